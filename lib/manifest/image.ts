@@ -1,0 +1,18 @@
+export interface ImageReference {
+  /** Registry and path, as written. */
+  readonly repository: string;
+  readonly tag?: string;
+  readonly digest?: string;
+}
+
+const HOST = String.raw`(?:[A-Za-z0-9](?:[-A-Za-z0-9.]*[A-Za-z0-9])?|\[[0-9A-Fa-f:]+\])(?::\d+)?`;
+const SEGMENT = '[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*';
+const REFERENCE = new RegExp(
+  String.raw`^((?:${HOST}/)?${SEGMENT}(?:/${SEGMENT})*)(?::(\w[\w.-]{0,127}))?(?:@([a-z0-9]+(?:[-+._][a-z0-9]+)*:[0-9a-fA-F]{32,}))?$`,
+);
+
+/** Splits `registry:5000/app:1.2@sha256:…`, or gives `undefined` for text that a container runtime would refuse. */
+export function parseImage(image: string): ImageReference | undefined {
+  const [, repository, tag, digest] = REFERENCE.exec(image) ?? [];
+  return repository === undefined ? undefined : { repository, tag, digest };
+}

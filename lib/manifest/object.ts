@@ -1,0 +1,98 @@
+export type Json = string | number | boolean | null | Json[] | JsonObject;
+
+export interface JsonObject {
+  [key: string]: Json | undefined;
+}
+
+export interface Metadata extends JsonObject {
+  name: string;
+  namespace?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
+
+/** A Kubernetes object. Only its identity can be trusted: read all else through the accessors below. */
+export interface KubeObject extends JsonObject {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+}
+
+export type FieldPath = readonly (string | number)[];
+
+export function isMap(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value at a path, or `undefined` when any step is missing or has another shape. */
+export function at(root: Json | undefined, ...path: FieldPath): Json | undefined {
+  let value = root;
+  for (const step of path) {
+    if (typeof step === 'number') value = Array.isArray(value) ? value[step] : undefined;
+    else value = isMap(value) && Object.hasOwn(value, step) ? value[step] : undefined;
+  }
+  return value;
+}
+
+export function textAt(root: Json | undefined, ...path: FieldPath): string | undefined {
+  const value = at(root, ...path);
+  return typeof value === 'string' ? value : undefined;
+}
+
+export function numberAt(root: Json | undefined, ...path: FieldPath): number | undefined {
+  const value = at(root, ...path);
+  return typeof value === 'number' ? value : undefined;
+}
+
+export function mapAt(root: Json | undefined, ...path: FieldPath): JsonObject | undefined {
+  const value = at(root, ...path);
+  return isMap(value) ? value : undefined;
+}
+
+/** The list at a path, or an empty one. */
+export function listAt(root: Json | undefined, ...path: FieldPath): Json[] {
+  const value = at(root, ...path);
+  return Array.isArray(value) ? value : [];
+}
+
+/** The map at a path, created along the way where it is missing. */
+export function ensureMap(root: JsonObject, ...path: readonly string[]): JsonObject {
+  let map = root;
+  for (const key of path) {
+    const next = mapAt(map, key) ?? {};
+    map[key] = next;
+    map = next;
+  }
+  return map;
+}
+
+/** A path as it is written in code: `spec.traffic[0].tag`, `annotations["a.b/c"]`. */
+export function formatPath(path: FieldPath): string {
+  return path
+    .map((step, position) => {
+      if (typeof step === 'number') return `[${step}]`;
+      if (!/^[A-Za-z_$][\w$]*$/.test(step)) return `[${JSON.stringify(step)}]`;
+      return position === 0 ? step : `.${step}`;
+    })
+    .join('');
+}
+
+/** Group and kind without the version, such as `apps/Deployment` or `core/Service`. */
+export function typeOf(object: { readonly apiVersion: string; readonly kind: string }): string {
+  const slash = object.apiVersion.indexOf('/');
+  return `${slash < 0 ? 'core' : object.apiVersion.slice(0, slash)}/${object.kind}`;
+}
+
+/** Equal for two manifests exactly when they describe one object in the cluster. */
+export function identityOf(object: KubeObject): string {
+  return identity(typeOf(object), object.metadata.namespace, object.metadata.name);
+}
+
+export function identity(type: string, namespace: string | undefined, name: string): string {
+  return `${type} ${namespace ?? ''}/${name}`;
+}
+
+/** An object as messages name it: `Deployment shop/cart`. */
+export function describe({ kind, metadata }: KubeObject): string {
+  return `${kind} ${metadata.namespace === undefined ? '' : `${metadata.namespace}/`}${metadata.name}`;
+}

@@ -1,0 +1,53 @@
+const CLUSTER_SCOPED: Readonly<Record<string, readonly string[]>> = {
+  core: ['Namespace', 'Node', 'PersistentVolume'],
+  'admissionregistration.k8s.io': [
+    'MutatingAdmissionPolicy',
+    'MutatingAdmissionPolicyBinding',
+    'MutatingWebhookConfiguration',
+    'ValidatingAdmissionPolicy',
+    'ValidatingAdmissionPolicyBinding',
+    'ValidatingWebhookConfiguration',
+  ],
+  'apiextensions.k8s.io': ['CustomResourceDefinition'],
+  'apiregistration.k8s.io': ['APIService'],
+  'flowcontrol.apiserver.k8s.io': ['FlowSchema', 'PriorityLevelConfiguration'],
+  'gateway.networking.k8s.io': ['GatewayClass'],
+  'networking.internal.knative.dev': ['ClusterDomainClaim'],
+  'networking.k8s.io': ['IngressClass'],
+  'node.k8s.io': ['RuntimeClass'],
+  'rbac.authorization.k8s.io': ['ClusterRole', 'ClusterRoleBinding'],
+  'scheduling.k8s.io': ['PriorityClass'],
+  'storage.k8s.io': ['CSIDriver', 'CSINode', 'StorageClass', 'VolumeAttachment', 'VolumeAttributesClass'],
+  'cert-manager.io': ['ClusterIssuer'],
+  'external-secrets.io': ['ClusterExternalSecret', 'ClusterSecretStore'],
+  'keda.sh': ['ClusterTriggerAuthentication'],
+};
+
+/** Groups in which every kind that is not listed above lives in a namespace. */
+const KNOWN_GROUPS = new Set([
+  'core',
+  'apps',
+  'autoscaling',
+  'batch',
+  'policy',
+  'networking.k8s.io',
+  'rbac.authorization.k8s.io',
+  'flagger.app',
+  'gateway.networking.k8s.io',
+  'helm.toolkit.fluxcd.io',
+  'image.toolkit.fluxcd.io',
+  'keda.sh',
+  'kustomize.toolkit.fluxcd.io',
+  'networking.istio.io',
+  'notification.toolkit.fluxcd.io',
+  'operator.knative.dev',
+  'serving.knative.dev',
+  'source.toolkit.fluxcd.io',
+]);
+
+/** Where objects of a type live, or `undefined` for a type that only the cluster knows. */
+export function scopeOf(type: string): 'cluster' | 'namespace' | undefined {
+  const [group = '', kind = ''] = type.split('/');
+  if (Object.hasOwn(CLUSTER_SCOPED, group) && CLUSTER_SCOPED[group]?.includes(kind)) return 'cluster';
+  return KNOWN_GROUPS.has(group) ? 'namespace' : undefined;
+}
