@@ -1,0 +1,50 @@
+import { dependenciesOf, KUSTOMIZATION, sourceOf } from '../../manifest/kustomization';
+import type { KubeObject } from '../../manifest/object';
+import type { ObjectIndex } from '../../manifest/object-index';
+import { orderByDependency } from '../../tree/graph';
+import type { Rule } from '../rule';
+
+function cyclesByStart(index: ObjectIndex): Map<KubeObject | undefined, readonly KubeObject[]> {
+  const { cycles } = orderByDependency(index.ofType(KUSTOMIZATION), (kustomization) =>
+    dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined),
+  );
+  return new Map(cycles.map((cycle) => [cycle[0], cycle]));
+}
+
+const dependencyCycle: Rule = {
+  id: 'flux/dependency-cycle',
+  severity: 'error',
+  summary: 'Kustomizations wait for each other, and all others of their source stop reacting to commits.',
+  types: [KUSTOMIZATION],
+  *check(kustomization, { index }) {
+    const cycle = index.derive(cyclesByStart).get(kustomization);
+    if (!cycle) return;
+    const names = [...cycle, kustomization].map((member) => member.metadata.name).join(' -> ');
+    yield {
+      field: ['spec', 'dependsOn'],
+      message: `These wait for each other in a cycle, so none is ever applied: ${names}.`,
+      fix: 'Remove one of the dependencies.',
+    };
+  },
+};
+
+const dependencyOnOtherSource: Rule = {
+  id: 'flux/dependency-on-other-source',
+  severity: 'warning',
+  summary: 'A dependency with another source orders the first install only.',
+  types: [KUSTOMIZATION],
+  *check(kustomization, { index }) {
+    for (const [position, dependency] of dependenciesOf(kustomization, index).entries()) {
+      if (!dependency || sourceOf(dependency) === sourceOf(kustomization)) continue;
+      yield {
+        field: ['spec', 'dependsOn', position],
+        message:
+          `'${dependency.metadata.name}' reads ${sourceOf(dependency)} and this one reads ${sourceOf(kustomization)}. ` +
+          'Flux waits for the same commit only within one source, so later changes land in any order.',
+        fix: 'Give both the same source.',
+      };
+    }
+  },
+};
+
+export const dependencyRules: readonly Rule[] = [dependencyCycle, dependencyOnOtherSource];

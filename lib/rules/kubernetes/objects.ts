@@ -1,0 +1,107 @@
+import {
+  isDns1035Label,
+  isDnsLabel,
+  isDnsSubdomain,
+  isLabelValue,
+  isQualifiedName,
+  MAX_LABEL,
+  toKebabCase,
+} from '../../manifest/names';
+import { describe, type FieldPath, type KubeObject, mapAt, typeOf } from '../../manifest/object';
+import { podTemplatePath } from '../../manifest/pod-template';
+import { scopeOf } from '../../manifest/scope';
+import type { Fault, Rule } from '../rule';
+
+const duplicateObject: Rule = {
+  id: 'kubernetes/duplicate-object',
+  severity: 'error',
+  summary: 'Two manifests describe one object, so the build fails or two Kustomizations fight over it.',
+  types: 'all',
+  *check(object, { index }) {
+    if (index.get(typeOf(object), object.metadata.namespace, object.metadata.name) === object) return;
+    yield {
+      field: ['metadata', 'name'],
+      message: `${describe(object)} is declared more than once.`,
+      fix: 'Remove one of them, or give it another name or namespace.',
+    };
+  },
+};
+
+type NameForm = readonly [isValid: (name: string) => boolean, expected: string];
+
+const SUBDOMAIN: NameForm = [isDnsSubdomain, "at most 253 lower-case letters, digits, '-' and '.'"];
+const LABEL: NameForm = [isDnsLabel, "at most 63 lower-case letters, digits and '-'"];
+const SERVICE: NameForm = [isDns1035Label, "at most 63 lower-case letters, digits and '-', starting with a letter"];
+const upTo = (length: number): NameForm => [
+  (name) => name.length <= length && isDnsSubdomain(name),
+  `at most ${length} lower-case letters, digits, '-' and '.'`,
+];
+
+const NAME_FORMS: ReadonlyMap<string, NameForm> = new Map([
+  ['core/Namespace', LABEL],
+  ['core/Service', SERVICE],
+  ['batch/Job', upTo(MAX_LABEL)],
+  ['batch/CronJob', upTo(52)],
+  // Flux puts this name in a label of every object that it applies.
+  ['kustomize.toolkit.fluxcd.io/Kustomization', upTo(MAX_LABEL)],
+  ['serving.knative.dev/Service', SERVICE],
+  ['serving.knative.dev/Route', SERVICE],
+  ['serving.knative.dev/Configuration', SERVICE],
+]);
+
+const invalidName: Rule = {
+  id: 'kubernetes/invalid-name',
+  severity: 'error',
+  summary: 'The API server refuses the name or the namespace of an object.',
+  types: 'all',
+  *check(object) {
+    const { name, namespace } = object.metadata;
+    if (namespace !== undefined) yield* checkName('namespace', namespace, LABEL);
+
+    // RBAC and kinds that we do not know have freer names, such as `system:viewer`.
+    const type = typeOf(object);
+    const form = NAME_FORMS.get(type);
+    if (form || (scopeOf(type) && !type.startsWith('rbac.'))) yield* checkName('name', name, form ?? SUBDOMAIN);
+  },
+};
+
+function* checkName(key: string, name: string, [isValid, expected]: NameForm): Iterable<Fault> {
+  if (isValid(name)) return;
+  const mended = toKebabCase(name);
+  yield {
+    field: ['metadata', key],
+    message: `'${name}' is not a valid ${key} for this kind of object.`,
+    fix: `Use ${expected}${isValid(mended) ? `, such as '${mended}'` : ''}.`,
+  };
+}
+
+const invalidMetadata: Rule = {
+  id: 'kubernetes/invalid-metadata',
+  severity: 'error',
+  summary: 'The API server refuses a label or an annotation.',
+  types: 'all',
+  *check(object) {
+    yield* checkMetadata(object, ['metadata']);
+    const template = podTemplatePath(object);
+    if (template) yield* checkMetadata(object, [...template, 'metadata']);
+  },
+};
+
+function* checkMetadata(object: KubeObject, path: FieldPath): Iterable<Fault> {
+  for (const section of ['labels', 'annotations']) {
+    for (const [key, value] of Object.entries(mapAt(object, ...path, section) ?? {})) {
+      const field = [...path, section, key];
+      if (!isQualifiedName(section === 'labels' ? key : key.toLowerCase())) {
+        const fix = "Use at most 63 letters, digits, '-', '_' and '.', after an optional prefix such as 'acme.io/'.";
+        yield { field, message: `'${key}' is not a valid key in ${section}.`, fix };
+      } else if (value !== null && typeof value !== 'string') {
+        yield { field, message: `Values in ${section} must be strings.`, fix: 'Put the value in quotes.' };
+      } else if (section === 'labels' && !isLabelValue(value ?? '')) {
+        const fix = "Use at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends.";
+        yield { field, message: `'${value}' is not a valid label value.`, fix };
+      }
+    }
+  }
+}
+
+export const objectRules: readonly Rule[] = [duplicateObject, invalidName, invalidMetadata];

@@ -1,0 +1,79 @@
+import type { JsonObject, KubeObject } from '../manifest/object';
+import type { Folder } from './folders';
+
+export interface KustomizationRef extends JsonObject {
+  name: string;
+  namespace?: string;
+}
+
+/** How Flux applies one chart, with every default filled in. */
+export interface FluxSettings {
+  readonly names: Readonly<Record<Folder, string>>;
+  readonly namespace: string;
+  readonly sourceRef: JsonObject;
+  /** The chart's folder, from the root of the source. */
+  readonly path: string;
+  readonly interval: string;
+  readonly decryption?: JsonObject;
+  readonly serviceAccountName?: string;
+  readonly shard?: string;
+}
+
+const OBSERVED =
+  'has(status.conditions) && has(status.observedGeneration) && status.observedGeneration == metadata.generation';
+const readyIs = (value: string): string =>
+  `${OBSERVED} && status.conditions.exists(c, c.type == 'Ready' && c.status == '${value}')`;
+
+// Flagger leaves the phase at Failed after a revert. The two hashes are then equal again.
+const REVERTED =
+  'has(status.lastAppliedSpec) && has(status.lastPromotedSpec) && status.lastAppliedSpec == status.lastPromotedSpec';
+
+// Without these, Flux takes every Canary, and a Knative object that has no status yet, for healthy. They are the same
+// for every chart and commit: Flux can run a Kustomization's old spec on new files, so a spec must not follow content.
+const RELEASE_HEALTH: JsonObject[] = [
+  ...['Service', 'Route'].map((kind) => ({
+    apiVersion: 'serving.knative.dev/v1',
+    kind,
+    current: readyIs('True'),
+    failed: readyIs('False'),
+  })),
+  {
+    apiVersion: 'flagger.app/v1beta1',
+    kind: 'Canary',
+    current: `has(status.phase) && (status.phase in ['Initialized', 'Succeeded'] || status.phase == 'Failed' && ${REVERTED})`,
+    failed: `has(status.phase) && status.phase == 'Failed' && !(${REVERTED})`,
+  },
+];
+
+// A Kustomization that waits holds one of the controller's four workers, so it gives up early and tries again soon.
+const WAITING = { retryInterval: '15s', timeout: '30s', wait: true };
+
+/** The Flux Kustomization of one folder of a chart. `gateWaitsFor` holds the releases that come first. */
+export function kustomizationFor(
+  folder: Folder,
+  settings: FluxSettings,
+  gateWaitsFor: readonly KustomizationRef[],
+): KubeObject {
+  const { names, namespace, shard } = settings;
+  const dependsOn = folder === 'gate' ? [...gateWaitsFor] : [{ name: names.gate }];
+  return {
+    apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
+    kind: 'Kustomization',
+    metadata: {
+      labels: shard === undefined ? undefined : { 'sharding.fluxcd.io/key': shard },
+      name: names[folder],
+      namespace,
+    },
+    spec: {
+      sourceRef: settings.sourceRef,
+      path: `${settings.path}/${folder}`,
+      dependsOn: dependsOn.length > 0 ? dependsOn : undefined,
+      serviceAccountName: settings.serviceAccountName,
+      decryption: settings.decryption,
+      prune: true,
+      interval: settings.interval,
+      ...WAITING,
+      healthCheckExprs: folder === 'release' ? RELEASE_HEALTH : undefined,
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import { type Dirent, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { HEADER } from './files';
+
+/**
+ * Brings a folder up to date with `files`, whose keys are paths with '/'. Unchanged files are not touched.
+ * Of all other files, only those that an earlier synth wrote to `flux/`, `*\/gate/` or `*\/release/` are removed.
+ */
+export function writeTree(root: string, files: ReadonlyMap<string, string>): void {
+  const existing = new Set(treeFiles(root));
+  const made = new Set<string>();
+  for (const [path, content] of files) {
+    const file = join(root, path);
+    if (existing.has(path) && readFileSync(file, 'utf8') === content) continue;
+    if (!made.has(dirname(file))) mkdirSync(dirname(file), { recursive: true });
+    made.add(dirname(file));
+    writeFileSync(file, content);
+  }
+
+  for (const path of existing) {
+    if (files.has(path) || !readFileSync(join(root, path), 'utf8').startsWith(HEADER.trimEnd())) continue;
+    rmSync(join(root, path));
+    for (let folder = dirname(path); folder !== '.' && entries(join(root, folder)).length === 0; ) {
+      rmdirSync(join(root, folder));
+      folder = dirname(folder);
+    }
+  }
+}
+
+/** The YAML files in the places that a tree uses. Another environment's tree lies one level deeper. */
+function* treeFiles(root: string): Iterable<string> {
+  for (const top of entries(root)) {
+    if (!top.isDirectory()) continue;
+    for (const folder of top.name === 'flux' ? ['flux'] : [`${top.name}/gate`, `${top.name}/release`]) {
+      for (const entry of entries(join(root, folder))) {
+        if (entry.isFile() && entry.name.endsWith('.yaml')) yield `${folder}/${entry.name}`;
+      }
+    }
+  }
+}
+
+function entries(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
+    throw error;
+  }
+}
