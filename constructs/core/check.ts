@@ -1,0 +1,57 @@
+import type { IConstruct } from 'constructs';
+import type { z } from 'zod';
+import { formatPath } from '../../lib/manifest/object';
+import { shapeFaults } from '../../lib/props/schema';
+import { collect } from './collect';
+import { judge } from './judge';
+import { note, notesOn } from './notes';
+import { conclude, type SynthFinding } from './synth-error';
+
+/** A fault that only a construct can see, because it leaves no trace in the objects. An error unless it says so. */
+export type OwnFault = Omit<SynthFinding, 'path' | 'severity'> & Partial<Pick<SynthFinding, 'severity'>>;
+
+/** Keeps a fault for synth, which reports all together. Constructors never throw: that would show only the first. */
+export function report(scope: IConstruct, fault: OwnFault): void {
+  watch(scope);
+  const { findings = [] } = notesOn(scope);
+  // An adaptation reports again each time its object is rendered.
+  if (findings.some(({ prop, message }) => prop === fault.prop && message === fault.message)) return;
+  note(scope, { findings: [...findings, { severity: 'error', ...fault, path: scope.node.path }] });
+}
+
+/** Reports an error after which the construct cannot declare its objects in full. */
+export function refuse(scope: IConstruct, fault: OwnFault): void {
+  report(scope, fault);
+  note(scope, { refused: true });
+}
+
+/**
+ * Reports each way in which props miss their schema, and says whether they can be used. If not, the construct should
+ * still declare its main object with a name alone, so that the code after it runs on to the synth.
+ */
+export function checkProps(scope: IConstruct, schema: z.ZodType, props: unknown): boolean {
+  watch(scope);
+  const faults = shapeFaults(schema, props);
+  for (const { path, ...fault } of faults) refuse(scope, { ...fault, prop: formatPath(path) || 'props' });
+  return faults.length === 0;
+}
+
+/** Makes a plain `App` or `Testing.synth` run the rules. `GitOpsApp` runs them itself. */
+function watch({ node: { root } }: IConstruct): void {
+  if (notesOn(root).watched) return;
+  note(root, { watched: true });
+
+  // cdk8s validates the whole app once for each chart.
+  const shown = new Set<string>();
+  root.node.addValidation({
+    validate: () => {
+      const { entries, findings } = collect(root);
+      const fresh = [...findings, ...judge(entries, {}, () => undefined)].filter((finding) => {
+        const key = `${finding.path} ${finding.prop} ${finding.message}`;
+        return finding.severity === 'error' || (!shown.has(key) && shown.add(key));
+      });
+      conclude(fresh);
+      return [];
+    },
+  });
+}

@@ -1,0 +1,81 @@
+import { ApiObject } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { at, type FieldPath, formatPath, type Json, type KubeObject, textAt } from '../../lib/manifest/object';
+import { notesOn } from './notes';
+import type { SynthFinding } from './synth-error';
+
+/** A plain object, and the construct that it came from. */
+export interface Entry {
+  readonly object: KubeObject;
+  readonly source: IConstruct;
+}
+
+export interface Collected {
+  readonly constructs: readonly IConstruct[];
+  readonly entries: readonly (Entry & { readonly source: ApiObject })[];
+  readonly findings: readonly SynthFinding[];
+}
+
+/** Renders each object of an app once, and gathers the faults that constructs found in themselves. */
+export function collect(root: IConstruct): Collected {
+  const constructs = root.node.findAll();
+  const entries: (Entry & { source: ApiObject })[] = [];
+  const failures: SynthFinding[] = [];
+  for (const source of constructs) {
+    if (!ApiObject.isApiObject(source)) continue;
+    const rendered = render(source);
+    if ('object' in rendered) entries.push({ object: rendered.object, source });
+    else failures.push({ rule: 'synth/cannot-render', severity: 'error', path: source.node.path, ...rendered });
+  }
+  // Read last, since rendering can report too.
+  const findings = [...constructs.flatMap((construct) => notesOn(construct).findings ?? []), ...failures];
+  return { constructs, entries, findings };
+}
+
+function render(source: ApiObject): { object: KubeObject } | Pick<SynthFinding, 'prop' | 'value' | 'message' | 'fix'> {
+  let object: KubeObject;
+  try {
+    object = source.toJson();
+  } catch (error) {
+    // A failed JSON patch goes on to print the whole object, which may hold secrets.
+    const [cause] = String(error instanceof Error ? error.message : error).split('\n');
+    return {
+      message: `cdk8s cannot turn this object into YAML: ${cause?.replace(/^Failed serializing .*?': (Error: )?/, '')}`,
+      fix: 'Give it plain data only, and see that the parent of each path in its JSON patches exists.',
+    };
+  }
+
+  for (const field of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
+    if (textAt(object, ...field)) continue;
+    const fix = 'Give it as a string that is not empty.';
+    return { prop: formatPath(field), value: at(object, ...field), message: 'Every object needs this field.', fix };
+  }
+  const { namespace } = object.metadata;
+  if (namespace !== undefined && typeof namespace !== 'string') {
+    return { prop: 'metadata.namespace', value: namespace, message: 'This is not a name.', fix: 'Give a string.' };
+  }
+
+  const field = findNonJson(object);
+  if (!field) return { object };
+  return {
+    prop: formatPath(field),
+    value: at(object, ...field),
+    message: 'Kubernetes takes JSON, which cannot hold this value.',
+    fix: 'Give a finite number, whole Unicode text, a boolean, a list or a plain object.',
+  };
+}
+
+const LONE_SURROGATE = /[\ud800-\udfff]/u;
+
+function findNonJson(value: Json | undefined): FieldPath | undefined {
+  if (typeof value === 'string') return LONE_SURROGATE.test(value) ? [] : undefined;
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : [];
+  if (value === undefined || value === null || typeof value === 'boolean') return undefined;
+  if (typeof value !== 'object') return [];
+
+  for (const [key, member] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+    const path = findNonJson(member);
+    if (path) return [key, ...path];
+  }
+  return undefined;
+}

@@ -1,0 +1,29 @@
+import { ApiObject, type ApiObjectProps } from 'cdk8s';
+import type { Construct } from 'constructs';
+import type { KubeObject } from '../../lib/manifest/object';
+import { type Notes, note } from './notes';
+
+/** Adds an object to one of our constructs. Findings on it name that construct and, through `props`, its prop. */
+export function declareObject(
+  author: Construct,
+  id: string,
+  manifest: ApiObjectProps,
+  notes: Pick<Notes, 'props' | 'folder'> = {},
+): ApiObject {
+  const apiObject = new ApiObject(author, id, manifest);
+  note(apiObject, { author, ...notes });
+  return apiObject;
+}
+
+/**
+ * Changes an object each time it is rendered: after its JSON patches, whenever they are added, and after earlier
+ * adaptations. Unlike a patch, this can remove a field that may be absent, or derive one field from others.
+ */
+export function adapt(apiObject: ApiObject, change: (object: KubeObject) => void): void {
+  const render = apiObject.toJson.bind(apiObject);
+  apiObject.toJson = (): KubeObject => {
+    const object: KubeObject = render();
+    change(object);
+    return object;
+  };
+}

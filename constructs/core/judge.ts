@@ -1,0 +1,59 @@
+import { ApiObject } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import type { Cluster } from '../../lib/cluster/cluster';
+import { at, type FieldPath, formatPath } from '../../lib/manifest/object';
+import { ObjectIndex } from '../../lib/manifest/object-index';
+import { runRules } from '../../lib/rules/engine';
+import type { RuleContext } from '../../lib/rules/rule';
+import type { Entry } from './collect';
+import { notesOn, type PropMap } from './notes';
+import type { SynthFinding } from './synth-error';
+
+/** Runs the rules, and words each finding in terms of the construct and the prop that the user wrote. */
+export function judge(
+  entries: readonly Entry[],
+  cluster: Cluster,
+  appliedBy: RuleContext['appliedBy'],
+): SynthFinding[] {
+  const sources = new Map(entries.map(({ object, source }) => [object, source]));
+  const index = new ObjectIndex([...sources.keys()]);
+
+  return runRules({ index, cluster, appliedBy }).flatMap(({ object, field, rule, severity, message, fix }) => {
+    const source = sources.get(object);
+    if (!source || isRefused(source)) return [];
+    const { author = authorOf(source), props } = notesOn(source);
+    const prop = formatPath((props && propFor(props, field)) ?? field) || undefined;
+    const isSecret = object.kind === 'Secret' && field[0] !== 'metadata';
+    const value = isSecret || field.length === 0 ? undefined : at(object, ...field);
+    return { rule, severity, path: author.node.path, prop, value, message, fix };
+  });
+}
+
+function isRefused(source: IConstruct): boolean {
+  return source.node.scopes.some((scope) => scope !== scope.node.root && notesOn(scope).refused);
+}
+
+/** cdk8s-plus, too, keeps its object in a child called `Resource`. */
+function authorOf(source: IConstruct): IConstruct {
+  const { id, scope } = source.node;
+  return ApiObject.isApiObject(source) && id === 'Resource' && scope ? scope : source;
+}
+
+/** The prop behind a field, or `undefined` when no prop sets it. */
+export function propFor(props: PropMap, field: FieldPath): FieldPath | undefined {
+  if (typeof props === 'function') return props(field);
+
+  const matches = Object.entries(props)
+    .map(([from, to]) => ({ from: from.split('.'), to }))
+    .filter(({ from }) =>
+      from.every((step, i) => (step === '*' ? typeof field[i] === 'number' : step === `${field[i]}`)),
+    )
+    .sort((a, b) => b.from.length - a.from.length);
+  if (!matches[0]) return undefined;
+
+  const { from, to } = matches[0];
+  const indexes = field.filter((_, i) => from[i] === '*');
+  const steps = to.replace(/!$/, '').split('.');
+  const prop = steps.filter((step) => step !== '').map((step) => (step === '*' ? (indexes.shift() ?? 0) : step));
+  return to.endsWith('!') ? prop : [...prop, ...field.slice(from.length)];
+}

@@ -1,0 +1,51 @@
+import type { IConstruct } from 'constructs';
+import type { Cluster } from '../../lib/cluster/cluster';
+import type { FieldPath } from '../../lib/manifest/object';
+import type { Folder } from '../../lib/tree/folders';
+import type { SynthFinding } from './synth-error';
+
+/**
+ * Gives the prop that a field of an object came from. As a table, it maps the start of a field to a prop, and the
+ * longest match wins: `{ 'spec.traffic': 'traffic', 'spec.traffic.*.revisionName': 'traffic.*.revision' }`.
+ * A `*` stands for any list index. A prop that ends in `!` drops the rest of the field.
+ */
+export type PropMap = Readonly<Record<string, string>> | ((field: FieldPath) => FieldPath | undefined);
+
+/** What our constructs leave on the tree for synth to read. */
+export interface Notes {
+  /** Faults that a construct found in itself. */
+  findings?: SynthFinding[];
+  /** Its props were refused, so its objects are placeholders that the rules should not judge. */
+  refused?: boolean;
+  /** On an `ApiObject`: the construct that the user wrote, and how to name its props. */
+  author?: IConstruct;
+  props?: PropMap;
+  /** On an `ApiObject`: its folder, where that does not follow from its kind. */
+  folder?: Folder;
+  /** On the root: the rules are set to run. */
+  watched?: boolean;
+  /** On the root: set by `GitOpsApp` alone. */
+  cluster?: Cluster;
+}
+
+// A registered symbol lets two installed copies of this package read each other's notes.
+const NOTES = Symbol.for('cdk8s-rollouts.notes');
+
+type Noted = IConstruct & { [NOTES]?: Notes };
+
+export function notesOn(construct: Noted): Readonly<Notes> {
+  return construct[NOTES] ?? {};
+}
+
+export function note(construct: Noted, notes: Notes): void {
+  construct[NOTES] = { ...construct[NOTES], ...notes };
+}
+
+/** What the app states about its cluster. A plain `App` states nothing. */
+export function clusterOf(scope: IConstruct): Cluster {
+  return notesOn(scope.node.root).cluster ?? {};
+}
+
+export function isUnderGitOpsApp(scope: IConstruct): boolean {
+  return notesOn(scope.node.root).cluster !== undefined;
+}

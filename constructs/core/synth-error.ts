@@ -1,0 +1,78 @@
+import { writeSync } from 'node:fs';
+import { inspect } from 'node:util';
+import { Construct } from 'constructs';
+import type { Severity } from '../../lib/rules/rule';
+
+/** One fault that synth found. */
+export interface SynthFinding {
+  /** A stable id, such as `knative/traffic-total`. */
+  readonly rule: string;
+  /** An `error` stops the synth. */
+  readonly severity: Severity;
+  /** The path of the construct. */
+  readonly path: string;
+  /** The prop at fault, or the field of the object where no prop sets it. */
+  readonly prop?: string;
+  readonly value?: unknown;
+  readonly message: string;
+  readonly fix: string;
+}
+
+/** Thrown by synth, with every fault of the app. Left uncaught, it prints its message alone and exits with 1. */
+export class SynthError extends Error {
+  override readonly name = 'SynthError';
+
+  constructor(readonly findings: readonly SynthFinding[]) {
+    const errors = findings.filter((finding) => finding.severity === 'error').length;
+    super(`${formatFindings(findings)}Synth failed with ${errors} ${errors === 1 ? 'error' : 'errors'}.`);
+  }
+}
+
+/**
+ * Throws if any finding is an error, and else prints them. `cdk8s synth` shows only stderr.
+ *
+ * @internal
+ */
+export function conclude(findings: readonly SynthFinding[]): void {
+  if (findings.some((finding) => finding.severity === 'error')) {
+    if (!process.listeners('uncaughtExceptionMonitor').includes(exitQuietly)) {
+      process.on('uncaughtExceptionMonitor', exitQuietly);
+    }
+    throw new SynthError(findings);
+  }
+  if (findings.length > 0) process.stderr.write(formatFindings(findings));
+}
+
+// A monitor, unlike a handler, leaves Node's treatment of all other errors as it is.
+function exitQuietly(error: Error): void {
+  if (!(error instanceof SynthError) || process.listenerCount('uncaughtException') > 0) return;
+  // The process ends before a stream would drain, and a full pipe takes only part of a long report at a time.
+  for (let rest = Buffer.from(`${error.message}\n`); rest.length > 0; ) {
+    try {
+      rest = rest.subarray(writeSync(2, rest));
+    } catch (failure) {
+      if ((failure as NodeJS.ErrnoException).code !== 'EAGAIN') break;
+    }
+  }
+  process.exit(1);
+}
+
+function formatFindings(findings: readonly SynthFinding[]): string {
+  return findings
+    .map(({ severity, path, prop, value, message, fix, rule }) => {
+      const given = prop === undefined ? '' : `, ${prop}${value === undefined ? '' : ` = ${show(value)}`}`;
+      return `${severity}: ${path || 'app'}${given} [${rule}]\n  ${message}\n  Fix: ${fix}\n\n`;
+    })
+    .join('');
+}
+
+const MAX_SHOWN = 160;
+
+function show(value: unknown): string {
+  if (Construct.isConstruct(value)) return `<${value.node.path}>`;
+  if (typeof value === 'object' && value !== null && 'toHumanString' in value) {
+    if (typeof value.toHumanString === 'function') return value.toHumanString();
+  }
+  const shown = inspect(value, { depth: 2, breakLength: Infinity, compact: true });
+  return shown.length > MAX_SHOWN ? `${shown.slice(0, MAX_SHOWN)}…` : shown;
+}

@@ -1,0 +1,31 @@
+import { ApiObject } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { suggest } from '../../lib/props/suggest';
+import { RULES, waiverKey } from '../../lib/rules/engine';
+import { report } from './check';
+
+/**
+ * Silences one rule for the objects that a construct has at this point. The reason is written to an annotation on
+ * each, so it shows in review and holds wherever the YAML is checked.
+ */
+export function waive(scope: IConstruct, rule: string, reason: string): void {
+  const ids = RULES.map(({ id }) => id);
+  if (!ids.includes(rule)) {
+    const meant = suggest(String(rule), ids);
+    const fix = meant ? `Did you mean '${meant}'?` : 'Give the id of a rule on objects. Props cannot be waived.';
+    report(scope, {
+      rule: 'props/invalid',
+      prop: 'rule',
+      value: rule,
+      message: 'There is no such rule to waive.',
+      fix,
+    });
+  } else if (typeof reason !== 'string' || reason.trim() === '') {
+    const fix = 'Say why the rule does not apply here.';
+    report(scope, { rule: 'props/missing', prop: 'reason', message: 'A waiver needs a reason.', fix });
+  } else {
+    for (const child of scope.node.findAll()) {
+      if (ApiObject.isApiObject(child)) child.metadata.addAnnotation(waiverKey(rule), reason);
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import { compareText } from '../../lib/manifest/names';
+import { type KubeObject, textAt, typeOf } from '../../lib/manifest/object';
+import { scopeOf } from '../../lib/manifest/scope';
+import { folderFiles } from '../../lib/tree/files';
+import { type Folder, folderOf, implicitNamespace, protectData } from '../../lib/tree/folders';
+import { orderByDependency } from '../../lib/tree/graph';
+import { kustomizationFor } from '../../lib/tree/kustomizations';
+import type { Collected, Entry } from '../core/collect';
+import { notesOn } from '../core/notes';
+import { type ChartLayout, gateWaitsFor } from './chart-layout';
+
+/** One folder of one chart. */
+export interface Unit {
+  readonly path: string;
+  readonly kustomization: Entry;
+  readonly entries: Entry[];
+}
+
+/** Namespaces that every cluster with Flux has. */
+const BUILT_IN_NAMESPACES = ['default', 'flux-system', 'kube-node-lease', 'kube-public', 'kube-system'];
+
+/** Sorts an app's objects into the gates and releases of its charts, and adds what Flux needs. */
+export function assemble(layouts: readonly ChartLayout[], entries: Collected['entries']): Unit[] {
+  const unitFor = (layout: ChartLayout, folder: Folder): Unit => ({
+    path: `${layout.name}/${folder}`,
+    kustomization: { object: kustomizationFor(folder, layout.settings, gateWaitsFor(layout)), source: layout.chart },
+    entries: [],
+  });
+  const units = new Map(
+    layouts.map((layout) => [layout.chart, { gate: unitFor(layout, 'gate'), release: unitFor(layout, 'release') }]),
+  );
+
+  const objects = entries.map(({ object }) => object);
+  const customClusterTypes = clusterScopedCustomTypes(objects);
+  for (const entry of entries) {
+    const { object, source } = entry;
+    // cdk8s stamps a chart's namespace on everything.
+    const type = typeOf(object);
+    if (scopeOf(type) === 'cluster' || customClusterTypes.has(type)) delete object.metadata.namespace;
+    protectData(object);
+    units.get(source.chart)?.[notesOn(source).folder ?? folderOf(object)].entries.push(entry);
+  }
+
+  // Of the charts that share a namespace, one that waits for none of the others must create it.
+  const present = new Set(BUILT_IN_NAMESPACES);
+  for (const object of objects) if (typeOf(object) === 'core/Namespace') present.add(object.metadata.name);
+  const byName = (charts: Iterable<ChartLayout>): ChartLayout[] =>
+    [...charts].sort((a, b) => compareText(a.name, b.name));
+  for (const { chart, options } of orderByDependency(byName(layouts), (one) => byName(one.dependencies)).order) {
+    if (!chart.namespace || present.has(chart.namespace) || options.createNamespace === false) continue;
+    present.add(chart.namespace);
+    units.get(chart)?.gate.entries.push({ object: implicitNamespace(String(chart.namespace)), source: chart });
+  }
+
+  return [...units.values()].flatMap(({ gate, release }) => [gate, release]);
+}
+
+/** Every file of the tree, by its path. */
+export function filesOf(units: readonly Unit[]): Map<string, string> {
+  const files = new Map<string, string>();
+  const add = (folder: string, entries: readonly Entry[]): void => {
+    for (const [name, content] of folderFiles(entries.map(({ object }) => object))) {
+      files.set(`${folder}/${name}`, content);
+    }
+  };
+  for (const { path, entries } of units) add(path, entries);
+  add(
+    'flux',
+    units.map(({ kustomization }) => kustomization),
+  );
+  return files;
+}
+
+function clusterScopedCustomTypes(objects: readonly KubeObject[]): Set<string> {
+  const definitions = objects.filter(
+    (object) => object.kind === 'CustomResourceDefinition' && textAt(object, 'spec', 'scope') === 'Cluster',
+  );
+  return new Set(definitions.map((crd) => `${textAt(crd, 'spec', 'group')}/${textAt(crd, 'spec', 'names', 'kind')}`));
+}

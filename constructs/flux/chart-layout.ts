@@ -1,0 +1,101 @@
+import { posix } from 'node:path';
+import { Chart } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { compareText, isDnsLabel, toKebabCase } from '../../lib/manifest/names';
+import type { FluxSettings, KustomizationRef } from '../../lib/tree/kustomizations';
+import type { SynthFinding } from '../core/synth-error';
+import { durationText } from '../core/values';
+import type { ChartFluxOptions } from './flux-options';
+
+/** Where a chart goes, and what it waits for. */
+export interface ChartLayout {
+  readonly chart: Chart;
+  /** The name of its folder. */
+  readonly name: string;
+  readonly settings: FluxSettings;
+  readonly options: ChartFluxOptions;
+  readonly dependencies: Set<ChartLayout>;
+}
+
+/** A chart's ids from the app down, in kebab case. It has no hash and no index, so no other chart can change it. */
+export function chartName(chart: Chart): string {
+  return toKebabCase(chart.node.path);
+}
+
+export function layoutOf(chart: Chart, options: ChartFluxOptions, environment: string | undefined): ChartLayout {
+  const name = chartName(chart);
+  const { source, decryption, namespace = 'flux-system' } = options;
+  const release = options.name ?? `${options.namePrefix ?? ''}${name}`;
+  const sourceNamespace = source ? source.namespace : 'flux-system';
+  const settings: FluxSettings = {
+    names: { release, gate: options.gateName ?? `${release}-gate` },
+    namespace,
+    sourceRef: {
+      kind: source?.kind ?? 'GitRepository',
+      name: source?.name ?? 'flux-system',
+      namespace: sourceNamespace === namespace ? undefined : sourceNamespace,
+    },
+    path: `./${posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? '', name)}`,
+    interval: durationText(options.interval) ?? '10m',
+    decryption: decryption && {
+      provider: 'sops',
+      secretRef: decryption.secretName === undefined ? undefined : { name: decryption.secretName },
+    },
+    serviceAccountName: options.serviceAccountName,
+    shard: options.shard,
+  };
+  return { chart, name, settings, options, dependencies: new Set() };
+}
+
+/** Turns each dependency between constructs of two charts into one between the charts. */
+export function linkCharts(constructs: readonly IConstruct[], layouts: ReadonlyMap<IConstruct, ChartLayout>): void {
+  const enclosing = (construct: IConstruct): ChartLayout | undefined =>
+    layouts.get(construct.node.scopes.findLast(Chart.isChart) ?? construct);
+  // A construct that only groups charts stands for all of them.
+  const chartsOf = (construct: IConstruct): ChartLayout[] => {
+    const own = enclosing(construct);
+    return own ? [own] : construct.node.findAll().flatMap((child) => layouts.get(child) ?? []);
+  };
+
+  for (const construct of constructs) {
+    for (const dependency of construct.node.dependencies) {
+      for (const from of chartsOf(construct)) {
+        for (const to of chartsOf(dependency)) if (from !== to) from.dependencies.add(to);
+      }
+    }
+  }
+}
+
+/** The entries of the gate's `dependsOn`, in an order that does not follow the code's. */
+export function gateWaitsFor({ dependencies, options, settings }: ChartLayout): KustomizationRef[] {
+  const charts = [...dependencies].map((other) => ({
+    name: other.settings.names.release,
+    namespace: other.settings.namespace,
+  }));
+  const byKey = new Map(
+    [...charts, ...(options.dependsOn ?? [])].map(({ name, namespace = settings.namespace }) => [
+      `${namespace}/${name}`,
+      { name, namespace: namespace === settings.namespace ? undefined : namespace },
+    ]),
+  );
+  return [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, reference]) => reference);
+}
+
+/** Faults in the names of the charts' folders. */
+export function* folderFaults(layouts: Iterable<ChartLayout>): Iterable<SynthFinding> {
+  const taken = new Map([['flux', 'the Flux Kustomizations']]);
+  for (const { chart, name } of layouts) {
+    const holder = taken.get(name);
+    taken.set(name, holder ?? `the chart '${chart.node.path}'`);
+    if (isDnsLabel(name) && !holder) continue;
+    yield {
+      rule: 'synth/chart-name',
+      severity: 'error',
+      path: chart.node.path,
+      prop: 'id',
+      value: chart.node.id,
+      message: holder ? `The folder '${name}' already holds ${holder}.` : `'${name}' cannot name a chart's folder.`,
+      fix: "Give the chart an id of its own, of at most 58 letters, digits and '-'.",
+    };
+  }
+}

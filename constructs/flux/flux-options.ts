@@ -1,0 +1,142 @@
+import type { Duration } from 'cdk8s';
+import { z } from 'zod';
+import { isDnsLabel, isDnsSubdomain, isLabelValue } from '../../lib/manifest/names';
+import { type Shape, strict, text } from '../../lib/props/schema';
+import { positiveSeconds } from '../core/values';
+
+/** The Flux source that holds the synthesized tree. */
+export interface FluxSource {
+  /** @default 'GitRepository' */
+  readonly kind?: 'GitRepository' | 'OCIRepository' | 'Bucket' | 'ExternalArtifact';
+
+  readonly name: string;
+
+  /** @default - the namespace of the Kustomizations */
+  readonly namespace?: string;
+}
+
+/** How Flux applies a chart. */
+export interface FluxOptions {
+  /** @default - the GitRepository `flux-system/flux-system`, which `flux bootstrap` creates */
+  readonly source?: FluxSource;
+
+  /**
+   * Where the output folder lies in that source, such as `'deploy/dist'`. The environment and the chart are added.
+   *
+   * @default - the output folder as seen from the working directory, which is right when `cdk8s.yaml` is at the root
+   */
+  readonly path?: string;
+
+  /**
+   * The namespace of the Kustomizations.
+   *
+   * @default 'flux-system'
+   */
+  readonly namespace?: string;
+
+  /**
+   * Starts the name of each Kustomization, so that two apps or environments can share a cluster.
+   * Changing it later deletes the old Kustomizations, and with them their objects.
+   *
+   * @default - none
+   */
+  readonly namePrefix?: string;
+
+  /**
+   * Lets Flux decrypt SOPS Secrets, with the keys in the Secret named here or else with its own cloud identity.
+   *
+   * @default - nothing is decrypted
+   */
+  readonly decryption?: { readonly secretName?: string };
+
+  /**
+   * The ServiceAccount, in the namespace of the Kustomizations, that Flux acts as.
+   *
+   * @default - Flux's own
+   */
+  readonly serviceAccountName?: string;
+
+  /**
+   * How often Flux corrects drift. A commit is applied at once whatever this says.
+   *
+   * @default Duration.minutes(10)
+   */
+  readonly interval?: Duration;
+
+  /**
+   * The shard key of the kustomize-controller that serves these Kustomizations.
+   *
+   * @default - the main controller
+   */
+  readonly shard?: string;
+
+  /**
+   * Kustomizations from outside this app that must be ready first, such as the one that installs Knative.
+   * Between the charts of this app, use `chart.addDependency`. A chart's list is added to the app's.
+   *
+   * @default - none
+   */
+  readonly dependsOn?: readonly { readonly name: string; readonly namespace?: string }[];
+
+  /**
+   * Creates the chart's namespace where the cluster lacks it and no chart declares it. An existing one is not touched.
+   *
+   * @default true
+   */
+  readonly createNamespace?: boolean;
+}
+
+/** How Flux applies one chart. What is left out comes from the app. */
+export interface ChartFluxOptions extends FluxOptions {
+  /**
+   * The name of the Kustomization that applies `release/`.
+   *
+   * @default - `namePrefix` and the chart's name
+   */
+  readonly name?: string;
+
+  /**
+   * The name of the Kustomization that applies `gate/`.
+   *
+   * @default - `name` and `-gate`
+   */
+  readonly gateName?: string;
+}
+
+/** @internal */
+export const dnsLabel = z.string().refine(isDnsLabel, "at most 63 lower-case letters, digits and '-'");
+const objectName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
+
+/** @internal */
+export function isInsideRepository(path: string): boolean {
+  return !/^([/\\]|[A-Za-z]:)/.test(path) && !path.split(/[/\\]/).includes('..');
+}
+
+const shape: Shape<FluxOptions> = {
+  source: strict<FluxSource>({
+    kind: z.enum(['GitRepository', 'OCIRepository', 'Bucket', 'ExternalArtifact']).optional(),
+    name: objectName,
+    namespace: dnsLabel.optional(),
+  }).optional(),
+  path: z.string().refine(isInsideRepository, "a path from the root of the repository, with no '..'").optional(),
+  namespace: dnsLabel.optional(),
+  namePrefix: z.string().optional(),
+  decryption: strict<{ secretName?: string }>({ secretName: objectName.optional() }).optional(),
+  serviceAccountName: objectName.optional(),
+  interval: positiveSeconds.optional(),
+  shard: text.refine(isLabelValue, 'a valid label value').optional(),
+  dependsOn: z
+    .array(strict<{ name: string; namespace?: string }>({ name: objectName, namespace: dnsLabel.optional() }))
+    .optional(),
+  createNamespace: z.boolean().optional(),
+};
+
+/** @internal */
+export const fluxOptionsSchema = strict<FluxOptions>(shape);
+
+/** @internal */
+export const chartFluxOptionsSchema = strict<ChartFluxOptions>({
+  ...shape,
+  name: text.optional(),
+  gateName: text.optional(),
+});

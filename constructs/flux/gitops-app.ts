@@ -1,0 +1,181 @@
+import { join, relative } from 'node:path';
+import { App, Chart, type IResolver } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { z } from 'zod';
+import { type Cluster, clusterSchema } from '../../lib/cluster/cluster';
+import { shapeFaults, strict, text } from '../../lib/props/schema';
+import { writeTree } from '../../lib/tree/write';
+import { checkProps } from '../core/check';
+import { collect } from '../core/collect';
+import { judge } from '../core/judge';
+import { clusterOf, note } from '../core/notes';
+import { conclude, type SynthFinding } from '../core/synth-error';
+import { assemble, filesOf, type Unit } from './assemble';
+import { folderFaults, layoutOf, linkCharts } from './chart-layout';
+import {
+  type ChartFluxOptions,
+  chartFluxOptionsSchema,
+  dnsLabel,
+  type FluxOptions,
+  fluxOptionsSchema,
+  isInsideRepository,
+} from './flux-options';
+
+export interface GitOpsAppProps {
+  /**
+   * Puts the whole tree in a subfolder of this name. Make one app for each environment.
+   *
+   * @default - the tree lies directly in the output folder
+   */
+  readonly environment?: string;
+
+  /**
+   * What the rules and the metrics need to know about the cluster.
+   *
+   * @default - nothing is known
+   */
+  readonly cluster?: Cluster;
+
+  /**
+   * How Flux applies every chart. `configure` changes it for one.
+   *
+   * @default - as after `flux bootstrap`, with `cdk8s.yaml` at the root of the repository
+   */
+  readonly flux?: FluxOptions;
+
+  /**
+   * The output folder. `cdk8s synth` sets it through the environment.
+   *
+   * @default - `CDK8S_OUTDIR`, or else `dist`
+   */
+  readonly outdir?: string;
+
+  /**
+   * cdk8s resolvers, which can replace values before they are written.
+   *
+   * @default - none
+   */
+  readonly resolvers?: readonly IResolver[];
+}
+
+const shape = {
+  environment: dnsLabel.refine((name) => name !== 'flux', "a name other than 'flux'").optional(),
+  cluster: clusterSchema.optional(),
+  flux: fluxOptionsSchema.optional(),
+  outdir: text.optional(),
+  resolvers: z
+    .array(z.custom<IResolver>((value) => typeof Object(value).resolve === 'function', 'a resolver'))
+    .optional(),
+};
+const schema = strict<GitOpsAppProps>(shape);
+
+/**
+ * An app that synthesizes a tree for Flux. Each chart becomes a `gate/` folder, a `release/` folder that is applied
+ * only after the gate has passed at the same commit, and a Kustomization for each in `flux/`.
+ */
+export class GitOpsApp extends App {
+  /** The subfolder of the output that this app writes, if any. */
+  readonly environment?: string;
+
+  private readonly flux: FluxOptions;
+  private readonly chartOptions = new Map<Chart, ChartFluxOptions>();
+
+  constructor(props: GitOpsAppProps = {}) {
+    // Keeping the sound props of a faulty set spares the user errors that only follow from the first.
+    const usable = <K extends keyof GitOpsAppProps>(key: K): GitOpsAppProps[K] =>
+      shapeFaults(shape[key], props?.[key]).length === 0 ? props?.[key] : undefined;
+
+    super({ outdir: usable('outdir'), resolvers: [...(usable('resolvers') ?? [])] });
+    note(this, { watched: true, cluster: usable('cluster') ?? {} });
+    checkProps(this, schema, props);
+    this.environment = usable('environment');
+    this.flux = usable('flux') ?? {};
+  }
+
+  /** Sets how Flux applies one chart. Later calls add to earlier ones. */
+  configure(chart: Chart, options: ChartFluxOptions): void {
+    const ownChart = z.custom((value) => Chart.isChart(value) && value.node.root === this, 'a Chart of this app');
+    if (!checkProps(this, z.object({ chart: ownChart }), { chart })) return;
+    if (!checkProps(chart, chartFluxOptionsSchema, options)) return;
+    const given = Object.entries(options).filter(([, value]) => value !== undefined);
+    this.chartOptions.set(chart, { ...this.chartOptions.get(chart), ...Object.fromEntries(given) });
+  }
+
+  /**
+   * Checks the whole app and writes its tree. Warnings go to stderr.
+   *
+   * @throws SynthError with every fault, before anything is written
+   */
+  override synth(): void {
+    const files = filesOf(this.build());
+    const root = join(this.outdir, this.environment ?? '');
+    try {
+      writeTree(root, files);
+    } catch (error) {
+      const message = `The tree cannot be written: ${error instanceof Error ? error.message : error}.`;
+      const fix = 'See that the output folder is a folder that you can write to, then synthesize again.';
+      conclude([
+        { rule: 'synth/cannot-write', severity: 'error', path: '', prop: 'outdir', value: root, message, fix },
+      ]);
+    }
+  }
+
+  /** Checks the whole app, and gives all objects of its tree as one YAML stream, for tests and for review. */
+  override synthYaml(): string {
+    const files = [...filesOf(this.build())].filter(([path]) => !path.endsWith('/kustomization.yaml'));
+    return files.map(([, content]) => content).join('---\n');
+  }
+
+  private build(): Unit[] {
+    const { constructs, entries, findings } = withSortedKeys(() => collect(this));
+    const charts = constructs.filter(Chart.isChart);
+    const layouts = new Map(charts.map((chart) => [chart, layoutOf(chart, this.optionsFor(chart), this.environment)]));
+    linkCharts(constructs, layouts);
+
+    const units = assemble([...layouts.values()], entries);
+    const owners = new Map(
+      units.flatMap((unit) => unit.entries.map(({ object }) => [object, unit.kustomization.object] as const)),
+    );
+    const all = units.flatMap((unit) => [...unit.entries, unit.kustomization]);
+    conclude([
+      ...findings,
+      ...constructs.flatMap(validationFaults),
+      ...folderFaults(layouts.values()),
+      ...judge(all, clusterOf(this), (object) => owners.get(object)),
+    ]);
+    return units;
+  }
+
+  private optionsFor(chart: Chart): ChartFluxOptions {
+    const own = this.chartOptions.get(chart);
+    const dependsOn = [...(this.flux.dependsOn ?? []), ...(own?.dependsOn ?? [])];
+    return { ...this.flux, ...own, dependsOn, path: own?.path ?? this.flux.path ?? this.defaultPath() };
+  }
+
+  /** A folder outside the project, such as a test's, says nothing about the repository and must not reach the output. */
+  private defaultPath(): string {
+    const path = relative('.', this.outdir);
+    return isInsideRepository(path) ? path : 'dist';
+  }
+}
+
+function validationFaults(construct: IConstruct): SynthFinding[] {
+  return construct.node.validate().map((message) => ({
+    rule: 'synth/validation',
+    severity: 'error',
+    path: construct.node.path,
+    message,
+    fix: "Change the construct's props as its message says.",
+  }));
+}
+
+/** The output must not depend on the environment, and this variable changes the order of cdk8s's keys. */
+function withSortedKeys<T>(render: () => T): T {
+  const { CDK8S_DISABLE_SORT: before } = process.env;
+  delete process.env.CDK8S_DISABLE_SORT;
+  try {
+    return render();
+  } finally {
+    if (before !== undefined) process.env.CDK8S_DISABLE_SORT = before;
+  }
+}

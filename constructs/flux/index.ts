@@ -1,0 +1,2 @@
+export type { ChartFluxOptions, FluxOptions, FluxSource } from './flux-options';
+export { GitOpsApp, type GitOpsAppProps } from './gitops-app';

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { count, type Shape, strict, textMap } from '../../lib/props/schema';
+import { nameOf, type Reference, referenceTo } from '../core/values';
+import { configReference, type RunAs, runAsShape } from './container';
+import { type SchedulingOptions, schedulingShape, schedulingSpec } from './scheduling';
+import { type Volume, volumeSchema, volumeSpec } from './volume';
+
+export interface PodSecurityContext extends RunAs {
+  readonly fsGroup?: number;
+  readonly supplementalGroups?: readonly number[];
+}
+
+/** What every pod of ours can have beside its containers. What is left out has the default of Kubernetes. */
+export interface PodOptions extends SchedulingOptions {
+  readonly volumes?: readonly Volume[];
+  readonly serviceAccount?: Reference;
+  readonly imagePullSecrets?: readonly Reference[];
+  readonly securityContext?: PodSecurityContext;
+  readonly podLabels?: Readonly<Record<string, string>>;
+  readonly podAnnotations?: Readonly<Record<string, string>>;
+}
+
+/** @internal */
+export const podShape: Shape<PodOptions> = {
+  ...schedulingShape,
+  volumes: z.array(volumeSchema).optional(),
+  serviceAccount: referenceTo('ServiceAccount').optional(),
+  imagePullSecrets: z.array(configReference.secret).optional(),
+  securityContext: strict<PodSecurityContext>({
+    ...runAsShape,
+    fsGroup: count.optional(),
+    supplementalGroups: z.array(count).optional(),
+  }).optional(),
+  podLabels: textMap.optional(),
+  podAnnotations: textMap.optional(),
+};
+
+/**
+ * The fields of `PodOptions` as a pod spec, still without containers. Labels and annotations are left to the caller.
+ *
+ * @internal
+ */
+export function podSpec(pod: PodOptions): Record<string, unknown> {
+  return {
+    ...schedulingSpec(pod),
+    volumes: pod.volumes?.map(volumeSpec),
+    serviceAccountName: nameOf(pod.serviceAccount),
+    imagePullSecrets: pod.imagePullSecrets?.map((secret) => ({ name: nameOf(secret) })),
+    securityContext: pod.securityContext,
+  };
+}
+
+/**
+ * The props behind the fields of a pod template at `spec.template`, for a construct with one `container`.
+ *
+ * @internal
+ */
+export const POD_PROPS: Readonly<Record<string, string>> = {
+  'spec.template.spec': '',
+  'spec.template.spec.containers.0': 'container',
+  'spec.template.spec.containers.0.env': 'container.env!',
+  'spec.template.spec.serviceAccountName': 'serviceAccount',
+  'spec.template.metadata.labels': 'podLabels',
+  'spec.template.metadata.annotations': 'podAnnotations',
+};

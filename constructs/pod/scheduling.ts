@@ -1,0 +1,96 @@
+import type { k8s } from 'cdk8s-plus-34';
+import { z } from 'zod';
+import { count, type Shape, strict, text, textMap } from '../../lib/props/schema';
+
+/** Where pods may run, in the words of Kubernetes. What is left out puts no limit on it. */
+export interface SchedulingOptions {
+  readonly nodeSelector?: Readonly<Record<string, string>>;
+  readonly tolerations?: readonly k8s.Toleration[];
+  readonly affinity?: k8s.Affinity;
+  readonly topologySpreadConstraints?: readonly k8s.TopologySpreadConstraint[];
+  readonly priorityClassName?: string;
+  readonly runtimeClassName?: string;
+  readonly schedulerName?: string;
+}
+
+const words = z.array(z.string()).optional();
+const requirements = (
+  operators: readonly [string, ...string[]],
+): z.ZodType<k8s.NodeSelectorRequirement[] | undefined> =>
+  z.array(strict<k8s.NodeSelectorRequirement>({ key: text, operator: z.enum(operators), values: words })).optional();
+
+const labelSelector = strict<k8s.LabelSelector>({
+  matchLabels: textMap.optional(),
+  matchExpressions: requirements(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+}).optional();
+
+const nodeRequirements = requirements(['In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt']);
+const nodeTerm = strict<k8s.NodeSelectorTerm>({ matchExpressions: nodeRequirements, matchFields: nodeRequirements });
+const weight = z.int().min(1).max(100);
+
+const podTerm = strict<k8s.PodAffinityTerm>({
+  topologyKey: text,
+  labelSelector,
+  namespaceSelector: labelSelector,
+  namespaces: words,
+  matchLabelKeys: words,
+  mismatchLabelKeys: words,
+});
+const podAffinity = strict<k8s.PodAffinity>({
+  requiredDuringSchedulingIgnoredDuringExecution: z.array(podTerm).optional(),
+  preferredDuringSchedulingIgnoredDuringExecution: z
+    .array(strict<k8s.WeightedPodAffinityTerm>({ weight, podAffinityTerm: podTerm }))
+    .optional(),
+}).optional();
+
+const inclusionPolicy = z.enum(['Honor', 'Ignore']).optional();
+
+/** @internal */
+export const schedulingShape: Shape<SchedulingOptions> = {
+  nodeSelector: textMap.optional(),
+  tolerations: z
+    .array(
+      strict<k8s.Toleration>({
+        key: z.string().optional(),
+        operator: z.enum(['Equal', 'Exists']).optional(),
+        value: z.string().optional(),
+        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
+        tolerationSeconds: z.int().optional(),
+      }),
+    )
+    .optional(),
+  affinity: strict<k8s.Affinity>({
+    nodeAffinity: strict<k8s.NodeAffinity>({
+      requiredDuringSchedulingIgnoredDuringExecution: strict<k8s.NodeSelector>({
+        nodeSelectorTerms: z.array(nodeTerm).min(1),
+      }).optional(),
+      preferredDuringSchedulingIgnoredDuringExecution: z
+        .array(strict<k8s.PreferredSchedulingTerm>({ weight, preference: nodeTerm }))
+        .optional(),
+    }).optional(),
+    podAffinity,
+    podAntiAffinity: podAffinity,
+  }).optional(),
+  topologySpreadConstraints: z
+    .array(
+      strict<k8s.TopologySpreadConstraint>({
+        maxSkew: count.min(1),
+        topologyKey: text,
+        whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']),
+        labelSelector,
+        matchLabelKeys: words,
+        minDomains: count.min(1).optional(),
+        nodeAffinityPolicy: inclusionPolicy,
+        nodeTaintsPolicy: inclusionPolicy,
+      }),
+    )
+    .optional(),
+  priorityClassName: text.optional(),
+  runtimeClassName: text.optional(),
+  schedulerName: text.optional(),
+};
+
+/** @internal */
+export function schedulingSpec(options: SchedulingOptions): Record<string, unknown> {
+  return Object.fromEntries(Object.keys(schedulingShape).map((key) => [key, Reflect.get(options, key)]));
+}
