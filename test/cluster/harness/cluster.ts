@@ -33,6 +33,11 @@ export function sharedCluster(): Cluster {
 /** An administrator's client for the shared control plane. */
 export const kube: Client = new Client(sharedCluster);
 
+/** The API server's key and certificate, for an HTTPS server on loopback that pods trust, such as a test's proxy. */
+export function serverCertificate({ folder }: Cluster = sharedCluster()): { key: Buffer; cert: Buffer } {
+  return { key: readFileSync(join(folder, 'apiserver.key')), cert: readFileSync(join(folder, 'apiserver.crt')) };
+}
+
 /** A name that no other test or run uses, such as `shop-3fa29c01`. */
 export function uniqueName(prefix = 'test'): string {
   return `${prefix}-${randomBytes(4).toString('hex')}`;

@@ -5,6 +5,7 @@ import { sharedPath } from '../../support/shared';
 import { Client } from './client';
 import { type Cluster, run } from './cluster';
 import { eventually } from './eventually';
+import { startMetricsServer } from './metrics-server';
 import { condition, ref } from './objects';
 import { type Child, freePorts, scratchFolder, startChild } from './processes';
 import { findTools, SetupError } from './tools';
@@ -27,7 +28,7 @@ const CONTROLLERS = [
   'disruption',
 ];
 
-/** Real etcd, kube-apiserver and kube-controller-manager, on loopback. */
+/** Real etcd, kube-apiserver and kube-controller-manager, on loopback, with a stand-in for metrics-server. */
 export interface ControlPlane {
   readonly cluster: Cluster;
   /** An administrator's client. */
@@ -59,7 +60,9 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     children.unshift(child);
     return child;
   };
+  let stopMetrics: (() => void) | undefined;
   const stop = async (): Promise<void> => {
+    stopMetrics?.();
     for (const child of children) await child.kill();
     scratch.remove();
   };
@@ -122,6 +125,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
 
     // The garbage collector is slow to notice CRDs that come after it has started.
     await loadCrds(cluster, kube, crds);
+    stopMetrics = await startMetricsServer(cluster, kube);
     await start('kube-controller-manager', {
       kubeconfig: write('manager.kubeconfig', kubeconfig(server, caFile, managerToken)),
       'root-ca-file': caFile,
