@@ -1,0 +1,139 @@
+import type { Duration } from 'cdk8s';
+import { z } from 'zod';
+import { count, port, type Shape, strict, text, textMap } from '../../lib/props/schema';
+import { positiveSeconds, secondsOf, wholeSeconds } from '../core/values';
+import { type ContainerOptions, containerShape, containerSpec } from '../pod/container';
+
+/** A health check, with exactly one of `httpGet`, `tcpSocket`, `exec` and `grpc`. A port defaults to the serving one. */
+export interface KnativeProbe {
+  readonly httpGet?: {
+    readonly path?: string;
+    readonly port?: number | string;
+    readonly host?: string;
+    readonly scheme?: 'HTTP' | 'HTTPS';
+    readonly headers?: Readonly<Record<string, string>>;
+  };
+  readonly tcpSocket?: { readonly port?: number | string; readonly host?: string };
+  readonly exec?: { readonly command: readonly string[] };
+  readonly grpc?: { readonly port?: number; readonly service?: string };
+
+  /** @default - none */
+  readonly initialDelay?: Duration;
+
+  /** @default - a readiness probe is tried many times a second until it passes; any other, every 10 seconds */
+  readonly period?: Duration;
+
+  /**
+   * A readiness probe can have this only with a `period`.
+   *
+   * @default Duration.seconds(1)
+   */
+  readonly timeout?: Duration;
+
+  /** @default 1 */
+  readonly successThreshold?: number;
+
+  /**
+   * A readiness probe can have this only with a `period`.
+   *
+   * @default 3
+   */
+  readonly failureThreshold?: number;
+}
+
+/** A container that runs beside the serving one. Its probes need the feature flag `multi-container-probing`. */
+export interface KnativeSidecar extends ContainerOptions {
+  /** @default - the serving container is ready once its port is open; a sidecar, once it runs */
+  readonly readinessProbe?: KnativeProbe;
+  /** @default - the container is restarted only when it exits */
+  readonly livenessProbe?: KnativeProbe;
+  /** @default - the other probes start at once */
+  readonly startupProbe?: KnativeProbe;
+}
+
+/** The container that gets the requests. */
+export interface KnativeContainer extends KnativeSidecar {
+  /**
+   * The port that it listens on. Knative passes it in the variable `PORT`.
+   *
+   * @default 8080
+   */
+  readonly port?: number;
+
+  /**
+   * `h2c` is HTTP/2 without TLS, which gRPC needs.
+   *
+   * @default 'http1'
+   */
+  readonly protocol?: 'http1' | 'h2c';
+}
+
+type Handler<K extends keyof KnativeProbe> = NonNullable<KnativeProbe[K]>;
+
+const probePort = z.union([port, text]).optional();
+const probe = strict<KnativeProbe>({
+  httpGet: strict<Handler<'httpGet'>>({
+    path: text.optional(),
+    port: probePort,
+    host: text.optional(),
+    scheme: z.enum(['HTTP', 'HTTPS']).optional(),
+    headers: textMap.optional(),
+  }).optional(),
+  tcpSocket: strict<Handler<'tcpSocket'>>({ port: probePort, host: text.optional() }).optional(),
+  exec: strict<Handler<'exec'>>({ command: z.array(z.string()).min(1) }).optional(),
+  grpc: strict<Handler<'grpc'>>({ port: port.optional(), service: z.string().optional() }).optional(),
+  initialDelay: wholeSeconds.optional(),
+  period: positiveSeconds.optional(),
+  timeout: positiveSeconds.optional(),
+  successThreshold: count.min(1).optional(),
+  failureThreshold: count.min(1).optional(),
+}).optional();
+
+/** @internal */
+export const sidecarShape: Shape<KnativeSidecar> = {
+  ...containerShape,
+  readinessProbe: probe,
+  livenessProbe: probe,
+  startupProbe: probe,
+};
+
+/** @internal */
+export const servingSchema = strict<KnativeContainer>({
+  ...sidecarShape,
+  port: port.optional(),
+  protocol: z.enum(['http1', 'h2c']).optional(),
+});
+
+const DEFAULT_PORT = 8080;
+
+/** @internal */
+export function servingSpec(container: KnativeContainer, hasSidecars: boolean): object {
+  const { port: containerPort = DEFAULT_PORT, protocol: name } = container;
+  // Among several containers, Knative knows the serving one by its port.
+  const needsPort = hasSidecars || container.port !== undefined || name !== undefined;
+  return { ...sidecarSpec(container, containerPort), ports: needsPort ? [{ containerPort, name }] : undefined };
+}
+
+/** @internal */
+export function sidecarSpec(container: KnativeSidecar, grpcPort?: number): object {
+  const { readinessProbe, livenessProbe, startupProbe } = container;
+  return {
+    ...containerSpec(container),
+    readinessProbe: readinessProbe && probeSpec(readinessProbe, grpcPort),
+    livenessProbe: livenessProbe && probeSpec(livenessProbe, grpcPort),
+    startupProbe: startupProbe && probeSpec(startupProbe, grpcPort),
+  };
+}
+
+function probeSpec({ httpGet, grpc, initialDelay, period, timeout, ...rest }: KnativeProbe, grpcPort?: number): object {
+  const { headers, ...request } = httpGet ?? {};
+  const httpHeaders = headers && Object.entries(headers).map(([name, value]) => ({ name, value }));
+  return {
+    ...rest,
+    httpGet: httpGet && { ...request, httpHeaders },
+    grpc: grpc && { ...grpc, port: grpc.port ?? grpcPort },
+    initialDelaySeconds: secondsOf(initialDelay),
+    periodSeconds: secondsOf(period),
+    timeoutSeconds: secondsOf(timeout),
+  };
+}

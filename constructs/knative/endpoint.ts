@@ -1,0 +1,61 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { publicHost, tagsOf } from '../../lib/knative/names';
+import type { KubeObject } from '../../lib/manifest/object';
+import { report } from '../core/check';
+import { clusterOf, notesOn } from '../core/notes';
+import { addressOf, localUrl } from './routable';
+
+/** The addresses that a `KnativeService` and a `KnativeRoute` both have. */
+export abstract class KnativeEndpoint extends Construct {
+  /** The Service or the Route. */
+  abstract readonly apiObject: ApiObject;
+
+  private readonly askedTags = new Set<string>();
+
+  get name(): string {
+    return this.apiObject.name;
+  }
+
+  /** The URL inside the cluster, which follows the split. */
+  get url(): string {
+    return localUrl(this, addressOf(this.apiObject));
+  }
+
+  /** The URL of a tag inside the cluster. All its requests go to that tag's revision, even at 0 percent. */
+  tagUrl(tag: string): string {
+    this.askedTags.add(tag);
+    return localUrl(this, addressOf(this.apiObject, tag));
+  }
+
+  /** The host of the service, or of one tag, outside the cluster. It needs `cluster.knative.domain`. */
+  publicHost(tag?: string): string {
+    if (tag !== undefined) this.askedTags.add(tag);
+    const host = publicHost(addressOf(this.apiObject, tag), clusterOf(this).knative);
+    if (host !== undefined) return host;
+    report(this, {
+      rule: 'knative/domain-unknown',
+      message: 'A public host was asked for, but the domain of the cluster is not known.',
+      fix: "Set 'cluster.knative.domain' on the GitOpsApp, or use the URL inside the cluster.",
+    });
+    return this.name;
+  }
+
+  /**
+   * Called with the rendered object, since a tag can be added after its URL was asked for.
+   *
+   * @internal
+   */
+  protected checkAskedTags(object: KubeObject): void {
+    if (notesOn(this).refused) return;
+    const tags = tagsOf(object);
+    for (const tag of this.askedTags) {
+      if (tags.includes(tag)) continue;
+      report(this, {
+        rule: 'knative/unknown-tag',
+        message: `The address of the tag '${tag}' was asked for, but there is no such tag, so nothing answers there.`,
+        fix: tags.length > 0 ? `Use one of its tags: ${tags.join(', ')}.` : "Give a target in 'traffic' this tag.",
+      });
+    }
+  }
+}

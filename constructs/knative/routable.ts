@@ -1,0 +1,90 @@
+import type { ApiObject, ApiObjectMetadata, Duration } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { z } from 'zod';
+import { type Address, localHost, ROLLOUT_DURATION, VISIBILITY } from '../../lib/knative/names';
+import type { FieldPath } from '../../lib/manifest/object';
+import { type Shape, text, textMap } from '../../lib/props/schema';
+import { clusterOf } from '../core/notes';
+import { durationText, wholeSeconds } from '../core/values';
+
+/** What a Service and a Route have in common. A change here makes no revision. */
+export interface KnativeRoutingOptions {
+  /**
+   * The name of the object, which is part of every URL.
+   *
+   * @default - the construct's id
+   */
+  readonly name?: string;
+
+  /** @default - those of the chart */
+  readonly labels?: Readonly<Record<string, string>>;
+
+  /** @default - none */
+  readonly annotations?: Readonly<Record<string, string>>;
+
+  /**
+   * `cluster-local` keeps the service and all its tags off the public gateway.
+   *
+   * @default 'public'
+   */
+  readonly visibility?: 'public' | 'cluster-local';
+
+  /**
+   * Moves a share to its new latest revision in even steps over this time, with no regard to metrics. It does not
+   * act on named revisions or on a change of percentages.
+   *
+   * @default - as the cluster's `config-network` says: at once
+   */
+  readonly rolloutDuration?: Duration;
+}
+
+/** @internal */
+export const routingShape: Shape<KnativeRoutingOptions> = {
+  name: text.optional(),
+  labels: textMap.optional(),
+  annotations: textMap.optional(),
+  visibility: z.enum(['public', 'cluster-local']).optional(),
+  rolloutDuration: wholeSeconds.optional(),
+};
+
+/** @internal */
+export const API_VERSION = 'serving.knative.dev/v1';
+
+/**
+ * The name of a construct's object. It has one even when its props were refused.
+ *
+ * @internal
+ */
+export function nameFrom(id: string, props: { readonly name?: string } | undefined): string {
+  return typeof props?.name === 'string' && props.name !== '' ? props.name : id;
+}
+
+/** @internal */
+export function routingMetadata(name: string, options: KnativeRoutingOptions): ApiObjectMetadata {
+  const { labels, annotations, visibility, rolloutDuration } = options;
+  return {
+    name,
+    labels: { ...labels, ...(visibility === 'cluster-local' && { [VISIBILITY]: visibility }) },
+    annotations: { ...annotations, ...(rolloutDuration && { [ROLLOUT_DURATION]: durationText(rolloutDuration) }) },
+  };
+}
+
+/**
+ * The prop behind a field of `metadata`.
+ *
+ * @internal
+ */
+export function metadataProp(options: KnativeRoutingOptions, [, ...field]: FieldPath): FieldPath | undefined {
+  if (field[0] === 'namespace') return undefined;
+  return options.rolloutDuration && field[1] === ROLLOUT_DURATION ? ['rolloutDuration'] : field;
+}
+
+/** @internal */
+export function addressOf({ name, metadata }: ApiObject, tag?: string): Address {
+  return { name, namespace: metadata.namespace ?? 'default', tag };
+}
+
+/** @internal */
+export function localUrl(scope: IConstruct, address: Address): string {
+  return `http://${localHost(address, clusterOf(scope).knative)}`;
+}

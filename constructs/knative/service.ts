@@ -1,0 +1,162 @@
+import type { ApiObject } from 'cdk8s';
+import type { Construct } from 'constructs';
+import { z } from 'zod';
+import { writeDefaults } from '../../lib/knative/container-defaults';
+import { revisionName } from '../../lib/knative/names';
+import { contentHash } from '../../lib/manifest/hash';
+import {
+  at,
+  ensureMap,
+  type FieldPath,
+  isMap,
+  type KubeObject,
+  listAt,
+  mapAt,
+  textAt,
+} from '../../lib/manifest/object';
+import { strict, text } from '../../lib/props/schema';
+import { checkProps } from '../core/check';
+import { adapt, declareObject } from '../core/declare';
+import { propFor } from '../core/judge';
+import { clusterOf } from '../core/notes';
+import { KnativeEndpoint } from './endpoint';
+import {
+  API_VERSION,
+  type KnativeRoutingOptions,
+  metadataProp,
+  nameFrom,
+  routingMetadata,
+  routingShape,
+} from './routable';
+import { type KnativeTemplateOptions, templateProp, templateShape, templateSpec } from './template';
+
+/** One share of a Service's requests. With neither `revision` nor `latestRevision`, it goes to this template. */
+export interface KnativeTrafficTarget {
+  /** A whole number from 0 to 100. */
+  readonly percent: number;
+
+  /**
+   * Gives the revision a URL of its own, which works even at 0 percent.
+   *
+   * @default - reachable only through the service's main URL
+   */
+  readonly tag?: string;
+
+  /**
+   * A revision that an earlier commit made, such as `'v6'` or `'web-v6'`. A cluster that never saw that commit does
+   * not have it, and then serves nothing: `KnativeRoute` keeps every version in Git.
+   *
+   * @default - the revision of this template
+   */
+  readonly revision?: string;
+
+  /**
+   * Follows the newest revision that is ready, which is an older one while this template starts or after it has
+   * failed. A template without a name can be reached in no other way.
+   *
+   * @default - only when the template has no name
+   */
+  readonly latestRevision?: true;
+}
+
+export interface KnativeServiceProps extends KnativeRoutingOptions, KnativeTemplateOptions {
+  /**
+   * Names this template's revision: `'v7'` gives `<service>-v7`, and must change whenever the template does.
+   * `{ hash: true }` gives `<service>-<hash of the template>`, which does so by itself.
+   *
+   * @default - Knative numbers the revisions, differently in each cluster
+   */
+  readonly revision?: string | { readonly hash: true };
+
+  /**
+   * How requests are divided. The shares must total 100. Leave it out when Flagger or a rollout moves the traffic.
+   *
+   * @default - not written: all requests go to the newest revision that is ready
+   */
+  readonly traffic?: readonly KnativeTrafficTarget[];
+}
+
+const schema = strict<KnativeServiceProps>({
+  ...routingShape,
+  ...templateShape,
+  revision: z.union([text, strict<{ hash: true }>({ hash: z.literal(true) })]).optional(),
+  traffic: z
+    .array(
+      strict<KnativeTrafficTarget>({
+        percent: z.number(),
+        tag: text.optional(),
+        revision: text.optional(),
+        latestRevision: z.literal(true).optional(),
+      }),
+    )
+    .min(1)
+    .optional(),
+});
+
+const OWN_PROPS = {
+  'spec.template.metadata.name': 'revision',
+  'spec.traffic': 'traffic',
+  'spec.traffic.*.revisionName': 'traffic.*.revision',
+};
+
+/** A Knative Service. Each change of its template makes a revision, and `traffic` divides requests among them. */
+export class KnativeService extends KnativeEndpoint {
+  readonly apiObject: ApiObject;
+
+  constructor(scope: Construct, id: string, props: KnativeServiceProps) {
+    super(scope, id);
+    const name = nameFrom(id, props);
+    const type = { apiVersion: API_VERSION, kind: 'Service' };
+    if (!checkProps(this, schema, props)) {
+      this.apiObject = declareObject(this, 'Resource', { ...type, metadata: { name } });
+      return;
+    }
+
+    const spec = {
+      template: templateSpec(
+        props,
+        typeof props.revision === 'string' ? revisionName(name, props.revision) : undefined,
+      ),
+      traffic: props.traffic?.map(({ revision, ...target }) => ({
+        ...target,
+        revisionName: revision && revisionName(name, revision),
+      })),
+    };
+    const propOf = (field: FieldPath): FieldPath | undefined =>
+      field[0] === 'metadata' ? metadataProp(props, field) : (propFor(OWN_PROPS, field) ?? templateProp(props, field));
+    const manifest = { ...type, metadata: routingMetadata(name, props), spec };
+    this.apiObject = declareObject(this, 'Resource', manifest, { props: propOf });
+
+    adapt(this.apiObject, (service) => {
+      this.nameRevision(service, typeof props.revision === 'object');
+      pointAtTemplate(service);
+      this.checkAskedTags(service);
+    });
+  }
+
+  private nameRevision(service: KubeObject, byHash: boolean): void {
+    const template = mapAt(service, 'spec', 'template');
+    const pod = mapAt(template, 'spec');
+    const isNamed = Boolean(at(template, 'metadata', 'name'));
+    if (!template || !pod || !(isNamed || byHash)) return;
+
+    writeDefaults(pod, clusterOf(this).knative);
+    if (isNamed) return;
+    const name = `${service.metadata.name}-${contentHash(template)}`;
+    ensureMap(service, 'spec').template = { metadata: { ...mapAt(template, 'metadata'), name }, spec: pod };
+  }
+}
+
+/** Sends each target that names no revision to the template's. */
+function pointAtTemplate(service: KubeObject): void {
+  const name = textAt(service, 'spec', 'template', 'metadata', 'name');
+  const traffic = listAt(service, 'spec', 'traffic');
+  for (const [position, target] of traffic.entries()) {
+    if (!isMap(target) || target.revisionName !== undefined || target.latestRevision !== undefined) continue;
+    const { tag, ...rest } = target;
+    traffic[position] = {
+      ...(name ? { ...rest, revisionName: name } : { latestRevision: true, ...rest }),
+      ...(tag !== undefined && { tag }),
+    };
+  }
+}

@@ -1,0 +1,193 @@
+import type { Duration } from 'cdk8s';
+import type { k8s } from 'cdk8s-plus-34';
+import { z } from 'zod';
+import { PROGRESS_DEADLINE } from '../../lib/knative/names';
+import type { FieldPath } from '../../lib/manifest/object';
+import { count, type Shape, strict, text } from '../../lib/props/schema';
+import { propFor } from '../core/judge';
+import { durationText, positiveSeconds, secondsOf, wholeSeconds } from '../core/values';
+import { type ContainerOptions, containerShape, containerSpec } from '../pod/container';
+import { POD_PROPS, type PodOptions, podShape, podSpec } from '../pod/pod';
+import { annotationFor, autoscalingAnnotations, autoscalingSchema, type KnativeAutoscaling } from './autoscaling';
+import {
+  type KnativeContainer,
+  type KnativeSidecar,
+  servingSchema,
+  servingSpec,
+  sidecarShape,
+  sidecarSpec,
+} from './container';
+
+/**
+ * What a revision runs. Any change here makes a new revision. Knative takes scheduling, host and DNS settings, init
+ * containers, a pod `securityContext` and most kinds of volume only behind feature flags: see `cluster.knative`.
+ */
+export interface KnativeTemplateOptions extends PodOptions {
+  /** The container that gets the requests. */
+  readonly container: KnativeContainer;
+
+  /** @default - none */
+  readonly sidecars?: readonly KnativeSidecar[];
+
+  /** @default - none */
+  readonly initContainers?: readonly ContainerOptions[];
+
+  /** @default - as the cluster's `config-autoscaler` says */
+  readonly autoscaling?: KnativeAutoscaling;
+
+  /**
+   * The most requests that one pod gets at a time. Others wait.
+   *
+   * @default 0, which is no limit
+   */
+  readonly containerConcurrency?: number;
+
+  /**
+   * How long a request may take.
+   *
+   * @default Duration.minutes(5)
+   */
+  readonly timeout?: Duration;
+
+  /**
+   * How long a request may wait for the first byte of its answer.
+   *
+   * @default - up to `timeout`
+   */
+  readonly responseStartTimeout?: Duration;
+
+  /**
+   * How long an answer may stay open while no bytes flow.
+   *
+   * @default - up to `timeout`
+   */
+  readonly idleTimeout?: Duration;
+
+  /**
+   * How long a new revision has to become ready before it counts as failed.
+   *
+   * @default Duration.minutes(10)
+   */
+  readonly progressDeadline?: Duration;
+
+  /**
+   * Whether containers get variables for each Service of the namespace.
+   *
+   * @default false
+   */
+  readonly enableServiceLinks?: boolean;
+
+  /**
+   * Keeps the service account's token out of the pod. Knative refuses `true`.
+   *
+   * @default - as the service account says
+   */
+  readonly automountServiceAccountToken?: false;
+
+  readonly hostAliases?: readonly k8s.HostAlias[];
+  readonly dnsPolicy?: 'ClusterFirst' | 'ClusterFirstWithHostNet' | 'Default' | 'None';
+  readonly dnsConfig?: k8s.PodDnsConfig;
+  readonly hostIPC?: boolean;
+  readonly hostPID?: boolean;
+  readonly hostNetwork?: boolean;
+  readonly shareProcessNamespace?: boolean;
+}
+
+const flag = z.boolean().optional();
+const words = z.array(text).optional();
+
+/** The props that are fields of the revision's spec as they stand. */
+const plainShape = {
+  containerConcurrency: count.optional(),
+  enableServiceLinks: flag,
+  automountServiceAccountToken: z.literal(false).optional(),
+  hostAliases: z.array(strict<k8s.HostAlias>({ ip: text, hostnames: words })).optional(),
+  dnsPolicy: z.enum(['ClusterFirst', 'ClusterFirstWithHostNet', 'Default', 'None']).optional(),
+  dnsConfig: strict<k8s.PodDnsConfig>({
+    nameservers: words,
+    searches: words,
+    options: z.array(strict<k8s.PodDnsConfigOption>({ name: text, value: z.string().optional() })).optional(),
+  }).optional(),
+  hostIPC: flag,
+  hostPID: flag,
+  hostNetwork: flag,
+  shareProcessNamespace: flag,
+};
+
+/** @internal */
+export const templateShape: Shape<KnativeTemplateOptions> = {
+  container: servingSchema,
+  sidecars: z.array(strict<KnativeSidecar>(sidecarShape)).optional(),
+  initContainers: z.array(strict<ContainerOptions>(containerShape)).optional(),
+  autoscaling: autoscalingSchema.optional(),
+  timeout: positiveSeconds.optional(),
+  responseStartTimeout: wholeSeconds.optional(),
+  idleTimeout: wholeSeconds.optional(),
+  progressDeadline: wholeSeconds.optional(),
+  ...podShape,
+  ...plainShape,
+};
+
+/**
+ * `spec.template` of a Service or a Configuration.
+ *
+ * @internal
+ */
+export function templateSpec(options: KnativeTemplateOptions, name?: string): object {
+  const { container, sidecars = [], progressDeadline } = options;
+  const metadata = {
+    name,
+    labels: unlessEmpty(options.podLabels ?? {}),
+    annotations: unlessEmpty({
+      ...options.podAnnotations,
+      ...autoscalingAnnotations(options.autoscaling),
+      ...(progressDeadline && { [PROGRESS_DEADLINE]: durationText(progressDeadline) }),
+    }),
+  };
+  const spec = {
+    ...podSpec(options),
+    ...Object.fromEntries(Object.keys(plainShape).map((key) => [key, Reflect.get(options, key)])),
+    containers: [servingSpec(container, sidecars.length > 0), ...sidecars.map((sidecar) => sidecarSpec(sidecar))],
+    initContainers: options.initContainers?.map(containerSpec),
+    timeoutSeconds: secondsOf(options.timeout),
+    responseStartTimeoutSeconds: secondsOf(options.responseStartTimeout),
+    idleTimeoutSeconds: secondsOf(options.idleTimeout),
+  };
+  return { metadata: unlessEmpty(metadata), spec };
+}
+
+function unlessEmpty(map: object): object | undefined {
+  return Object.values(map).some((value) => value !== undefined) ? map : undefined;
+}
+
+const SPEC = 'spec.template.spec';
+const TEMPLATE_PROPS = {
+  ...POD_PROPS,
+  [`${SPEC}.containers`]: 'sidecars',
+  [`${SPEC}.containers.0.ports`]: 'container.port!',
+  [`${SPEC}.timeoutSeconds`]: 'timeout',
+  [`${SPEC}.responseStartTimeoutSeconds`]: 'responseStartTimeout',
+  [`${SPEC}.idleTimeoutSeconds`]: 'idleTimeout',
+};
+const PROBE_PROPS = new Map<unknown, string>([
+  ['initialDelaySeconds', 'initialDelay'],
+  ['periodSeconds', 'period'],
+  ['timeoutSeconds', 'timeout'],
+]);
+
+/**
+ * The prop behind a field of `spec.template`.
+ *
+ * @internal
+ */
+export function templateProp(options: KnativeTemplateOptions, field: FieldPath): FieldPath | undefined {
+  const prop = propFor(TEMPLATE_PROPS, field)?.map((step) => PROBE_PROPS.get(step) ?? step);
+  const [first, second, ...rest] = prop ?? [];
+
+  if (first === 'podAnnotations') {
+    const scaling = Object.keys(options.autoscaling ?? {}).find((key) => annotationFor(key) === second);
+    if (scaling) return ['autoscaling', scaling];
+  }
+  if ((first !== 'sidecars' && first !== 'initContainers') || typeof second !== 'number') return prop;
+  return [first, first === 'sidecars' ? second - 1 : second, ...(rest[0] === 'env' ? ['env'] : rest)];
+}
