@@ -72,9 +72,12 @@ export async function freePorts(count: number): Promise<number[]> {
   return ports;
 }
 
-/** A private temporary folder, which goes at `remove()` or when this process exits. */
-export function scratchFolder(purpose: string): { readonly path: string; remove(): void } {
-  const path = mkdtempSync(join(tmpdir(), `rollouts-${purpose}-`));
+/**
+ * A private temporary folder, which goes at `remove()` or when this process exits. Ctrl-C gives a test's process no
+ * time for that, so a test names the control plane's folder as the `parent`.
+ */
+export function scratchFolder(purpose: string, parent: string = tmpdir()): { readonly path: string; remove(): void } {
+  const path = mkdtempSync(join(parent, `rollouts-${purpose}-`));
   const remove = (): void => {
     process.off('exit', remove);
     rmSync(path, { recursive: true, force: true, maxRetries: 5 });

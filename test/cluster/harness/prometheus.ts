@@ -54,7 +54,7 @@ export async function startPrometheus(): Promise<Prometheus> {
     );
   });
 
-  const scratch = scratchFolder('prometheus');
+  const scratch = scratchFolder('prometheus', sharedCluster().folder);
   const config = join(scratch.path, 'prometheus.json');
   const targets = [`127.0.0.1:${await listen(target)}`];
   const job = { job_name: 'test', honor_labels: true, scrape_interval: '250ms', static_configs: [{ targets }] };

@@ -72,7 +72,7 @@ export interface StandInFlux {
 export function startFlux(options: FluxOptions = {}): StandInFlux {
   const { path = 'dist/flux', interval = 1000, timeout = 2000, cluster = sharedCluster() } = options;
   const kube = new Client(() => cluster);
-  const scratch = scratchFolder('flux');
+  const scratch = scratchFolder('flux', cluster.folder);
   const stopping = new AbortController();
   const log: FluxChange[] = [];
   const reconcilers = new Map<string, Reconciler>();

@@ -39,7 +39,7 @@ export async function startKubelet(options: KubeletOptions): Promise<StandInKube
   const kube = new Client(() => cluster);
   await kube.create(ref('v1/Node', NODE)).catch(ignoring(409));
 
-  const scratch = scratchFolder('pods');
+  const scratch = scratchFolder('pods', cluster.folder);
   const stopping = new AbortController();
   const { hostname, port } = new URL(cluster.server);
   const env = { PATH: process.env.PATH, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
