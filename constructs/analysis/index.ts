@@ -1,1 +1,23 @@
-export {};
+export type { Analysis } from './analysis';
+export {
+  type LatencyOptions,
+  Metric,
+  type MetricBounds,
+  type MetricOptions,
+  type PrometheusServer,
+  type PromqlOptions,
+  type SuccessRateOptions,
+  type TemplateMetricOptions,
+} from './metric';
+export type { NamespacedReference } from './reference';
+export { Webhook } from './webhook';
+export type {
+  CommandOptions,
+  HttpWebhookOptions,
+  LoadTestOptions,
+  ManualGateOptions,
+  RequestOptions,
+  SmokeTestOptions,
+  TesterOptions,
+  WebhookType,
+} from './webhook-options';

@@ -1,1 +1,10 @@
-export {};
+export type { FlaggerProvider } from '../../lib/delivery/flagger-providers';
+export { AlertProvider, type AlertProviderProps } from './alert-provider';
+export type { Autoscaler, AutoscalerReference, HpaOptions, KedaOptions, KedaTrigger } from './autoscaler';
+export { Canary } from './canary';
+export type { CanaryAlert, CanaryAnalysis, CanarySteps, SessionAffinity } from './canary-options';
+export type { CanaryProps } from './canary-props';
+export { type MetricProvider, MetricTemplate, type MetricTemplateProps } from './metric-template';
+export type { CanaryServiceOptions, CorsPolicy, GatewayReference, RoutingOptions } from './service';
+export type { WorkloadReference } from './target';
+export type { TrafficPolicy } from './traffic-policy';

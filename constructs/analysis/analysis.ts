@@ -1,0 +1,77 @@
+import type { Duration } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { z } from 'zod';
+import { formatPath } from '../../lib/manifest/object';
+import { count, type Shape, shapeFaults } from '../../lib/props/schema';
+import { refuse } from '../core/check';
+import { positiveSeconds } from '../core/values';
+import { type Metric, metricSchemas } from './metric';
+import type { Webhook } from './webhook';
+import { webhookSchemas } from './webhook-options';
+
+/** How a new version is judged: in rounds, each of which calls the hooks and then checks the metrics. */
+export interface Analysis {
+  /**
+   * The time from one round to the next.
+   *
+   * @default - one minute
+   */
+  readonly interval?: Duration;
+
+  /** This many failed rounds in one release, in a row or not, roll it back. */
+  readonly threshold: number;
+
+  /** @default - none */
+  readonly metrics?: readonly Metric[];
+
+  /** @default - none */
+  readonly webhooks?: readonly Webhook[];
+}
+
+/**
+ * The interval of an analysis, and of a metric, that gives none.
+ *
+ * @internal
+ */
+export const DEFAULT_INTERVAL_MILLIS = 60_000;
+
+function member(value: unknown, key: string): unknown {
+  return typeof value === 'object' && value !== null ? Reflect.get(value, key) : undefined;
+}
+
+const isMetric = (value: unknown): value is Metric => member(value, 'isMetric') === true;
+const isWebhook = (value: unknown): value is Webhook => member(value, 'isWebhook') === true;
+
+/**
+ * It does not look inside the metrics and hooks: `checkAnalysis` does.
+ *
+ * @internal
+ */
+export const analysisShape: Shape<Analysis> = {
+  interval: positiveSeconds.optional(),
+  threshold: count.min(1),
+  metrics: z.array(z.custom<Metric>(isMetric, 'a Metric, such as Metric.successRate({ min: 99 })')).optional(),
+  webhooks: z.array(z.custom<Webhook>(isWebhook, 'a Webhook, such as Webhook.http({ name, url })')).optional(),
+};
+
+/**
+ * Like `checkProps`, for the options of each metric and hook in the prop `analysis`. It takes props of any shape, so
+ * that it can run even when `checkProps` has failed.
+ *
+ * @internal
+ */
+export function checkAnalysis(scope: IConstruct, props: unknown): boolean {
+  let isSound = true;
+  for (const key of ['metrics', 'webhooks']) {
+    const list = member(member(props, 'analysis'), key);
+    for (const [position, item] of (Array.isArray(list) ? list : []).entries()) {
+      if (!isMetric(item) && !isWebhook(item)) continue;
+      const schema = isMetric(item) ? metricSchemas[item.description.kind] : webhookSchemas[item.description.kind];
+      for (const { path, ...fault } of shapeFaults(schema, item.description.options)) {
+        refuse(scope, { ...fault, prop: formatPath(['analysis', key, position, ...path]) });
+        isSound = false;
+      }
+    }
+  }
+  return isSound;
+}

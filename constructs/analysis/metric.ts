@@ -1,0 +1,166 @@
+import type { Duration } from 'cdk8s';
+import { z } from 'zod';
+import { httpUrl, type Shape, strict, text, textMap } from '../../lib/props/schema';
+import { duration, positiveSeconds, type Reference, referenceTo } from '../core/values';
+import { type NamespacedReference, namespacedReferenceTo } from './reference';
+
+export interface MetricOptions {
+  /**
+   * How far back each check looks. It has to span at least two scrapes.
+   *
+   * @default - one minute
+   */
+  readonly interval?: Duration;
+}
+
+export interface SuccessRateOptions extends MetricOptions {
+  /** The lowest share of requests without a 5xx status that passes, from 0 to 100. */
+  readonly min: number;
+}
+
+export interface LatencyOptions extends MetricOptions {
+  /** The longest 99th percentile that passes. */
+  readonly max: Duration;
+}
+
+/** The values that pass, bounds included. At least one is needed. */
+export interface MetricBounds {
+  /** @default - no lower bound */
+  readonly min?: number;
+
+  /** @default - no upper bound */
+  readonly max?: number;
+}
+
+export interface PrometheusServer {
+  /** @default - the app's `cluster.prometheus` */
+  readonly address?: string;
+
+  /**
+   * A Secret with the key `token`, or with `username` and `password`.
+   *
+   * @default - no credentials
+   */
+  readonly secret?: Reference;
+
+  /**
+   * Sent with each query, such as a tenant's `X-Scope-OrgID`.
+   *
+   * @default - none
+   */
+  readonly headers?: Readonly<Record<string, string>>;
+
+  /**
+   * Accepts any certificate.
+   *
+   * @default false
+   */
+  readonly insecureSkipVerify?: boolean;
+}
+
+export interface PromqlOptions extends MetricOptions, MetricBounds {
+  /** Names the metric in events and alerts. */
+  readonly name: string;
+
+  /**
+   * Gives one number; no data fails the check. `{{ namespace }}`, `{{ target }}` and `{{ interval }}` are filled in.
+   */
+  readonly query: string;
+
+  /** @default - the app's `cluster.prometheus`, with no credentials */
+  readonly prometheus?: PrometheusServer;
+}
+
+export interface TemplateMetricOptions extends MetricOptions, MetricBounds {
+  /** The `MetricTemplate` that holds the query. */
+  readonly template: NamespacedReference;
+
+  /**
+   * Names the metric in events and alerts.
+   *
+   * @default - the template's name
+   */
+  readonly name?: string;
+
+  /**
+   * The values of `{{ variables.key }}` in the query. They are put in as they are.
+   *
+   * @default - none
+   */
+  readonly variables?: Readonly<Record<string, string>>;
+}
+
+/**
+ * What a metric asks for, as the user gave it. `checkAnalysis` has to pass before the options can be trusted.
+ *
+ * @internal
+ */
+export type MetricDescription =
+  | { readonly kind: 'successRate'; readonly options: SuccessRateOptions }
+  | { readonly kind: 'latency'; readonly options: LatencyOptions }
+  | { readonly kind: 'promql'; readonly options: PromqlOptions }
+  | { readonly kind: 'template'; readonly options: TemplateMetricOptions };
+
+/** A figure of the new version that has to stay within bounds. One value can serve any number of rollouts. */
+export class Metric {
+  /** The share of requests that do not end in a 5xx status, as the mesh or ingress counts them. */
+  static successRate(options: SuccessRateOptions): Metric {
+    return new Metric({ kind: 'successRate', options });
+  }
+
+  /** The 99th percentile of the time that requests take. Flagger gives the mean for nginx and Skipper. */
+  static latency(options: LatencyOptions): Metric {
+    return new Metric({ kind: 'latency', options });
+  }
+
+  /** Your own Prometheus query. */
+  static promql(options: PromqlOptions): Metric {
+    return new Metric({ kind: 'promql', options });
+  }
+
+  /** The query of a Flagger `MetricTemplate`, which can ask other systems than Prometheus. For a `Canary` only. */
+  static fromTemplate(options: TemplateMetricOptions): Metric {
+    return new Metric({ kind: 'template', options });
+  }
+
+  /** Tells a metric from other values, also when two copies of this package are installed. */
+  readonly isMetric = true;
+
+  /** @internal */
+  readonly description: MetricDescription;
+
+  private constructor(description: MetricDescription) {
+    this.description = description;
+  }
+}
+
+/** @internal */
+export const prometheusServerShape: Shape<PrometheusServer> = {
+  address: httpUrl.optional(),
+  secret: referenceTo('Secret').optional(),
+  headers: textMap.optional(),
+  insecureSkipVerify: z.boolean().optional(),
+};
+
+const interval = positiveSeconds.optional();
+const bounds: Shape<MetricBounds> = { min: z.number().optional(), max: z.number().optional() };
+
+/** @internal */
+export const metricSchemas: Readonly<Record<MetricDescription['kind'], z.ZodType>> = {
+  successRate: strict<SuccessRateOptions>({ min: z.number().min(0).max(100), interval }),
+  latency: strict<LatencyOptions>({ max: duration, interval }),
+  promql: strict<PromqlOptions>({
+    name: text,
+    query: text,
+    ...bounds,
+    interval,
+    prometheus: strict<PrometheusServer>(prometheusServerShape).optional(),
+  }),
+  template: strict<TemplateMetricOptions>({
+    template: namespacedReferenceTo('MetricTemplate'),
+    name: text.optional(),
+    ...bounds,
+    interval,
+    variables: textMap.optional(),
+  }),
+};

@@ -1,0 +1,33 @@
+import { Construct } from 'constructs';
+import { z } from 'zod';
+import { strict, text } from '../../lib/props/schema';
+import { apiObjectOf, nameOf, type Reference, referenceTo } from '../core/values';
+
+interface NameAndNamespace {
+  readonly name: string;
+  readonly namespace?: string;
+}
+
+/** An object that may be in another namespace. A name alone means the namespace of what refers to it. */
+export type NamespacedReference = Reference | NameAndNamespace;
+
+/** @internal */
+export function namespacedReferenceTo(kind: string): z.ZodType<NamespacedReference> {
+  return z.union([referenceTo(kind), plain(strict<NameAndNamespace>({ name: text, namespace: text.optional() }))]);
+}
+
+/**
+ * An object schema that does not take a construct of the wrong kind for an object with the wrong keys.
+ *
+ * @internal
+ */
+export function plain<T>(schema: z.ZodType<T>): z.ZodType<T> {
+  return z.custom((value) => !Construct.isConstruct(value), 'an object').pipe(schema as z.ZodType<T, unknown>);
+}
+
+/** @internal */
+export function locate(reference: NamespacedReference): NameAndNamespace {
+  if (typeof reference === 'string') return { name: reference };
+  if (!Construct.isConstruct(reference)) return reference as NameAndNamespace;
+  return { name: nameOf(reference), namespace: apiObjectOf(reference)?.metadata.namespace };
+}

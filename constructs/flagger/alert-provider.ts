@@ -1,0 +1,77 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { z } from 'zod';
+import { FLAGGER_API } from '../../lib/flagger/canary';
+import { httpUrl, strict, text } from '../../lib/props/schema';
+import { checkProps } from '../core/check';
+import { declareObject } from '../core/declare';
+import { nameOf, type Reference, referenceTo } from '../core/values';
+import { nameById } from './name';
+
+interface AlertProviderOptions {
+  readonly type: 'slack' | 'msteams' | 'discord' | 'rocket' | 'gchat';
+
+  /** @default - the construct's id */
+  readonly name?: string;
+
+  /**
+   * For Slack, Discord and Rocket.Chat.
+   *
+   * @default 'general'
+   */
+  readonly channel?: string;
+
+  /**
+   * For Slack, Discord and Rocket.Chat.
+   *
+   * @default 'flagger'
+   */
+  readonly username?: string;
+
+  /** @default - no proxy */
+  readonly proxy?: string;
+}
+
+export type AlertProviderProps = AlertProviderOptions &
+  (
+    | {
+        /** A Secret with the webhook's URL in the key `address`, and maybe a `token`. */
+        readonly secret: Reference;
+        readonly address?: never;
+      }
+    | {
+        /** The webhook's URL. Whoever can read Git can then post to it, so prefer `secret`. */
+        readonly address: string;
+        readonly secret?: never;
+      }
+  );
+
+const schema = strict<AlertProviderOptions & { secret?: Reference; address?: string }>({
+  type: z.enum(['slack', 'msteams', 'discord', 'rocket', 'gchat']),
+  name: text.optional(),
+  channel: text.optional(),
+  username: text.optional(),
+  proxy: text.optional(),
+  secret: referenceTo('Secret').optional(),
+  address: httpUrl.optional(),
+});
+
+/** A chat that canaries name in `analysis.alerts`. */
+export class AlertProvider extends Construct {
+  readonly apiObject: ApiObject;
+
+  constructor(scope: Construct, id: string, props: AlertProviderProps) {
+    super(scope, id);
+    const spec = checkProps(this, schema, props) ? specOf(props) : undefined;
+    this.apiObject = declareObject(
+      this,
+      'Resource',
+      { apiVersion: FLAGGER_API, kind: 'AlertProvider', metadata: { name: nameById(id, props) }, spec },
+      { props: { 'metadata.name': 'name', spec: '', 'spec.secretRef': 'secret!' } },
+    );
+  }
+}
+
+function specOf({ type, channel, username, proxy, address, secret }: AlertProviderProps): object {
+  return { type, channel, username, proxy, address, secretRef: secret && { name: nameOf(secret) } };
+}

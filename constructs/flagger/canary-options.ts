@@ -1,0 +1,265 @@
+import type { Duration } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { z } from 'zod';
+import { FLAGGER_PROVIDERS, type FlaggerProvider } from '../../lib/delivery/flagger-providers';
+import { count, httpUrl, port, strict, text, textMap } from '../../lib/props/schema';
+import { type Analysis, analysisShape } from '../analysis/analysis';
+import { type NamespacedReference, namespacedReferenceTo } from '../analysis/reference';
+import { positiveSeconds, type Reference, referenceTo } from '../core/values';
+import { type Autoscaler, autoscalerSchema } from './autoscaler';
+import { type AnyRequestMatch, requestMatchSchema } from './match';
+import { type CanaryServiceOptions, type RoutingOptions, serviceSchema } from './service';
+import { targetSchema, type WorkloadReference } from './target';
+
+export interface CanaryAlert {
+  /** The `AlertProvider` to send to. */
+  readonly provider: NamespacedReference;
+
+  /** @default - the provider's name */
+  readonly name?: string;
+
+  /**
+   * The least that is sent.
+   *
+   * @default 'info'
+   */
+  readonly severity?: 'info' | 'warn' | 'error';
+}
+
+export interface CanaryAnalysis extends Analysis {
+  /**
+   * Any entry here turns Flagger's global notifier off for this Canary.
+   *
+   * @default - alerts go to Flagger's global notifier
+   */
+  readonly alerts?: readonly CanaryAlert[];
+
+  /**
+   * The percentage of the primary's pods that has to be available for a round to run.
+   *
+   * @default 100
+   */
+  readonly primaryReadyThreshold?: number;
+
+  /**
+   * The percentage of the canary's pods that has to be available for a round to run.
+   *
+   * @default 100
+   */
+  readonly canaryReadyThreshold?: number;
+}
+
+/** The canary's percentage of the traffic in each round: listed, or rising by `stepWeight` up to `maxWeight` (100). */
+export type CanarySteps = readonly number[] | { readonly stepWeight: number; readonly maxWeight?: number };
+
+/** Keeps a user who has reached the canary there, by a cookie. */
+export interface SessionAffinity {
+  readonly cookieName: string;
+
+  /**
+   * Also keeps a user on the primary, until the next step.
+   *
+   * @default - any request may take a user to the canary
+   */
+  readonly primaryCookieName?: string;
+
+  /** @default - one day */
+  readonly maxAge?: Duration;
+
+  readonly domain?: string;
+  readonly path?: string;
+  readonly secure?: boolean;
+  readonly httpOnly?: boolean;
+  readonly partitioned?: boolean;
+  readonly sameSite?: 'Strict' | 'Lax' | 'None';
+}
+
+/** What every provider takes. */
+export interface CanaryOptions {
+  /**
+   * The workload to release. A construct is adapted: it loses `replicas`, and gets a selector that Flagger accepts.
+   */
+  readonly target: IConstruct | WorkloadReference;
+
+  readonly analysis: CanaryAnalysis;
+
+  /** @default - the target's name */
+  readonly name?: string;
+
+  /** @default - the chart's labels */
+  readonly labels?: Readonly<Record<string, string>>;
+
+  /**
+   * Kuma reads its mesh from `kuma.io/mesh`.
+   *
+   * @default - none
+   */
+  readonly annotations?: Readonly<Record<string, string>>;
+
+  /**
+   * The Prometheus that holds the series for `Metric.successRate` and `Metric.latency`.
+   *
+   * @default - the app's `cluster.prometheus`, or else Flagger's own setting
+   */
+  readonly metricsServer?: string;
+
+  /**
+   * Freezes the Canary as it is, in mid-release too.
+   *
+   * @default false
+   */
+  readonly suspend?: boolean;
+}
+
+/** What every provider but Knative takes. */
+export interface WorkloadOptions {
+  /** The port of the Services that Flagger makes. It makes them for a worker too. */
+  readonly port: number;
+
+  /**
+   * Scales the canary. Flagger copies it for the primary at each promotion, and not in between.
+   *
+   * @default - an HPA that holds the target's `replicas`, if you set more than 1; otherwise one pod
+   */
+  readonly autoscaler?: Autoscaler;
+
+  /** @default - the primary has the bounds of `autoscaler` */
+  readonly primaryScalerReplicas?: { readonly minReplicas?: number; readonly maxReplicas?: number };
+
+  /**
+   * The primary's query for each KEDA trigger, by the trigger's name.
+   *
+   * @default - Flagger replaces the target's name by the primary's wherever it stands in a query
+   */
+  readonly primaryScalerQueries?: Readonly<Record<string, string>>;
+
+  /**
+   * Declares a PodDisruptionBudget for the production pods. Give a number of pods, or a text such as `'25%'`.
+   *
+   * @default - none
+   */
+  readonly disruptionBudget?:
+    | { readonly minAvailable: number | `${number}%`; readonly maxUnavailable?: never }
+    | { readonly maxUnavailable: number | `${number}%`; readonly minAvailable?: never };
+
+  /**
+   * A release fails when its pods are unavailable for this long.
+   *
+   * @default - ten minutes
+   */
+  readonly progressDeadline?: Duration;
+
+  /**
+   * Promotes as soon as the new pods are ready, with no test and no metric.
+   *
+   * @default false
+   */
+  readonly skipAnalysis?: boolean;
+
+  /**
+   * Scales the target up again when the Canary is deleted. Without it, no pod is left.
+   *
+   * @default - true for a Deployment or a DaemonSet
+   */
+  readonly revertOnDeletion?: boolean;
+}
+
+/**
+ * The props of all providers in one. `lib/flagger/support` says which go together.
+ *
+ * @internal
+ */
+export interface AnyCanaryProps extends CanaryOptions, Partial<WorkloadOptions> {
+  readonly provider: FlaggerProvider;
+  readonly service?: CanaryServiceOptions & RoutingOptions;
+  readonly ingress?: Reference;
+  readonly route?: Reference;
+  readonly upstream?: NamespacedReference;
+  readonly steps?: CanarySteps;
+  readonly stepWeightPromotion?: number;
+  readonly sessionAffinity?: SessionAffinity;
+  readonly iterations?: number;
+  readonly match?: readonly AnyRequestMatch[];
+  readonly mirror?: boolean;
+  readonly mirrorWeight?: number;
+}
+
+const word = text.optional();
+const flag = z.boolean().optional();
+const positive = count.min(1);
+const percent = positive.max(100);
+const cookie = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'the name of a cookie, with no space or separator');
+const attribute = z.string().regex(/^[^\s;]+$/, "text with no space or ';'");
+const pods = z.union([count, z.string().regex(/^(100|\d\d?)%$/, "a percentage such as '25%'")]).optional();
+
+const analysis = strict<CanaryAnalysis>({
+  ...analysisShape,
+  alerts: z
+    .array(
+      strict<CanaryAlert>({
+        provider: namespacedReferenceTo('AlertProvider'),
+        name: word,
+        severity: z.enum(['info', 'warn', 'error']).optional(),
+      }),
+    )
+    .optional(),
+  primaryReadyThreshold: count.max(100).optional(),
+  canaryReadyThreshold: count.max(100).optional(),
+});
+
+const budget = strict<{ minAvailable?: unknown; maxUnavailable?: unknown }>({
+  minAvailable: pods,
+  maxUnavailable: pods,
+}).refine(
+  ({ minAvailable, maxUnavailable }) => (minAvailable === undefined) !== (maxUnavailable === undefined),
+  'exactly one of minAvailable and maxUnavailable',
+);
+
+/** @internal */
+export const canarySchema = strict<AnyCanaryProps>({
+  target: targetSchema,
+  provider: z.enum(FLAGGER_PROVIDERS),
+  analysis,
+  name: word,
+  labels: textMap.optional(),
+  annotations: textMap.optional(),
+  metricsServer: httpUrl.optional(),
+  suspend: flag,
+  port: port.optional(),
+  service: serviceSchema.optional(),
+  ingress: referenceTo('Ingress').optional(),
+  route: referenceTo('ApisixRoute').optional(),
+  upstream: namespacedReferenceTo('Upstream').optional(),
+  autoscaler: autoscalerSchema.optional(),
+  primaryScalerReplicas: strict<NonNullable<WorkloadOptions['primaryScalerReplicas']>>({
+    minReplicas: positive.optional(),
+    maxReplicas: positive.optional(),
+  }).optional(),
+  primaryScalerQueries: textMap.optional(),
+  disruptionBudget: budget.optional() as z.ZodType<WorkloadOptions['disruptionBudget']>,
+  progressDeadline: positiveSeconds.optional(),
+  skipAnalysis: flag,
+  revertOnDeletion: flag,
+  steps: z
+    .union([
+      z.array(percent).min(1),
+      strict<{ stepWeight: number; maxWeight?: number }>({ stepWeight: percent, maxWeight: percent.optional() }),
+    ])
+    .optional(),
+  stepWeightPromotion: percent.optional(),
+  sessionAffinity: strict<SessionAffinity>({
+    cookieName: cookie,
+    primaryCookieName: cookie.optional(),
+    maxAge: positiveSeconds.optional(),
+    domain: attribute.optional(),
+    path: attribute.optional(),
+    secure: flag,
+    httpOnly: flag,
+    partitioned: flag,
+    sameSite: z.enum(['Strict', 'Lax', 'None']).optional(),
+  }).optional(),
+  iterations: positive.optional(),
+  match: z.array(requestMatchSchema).min(1).optional(),
+  mirror: flag,
+  mirrorWeight: percent.optional(),
+});

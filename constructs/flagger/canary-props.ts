@@ -1,0 +1,196 @@
+import type { NamespacedReference } from '../analysis/reference';
+import type { Reference } from '../core/values';
+import type { CanaryOptions, CanarySteps, SessionAffinity, WorkloadOptions } from './canary-options';
+import type { GatewayRouteMatch, HeaderMatch, IstioRequestMatch, RequestMatch } from './match';
+import type { CanaryServiceOptions, CorsPolicy, GatewayReference, RoutingOptions } from './service';
+
+/** A prop that cannot be given here. The compiler's error shows why. */
+export interface Unsupported<Why extends string> {
+  readonly unsupported: Why;
+}
+
+type Refusing<Keys extends string, Why extends string> = { readonly [Key in Keys]?: Unsupported<Why> };
+
+/** A release in weighted steps. */
+interface Weighted extends Refusing<'iterations' | 'match', "this goes with 'iterations', in place of 'steps'"> {
+  /** The canary's percentage of the traffic in each round. A round that fails is repeated at the same step. */
+  readonly steps: CanarySteps;
+
+  /**
+   * After promotion, traffic returns to the primary by this percentage in each round.
+   *
+   * @default - all at once
+   */
+  readonly stepWeightPromotion?: number;
+}
+
+/** A release in a number of rounds: blue/green, or with `match` an A/B test. */
+interface Iterated
+  extends Refusing<
+    'steps' | 'stepWeightPromotion' | 'sessionAffinity',
+    "this goes with 'steps', in place of 'iterations'"
+  > {
+  /** The rounds that have to pass. The canary gets no traffic in them, but for what `match` or `mirror` sends. */
+  readonly iterations: number;
+}
+
+interface Matching<Entries> {
+  /** Makes the release an A/B test: requests that meet any entry go to the canary. */
+  readonly match?: Entries;
+}
+
+interface Mirroring {
+  /**
+   * Sends the canary a copy of each request, writes included, and drops its answers.
+   *
+   * @default false
+   */
+  readonly mirror?: boolean;
+}
+
+interface IstioMirroring extends Mirroring {
+  /**
+   * The percentage of requests that `mirror` copies.
+   *
+   * @default 100
+   */
+  readonly mirrorWeight?: number;
+}
+
+interface Sticky {
+  /** @default - each request may reach either version */
+  readonly sessionAffinity?: SessionAffinity;
+}
+
+type NoMatch = Refusing<'match', 'this provider cannot route by request'>;
+type NoMirror = Refusing<'mirror' | 'mirrorWeight', 'this provider cannot mirror, or not with this strategy'>;
+type NoAffinity = Refusing<'sessionAffinity', 'only Istio and Gateway API have session affinity'>;
+type PlainWeighted = Weighted & NoMirror & NoAffinity;
+type BlueGreen = Iterated & NoMatch & NoMirror;
+type WithoutMatch = PlainWeighted | BlueGreen;
+type WithMatch<Entries> = PlainWeighted | (Iterated & Matching<Entries> & NoMirror);
+
+type Routing<Keys extends keyof RoutingOptions = never, Own = unknown> = CanaryServiceOptions &
+  Pick<RoutingOptions, Keys> &
+  Own &
+  Refusing<Exclude<keyof RoutingOptions, Keys | keyof Own>, 'this provider ignores this option'>;
+
+interface Serving<Service> {
+  /** The Services and the route that Flagger makes. */
+  readonly service?: Service;
+}
+
+type ReferenceProp = 'ingress' | 'route' | 'upstream';
+
+type Workload<Provider, Service = Routing, Own = unknown> = CanaryOptions &
+  WorkloadOptions &
+  Serving<Service> &
+  Own &
+  Refusing<Exclude<ReferenceProp, keyof Own>, 'this provider routes nothing through this'> & {
+    readonly provider: Provider;
+  };
+
+interface BehindIngress {
+  /** The Ingress with a backend that is named like the apex Service. Flagger makes a copy for the canary. */
+  readonly ingress: Reference;
+}
+
+interface BehindRoute {
+  /** The ApisixRoute with a backend that is named like the apex Service. */
+  readonly route: Reference;
+}
+
+interface BehindUpstream {
+  /**
+   * The Upstream whose settings Flagger copies to its own two.
+   *
+   * @default - Gloo's defaults
+   */
+  readonly upstream?: NamespacedReference;
+}
+
+interface ByPrefix {
+  /** The path under which the route takes requests. */
+  readonly match?: readonly [{ readonly uri: { readonly prefix: string } }];
+}
+
+type IstioService = Routing<
+  'hosts' | 'gateways' | 'delegation' | 'match' | 'timeout' | 'retries' | 'headers' | 'corsPolicy' | 'trafficPolicy',
+  { readonly rewrite?: { readonly uri?: string; readonly authority?: string } }
+>;
+
+interface Attached {
+  /** The Gateways that the HTTPRoute attaches to. */
+  readonly gatewayRefs: readonly GatewayReference[];
+  /** The requests that the route takes at all, for either version. Any entry is enough. */
+  readonly match?: readonly GatewayRouteMatch[];
+}
+
+type GatewayKeys = 'hosts' | 'rewrite' | 'headers' | 'mirror';
+type GatewayService = Routing<
+  GatewayKeys | 'timeout' | 'backendTimeout',
+  Attached & { readonly corsPolicy?: Omit<CorsPolicy, 'allowOrigins'> }
+>;
+type GatewayStrategy =
+  | (Weighted & Sticky & NoMirror)
+  | (Iterated & Matching<readonly RequestMatch<'exact' | 'regex'>[]> & NoMirror)
+  | (Iterated & Mirroring & NoMatch & Refusing<'mirrorWeight', 'only Istio can mirror a part of the requests'>);
+
+type AppMeshKeys = 'hosts' | 'backends' | 'timeout' | 'retries';
+type AppMeshStrategy = WithMatch<readonly [HeaderMatch<'exact' | 'prefix' | 'suffix' | 'regex'>]>;
+
+type WithService<Provider, Service> = Workload<Provider, Service> & Required<Serving<Service>>;
+
+type IstioCanaryProps = Workload<'istio', IstioService> &
+  (
+    | (Weighted & Sticky & IstioMirroring)
+    | (Iterated & Matching<readonly IstioRequestMatch[]> & NoMirror)
+    | (Iterated & IstioMirroring & NoMatch)
+  );
+
+type KnativeCanaryProps = CanaryOptions &
+  Pick<Weighted, 'steps'> &
+  Refusing<'port' | 'service' | ReferenceProp, 'Knative does its own routing'> &
+  Refusing<'autoscaler' | 'primaryScalerReplicas' | 'primaryScalerQueries', 'set autoscaling on the KnativeService'> &
+  Refusing<
+    | 'iterations'
+    | 'match'
+    | 'mirror'
+    | 'mirrorWeight'
+    | 'sessionAffinity'
+    | 'stepWeightPromotion'
+    | 'disruptionBudget'
+    | 'progressDeadline'
+    | 'skipAnalysis'
+    | 'revertOnDeletion',
+    'under Flagger this does not work on Knative; see KnativeRollout'
+  > & { readonly provider: 'knative' };
+
+type KubernetesCanaryProps = Workload<'kubernetes'> &
+  Pick<Iterated, 'iterations'> &
+  NoMatch &
+  NoMirror &
+  Refusing<
+    'steps' | 'stepWeightPromotion' | 'sessionAffinity',
+    "with no mesh there are no weights; give 'iterations', or see ReplicaRollout"
+  >;
+
+/**
+ * `provider` decides which references are needed, and which strategies and options there are. Each takes either `steps`
+ * or `iterations`.
+ */
+export type CanaryProps =
+  | IstioCanaryProps
+  | KnativeCanaryProps
+  | KubernetesCanaryProps
+  | (WithService<'gatewayapi:v1', GatewayService> & GatewayStrategy)
+  | (WithService<'gatewayapi:v1beta1', Routing<GatewayKeys, Attached>> & GatewayStrategy)
+  | (Workload<'nginx', Routing, BehindIngress> & WithMatch<readonly HeaderMatch<'exact' | 'regex'>[]>)
+  | (Workload<'contour', Routing<'timeout' | 'retries', ByPrefix>> & WithMatch<readonly [HeaderMatch<'exact'>]>)
+  | (Workload<'gloo', Routing, BehindUpstream> & WithMatch<readonly [HeaderMatch<'exact' | 'regex'>]>)
+  | (WithService<'appmesh', Routing<AppMeshKeys, ByPrefix & { readonly meshName: string }>> & AppMeshStrategy)
+  | (Workload<'appmesh:v1beta2', Routing<AppMeshKeys, ByPrefix>> & AppMeshStrategy)
+  | (Workload<'skipper', Routing, BehindIngress> & WithoutMatch)
+  | (Workload<'apisix', Routing, BehindRoute> & WithoutMatch)
+  | (Workload<'traefik' | 'kuma'> & WithoutMatch)
+  | (Workload<'linkerd' | 'osm' | `smi:v1alpha${1 | 2 | 3}`, Routing<'hosts' | 'gateways'>> & WithoutMatch);

@@ -1,0 +1,91 @@
+import type { Construct } from 'constructs';
+import { BUILT_IN_METRICS } from '../../lib/flagger/canary';
+import { formatDuration } from '../../lib/manifest/duration';
+import { isMap, type Json } from '../../lib/manifest/object';
+import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
+import { locate } from '../analysis/reference';
+import { clusterOf, type PropMap } from '../core/notes';
+import { duration, durationText, nameOf, secondsOf } from '../core/values';
+import { autoscalerRef } from './autoscaler';
+import type { AnyCanaryProps } from './canary-options';
+import { flaggerMetrics } from './metrics';
+import type { Target } from './target';
+import { flaggerWebhooks } from './webhooks';
+
+const STRATEGY = ['iterations', 'match', 'mirror', 'mirrorWeight', 'sessionAffinity', 'stepWeightPromotion'];
+
+/** @internal */
+export const CANARY_PROPS: PropMap = {
+  'metadata.name': 'name',
+  'metadata.labels': 'labels',
+  'metadata.annotations': 'annotations',
+  spec: '',
+  'spec.targetRef': 'target!',
+  'spec.ingressRef': 'ingress!',
+  'spec.routeRef': 'route!',
+  'spec.upstreamRef': 'upstream!',
+  'spec.autoscalerRef': 'autoscaler!',
+  'spec.autoscalerRef.primaryScalerQueries': 'primaryScalerQueries',
+  'spec.autoscalerRef.primaryScalerReplicas': 'primaryScalerReplicas',
+  'spec.progressDeadlineSeconds': 'progressDeadline',
+  'spec.service.port': 'port',
+  'spec.analysis.stepWeights': 'steps',
+  'spec.analysis.stepWeight': 'steps.stepWeight',
+  'spec.analysis.maxWeight': 'steps.maxWeight',
+  ...Object.fromEntries(STRATEGY.map((prop) => [`spec.analysis.${prop}`, prop])),
+  'spec.analysis.metrics.*.thresholdRange': 'analysis.metrics.*',
+  'spec.analysis.metrics.*.templateRef': 'analysis.metrics.*.template!',
+  'spec.analysis.metrics.*.templateVariables': 'analysis.metrics.*.variables',
+  'spec.analysis.alerts.*.providerRef': 'analysis.alerts.*.provider!',
+};
+
+/**
+ * The spec of a Canary. Declares the templates that its metrics need.
+ *
+ * @internal
+ */
+export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Target): Json | undefined {
+  const { analysis, autoscaler, steps, ingress, route, upstream, sessionAffinity } = props;
+  const metrics = flaggerMetrics(canary, props, target);
+  const usesBuiltIn = metrics?.some(({ name }) => BUILT_IN_METRICS.includes(name));
+  const { primaryScalerQueries, primaryScalerReplicas } = props;
+
+  return toJson({
+    provider: props.provider,
+    targetRef: { apiVersion: target.apiVersion, kind: target.kind, name: target.name },
+    autoscalerRef: autoscaler && { ...autoscalerRef(autoscaler, target), primaryScalerQueries, primaryScalerReplicas },
+    ingressRef: ingress && { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', name: nameOf(ingress) },
+    routeRef: route && { apiVersion: 'apisix.apache.org/v2', kind: 'ApisixRoute', name: nameOf(route) },
+    upstreamRef: upstream && { apiVersion: 'gloo.solo.io/v1', kind: 'Upstream', ...locate(upstream) },
+    service: props.port && { port: props.port, ...props.service },
+    metricsServer: props.metricsServer ?? (usesBuiltIn ? clusterOf(canary).prometheus : undefined),
+    progressDeadlineSeconds: secondsOf(props.progressDeadline),
+    skipAnalysis: props.skipAnalysis,
+    suspend: props.suspend,
+    revertOnDeletion: (props.revertOnDeletion ?? target.kind !== 'Service') || undefined,
+    analysis: {
+      interval: analysis.interval ?? formatDuration(DEFAULT_INTERVAL_MILLIS),
+      threshold: analysis.threshold,
+      ...(Array.isArray(steps) ? { stepWeights: steps } : steps),
+      ...Object.fromEntries(STRATEGY.map((prop) => [prop, Reflect.get(props, prop)])),
+      sessionAffinity: sessionAffinity && { ...sessionAffinity, maxAge: secondsOf(sessionAffinity.maxAge) },
+      primaryReadyThreshold: analysis.primaryReadyThreshold,
+      canaryReadyThreshold: analysis.canaryReadyThreshold,
+      metrics,
+      webhooks: flaggerWebhooks(canary, props, target),
+      alerts: analysis.alerts?.map(({ provider, name, severity = 'info' }) => {
+        const providerRef = locate(provider);
+        return { name: name ?? providerRef.name, severity, providerRef };
+      }),
+    },
+  });
+}
+
+/** A copy with each Duration as text, and without the keys that have no value. */
+function toJson(value: unknown): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => toJson(item) ?? null);
+  if (!isMap(value)) return value as Json | undefined;
+  if (typeof value.toMilliseconds === 'function') return durationText(duration.parse(value));
+  const given = Object.entries(value).filter(([, member]) => member !== undefined);
+  return Object.fromEntries(given.map(([key, member]) => [key, toJson(member)]));
+}

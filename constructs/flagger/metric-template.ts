@@ -1,0 +1,133 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct } from 'constructs';
+import { z } from 'zod';
+import { FLAGGER_API } from '../../lib/flagger/canary';
+import { httpUrl, type Shape, strict, text } from '../../lib/props/schema';
+import { type PrometheusServer, prometheusServerShape } from '../analysis/metric';
+import { checkProps } from '../core/check';
+import { declareObject } from '../core/declare';
+import { clusterOf } from '../core/notes';
+import { nameOf, type Reference, referenceTo } from '../core/values';
+import { nameById } from './name';
+
+/** The system that answers a query. Each `secret` is in the template's namespace. */
+export type MetricProvider =
+  | ({ readonly type: 'prometheus' } & PrometheusServer)
+  | {
+      readonly type: 'graphite';
+      readonly address: string;
+      /** With the keys `username` and `password`. */
+      readonly secret?: Reference;
+      readonly insecureSkipVerify?: boolean;
+    }
+  | {
+      readonly type: 'influxdb' | 'dynatrace' | 'splunk';
+      readonly address: string;
+      /** With the keys `token` and `org` for InfluxDB, `dynatrace_token` for Dynatrace, `sf_token_key` for Splunk. */
+      readonly secret: Reference;
+    }
+  | {
+      readonly type: 'datadog' | 'newrelic';
+      /** @default - the vendor's site in the US */
+      readonly address?: string;
+      /** With `datadog_api_key` and `datadog_application_key`, or `newrelic_account_id` and `newrelic_query_key`. */
+      readonly secret: Reference;
+    }
+  | {
+      readonly type: 'stackdriver';
+      /** With the key `project`, and maybe `serviceAccountKey`. */
+      readonly secret: Reference;
+    }
+  | { readonly type: 'cloudwatch'; readonly region: string }
+  | { readonly type: 'keptn' }
+  | {
+      readonly type: 'externalmetrics';
+      /** @default - the cluster's own API server */
+      readonly address?: string;
+      /** With the key `token`. */
+      readonly secret?: Reference;
+      readonly insecureSkipVerify?: boolean;
+    };
+
+export interface MetricTemplateProps {
+  readonly provider: MetricProvider;
+
+  /**
+   * Gives one number, in the provider's language. Flagger fills in `{{ name }}`, `{{ namespace }}`, `{{ target }}`,
+   * `{{ service }}`, `{{ ingress }}`, `{{ route }}`, `{{ interval }}` and `{{ variables.key }}`.
+   */
+  readonly query: string;
+
+  /** @default - the construct's id */
+  readonly name?: string;
+}
+
+type Of<Type> = Extract<MetricProvider, { type: Type }>;
+
+// `strict` hides that its schemas are objects, which a discriminated union has to know.
+function variant<T>(shape: Shape<T>): z.ZodObject {
+  return strict(shape) as z.ZodType<unknown> as z.ZodObject;
+}
+
+const secret = referenceTo('Secret');
+const insecureSkipVerify = z.boolean().optional();
+const provider = z.discriminatedUnion('type', [
+  variant<Of<'prometheus'>>({ type: z.literal('prometheus'), ...prometheusServerShape }),
+  variant<Of<'graphite'>>({
+    type: z.literal('graphite'),
+    address: httpUrl,
+    secret: secret.optional(),
+    insecureSkipVerify,
+  }),
+  variant<Of<'influxdb' | 'dynatrace' | 'splunk'>>({
+    type: z.enum(['influxdb', 'dynatrace', 'splunk']),
+    address: httpUrl,
+    secret,
+  }),
+  variant<Of<'datadog' | 'newrelic'>>({ type: z.enum(['datadog', 'newrelic']), address: httpUrl.optional(), secret }),
+  variant<Of<'stackdriver'>>({ type: z.literal('stackdriver'), secret }),
+  variant<Of<'cloudwatch'>>({ type: z.literal('cloudwatch'), region: text }),
+  variant<Of<'keptn'>>({ type: z.literal('keptn') }),
+  variant<Of<'externalmetrics'>>({
+    type: z.literal('externalmetrics'),
+    address: httpUrl.optional(),
+    secret: secret.optional(),
+    insecureSkipVerify,
+  }),
+]);
+
+const schema = strict<MetricTemplateProps>({
+  provider: provider as z.ZodType<unknown> as z.ZodType<MetricProvider>,
+  query: text,
+  name: text.optional(),
+});
+
+/** A query that any number of canaries can use, in any chart, through `Metric.fromTemplate`. */
+export class MetricTemplate extends Construct {
+  readonly apiObject: ApiObject;
+
+  constructor(scope: Construct, id: string, props: MetricTemplateProps) {
+    super(scope, id);
+    const spec = checkProps(this, schema, props) ? templateSpec(this, props.provider, props.query) : undefined;
+    this.apiObject = declareObject(
+      this,
+      'Resource',
+      { apiVersion: FLAGGER_API, kind: 'MetricTemplate', metadata: { name: nameById(id, props) }, spec },
+      { props: { 'metadata.name': 'name', spec: '', 'spec.provider.secretRef': 'provider.secret!' } },
+    );
+  }
+}
+
+/** @internal */
+export function templateSpec(scope: Construct, given: MetricProvider, query: string): object {
+  const { secret, headers, address, ...rest }: PrometheusServer & { type: string } = given;
+  return {
+    provider: {
+      ...rest,
+      address: address ?? (given.type === 'prometheus' ? clusterOf(scope).prometheus : undefined),
+      secretRef: secret && { name: nameOf(secret) },
+      headers: headers && Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value]])),
+    },
+    query,
+  };
+}

@@ -1,0 +1,120 @@
+import { Chart } from 'cdk8s';
+import type { Construct } from 'constructs';
+import { latencyQuery, metricsSourceOf, successRateQuery } from '../../lib/delivery/knative-queries';
+import { FLAGGER_API, LATENCY, SUCCESS_RATE } from '../../lib/flagger/canary';
+import { formatDuration } from '../../lib/manifest/duration';
+import { contentHash } from '../../lib/manifest/hash';
+import { toKebabCase, withSuffix } from '../../lib/manifest/names';
+import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
+import type { MetricDescription, PrometheusServer } from '../analysis/metric';
+import { locate } from '../analysis/reference';
+import { declareObject } from '../core/declare';
+import { clusterOf } from '../core/notes';
+import { durationText, millisOf } from '../core/values';
+import type { AnyCanaryProps } from './canary-options';
+import { templateSpec } from './metric-template';
+import type { Target } from './target';
+
+/** Under the provider `knative`, Flagger's `route` is the newest revision. */
+const CANARY_REVISION = {
+  namespace: { placeholder: '{{ namespace }}' },
+  revision: { placeholder: '{{ route }}' },
+  window: { placeholder: '{{ interval }}' },
+};
+
+/**
+ * An entry of `analysis.metrics`.
+ *
+ * @internal
+ */
+export interface FlaggerMetric {
+  readonly name: string;
+  readonly interval: string;
+  readonly thresholdRange: { readonly min?: number; readonly max?: number };
+  readonly templateRef?: { readonly name: string; readonly namespace?: string };
+  readonly templateVariables?: Readonly<Record<string, string>>;
+}
+
+/**
+ * Translates the metrics, and declares the templates that they need.
+ *
+ * @internal
+ */
+export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target: Target): FlaggerMetric[] | undefined {
+  // Flagger's own Knative queries read Kourier's series.
+  const source = metricsSourceOf(clusterOf(canary).knative);
+  const isBuiltIn = !target.isKnative || source === 'kourier';
+
+  return props.analysis.metrics?.map(({ description }, position): FlaggerMetric => {
+    const { kind, options } = description;
+    // Flagger applies its default only to built-in metrics.
+    const interval = durationText(options.interval) ?? formatDuration(DEFAULT_INTERVAL_MILLIS);
+    const common = { interval, thresholdRange: boundsOf(description) };
+    const byQuery = (name: string, query: string, server: PrometheusServer | undefined): FlaggerMetric => {
+      const spec = templateSpec(canary, { ...server, type: 'prometheus' }, query);
+      return { name, ...common, templateRef: { name: shareTemplate(canary, target, name, spec, position) } };
+    };
+    const server = { address: props.metricsServer };
+
+    switch (kind) {
+      case 'successRate':
+        if (isBuiltIn) return { name: SUCCESS_RATE, ...common };
+        return byQuery('success-rate', successRateQuery(source, CANARY_REVISION), server);
+      case 'latency':
+        if (isBuiltIn) return { name: LATENCY, ...common };
+        return byQuery('latency', latencyQuery(source, CANARY_REVISION, 0.99), server);
+      case 'promql':
+        return byQuery(options.name, options.query, options.prometheus);
+      default: {
+        const { name, namespace } = locate(options.template);
+        return {
+          name: options.name ?? name,
+          ...common,
+          templateRef: { name, namespace },
+          templateVariables: options.variables,
+        };
+      }
+    }
+  });
+}
+
+function boundsOf({ kind, options }: MetricDescription): FlaggerMetric['thresholdRange'] {
+  if (kind === 'successRate') return { min: options.min };
+  return kind === 'latency' ? { max: millisOf(options.max) } : { min: options.min, max: options.max };
+}
+
+/**
+ * Canaries of one chart share a template. Charts do not, since Flux would prune it from under the one when the other
+ * stops using it. The name follows from the content, so it does not depend on which canary came first.
+ */
+function shareTemplate(
+  canary: Construct,
+  { namespace }: Target,
+  metric: string,
+  spec: object,
+  position: number,
+): string {
+  const chart = Chart.of(canary);
+  const base = toKebabCase(`${chart.node.path}-${metric}`) || 'metric';
+  const name = withSuffix(base, contentHash([chart.node.path, spec]));
+  const declared = templates.get(chart) ?? new Set();
+  templates.set(chart, declared);
+  if (declared.has(`${namespace}/${name}`)) return name;
+  declared.add(`${namespace}/${name}`);
+
+  declareObject(
+    canary,
+    `Template${position}`,
+    { apiVersion: FLAGGER_API, kind: 'MetricTemplate', metadata: { name, namespace }, spec },
+    {
+      props: (field) => {
+        const [, part, key] = field;
+        const rest = part === 'provider' ? ['prometheus', key === 'secretRef' ? 'secret' : 'address'] : ['query'];
+        return ['analysis', 'metrics', position, ...(field[0] === 'spec' ? rest : [])];
+      },
+    },
+  );
+  return name;
+}
+
+const templates = new WeakMap<Chart, Set<string>>();

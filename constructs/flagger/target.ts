@@ -1,0 +1,164 @@
+import { type ApiObject, Chart } from 'cdk8s';
+import { Construct, type IConstruct } from 'constructs';
+import { z } from 'zod';
+import type { FlaggerProvider } from '../../lib/delivery/flagger-providers';
+import {
+  ensurePodLabel,
+  type PodLabel,
+  podLabelOf,
+  selectorLabelsOf,
+  spreadByPodLabel,
+} from '../../lib/flagger/selector';
+import { at, ensureMap, type JsonObject, type KubeObject, listAt, numberAt, textAt } from '../../lib/manifest/object';
+import { strict, text, textMap } from '../../lib/props/schema';
+import { plain } from '../analysis/reference';
+import { report } from '../core/check';
+import { adapt } from '../core/declare';
+import { clusterOf } from '../core/notes';
+import { apiObjectOf, constructOf } from '../core/values';
+
+/** A workload in the Canary's namespace that is declared elsewhere, and so is not adapted. */
+export interface WorkloadReference {
+  /** `Service` is Knative's under the provider `knative`, and otherwise a plain Service. */
+  readonly kind: 'Deployment' | 'DaemonSet' | 'Service';
+
+  readonly name: string;
+
+  /**
+   * The labels in its selector.
+   *
+   * @default - unknown, so `primaryLabels` and `disruptionBudget` cannot be used
+   */
+  readonly matchLabels?: Readonly<Record<string, string>>;
+}
+
+/** @internal */
+export const targetSchema: z.ZodType<IConstruct | WorkloadReference> = z.union([
+  constructOf('Deployment', 'DaemonSet', 'Service'),
+  plain(
+    strict<WorkloadReference>({
+      kind: z.enum(['Deployment', 'DaemonSet', 'Service']),
+      name: text,
+      matchLabels: textMap.optional(),
+    }),
+  ),
+]);
+
+/** What we read from a workload of cdk8s-plus, which must not be rendered early: each time adds to its affinities. */
+interface PlusWorkload {
+  readonly replicas?: number;
+  readonly matchLabels: Record<string, string>;
+  readonly podMetadata: { toJson(): JsonObject };
+}
+
+const PLUS_DEFAULT_REPLICAS = 2;
+
+/**
+ * The workload of a Canary.
+ *
+ * @internal
+ */
+export class Target {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace: string | undefined;
+  private readonly apiObject: ApiObject | undefined;
+  private readonly plus: PlusWorkload | undefined;
+  private readonly matchLabels: Readonly<Record<string, string>> | undefined;
+  private readonly keys: readonly string[];
+  private promised: PodLabel | undefined;
+
+  constructor(
+    private readonly canary: Construct,
+    given: IConstruct | WorkloadReference,
+    provider: FlaggerProvider,
+  ) {
+    this.apiObject = apiObjectOf(given);
+    const reference = Construct.isConstruct(given) ? undefined : (given as WorkloadReference);
+    this.kind = this.apiObject?.kind ?? reference?.kind ?? '';
+    this.name = this.apiObject?.name ?? reference?.name ?? '';
+    this.matchLabels = reference?.matchLabels;
+    const serviceVersion = provider === 'knative' ? 'serving.knative.dev/v1' : 'v1';
+    this.apiVersion = this.apiObject?.apiVersion ?? (this.kind === 'Service' ? serviceVersion : 'apps/v1');
+    this.namespace = this.apiObject?.metadata.namespace ?? Chart.of(canary).namespace;
+    this.keys = selectorLabelsOf(clusterOf(canary));
+
+    const owner = this.apiObject?.node.scope;
+    const isPlus =
+      owner && owner.node.defaultChild === this.apiObject && 'matchLabels' in owner && 'podMetadata' in owner;
+    this.plus = isPlus ? (owner as unknown as PlusWorkload) : undefined;
+  }
+
+  get isKnative(): boolean {
+    return this.apiVersion.startsWith('serving.knative.dev/');
+  }
+
+  /** The number of pods that the author asked for. */
+  replicas(): number | undefined {
+    return this.kind === 'Deployment' ? numberAt(this.preview(), 'spec', 'replicas') : undefined;
+  }
+
+  /** The label that Flagger will select by. Synth fails if the target is later changed so that it is another. */
+  podLabel(): PodLabel | undefined {
+    if (this.kind === 'Service') return undefined;
+    if (!this.apiObject) return podLabelOf({ spec: { selector: { matchLabels: { ...this.matchLabels } } } }, this.keys);
+    this.promised ??= ensurePodLabel(this.preview(), this.name, this.keys);
+    return this.promised;
+  }
+
+  /** Leaves to Flagger what Flagger moves. `kept` is the pod count that production is sure to keep, if any. */
+  adapt(kept: number | 'autoscaled'): void {
+    if (!this.apiObject) return;
+    if (this.isKnative) adapt(this.apiObject, dropDefaultTraffic);
+    if (this.kind === 'Service') return;
+
+    adapt(this.apiObject, (workload) => {
+      const replicas = numberAt(workload, 'spec', 'replicas') ?? 1;
+      const isDefault = this.plus && this.plus.replicas === undefined && replicas === PLUS_DEFAULT_REPLICAS;
+      if (kept !== 'autoscaled' && replicas > 1 && replicas !== kept && !isDefault) {
+        this.reportLateChange(`asks for ${replicas} replicas, but production would run ${kept}`, "give 'autoscaler'");
+      }
+      delete ensureMap(workload, 'spec').replicas;
+
+      const label = ensurePodLabel(workload, this.name, this.keys);
+      spreadByPodLabel(workload, label);
+      if (this.promised && (this.promised.key !== label.key || this.promised.value !== label.value)) {
+        const change = `is selected by ${label.key}=${label.value}, so what selects the primary's pods misses them`;
+        this.reportLateChange(change, "set the selector in the target's props");
+      }
+    });
+  }
+
+  private reportLateChange(what: string, otherwise: string): void {
+    report(this.canary, {
+      rule: 'flagger/target-changed-late',
+      prop: 'target',
+      message: `By a patch or a later change, the target ${what}.`,
+      fix: `Make that change before the Canary is created, or ${otherwise}.`,
+    });
+  }
+
+  private preview(): JsonObject {
+    if (this.plus) {
+      const { replicas, matchLabels, podMetadata } = this.plus;
+      return { spec: { replicas, selector: { matchLabels }, template: { metadata: podMetadata.toJson() } } };
+    }
+    try {
+      return this.apiObject?.toJson() ?? {};
+    } catch {
+      // It may not be complete yet. If it still fails at synth, that is reported then.
+      return {};
+    }
+  }
+}
+
+/** Any other traffic block says something that Flagger would erase, and stays for a rule to refuse. */
+function dropDefaultTraffic(service: KubeObject): void {
+  const [only, ...others] = listAt(service, 'spec', 'traffic');
+  const revision = textAt(only, 'revisionName');
+  const isTemplate = revision === undefined || revision === textAt(service, 'spec', 'template', 'metadata', 'name');
+  if (others.length === 0 && isTemplate && at(only, 'percent') === 100 && !at(only, 'tag')) {
+    delete ensureMap(service, 'spec').traffic;
+  }
+}

@@ -1,0 +1,80 @@
+import type { Cluster } from '../cluster/cluster';
+import { type FlaggerProvider, isFlaggerProvider } from '../delivery/flagger-providers';
+import { type FieldPath, identity, identityOf, type Json, type KubeObject, listAt, textAt } from '../manifest/object';
+import { append, type ObjectIndex } from '../manifest/object-index';
+
+export const FLAGGER_API = 'flagger.app/v1beta1';
+export const CANARY = 'flagger.app/Canary';
+export const METRIC_TEMPLATE = 'flagger.app/MetricTemplate';
+export const ALERT_PROVIDER = 'flagger.app/AlertProvider';
+export const KNATIVE_SERVICE = 'serving.knative.dev/Service';
+
+export const SUCCESS_RATE = 'request-success-rate';
+export const LATENCY = 'request-duration';
+export const BUILT_IN_METRICS: readonly string[] = [SUCCESS_RATE, LATENCY];
+
+/** What Flagger calls its copy of an object, or of a label's value. */
+export function primaryOf(name: string): string {
+  return `${name}-primary`;
+}
+
+/** `undefined` when neither the Canary nor the cluster's settings say. */
+export function providerOf(canary: KubeObject, cluster: Cluster): FlaggerProvider | undefined {
+  const provider = textAt(canary, 'spec', 'provider') || cluster.flagger?.meshProvider;
+  return isFlaggerProvider(provider) ? provider : undefined;
+}
+
+export function targetNameOf(canary: KubeObject): string | undefined {
+  return textAt(canary, 'spec', 'targetRef', 'name');
+}
+
+/** As `typeOf` would name the target. Flagger reads `apiVersion` only to tell the two kinds of Service apart. */
+export function targetTypeOf(canary: KubeObject): string | undefined {
+  const kind = textAt(canary, 'spec', 'targetRef', 'kind');
+  if (kind !== 'Service') return kind && `apps/${kind}`;
+  const isKnative = textAt(canary, 'spec', 'targetRef', 'apiVersion') === 'serving.knative.dev/v1';
+  return isKnative ? KNATIVE_SERVICE : 'core/Service';
+}
+
+/** Whether Flagger makes a primary workload and three Services for this Canary. */
+export function hasPrimary(canary: KubeObject): boolean {
+  return ['apps/Deployment', 'apps/DaemonSet'].includes(targetTypeOf(canary) ?? '');
+}
+
+export function targetOf(canary: KubeObject, index: ObjectIndex): KubeObject | undefined {
+  return index.get(targetTypeOf(canary) ?? '', canary.metadata.namespace, targetNameOf(canary) ?? '');
+}
+
+/** The name of the Service that clients call. */
+export function apexOf(canary: KubeObject): string | undefined {
+  return textAt(canary, 'spec', 'service', 'name') || targetNameOf(canary);
+}
+
+/** Each entry of a list in the analysis, with its field. */
+export function entriesOf(canary: KubeObject, list: 'metrics' | 'webhooks' | 'alerts'): [Json, FieldPath][] {
+  return listAt(canary, 'spec', 'analysis', list).map((entry, i) => [entry, ['spec', 'analysis', list, i]]);
+}
+
+/** The Canaries that name a workload as their target, whether or not it is in the index. */
+export function canariesOf(index: ObjectIndex, workload: KubeObject | string): readonly KubeObject[] {
+  return index.derive(canariesByTarget).get(typeof workload === 'string' ? workload : identityOf(workload)) ?? [];
+}
+
+export function targetIdentityOf(canary: KubeObject): string | undefined {
+  const [type, name] = [targetTypeOf(canary), targetNameOf(canary)];
+  return type && name && identity(type, canary.metadata.namespace, name);
+}
+
+/** Objects of older versions have other fields, and no rule but the one on the version reads them. */
+export function currentCanaries(index: ObjectIndex): KubeObject[] {
+  return index.ofType(CANARY).filter((canary) => canary.apiVersion === FLAGGER_API);
+}
+
+function canariesByTarget(index: ObjectIndex): Map<string, KubeObject[]> {
+  const canaries = new Map<string, KubeObject[]>();
+  for (const canary of currentCanaries(index)) {
+    const target = targetIdentityOf(canary);
+    if (target) append(canaries, target, canary);
+  }
+  return canaries;
+}
