@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { at, type FieldPath, formatPath, type Json, type KubeObject, textAt } from '../../lib/manifest/object';
+import { at, type FieldPath, findField, formatPath, type KubeObject, textAt } from '../../lib/manifest/object';
 import { notesOn } from './notes';
 import type { SynthFinding } from './synth-error';
 
@@ -55,27 +55,25 @@ function render(source: ApiObject): { object: KubeObject } | Pick<SynthFinding, 
     return { prop: 'metadata.namespace', value: namespace, message: 'This is not a name.', fix: 'Give a string.' };
   }
 
-  const field = findNonJson(object);
+  const field = findField(object, (key, value) => !isJson(key) || !isJson(value))?.field;
   if (!field) return { object };
   return {
     prop: formatPath(field),
-    value: at(object, ...field),
+    value: valueToShow(object, field),
     message: 'Kubernetes takes JSON, which cannot hold this value.',
     fix: 'Give a finite number, whole Unicode text, a boolean, a list or a plain object.',
   };
 }
 
+/** The value of a field for a message, which ends up in CI logs: never that of a Secret's data. */
+export function valueToShow(object: KubeObject, field: FieldPath): unknown {
+  return field.length === 0 || (object.kind === 'Secret' && field[0] !== 'metadata') ? undefined : at(object, ...field);
+}
+
 const LONE_SURROGATE = /[\ud800-\udfff]/u;
 
-function findNonJson(value: Json | undefined): FieldPath | undefined {
-  if (typeof value === 'string') return LONE_SURROGATE.test(value) ? [] : undefined;
-  if (typeof value === 'number') return Number.isFinite(value) ? undefined : [];
-  if (value === undefined || value === null || typeof value === 'boolean') return undefined;
-  if (typeof value !== 'object') return [];
-
-  for (const [key, member] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    const path = findNonJson(member);
-    if (path) return [key, ...path];
-  }
-  return undefined;
+function isJson(value: unknown): boolean {
+  if (typeof value === 'string') return !LONE_SURROGATE.test(value);
+  if (typeof value === 'number') return Number.isFinite(value);
+  return value === undefined || typeof value === 'boolean' || typeof value === 'object';
 }

@@ -1,11 +1,11 @@
 import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import type { Cluster } from '../../lib/cluster/cluster';
-import { at, type FieldPath, formatPath } from '../../lib/manifest/object';
+import { type FieldPath, formatPath } from '../../lib/manifest/object';
 import { ObjectIndex } from '../../lib/manifest/object-index';
 import { runRules } from '../../lib/rules/engine';
 import type { RuleContext } from '../../lib/rules/rule';
-import type { Entry } from './collect';
+import { type Entry, valueToShow } from './collect';
 import { notesOn, type PropMap } from './notes';
 import type { SynthFinding } from './synth-error';
 
@@ -23,8 +23,7 @@ export function judge(
     if (!source || isRefused(source)) return [];
     const { author = authorOf(source), props } = notesOn(source);
     const prop = formatPath((props && propFor(props, field)) ?? field) || undefined;
-    const isSecret = object.kind === 'Secret' && field[0] !== 'metadata';
-    const value = isSecret || field.length === 0 ? undefined : at(object, ...field);
+    const value = valueToShow(object, field);
     return { rule, severity, path: author.node.path, prop, value, message, fix };
   });
 }

@@ -1,5 +1,5 @@
-const UNITS: Readonly<Record<string, number>> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 3.6e6 };
-const PART = /(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)/g;
+const UNITS: Readonly<Record<string, number>> = { ns: 1e-6, us: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 3.6e6 };
+const PART = /(\d+\.?\d*|\.\d+)(ns|us|ms|s|m|h)/g;
 
 /**
  * Milliseconds in one unit that Go, Prometheus and Flagger's CRD all read: `90s`, `2m`, `250ms`.
@@ -12,7 +12,7 @@ export function formatDuration(millis: number): string {
 
 /** A Go duration in milliseconds, or `undefined` for text that Go would refuse. */
 export function parseDuration(text: string): number | undefined {
-  const unsigned = text.replace(/^[-+]/, '');
+  const unsigned = text.replace(/^[-+]/, '').replace(/[\u00b5\u03bc]s/g, 'us');
   if (unsigned === '0') return 0;
   if (unsigned === '' || unsigned.replace(PART, '') !== '') return undefined;
 

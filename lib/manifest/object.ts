@@ -66,6 +66,21 @@ export function ensureMap(root: JsonObject, ...path: readonly string[]): JsonObj
   return map;
 }
 
+/** The first field, at any depth, in which `look` finds something. */
+export function findField<T>(
+  root: Json | undefined,
+  look: (key: string | number, value: Json | undefined) => T | false | undefined,
+): { field: FieldPath; found: T } | undefined {
+  if (typeof root !== 'object' || root === null) return undefined;
+  for (const [key, value] of Array.isArray(root) ? root.entries() : Object.entries(root)) {
+    const found = look(key, value);
+    if (found) return { field: [key], found };
+    const inner = findField(value, look);
+    if (inner) return { field: [key, ...inner.field], found: inner.found };
+  }
+  return undefined;
+}
+
 /** A path as it is written in code: `spec.traffic[0].tag`, `annotations["a.b/c"]`. */
 export function formatPath(path: FieldPath): string {
   return path

@@ -13,7 +13,7 @@ const CLUSTER_SCOPED: Readonly<Record<string, readonly string[]>> = {
   'flowcontrol.apiserver.k8s.io': ['FlowSchema', 'PriorityLevelConfiguration'],
   'gateway.networking.k8s.io': ['GatewayClass'],
   'networking.internal.knative.dev': ['ClusterDomainClaim'],
-  'networking.k8s.io': ['IngressClass'],
+  'networking.k8s.io': ['IngressClass', 'ServiceCIDR'],
   'node.k8s.io': ['RuntimeClass'],
   'rbac.authorization.k8s.io': ['ClusterRole', 'ClusterRoleBinding'],
   'scheduling.k8s.io': ['PriorityClass'],

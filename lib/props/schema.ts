@@ -96,9 +96,11 @@ function expectation(issue: z.core.$ZodIssue, value: unknown): string {
       return oneOf(issue.values, value);
     case 'too_small':
       if (issue.origin === 'array') return `a list of at least ${issue.minimum}`;
+      if (issue.origin === 'string') return `text of at least ${issue.minimum} characters`;
       return `a number ${issue.inclusive ? 'of at least' : 'above'} ${issue.minimum}`;
     case 'too_big':
       if (issue.origin === 'array') return `a list of at most ${issue.maximum}`;
+      if (issue.origin === 'string') return `text of at most ${issue.maximum} characters`;
       return `a number ${issue.inclusive ? 'of at most' : 'below'} ${issue.maximum}`;
     case 'invalid_key':
       return `a key that is ${issue.issues.map((inner) => expectation(inner, undefined)).join(' and ')}`;

@@ -15,10 +15,15 @@ export function folderFiles(objects: readonly KubeObject[]): Map<string, string>
   const byStem = new Map<string, KubeObject[]>();
   for (const object of objects) append(byStem, stemOf(object), object);
 
+  const copies = new Map<string, number>();
   const named = [...byStem].flatMap(([stem, sharing]) =>
     sharing.map((object) => {
       // No stem holds a '+', so a name with a hash cannot meet one without.
-      const file = sharing.length === 1 ? `${stem}.yaml` : `${stem}+${contentHash(identityOf(object))}.yaml`;
+      const base = sharing.length === 1 ? stem : `${stem}+${contentHash(identityOf(object))}`;
+      // One object is here twice only where its author has waived the rule against that.
+      const copy = (copies.get(base) ?? 0) + 1;
+      copies.set(base, copy);
+      const file = copy === 1 ? `${base}.yaml` : `${base}+${copy}.yaml`;
       return { file, object };
     }),
   );

@@ -1,4 +1,4 @@
-import { at, describe, typeOf } from '../../manifest/object';
+import { at, describe, findField, numberAt, typeOf } from '../../manifest/object';
 import { scopeOf } from '../../manifest/scope';
 import type { Rule } from '../rule';
 
@@ -25,7 +25,7 @@ const jobWithTtl: Rule = {
   summary: 'A Job with a TTL is deleted when it ends, created again by Flux, and so runs for ever.',
   types: ['batch/Job'],
   *check(job, { appliedBy }) {
-    if (!appliedBy(job) || at(job, 'spec', 'ttlSecondsAfterFinished') === undefined) return;
+    if (!appliedBy(job) || numberAt(job, 'spec', 'ttlSecondsAfterFinished') === undefined) return;
     yield {
       field: ['spec', 'ttlSecondsAfterFinished'],
       message: 'Flux creates this Job again each time its TTL removes it, and can take a failure for a success.',
@@ -34,4 +34,40 @@ const jobWithTtl: Rule = {
   },
 };
 
-export const appliedObjectRules: readonly Rule[] = [namespaceMissing, jobWithTtl];
+// kustomize writes its result as JSON and reads that as YAML, so no quoting or escaping in the file helps.
+const UNBUILDABLE = /[\x7f-\x9f\ufffe\uffff]/;
+const MAX_KEY = 1022;
+
+function buildFault(text: string, isKey: boolean): { message: string; fix: string } | undefined {
+  const [character] = UNBUILDABLE.exec(text) ?? [];
+  if (character) {
+    const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+    return {
+      message: `Flux cannot build the control character U+${code}: it fails, or writes a space instead.`,
+      fix: "Remove it; it often comes from text read in the wrong encoding. Put bytes in 'binaryData', as base64.",
+    };
+  }
+  if (!isKey) return undefined;
+  if (text === '<<') return { message: "Flux drops a key called '<<', with its value.", fix: 'Use another key.' };
+  if (text.length <= MAX_KEY) return undefined;
+  return { message: `Flux cannot build a key of more than ${MAX_KEY} characters.`, fix: 'Use a shorter key.' };
+}
+
+const unbuildableText: Rule = {
+  id: 'flux/unbuildable-text',
+  severity: 'error',
+  summary: 'A key or a value is valid YAML, but the kustomize build inside Flux fails on it or changes it.',
+  types: 'all',
+  *check(object, { appliedBy }) {
+    const hit =
+      appliedBy(object) &&
+      findField(
+        object,
+        (key, value) =>
+          (typeof key === 'string' && buildFault(key, true)) || (typeof value === 'string' && buildFault(value, false)),
+      );
+    if (hit) yield { field: hit.field, ...hit.found };
+  },
+};
+
+export const appliedObjectRules: readonly Rule[] = [namespaceMissing, jobWithTtl, unbuildableText];

@@ -40,6 +40,7 @@ const upTo = (length: number): NameForm => [
 const NAME_FORMS: ReadonlyMap<string, NameForm> = new Map([
   ['core/Namespace', LABEL],
   ['core/Service', SERVICE],
+  ['apps/StatefulSet', LABEL],
   ['batch/Job', upTo(MAX_LABEL)],
   ['batch/CronJob', upTo(52)],
   // Flux puts this name in a label of every object that it applies.
