@@ -1,0 +1,59 @@
+import { basename, dirname, join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { readTree } from '../support/app';
+import { examples } from '../support/examples';
+import { fluxBuild } from './flux-build';
+import { freshNamespace, kube, restrictedViolations, uniqueName } from './harness';
+
+/** What an apply can change. Controllers write the rest at any time. */
+function applied({ status, metadata, ...content }) {
+  const owned = metadata.managedFields.filter(({ manager }) => manager === 'test');
+  return { content, owned, generation: metadata.generation, labels: metadata.labels };
+}
+
+describe.each(examples)('$name', ({ project }) => {
+  const dist = join(project, 'dist');
+  const files = Object.entries(readTree(dist))
+    .filter(([path]) => basename(path) !== 'kustomization.yaml')
+    .map(([path, content]) => ({ folder: dirname(path), object: parse(content) }));
+  const objects = files.map(({ object }) => object);
+
+  test('every object passes a strict server-side apply twice, and the second changes nothing', async () => {
+    expect(objects).not.toEqual([]);
+    // The control plane is shared, so each environment's namespaces get new names.
+    const namespaces = new Map<string, string>();
+    for (const { folder, object } of files) {
+      const moved = structuredClone(object);
+      if (object.kind === 'Namespace') moved.metadata.name = uniqueName('example');
+      if (object.metadata.namespace) {
+        const key = `${folder.replace(/(flux|[^/]+\/(gate|release))$/, '')} ${object.metadata.namespace}`;
+        if (!namespaces.has(key)) namespaces.set(key, await freshNamespace('example'));
+        moved.metadata.namespace = namespaces.get(key);
+      }
+
+      const first = await kube.apply(moved);
+      const second = await kube.apply(moved, { force: false });
+
+      expect(applied(second), `${folder}: ${object.kind} ${object.metadata.name}`).toEqual(applied(first));
+    }
+  });
+
+  test('Flux builds every folder into the objects that it holds', async () => {
+    const kustomizations = files.filter(({ folder }) => basename(folder) === 'flux').map(({ object }) => object);
+    for (const folder of new Set(Object.keys(readTree(dist)).map(dirname))) {
+      const owner = kustomizations.find(({ spec }) => spec.path.endsWith(`/${folder}`));
+      expect(owner === undefined, `${folder} has a Kustomization`).toBe(basename(folder) === 'flux');
+
+      const { code, stdout, stderr } = await fluxBuild(join(dist, folder), owner);
+
+      expect(code, `${folder}: ${stderr}`).toBe(0);
+      expect(stdout.match(/^kind: /gm) ?? []).toHaveLength(files.filter((file) => file.folder === folder).length);
+    }
+  });
+
+  test.for(objects.filter(({ kind }) => kind === 'Job'))(
+    "the pod of Job $metadata.name passes Pod Security 'restricted'",
+    async (job) => expect(await restrictedViolations(job.spec.template)).toEqual([]),
+  );
+});
