@@ -1,8 +1,8 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { publicHost, tagsOf } from '../../lib/knative/names';
-import type { KubeObject } from '../../lib/manifest/object';
-import { report } from '../core/check';
+import { describe, type KubeObject } from '../../lib/manifest/object';
+import { type OwnFault, refuse, report } from '../core/check';
 import { clusterOf, notesOn } from '../core/notes';
 import { addressOf, localUrl } from './routable';
 
@@ -48,14 +48,33 @@ export abstract class KnativeEndpoint extends Construct {
    */
   protected checkAskedTags(object: KubeObject): void {
     if (notesOn(this).refused) return;
-    const tags = tagsOf(object);
     for (const tag of this.askedTags) {
-      if (tags.includes(tag)) continue;
-      report(this, {
-        rule: 'knative/unknown-tag',
-        message: `The address of the tag '${tag}' was asked for, but there is no such tag, so nothing answers there.`,
-        fix: tags.length > 0 ? `Use one of its tags: ${tags.join(', ')}.` : "Give a target in 'traffic' this tag.",
-      });
+      const fault = unknownTag(object, tag);
+      if (fault) report(this, fault);
     }
+  }
+}
+
+function unknownTag(object: KubeObject, tag: string): OwnFault | undefined {
+  const tags = tagsOf(object);
+  if (tags.includes(tag)) return undefined;
+  return {
+    rule: 'knative/unknown-tag',
+    message: `${describe(object)} has no tag '${tag}', so no request can reach it by that tag.`,
+    fix: tags.length > 0 ? `Use one of its tags: ${tags.join(', ')}.` : "Give this tag to a target in its 'traffic'.",
+  };
+}
+
+/**
+ * Refuses each use of a tag that `target` does not have. Call it while rendering, when all tags are there.
+ *
+ * @internal
+ */
+export function checkTags(user: Construct, target: ApiObject, tags: Iterable<[prop: string, tag: string]>): void {
+  if (notesOn(notesOn(target).author ?? target).refused) return;
+  const object: KubeObject = target.toJson();
+  for (const [prop, tag] of tags) {
+    const fault = unknownTag(object, tag);
+    if (fault) refuse(user, { ...fault, prop, value: tag });
   }
 }

@@ -2,7 +2,18 @@ export type { KnativeLimits } from '../../lib/cluster/knative';
 export type { KnativeFeatures } from '../../lib/knative/features';
 export type { KnativeAutoscaling } from './autoscaling';
 export type { KnativeContainer, KnativeProbe, KnativeSidecar } from './container';
+export { KnativeDomainMapping, type KnativeDomainMappingProps } from './domain-mapping';
 export type { KnativeEndpoint } from './endpoint';
+export {
+  KnativeFrontEnd,
+  type KnativeFrontEndOptions,
+  type KnativeFrontEndProps,
+  type KnativeGatewayApiFrontEndProps,
+  type KnativeIstioFrontEndProps,
+  type KnativeLocalGateway,
+} from './front-end';
+export type { KnativeHeaderMatch, KnativeTagMatch } from './request-match';
 export type { KnativeRoutingOptions } from './routable';
+export { KnativeRoute, type KnativeRouteProps, type KnativeRouteTarget, type KnativeVersion } from './route';
 export { KnativeService, type KnativeServiceProps, type KnativeTrafficTarget } from './service';
 export type { KnativeTemplateOptions } from './template';

@@ -1,11 +1,19 @@
 import type { ApiObject, ApiObjectMetadata, Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { z } from 'zod';
-import { type Address, localHost, ROLLOUT_DURATION, VISIBILITY } from '../../lib/knative/names';
-import type { FieldPath } from '../../lib/manifest/object';
+import {
+  type Address,
+  localHost,
+  ROLLOUT_DURATION,
+  ROUTE,
+  SERVICE,
+  TAG_HEADER_ROUTING,
+  VISIBILITY,
+} from '../../lib/knative/names';
+import { type FieldPath, typeOf } from '../../lib/manifest/object';
 import { type Shape, text, textMap } from '../../lib/props/schema';
 import { clusterOf } from '../core/notes';
-import { durationText, wholeSeconds } from '../core/values';
+import { apiObjectOf, durationText, wholeSeconds } from '../core/values';
 
 /** What a Service and a Route have in common. A change here makes no revision. */
 export interface KnativeRoutingOptions {
@@ -36,6 +44,14 @@ export interface KnativeRoutingOptions {
    * @default - as the cluster's `config-network` says: at once
    */
   readonly rolloutDuration?: Duration;
+
+  /**
+   * States that clients choose a tag with the header `Knative-Serving-Tag`. Knative honours it for a whole cluster or
+   * not at all, so synth refuses this where the flag `tag-header-based-routing` is known to be off.
+   *
+   * @default false
+   */
+  readonly tagHeaderRouting?: boolean;
 }
 
 /** @internal */
@@ -45,6 +61,7 @@ export const routingShape: Shape<KnativeRoutingOptions> = {
   annotations: textMap.optional(),
   visibility: z.enum(['public', 'cluster-local']).optional(),
   rolloutDuration: wholeSeconds.optional(),
+  tagHeaderRouting: z.boolean().optional(),
 };
 
 /** @internal */
@@ -61,11 +78,15 @@ export function nameFrom(id: string, props: { readonly name?: string } | undefin
 
 /** @internal */
 export function routingMetadata(name: string, options: KnativeRoutingOptions): ApiObjectMetadata {
-  const { labels, annotations, visibility, rolloutDuration } = options;
+  const { labels, annotations, visibility, rolloutDuration, tagHeaderRouting } = options;
   return {
     name,
     labels: { ...labels, ...(visibility === 'cluster-local' && { [VISIBILITY]: visibility }) },
-    annotations: { ...annotations, ...(rolloutDuration && { [ROLLOUT_DURATION]: durationText(rolloutDuration) }) },
+    annotations: {
+      ...annotations,
+      ...(rolloutDuration && { [ROLLOUT_DURATION]: durationText(rolloutDuration) }),
+      ...(tagHeaderRouting && { [TAG_HEADER_ROUTING]: 'required' }),
+    },
   };
 }
 
@@ -76,6 +97,7 @@ export function routingMetadata(name: string, options: KnativeRoutingOptions): A
  */
 export function metadataProp(options: KnativeRoutingOptions, [, ...field]: FieldPath): FieldPath | undefined {
   if (field[0] === 'namespace') return undefined;
+  if (field[1] === TAG_HEADER_ROUTING) return ['tagHeaderRouting'];
   return options.rolloutDuration && field[1] === ROLLOUT_DURATION ? ['rolloutDuration'] : field;
 }
 
@@ -88,3 +110,9 @@ export function addressOf({ name, metadata }: ApiObject, tag?: string): Address 
 export function localUrl(scope: IConstruct, address: Address): string {
   return `http://${localHost(address, clusterOf(scope).knative)}`;
 }
+
+/** @internal */
+export const routableTarget = z.custom<IConstruct>((value) => {
+  const object = apiObjectOf(value);
+  return object !== undefined && [SERVICE, ROUTE].includes(typeOf(object));
+}, 'a KnativeService, a KnativeRoute, or an ApiObject of one of their kinds');

@@ -19,6 +19,11 @@ export function isServing(pod: Json | undefined, [list, position = 0]: FieldPath
   return listAt(pod, list).length === 1 || listAt(pod, list, position, 'ports').length > 0;
 }
 
+/** Whether Knative lets containers write to this kind of volume. */
+export function isWritable(volume: Json): boolean {
+  return ['emptyDir', 'persistentVolumeClaim', 'ephemeral'].some((source) => at(volume, source));
+}
+
 /** What Knative's webhook would add to the containers of a pod spec, or change in them. */
 export function missingDefaults(pod: Json | undefined, cluster: KnativeCluster = {}): Default[] {
   const found = [
@@ -80,7 +85,7 @@ function* missingProbes(container: JsonObject, serving: boolean): Iterable<Defau
 
 function* missingReadOnly(container: JsonObject, pod: Json | undefined): Iterable<Default> {
   const writable = listAt(pod, 'volumes')
-    .filter((volume) => ['emptyDir', 'persistentVolumeClaim', 'ephemeral'].some((source) => at(volume, source)))
+    .filter(isWritable)
     .map((volume) => textAt(volume, 'name'));
   for (const [position, mount] of listAt(container, 'volumeMounts').entries()) {
     if (at(mount, 'readOnly') || writable.includes(textAt(mount, 'name'))) continue;

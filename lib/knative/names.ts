@@ -15,6 +15,16 @@ export const TAG_HEADER = 'Knative-Serving-Tag';
 /** On a Service: tags, joined by commas, that something puts on it in the cluster although Git does not list them. */
 export const RUNTIME_TAGS = `${PREFIX}tags`;
 
+/** On a Service or a Route: `required` says that its clients choose a tag by the header. */
+export const TAG_HEADER_ROUTING = `${PREFIX}tag-header-routing`;
+
+/** The Service through which each ingress takes requests from inside the cluster, as its own manifests install it. */
+export const LOCAL_GATEWAYS = {
+  istio: { name: 'knative-local-gateway', namespace: 'istio-system' },
+  kourier: { name: 'kourier-internal', namespace: 'kourier-system' },
+  contour: { name: 'envoy', namespace: 'contour-internal' },
+} as const;
+
 /** Every tag of a Service or a Route: those of its traffic block, and those that it gets in the cluster. */
 export function tagsOf(object: KubeObject): string[] {
   const inGit = listAt(object, 'spec', 'traffic').map((target) => textAt(target, 'tag') ?? '');
@@ -41,7 +51,11 @@ export function hostLabel({ name, tag }: Pick<Address, 'name' | 'tag'>, cluster:
 
 /** The host that always works inside the cluster. */
 export function localHost(address: Address, cluster: KnativeCluster = {}): string {
-  return `${hostLabel(address, cluster)}.${address.namespace}.svc.${cluster.clusterDomain ?? 'cluster.local'}`;
+  return `${hostLabel(address, cluster)}.${address.namespace}.svc.${clusterDomainOf(cluster)}`;
+}
+
+export function clusterDomainOf(cluster: KnativeCluster = {}): string {
+  return cluster.clusterDomain ?? 'cluster.local';
 }
 
 /** The host outside the cluster, where the domain is known. */

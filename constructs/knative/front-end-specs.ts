@@ -1,0 +1,62 @@
+import { escapeRegex } from '../../lib/delivery/promql';
+import { TAG_HEADER } from '../../lib/knative/names';
+import type { Condition } from './request-match';
+
+/**
+ * One rule of a front end, whatever its kind. With no conditions it takes all requests that are left.
+ *
+ * @internal
+ */
+export interface Forward {
+  readonly conditions: readonly Condition[];
+  /** Knative's gateway routes by Host alone. */
+  readonly host: string;
+  readonly tagHeader?: string;
+}
+
+/** @internal */
+export function virtualServiceRule(
+  { conditions, host, tagHeader }: Forward,
+  gateway: { host: string; port: number },
+): object {
+  const headers = conditions.map(([name, match]) => [name, typeof match === 'string' ? { exact: match } : match]);
+  return {
+    match: headers.length > 0 ? [{ headers: Object.fromEntries(headers) }] : undefined,
+    rewrite: { authority: host },
+    headers: tagHeader && { request: { set: { [TAG_HEADER]: tagHeader } } },
+    route: [{ destination: { host: gateway.host, port: { number: gateway.port } } }],
+  };
+}
+
+/** @internal */
+export function httpRouteRule({ conditions, host, tagHeader }: Forward, backend: object): object {
+  const headers = conditions.map(([name, match]) => {
+    if (typeof match === 'string') return { name, type: 'Exact', value: match };
+    return {
+      name,
+      type: 'RegularExpression',
+      value: 'regex' in match ? match.regex : `^${escapeRegex(match.prefix)}.*`,
+    };
+  });
+  const setTag = {
+    type: 'RequestHeaderModifier',
+    requestHeaderModifier: { set: [{ name: TAG_HEADER, value: tagHeader }] },
+  };
+  return {
+    matches: headers.length > 0 ? [{ headers }] : undefined,
+    filters: [{ type: 'URLRewrite', urlRewrite: { hostname: host } }, ...(tagHeader ? [setTag] : [])],
+    backendRefs: [backend],
+  };
+}
+
+/**
+ * Lets the HTTPRoutes of one namespace send requests to a Service in another.
+ *
+ * @internal
+ */
+export function referenceGrantSpec(fromNamespace: string, service: string): object {
+  return {
+    from: [{ group: 'gateway.networking.k8s.io', kind: 'HTTPRoute', namespace: fromNamespace }],
+    to: [{ group: '', kind: 'Service', name: service }],
+  };
+}

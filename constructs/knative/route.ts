@@ -1,0 +1,145 @@
+import type { ApiObject } from 'cdk8s';
+import type { Construct } from 'constructs';
+import { z } from 'zod';
+import { revisionName } from '../../lib/knative/names';
+import { contentHash } from '../../lib/manifest/hash';
+import { MAX_LABEL } from '../../lib/manifest/names';
+import { at, type FieldPath, isMap, type KubeObject, listAt } from '../../lib/manifest/object';
+import { strict, text } from '../../lib/props/schema';
+import { checkProps } from '../core/check';
+import { adapt, declareObject } from '../core/declare';
+import { KnativeEndpoint } from './endpoint';
+import {
+  API_VERSION,
+  type KnativeRoutingOptions,
+  metadataProp,
+  nameFrom,
+  routingMetadata,
+  routingShape,
+} from './routable';
+import { type KnativeTemplateOptions, templateProp, templateShape, templateSpec } from './template';
+
+/** One version of a service, which becomes a Configuration. */
+export interface KnativeVersion extends KnativeTemplateOptions {
+  /**
+   * Names the Configuration: `'v7'` gives `<route>-v7`. A change under the same name moves this version's whole share
+   * to the new revision as soon as that is ready.
+   *
+   * @default - a hash of the template, so that any change is another version
+   */
+  readonly version?: string;
+}
+
+/** A version and its share of a Route's requests. */
+export interface KnativeRouteTarget extends KnativeVersion {
+  /** A whole number from 0 to 100. */
+  readonly percent: number;
+
+  /**
+   * Gives the version a URL of its own, which works even at 0 percent.
+   *
+   * @default - reachable only through the Route's main URL
+   */
+  readonly tag?: string;
+}
+
+export interface KnativeRouteProps extends KnativeRoutingOptions {
+  /** The versions that serve. The shares must total 100. One that cannot start blocks them all, even at 0 percent. */
+  readonly traffic: readonly KnativeRouteTarget[];
+
+  /**
+   * Versions that stay declared but are not in the Route. Flux deletes a removed version at once, while requests
+   * still go to it: move it here, unchanged, for one commit first.
+   *
+   * @default - none
+   */
+  readonly drained?: readonly KnativeVersion[];
+}
+
+const versionShape = { ...templateShape, version: text.optional() };
+const schema = strict<KnativeRouteProps>({
+  traffic: z.array(strict<KnativeRouteTarget>({ percent: z.number(), tag: text.optional(), ...versionShape })).min(1),
+  drained: z.array(strict<KnativeVersion>(versionShape)).optional(),
+  ...routingShape,
+});
+
+/**
+ * Several versions at once, as a Configuration each and a Route. All of them are in Git, so a new cluster rebuilds the
+ * same split. There is no Service object, so Flagger and `kn service` cannot drive it.
+ */
+export class KnativeRoute extends KnativeEndpoint {
+  readonly apiObject: ApiObject;
+
+  /** The Configuration of each entry of `traffic`, and then of `drained`. Equal versions share one. */
+  readonly configurations: readonly ApiObject[] = [];
+
+  constructor(scope: Construct, id: string, props: KnativeRouteProps) {
+    super(scope, id);
+    const name = nameFrom(id, props);
+    const type = { apiVersion: API_VERSION, kind: 'Route' };
+    if (!checkProps(this, schema, props)) {
+      this.apiObject = declareObject(this, 'Resource', { ...type, metadata: { name } });
+      return;
+    }
+
+    this.configurations = (['traffic', 'drained'] as const).flatMap((list) =>
+      (props[list] ?? []).map((version, position) => this.declareVersion(name, version, [list, position], props)),
+    );
+    const traffic = props.traffic.map(({ percent, tag }, position) => ({
+      configurationName: this.configurations[position]?.name,
+      percent,
+      tag,
+    }));
+    const propOf = (field: FieldPath): FieldPath | undefined =>
+      field[0] === 'metadata' ? metadataProp(props, field) : field.slice(1);
+    const manifest = { ...type, metadata: routingMetadata(name, props), spec: { traffic } };
+    this.apiObject = declareObject(this, 'Resource', manifest, { props: propOf });
+
+    adapt(this.apiObject, (route) => {
+      this.followRenames(route);
+      this.checkAskedTags(route);
+    });
+  }
+
+  private declareVersion(
+    route: string,
+    options: KnativeVersion,
+    prop: FieldPath,
+    { labels }: KnativeRouteProps,
+  ): ApiObject {
+    const template = templateSpec(options);
+    const name = options.version === undefined ? hashedName(route, template) : revisionName(route, options.version);
+    const id = `Configuration-${contentHash([name, template])}`;
+    const existing = this.node.tryFindChild(id);
+    if (existing) return existing as ApiObject;
+
+    const propOf = (field: FieldPath): FieldPath | undefined => {
+      if (field[0] !== 'metadata') return [...prop, ...(templateProp(options, field) ?? [])];
+      if (field[1] !== 'name') return metadataProp({}, field);
+      return options.version === undefined ? ['name'] : [...prop, 'version'];
+    };
+    const manifest = { apiVersion: API_VERSION, kind: 'Configuration', metadata: { name, labels }, spec: { template } };
+    const configuration = declareObject(this, id, manifest, { props: propOf });
+    if (options.version === undefined) {
+      adapt(configuration, (object) => {
+        if (object.metadata.name === name) object.metadata.name = hashedName(route, at(object, 'spec', 'template'));
+      });
+    }
+    return configuration;
+  }
+
+  /** A JSON patch on a Configuration changes its hash, and so its name. */
+  private followRenames(route: KubeObject): void {
+    for (const target of listAt(route, 'spec', 'traffic')) {
+      if (!isMap(target)) continue;
+      const configuration = this.configurations.find(({ name }) => name === target.configurationName);
+      if (configuration) target.configurationName = configuration.toJson().metadata.name;
+    }
+  }
+}
+
+/** Leaves room for the `-00001` of the first revision, which Knative would otherwise shorten with a hash of its own. */
+function hashedName(route: string, template: unknown): string {
+  const hash = contentHash(template);
+  return `${route.slice(0, MAX_LABEL - `-${hash}-00001`.length).replace(/-+$/, '')}-${hash}`;
+}
