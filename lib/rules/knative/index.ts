@@ -1,3 +1,24 @@
 import type { Rule } from '../rule';
+import { applyingRules } from './applying';
+import { autoscalingRules } from './autoscaling';
+import { flagValueIgnored } from './cluster-settings';
+import { containerRules } from './containers';
+import { frontEndRules } from './front-ends';
+import { hostRules } from './hosts';
+import { metricRules } from './metrics';
+import { podFieldRules } from './pod-fields';
+import { revisionRules } from './revisions';
+import { trafficRules } from './traffic';
 
-export const knativeRules: readonly Rule[] = [];
+export const knativeRules: readonly Rule[] = [
+  ...trafficRules,
+  ...revisionRules,
+  ...hostRules,
+  ...containerRules,
+  ...podFieldRules,
+  ...autoscalingRules,
+  ...applyingRules,
+  ...frontEndRules,
+  ...metricRules,
+  flagValueIgnored,
+];

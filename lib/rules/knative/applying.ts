@@ -1,0 +1,170 @@
+import { CONFIGURATION, PROGRESS_DEADLINE, ROLLOUT_DURATION } from '../../knative/names';
+import { isAtLeast } from '../../knative/version';
+import { parseDuration } from '../../manifest/duration';
+import { at, type FieldPath, type KubeObject, listAt, mapAt, textAt } from '../../manifest/object';
+import type { Rule } from '../rule';
+import { POD, ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED, targetsOf } from './serving';
+
+const OWN = ['metadata', 'annotations'];
+const TEMPLATE = [...TEMPLATE_METADATA, 'annotations'];
+
+function rolloutDurationAt(object: KubeObject, annotations: FieldPath): FieldPath | undefined {
+  const fields = [ROLLOUT_DURATION, 'serving.knative.dev/rolloutDuration'].map((key) => [...annotations, key]);
+  return fields.find((field) => textAt(object, ...field));
+}
+
+const millisAt = (object: KubeObject, ...field: FieldPath): number | undefined =>
+  parseDuration(textAt(object, ...field) ?? '');
+
+const invalidDuration = servingRule({
+  id: 'knative/invalid-duration',
+  severity: 'error',
+  summary: 'A rollout duration or a progress deadline is not a duration in whole seconds.',
+  types: [...ROUTED, CONFIGURATION],
+  *check(object) {
+    const rollout = object.kind === 'Configuration' ? undefined : rolloutDurationAt(object, OWN);
+    for (const field of [rollout, [...TEMPLATE, PROGRESS_DEADLINE]]) {
+      if (!field || !textAt(object, ...field)) continue;
+      const millis = millisAt(object, ...field) ?? NaN;
+      if (millis >= 0 && millis % 1000 === 0) continue;
+      const message = `Knative refuses '${at(object, ...field)}' as a duration.`;
+      yield { field, message, fix: "Give whole seconds with a unit, such as '90s' or '5m'." };
+    }
+  },
+});
+
+const rolloutDurationIgnored = servingRule({
+  id: 'knative/rollout-duration-ignored',
+  severity: 'warning',
+  summary: 'A rollout duration has no effect, so traffic moves at once.',
+  types: [...ROUTED, CONFIGURATION],
+  *check(object) {
+    const misplaced = rolloutDurationAt(object, TEMPLATE);
+    if (misplaced) {
+      const fix = "Move it to the annotations of the Service or the Route, as the prop 'rolloutDuration' does.";
+      yield { field: misplaced, message: 'Knative ignores a rollout duration on the template.', fix };
+    }
+    const field = rolloutDurationAt(object, OWN);
+    if (!field || !millisAt(object, ...field) || hasGradualShare(object)) return;
+    yield {
+      field,
+      message:
+        'A rollout duration acts only on a share above 1 percent that follows the latest revision, and there is none.',
+      fix: 'Remove it, or let a share follow the latest revision.',
+    };
+  },
+});
+
+function hasGradualShare(object: KubeObject): boolean {
+  const targets = targetsOf(object).map(([target]) => target);
+  const floating = targets.filter((target) => !at(target, 'revisionName'));
+  return targets.length === 0 || floating.reduce<number>((sum, one) => sum + Number(at(one, 'percent') ?? 0), 0) > 1;
+}
+
+const outlastsTimeout = servingRule({
+  id: 'knative/rollout-outlasts-timeout',
+  severity: 'warning',
+  summary: 'A gradual rollout takes longer than Flux waits for it, so each release is reported as failed.',
+  types: ROUTED,
+  *check(object, { appliedBy }) {
+    const [field, owner] = [rolloutDurationAt(object, OWN), appliedBy(object)];
+    if (!field || !owner || !hasGradualShare(object)) return;
+    const checks = listAt(owner, 'spec', 'healthChecks');
+    const isChecked = checks.some((one) => at(one, 'kind') === object.kind && at(one, 'name') === object.metadata.name);
+    if (!isChecked && at(owner, 'spec', 'wait') !== true) return;
+    // A short wait that is soon tried again is a way to wait for long without holding one of Flux's workers.
+    if ((millisAt(owner, 'spec', 'retryInterval') ?? Infinity) <= 60_000) return;
+
+    const interval = millisAt(owner, 'spec', 'interval') ?? Infinity;
+    const timeout = millisAt(owner, 'spec', 'timeout') ?? Math.max(interval - 30_000, 30_000);
+    if ((millisAt(object, ...field) ?? 0) < timeout) return;
+    yield {
+      field,
+      message: `The ${object.kind} is not ready during a rollout, and the Kustomization '${owner.metadata.name}' gives up after ${timeout / 1000}s.`,
+      fix: "Raise the Kustomization's 'timeout', or shorten the rollout.",
+    };
+  },
+});
+
+const reservedMetadata = servingRule({
+  id: 'knative/reserved-metadata',
+  severity: 'error',
+  summary: 'Git holds a label or an annotation that only Knative may write.',
+  types: [...ROUTED, CONFIGURATION],
+  *check(object) {
+    for (const key of ['creator', 'lastModifier']) {
+      const field = [...OWN, `serving.knative.dev/${key}`];
+      const user = textAt(object, ...field);
+      if (user === undefined) continue;
+      yield {
+        field,
+        // It goes unnoticed for as long as it names the very account that applies it.
+        severity: user.startsWith('system:serviceaccount:') ? 'warning' : 'error',
+        message:
+          "Knative writes this itself, and refuses a later apply that differs. With 'force', Flux can answer that " +
+          'by deleting the object and all its revisions.',
+        fix: 'Remove the annotation.',
+      };
+    }
+    const field = ['metadata', 'labels', 'serving.knative.dev/service'];
+    if (object.kind !== 'Service' && at(object, ...field) !== undefined && !at(object, 'metadata', 'ownerReferences')) {
+      yield {
+        field,
+        message: `Knative refuses this label on a ${object.kind} that no Service owns.`,
+        fix: 'Remove it.',
+      };
+    }
+  },
+});
+
+const NETWORKING_ON_TEMPLATE =
+  /\/(ingress[.-]class|certificate[.-]class|disableAutoTLS|disable-(auto|external-domain)-tls|httpOption|http-protocol)$/;
+
+const networkingOnTemplate = servingRule({
+  id: 'knative/networking-on-template',
+  severity: 'error',
+  summary: 'A template has a networking annotation, which Knative has refused since 1.21.',
+  types: TEMPLATED,
+  *check(object, { cluster }) {
+    const applies = isAtLeast(cluster.knative?.version, 21);
+    for (const key of applies === false ? [] : Object.keys(mapAt(object, ...TEMPLATE) ?? {})) {
+      if (!key.startsWith('networking.knative.dev') || NETWORKING_ON_TEMPLATE.test(key)) continue;
+      yield {
+        field: [...TEMPLATE, key],
+        severity: applies ? 'error' : 'warning',
+        message: 'Since 1.21, Knative refuses this annotation on a template.',
+        fix: 'Remove it. Networking is set on the Service or the Route.',
+      };
+    }
+  },
+});
+
+const accountAppliedTogether = servingRule({
+  id: 'knative/account-applied-together',
+  severity: 'warning',
+  summary: "A ServiceAccount is applied together with the revision that uses it, so Flux's first dry run fails.",
+  types: TEMPLATED,
+  *check(object, { index, cluster, appliedBy }) {
+    const field = [...POD, 'serviceAccountName'];
+    const name = textAt(object, ...field) ?? 'default';
+    const account = name === 'default' ? undefined : index.get('core/ServiceAccount', object.metadata.namespace, name);
+    const owner = appliedBy(object);
+    if (!account || !owner || appliedBy(account) !== owner || isAtLeast(cluster.knative?.version, 20) === false) return;
+    yield {
+      field,
+      message:
+        `Since Knative 1.20, a dry run of this ${object.kind} fails until the ServiceAccount '${name}' exists. Flux ` +
+        'dry-runs both before it applies either, so where the account is new, nothing is ever applied.',
+      fix: 'Move the ServiceAccount to a Kustomization that this one depends on.',
+    };
+  },
+});
+
+export const applyingRules: readonly Rule[] = [
+  invalidDuration,
+  rolloutDurationIgnored,
+  outlastsTimeout,
+  reservedMetadata,
+  networkingOnTemplate,
+  accountAppliedTogether,
+];

@@ -1,0 +1,174 @@
+import { AUTOSCALING } from '../../knative/names';
+import { parseDuration } from '../../manifest/duration';
+import { type FieldPath, type KubeObject, mapAt, textAt } from '../../manifest/object';
+import { suggest } from '../../props/suggest';
+import type { Rule } from '../rule';
+import { beyondLimit } from './cluster-settings';
+import { ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED } from './serving';
+
+const ANNOTATIONS = [...TEMPLATE_METADATA, 'annotations'];
+const KPA = 'kpa.autoscaling.knative.dev';
+const HPA = 'hpa.autoscaling.knative.dev';
+const HOUR = 3_600_000;
+
+type Form = readonly [accepts: (value: string) => boolean, expected: string];
+
+const numberOf = (value: string): number => (/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(value) ? Number(value) : NaN);
+const whole = (min: number): Form => [
+  (value) => /^[-+]?\d+$/.test(value) && Number(value) >= min && Number(value) < 2 ** 31,
+  `a whole number of at least ${min}`,
+];
+const between = (min: number, max: number): Form => [
+  (value) => numberOf(value) >= min && numberOf(value) <= max,
+  max === Infinity ? `a number of at least ${min}` : `a number from ${min} to ${max}`,
+];
+const upToAnHour = (seconds: number, inWholeSeconds: boolean): Form => [
+  (value) => {
+    const millis = parseDuration(value) ?? NaN;
+    return millis >= seconds * 1000 && millis <= HOUR && (!inWholeSeconds || millis % 1000 === 0);
+  },
+  `a duration from ${seconds}s to 1h${inWholeSeconds ? ', in whole seconds' : ''}`,
+];
+
+const FORMS: Readonly<Record<string, Form>> = {
+  'min-scale': whole(0),
+  'max-scale': whole(0),
+  'initial-scale': whole(0),
+  'activation-scale': whole(2),
+  class: [(value) => !value.endsWith('.knative.dev') || [KPA, HPA].includes(value), `'${KPA}' or '${HPA}'`],
+  metric: [(value) => value !== '', 'the name of a metric'],
+  target: between(0.01, Infinity),
+  'target-utilization-percentage': between(1, 100),
+  'target-burst-capacity': [(value) => numberOf(value) >= 0 || numberOf(value) === -1, 'a number of at least 0, or -1'],
+  'panic-window-percentage': between(1, 100),
+  'panic-threshold-percentage': between(110, 1000),
+  window: upToAnHour(6, true),
+  'scale-down-delay': upToAnHour(0, true),
+  'scale-to-zero-pod-retention-period': upToAnHour(0, false),
+  'metric-aggregation-algorithm': [() => true, ''],
+};
+
+/** Each key has its camelCase spelling too, but for the one that came after those were given up. */
+function spellingsOf(key: string): string[] {
+  return key === 'activation-scale' ? [key] : [key, key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase())];
+}
+
+const ASCENDING = [
+  ['min-scale', 'max-scale'],
+  ['min-scale', 'activation-scale'],
+  ['activation-scale', 'max-scale'],
+] as const;
+
+const KNOWN = Object.keys(FORMS).flatMap(spellingsOf);
+
+interface Setting {
+  readonly value: string;
+  readonly field: FieldPath;
+}
+
+function settingOf(object: KubeObject, key: string): Setting | undefined {
+  for (const spelling of spellingsOf(key)) {
+    const field = [...ANNOTATIONS, AUTOSCALING + spelling];
+    const value = textAt(object, ...field);
+    if (value !== undefined) return { value, field };
+  }
+  return undefined;
+}
+
+const misplaced = servingRule({
+  id: 'knative/autoscaling-outside-template',
+  severity: 'error',
+  summary: 'An autoscaling annotation is on the object and not on its template.',
+  types: [...new Set([...ROUTED, ...TEMPLATED])],
+  *check(object) {
+    for (const key of Object.keys(mapAt(object, 'metadata', 'annotations') ?? {})) {
+      if (!key.startsWith(AUTOSCALING)) continue;
+      yield {
+        field: ['metadata', 'annotations', key],
+        message: `Knative refuses autoscaling annotations on the ${object.kind} itself.`,
+        fix: "Move it to the annotations of the template, as the prop 'autoscaling' does.",
+      };
+    }
+  },
+});
+
+const unknownKey = servingRule({
+  id: 'knative/unknown-autoscaling-key',
+  severity: 'warning',
+  summary: 'Knative does not know an autoscaling annotation, and ignores it.',
+  types: TEMPLATED,
+  *check(object) {
+    // Another autoscaler can have keys of its own.
+    if (![KPA, HPA].includes(settingOf(object, 'class')?.value ?? KPA)) return;
+    for (const key of Object.keys(mapAt(object, ...ANNOTATIONS) ?? {})) {
+      const name = key.slice(AUTOSCALING.length);
+      if (!key.startsWith(AUTOSCALING) || KNOWN.includes(name)) continue;
+      const meant = suggest(name, Object.keys(FORMS));
+      yield {
+        field: [...ANNOTATIONS, key],
+        message: `Knative's autoscalers ignore '${key}'.`,
+        fix: meant ? `Did you mean '${AUTOSCALING}${meant}'?` : `Use one of: ${Object.keys(FORMS).join(', ')}.`,
+      };
+    }
+  },
+});
+
+const invalidValue = servingRule({
+  id: 'knative/invalid-autoscaling',
+  severity: 'error',
+  summary: 'Knative refuses the value of an autoscaling annotation, or two of them together.',
+  types: TEMPLATED,
+  *check(object, context) {
+    const sound = new Map<string, Setting>();
+    for (const [key, [accepts, expected]] of Object.entries(FORMS)) {
+      const setting = settingOf(object, key);
+      if (!setting) continue;
+      if (accepts(setting.value)) sound.set(key, setting);
+      else
+        yield {
+          field: setting.field,
+          message: `Knative refuses '${setting.value}' as ${key}.`,
+          fix: `Give ${expected}.`,
+        };
+    }
+
+    for (const [lowKey, highKey] of ASCENDING) {
+      const [low, high] = [sound.get(lowKey), sound.get(highKey)];
+      if (!low || !high || Number(high.value) === 0 || Number(low.value) <= Number(high.value)) continue;
+      const message = `Knative refuses a ${lowKey} (${low.value}) above the ${highKey} (${high.value}).`;
+      yield { field: low.field, message, fix: 'Lower the first, or raise the second.' };
+    }
+
+    const [metric, given] = [sound.get('metric'), sound.get('class')?.value];
+    if (metric && (given ?? KPA) === KPA && !['concurrency', 'rps'].includes(metric.value)) {
+      yield {
+        field: metric.field,
+        // `pod-autoscaler-class` can make another class the cluster's default.
+        severity: given ? 'error' : 'warning',
+        message: `Knative's own autoscaler, which is the default, refuses the metric '${metric.value}'.`,
+        fix: `Use 'concurrency' or 'rps', or set the class to '${HPA}'.`,
+      };
+    }
+
+    const algorithm = sound.get('metric-aggregation-algorithm');
+    if (
+      algorithm &&
+      given === KPA &&
+      !['', 'linear', 'weighted-exponential', 'weightedExponential'].includes(algorithm.value)
+    ) {
+      const message = `Knative refuses '${algorithm.value}' as an algorithm.`;
+      yield { field: algorithm.field, message, fix: "Give 'linear' or 'weighted-exponential'." };
+    }
+
+    const { maxScale = 0, allowZeroInitialScale } = context.cluster.knative?.limits ?? {};
+    const [max, initial] = [sound.get('max-scale'), sound.get('initial-scale')];
+    if (max && maxScale > 0 && (Number(max.value) || Infinity) > maxScale) {
+      yield beyondLimit(context, max.field, `a max-scale that is not from 1 to ${maxScale}`, 'maxScale');
+    }
+    if (initial && Number(initial.value) === 0 && !allowZeroInitialScale) {
+      yield beyondLimit(context, initial.field, 'an initial-scale of 0', 'allowZeroInitialScale');
+    }
+  },
+});
+
+export const autoscalingRules: readonly Rule[] = [misplaced, unknownKey, invalidValue];

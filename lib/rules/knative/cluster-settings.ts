@@ -1,0 +1,87 @@
+import type { KnativeLimits } from '../../cluster/knative';
+import { FEATURES, type Feature, type FeatureValue, featureValue, valuesOf } from '../../knative/features';
+import { at, type FieldPath, type KubeObject, mapAt, textAt, typeOf } from '../../manifest/object';
+import type { ObjectIndex } from '../../manifest/object-index';
+import type { Fault, Rule, RuleContext } from '../rule';
+
+const FLAG_HOLDERS = ['core/ConfigMap', 'operator.knative.dev/KnativeServing'];
+
+/** Where an object holds Serving's feature flags, if it does. */
+function flagsPath(object: KubeObject): FieldPath | undefined {
+  if (typeOf(object) === 'core/ConfigMap') return object.metadata.name === 'config-features' ? ['data'] : undefined;
+  return ['features', 'config-features'].map((key) => ['spec', 'config', key]).find((path) => mapAt(object, ...path));
+}
+
+function understood(feature: Feature, given: unknown): FeatureValue | undefined {
+  return valuesOf(feature).find((value) => value.toLowerCase() === String(given).toLowerCase());
+}
+
+/** The flags that the objects themselves set. */
+function flagsInGit(index: ObjectIndex): Map<Feature, FeatureValue> {
+  const flags = new Map<Feature, FeatureValue>();
+  for (const object of FLAG_HOLDERS.flatMap((type) => index.ofType(type))) {
+    const path = flagsPath(object);
+    for (const feature of path ? FEATURES : []) {
+      const value = understood(feature, textAt(object, ...(path ?? []), feature));
+      if (value) flags.set(feature, value);
+    }
+  }
+  return flags;
+}
+
+/** A flag as the cluster is said to have it; failing that, as Git sets it; failing that, as Knative ships it. */
+export function flagOf({ cluster, index }: RuleContext, feature: Feature): FeatureValue {
+  const features = cluster.knative?.features;
+  return features?.[feature] ?? index.derive(flagsInGit).get(feature) ?? featureValue(features, feature);
+}
+
+/** The fault in relying on a flag that is off: an error where the cluster's flags are known, and else a warning. */
+export function flagIsOff(context: RuleContext, field: FieldPath, feature: Feature, effect: string): Fault {
+  const isKnown = context.cluster.knative?.features !== undefined;
+  const state = isKnown ? `is '${flagOf(context, feature)}' on this cluster` : 'is not known to be';
+  return {
+    field,
+    severity: isKnown ? 'error' : 'warning',
+    message: `${effect} unless the feature flag '${feature}' is enabled, and it ${state}.`,
+    fix: "Enable it in Knative's 'config-features' and say so in 'cluster.knative.features', or do without.",
+  };
+}
+
+/** The fault in going beyond a limit: an error where the cluster's limits are known, and else a warning. */
+export function beyondLimit(
+  { cluster }: RuleContext,
+  field: FieldPath,
+  what: string,
+  limit: keyof KnativeLimits,
+): Fault {
+  const isKnown = cluster.knative?.limits !== undefined;
+  return {
+    field,
+    severity: isKnown ? 'error' : 'warning',
+    message: `${isKnown ? 'This cluster' : 'With its default settings, Knative'} refuses ${what}.`,
+    fix: `Change the value, or change the cluster's setting and say so in 'cluster.knative.limits.${limit}'.`,
+  };
+}
+
+export const flagValueIgnored: Rule = {
+  id: 'knative/flag-value-ignored',
+  severity: 'error',
+  summary: 'A feature flag has a value that Knative ignores without a word, such as "true".',
+  types: FLAG_HOLDERS,
+  *check(object) {
+    const path = flagsPath(object);
+    if (!path) return;
+    for (const feature of FEATURES) {
+      const given = at(object, ...path, feature) ?? undefined;
+      if (given === undefined || understood(feature, given)) continue;
+      const kept = featureValue(undefined, feature);
+      const isHarmless = String(given).toLowerCase() === (kept === 'enabled' ? 'true' : 'false');
+      yield {
+        field: [...path, feature],
+        severity: isHarmless ? 'warning' : 'error',
+        message: `Knative ignores the value '${given}', so '${feature}' stays ${kept}.`,
+        fix: `Use one of: ${valuesOf(feature).join(', ')}.`,
+      };
+    }
+  },
+};
