@@ -30,13 +30,15 @@ const upToAnHour = (seconds: number, inWholeSeconds: boolean): Form => [
   `a duration from ${seconds}s to 1h${inWholeSeconds ? ', in whole seconds' : ''}`,
 ];
 
+const DEPENDS_ON_CLASS: Form = [() => true, ''];
+
 const FORMS: Readonly<Record<string, Form>> = {
   'min-scale': whole(0),
   'max-scale': whole(0),
   'initial-scale': whole(0),
   'activation-scale': whole(2),
   class: [(value) => !value.endsWith('.knative.dev') || [KPA, HPA].includes(value), `'${KPA}' or '${HPA}'`],
-  metric: [(value) => value !== '', 'the name of a metric'],
+  metric: DEPENDS_ON_CLASS,
   target: between(0.01, Infinity),
   'target-utilization-percentage': between(1, 100),
   'target-burst-capacity': [(value) => numberOf(value) >= 0 || numberOf(value) === -1, 'a number of at least 0, or -1'],
@@ -45,7 +47,7 @@ const FORMS: Readonly<Record<string, Form>> = {
   window: upToAnHour(6, true),
   'scale-down-delay': upToAnHour(0, true),
   'scale-to-zero-pod-retention-period': upToAnHour(0, false),
-  'metric-aggregation-algorithm': [() => true, ''],
+  'metric-aggregation-algorithm': DEPENDS_ON_CLASS,
 };
 
 /** Each key has its camelCase spelling too, but for the one that came after those were given up. */
@@ -148,6 +150,10 @@ const invalidValue = servingRule({
         message: `Knative's own autoscaler, which is the default, refuses the metric '${metric.value}'.`,
         fix: `Use 'concurrency' or 'rps', or set the class to '${HPA}'.`,
       };
+    }
+
+    if (metric?.value === '' && given === HPA) {
+      yield { field: metric.field, message: 'Knative refuses a metric with no name.', fix: "Give one, such as 'cpu'." };
     }
 
     const algorithm = sound.get('metric-aggregation-algorithm');

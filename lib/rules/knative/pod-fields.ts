@@ -1,5 +1,6 @@
 import { isServing, PROBES } from '../../knative/container-defaults';
 import type { Feature } from '../../knative/features';
+import { isDnsSubdomain } from '../../manifest/names';
 import { at, type FieldPath, isMap, type Json, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
 import { containersOf } from '../../manifest/pod-template';
 import type { Rule } from '../rule';
@@ -156,4 +157,11 @@ const overLimit = podRule(
   },
 );
 
-export const podFieldRules: readonly Rule[] = [forbiddenField, featureOff, overLimit];
+const invalidAccount = podRule('knative/invalid-account', 'No ServiceAccount can have this name.', function* (pod) {
+  const name = textAt(pod, 'serviceAccountName');
+  if (!name || isDnsSubdomain(name)) return;
+  const fix = "Give the name alone, in lower-case letters, digits, '-' and '.'.";
+  yield { field: ['serviceAccountName'], message: `Knative refuses '${name}' as the name of a ServiceAccount.`, fix };
+});
+
+export const podFieldRules: readonly Rule[] = [forbiddenField, featureOff, overLimit, invalidAccount];
