@@ -1,7 +1,7 @@
 import type { Duration } from 'cdk8s';
 import { z } from 'zod';
 import { httpUrl, type Shape, strict, text, textMap } from '../../lib/props/schema';
-import { duration, positiveSeconds, type Reference, referenceTo } from '../core/values';
+import { duration, millisOf, positiveSeconds, type Reference, referenceTo } from '../core/values';
 import { type NamespacedReference, namespacedReferenceTo } from './reference';
 
 export interface MetricOptions {
@@ -144,23 +144,28 @@ export const prometheusServerShape: Shape<PrometheusServer> = {
 
 const interval = positiveSeconds.optional();
 const bounds: Shape<MetricBounds> = { min: z.number().optional(), max: z.number().optional() };
+const isBounded = ({ min, max }: MetricBounds): boolean => min !== undefined || max !== undefined;
+const BOUNDS = "'min', 'max' or both, or the check could never fail";
 
 /** @internal */
 export const metricSchemas: Readonly<Record<MetricDescription['kind'], z.ZodType>> = {
   successRate: strict<SuccessRateOptions>({ min: z.number().min(0).max(100), interval }),
-  latency: strict<LatencyOptions>({ max: duration, interval }),
+  latency: strict<LatencyOptions>({
+    max: duration.refine((max) => millisOf(max) >= 1, 'a millisecond or more'),
+    interval,
+  }),
   promql: strict<PromqlOptions>({
     name: text,
     query: text,
     ...bounds,
     interval,
     prometheus: strict<PrometheusServer>(prometheusServerShape).optional(),
-  }),
+  }).refine(isBounded, BOUNDS),
   template: strict<TemplateMetricOptions>({
     template: namespacedReferenceTo('MetricTemplate'),
     name: text.optional(),
     ...bounds,
     interval,
     variables: textMap.optional(),
-  }),
+  }).refine(isBounded, BOUNDS),
 };

@@ -9,30 +9,25 @@ import { nameOf, type Reference, referenceTo } from '../core/values';
 import { nameById } from './name';
 
 interface AlertProviderOptions {
-  readonly type: 'slack' | 'msteams' | 'discord' | 'rocket' | 'gchat';
-
   /** @default - the construct's id */
   readonly name?: string;
-
-  /**
-   * For Slack, Discord and Rocket.Chat.
-   *
-   * @default 'general'
-   */
-  readonly channel?: string;
-
-  /**
-   * For Slack, Discord and Rocket.Chat.
-   *
-   * @default 'flagger'
-   */
-  readonly username?: string;
 
   /** @default - no proxy */
   readonly proxy?: string;
 }
 
+interface ChannelOptions {
+  readonly type: 'slack' | 'discord' | 'rocket';
+
+  /** @default 'general' */
+  readonly channel?: string;
+
+  /** @default 'flagger' */
+  readonly username?: string;
+}
+
 export type AlertProviderProps = AlertProviderOptions &
+  (ChannelOptions | { readonly type: 'msteams' | 'gchat'; readonly channel?: never; readonly username?: never }) &
   (
     | {
         /** A Secret with the webhook's URL in the key `address`, and maybe a `token`. */
@@ -46,7 +41,7 @@ export type AlertProviderProps = AlertProviderOptions &
       }
   );
 
-const schema = strict<AlertProviderOptions & { secret?: Reference; address?: string }>({
+const schema = strict<Pick<AlertProviderProps, keyof AlertProviderProps>>({
   type: z.enum(['slack', 'msteams', 'discord', 'rocket', 'gchat']),
   name: text.optional(),
   channel: text.optional(),
@@ -54,6 +49,15 @@ const schema = strict<AlertProviderOptions & { secret?: Reference; address?: str
   proxy: text.optional(),
   secret: referenceTo('Secret').optional(),
   address: httpUrl.optional(),
+}).superRefine((props, context) => {
+  if (props.type !== 'msteams' && props.type !== 'gchat') return;
+  for (const key of (['channel', 'username'] as const).filter((one) => props[one] !== undefined)) {
+    context.addIssue({
+      code: 'custom',
+      path: [key],
+      message: `none: for '${props.type}' the webhook's URL decides it`,
+    });
+  }
 });
 
 /** A chat that canaries name in `analysis.alerts`. */

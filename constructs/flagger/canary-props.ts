@@ -12,7 +12,7 @@ export interface Unsupported<Why extends string> {
 type Refusing<Keys extends string, Why extends string> = { readonly [Key in Keys]?: Unsupported<Why> };
 
 /** A release in weighted steps. */
-interface Weighted extends Refusing<'iterations' | 'match', "this goes with 'iterations', in place of 'steps'"> {
+interface Weighted extends Refusing<'iterations' | 'match', "this does not go with 'steps'"> {
   /** The canary's percentage of the traffic in each round. A round that fails is repeated at the same step. */
   readonly steps: CanarySteps;
 
@@ -26,10 +26,8 @@ interface Weighted extends Refusing<'iterations' | 'match', "this goes with 'ite
 
 /** A release in a number of rounds: blue/green, or with `match` an A/B test. */
 interface Iterated
-  extends Refusing<
-    'steps' | 'stepWeightPromotion' | 'sessionAffinity',
-    "this goes with 'steps', in place of 'iterations'"
-  > {
+  extends Refusing<'steps', "'steps' does not go with 'iterations', with 'match', or outside Istio with 'mirror'">,
+    Refusing<'stepWeightPromotion' | 'sessionAffinity', "this does not go with 'iterations'"> {
   /** The rounds that have to pass. The canary gets no traffic in them, but for what `match` or `mirror` sends. */
   readonly iterations: number;
 }

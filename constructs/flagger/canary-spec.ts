@@ -62,7 +62,7 @@ export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Tar
     progressDeadlineSeconds: secondsOf(props.progressDeadline),
     skipAnalysis: props.skipAnalysis,
     suspend: props.suspend,
-    revertOnDeletion: (props.revertOnDeletion ?? target.kind !== 'Service') || undefined,
+    revertOnDeletion: props.revertOnDeletion ?? (target.kind === 'Service' ? undefined : true),
     analysis: {
       interval: analysis.interval ?? formatDuration(DEFAULT_INTERVAL_MILLIS),
       threshold: analysis.threshold,

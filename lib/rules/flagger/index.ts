@@ -1,3 +1,26 @@
 import type { Rule } from '../rule';
+import { autoscalingRules } from './autoscaling';
+import { healthRules } from './health';
+import { hookRules } from './hooks';
+import { knativeTargetRules } from './knative';
+import { labelRules } from './labels';
+import { metricRules } from './metrics';
+import { ownershipRules } from './ownership';
+import { providerRules } from './providers';
+import { routingRules } from './routing';
+import { strategyRules } from './strategy';
+import { targetRules } from './target';
 
-export const flaggerRules: readonly Rule[] = [];
+export const flaggerRules: readonly Rule[] = [
+  ...targetRules,
+  ...labelRules,
+  ...ownershipRules,
+  ...autoscalingRules,
+  ...strategyRules,
+  ...routingRules,
+  ...knativeTargetRules,
+  ...metricRules,
+  ...providerRules,
+  ...hookRules,
+  ...healthRules,
+];

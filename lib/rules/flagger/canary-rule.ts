@@ -1,0 +1,36 @@
+import { CANARY, FLAGGER_API, targetNameOf } from '../../flagger/canary';
+import { type KubeObject, textAt } from '../../manifest/object';
+import type { Fault, Rule, RuleContext, Severity } from '../rule';
+
+export const ANALYSIS = ['spec', 'analysis'];
+export const SERVICE = ['spec', 'service'];
+
+export type Check = (object: KubeObject, context: RuleContext) => Iterable<Fault>;
+
+/** A rule that does not judge a value which Flux has yet to substitute. */
+export function objectRule(
+  id: string,
+  severity: Severity,
+  summary: string,
+  types: readonly string[],
+  check: Check,
+): Rule {
+  return {
+    id,
+    severity,
+    summary,
+    types,
+    *check(object, context) {
+      for (const fault of check(object, context)) {
+        if (!textAt(object, ...fault.field)?.includes('${')) yield fault;
+      }
+    },
+  };
+}
+
+/** A rule on whole Canaries of the current version. One that names no target is taken for a patch. */
+export function canaryRule(id: string, severity: Severity, summary: string, check: Check): Rule {
+  return objectRule(id, severity, summary, [CANARY], (canary, context) =>
+    canary.apiVersion === FLAGGER_API && targetNameOf(canary) ? check(canary, context) : [],
+  );
+}

@@ -1,0 +1,162 @@
+import { apexOf, entriesOf, hasPrimary, KNATIVE_SERVICE, targetNameOf, targetTypeOf } from '../../flagger/canary';
+import { at, type FieldPath, type Json, type KubeObject, mapAt, numberAt, textAt } from '../../manifest/object';
+import type { Fault, Rule, Severity } from '../rule';
+import { ANALYSIS, canaryRule } from './canary-rule';
+
+const BLOCKING = ['bash', 'helm', 'helmv3', 'kubectl', 'concord'];
+const TASKS = ['cmd', 'ngrinder', ...BLOCKING];
+const MAKES_LOAD =
+  /(^|[\s/;&|])(hey|wrk2?|ghz|ab|k6|fortio|vegeta|bombardier|siege|locust|artillery|while|for|watch)\s/;
+const CHECKS =
+  /\bcurl\b.*\s(-[a-zA-Z]*f|--fail)|\|\s*(grep|jq -e)\b|(^|\s)(test|pytest|bats|newman|grpc_health_probe)\s/;
+
+interface Hook {
+  readonly entry: Json;
+  readonly path: FieldPath;
+  readonly canary: KubeObject;
+  readonly type: string;
+  readonly url: string;
+  /** The path of the URL, if the hook goes to Flagger's load tester. */
+  readonly endpoint: string | undefined;
+  /** The kind of task that the load tester is given, if any. */
+  readonly task: string | undefined;
+  readonly command: string;
+}
+
+function splitUrl(url: string): [host: string, path: string] {
+  const [, host = '', path = ''] = /^\w+:\/\/([^/?#]*)([^?#]*)/.exec(url) ?? [];
+  return [host, path.replace(/\/+$/, '')];
+}
+
+function hookRule(id: string, severity: Severity, summary: string, check: (hook: Hook) => Iterable<Fault>): Rule {
+  return canaryRule(id, severity, summary, function* (canary, { cluster }) {
+    for (const [entry, path] of entriesOf(canary, 'webhooks')) {
+      const url = textAt(entry, 'url') ?? '';
+      const command = textAt(entry, 'metadata', 'cmd') ?? '';
+      const [host, route] = splitUrl(url);
+      const isStated = host !== '' && host === splitUrl(cluster.flagger?.loadTester ?? '')[0];
+      const isTester =
+        isStated || /^flagger-loadtester([.:]|$)/.test(host) || (command !== '' && /load-?test/.test(host));
+      const endpoint = isTester ? route : undefined;
+      const task = endpoint === '' ? (textAt(entry, 'metadata', 'type') ?? 'cmd') : undefined;
+      yield* check({ entry, path, canary, type: textAt(entry, 'type') || 'rollout', url, endpoint, task, command });
+    }
+  });
+}
+
+const cannotFail = hookRule(
+  'flagger/hook-cannot-fail',
+  'warning',
+  'A test runs in the background of the load tester, which ignores its result.',
+  function* ({ path, type, task, command }) {
+    if (task !== 'cmd' || command === '' || MAKES_LOAD.test(command)) return;
+    if (type !== 'pre-rollout' && !type.startsWith('confirm-') && !(type === 'rollout' && CHECKS.test(command))) return;
+    yield {
+      field: [...path, 'metadata', 'type'],
+      message: "The load tester ignores the result of a 'cmd' task, so this hook passes whatever the command does.",
+      fix: "Use 'type: bash' in its metadata, and give the hook a timeout.",
+    };
+  },
+);
+
+const invalidTask = hookRule(
+  'flagger/invalid-task',
+  'error',
+  'The load tester cannot run what a hook sends it.',
+  function* ({ entry, path, type, task, command }) {
+    if (task === undefined || type === 'event') return;
+    const field = [...path, 'metadata'];
+    if (!TASKS.includes(task)) {
+      const message = `The load tester has no task of type '${task}', so every call fails.`;
+      yield { field: [...field, 'type'], message, fix: `Use one of ${TASKS.join(', ')}.` };
+    } else if (command === '' && task !== 'ngrinder' && task !== 'concord') {
+      const effect = task === 'bash' || mapAt(entry, 'metadata')?.cmd === '' ? 'it tests nothing' : 'every call fails';
+      yield {
+        field: [...field, 'cmd'],
+        message: `The load tester gets no command, so ${effect}.`,
+        fix: "Give 'cmd' in the metadata.",
+      };
+    }
+  },
+);
+
+const ALWAYS_PASS = ['/gate/approve', '/gate/open', '/gate/close', '/rollback/open', '/rollback/close', '/healthz'];
+
+const gateUrl = hookRule(
+  'flagger/gate-always-passes',
+  'error',
+  'A rollback hook or a gate calls an address that always succeeds.',
+  function* ({ path, type, endpoint = '', task, command }) {
+    const field = [...path, 'url'];
+    if (type === 'rollback' && (ALWAYS_PASS.includes(endpoint) || (task === 'cmd' && command !== ''))) {
+      const message = 'This call always succeeds, and when a rollback hook succeeds, the release is rolled back.';
+      yield { field, message, fix: "Call the load tester's /rollback/check." };
+    } else if (type.startsWith('confirm-') && /^\/gate\/(open|close)$/.test(endpoint)) {
+      const message = 'This address moves the gate and always succeeds, so the release never waits.';
+      yield { field, message, fix: "Call the load tester's /gate/check.", severity: 'warning' };
+    }
+  },
+);
+
+const shortTimeout = hookRule(
+  'flagger/test-without-timeout',
+  'warning',
+  'A test that Flagger waits for has only the default ten seconds.',
+  function* ({ entry, path, task = '', command }) {
+    const isOneRequest = task === 'bash' && /^curl\s[^;&\n]*$/.test(command);
+    if (!BLOCKING.includes(task) || at(entry, 'timeout') || isOneRequest) return;
+    const message = 'Flagger waits ten seconds for this task, and counts a longer run as a failure.';
+    yield { field: [...path, 'timeout'], message, fix: 'Give a timeout that is longer than the task.' };
+  },
+);
+
+const wrongAddress = hookRule(
+  'flagger/hook-address',
+  'warning',
+  'A hook calls an address at which the new version is not.',
+  function* ({ path, canary, type, task = '', command }) {
+    const { namespace } = canary.metadata;
+    // The first label of each host that names a Service of the Canary's namespace.
+    const called = [...command.matchAll(/https?:\/\/([a-z0-9-]+)(?:\.([a-z0-9-]+))?/g)]
+      .filter(([, , second]) => second === undefined || second === namespace)
+      .map(([, first]) => first);
+    const field = [...path, 'metadata', 'cmd'];
+    const [target, apex] = [targetNameOf(canary), apexOf(canary)];
+
+    if (targetTypeOf(canary) === KNATIVE_SERVICE) {
+      const absent = [`${target}-canary`, `canary-${target}`, `candidate-${target}`, `latest-${target}`];
+      for (const host of absent.filter((one) => called.includes(one))) {
+        const message = `On Knative, Flagger makes no Service and keeps no tag, so nothing answers at '${host}'.`;
+        yield { field, message, fix: `Call '${target}', or use a KnativeRollout, which gives the candidate a URL.` };
+      }
+    }
+    if (type !== 'pre-rollout' || !BLOCKING.includes(task) || called.length === 0) return;
+    if (called.every((host) => host === apex)) {
+      const fix = hasPrimary(canary)
+        ? `Call '${apex}-canary'.`
+        : 'Use a KnativeRollout, which gives the candidate a URL.';
+      yield {
+        field,
+        message: `Before the first step, '${apex}' leads only to the old version, so this tests that.`,
+        fix,
+      };
+    }
+  },
+);
+
+const neverCalled = hookRule(
+  'flagger/hook-never-called',
+  'warning',
+  'A gate or a test is never called under the strategy of its Canary.',
+  function* ({ path, canary, type }) {
+    if (at(canary, 'spec', 'skipAnalysis') === true && !['confirm-rollout', 'post-rollout', 'event'].includes(type)) {
+      const message = `With 'skipAnalysis', Flagger promotes without calling a ${type} hook.`;
+      yield { field: path, message, fix: "Remove 'skipAnalysis' once the urgent release is out." };
+    } else if (type === 'confirm-traffic-increase' && (numberAt(canary, ...ANALYSIS, 'iterations') ?? 0) > 0) {
+      const message = 'A release by iterations has no steps, so this gate is never asked.';
+      yield { field: path, message, fix: 'Put the gate before the promotion.' };
+    }
+  },
+);
+
+export const hookRules: readonly Rule[] = [cannotFail, invalidTask, gateUrl, shortTimeout, wrongAddress, neverCalled];

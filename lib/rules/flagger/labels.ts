@@ -1,0 +1,139 @@
+import type { Cluster } from '../../cluster/cluster';
+import { apexOf, canariesOf, primaryOf } from '../../flagger/canary';
+import { type PodLabel, podLabelOf, selectorLabelsOf } from '../../flagger/selector';
+import { at, describe, type FieldPath, type KubeObject, mapAt, textAt, typeOf } from '../../manifest/object';
+import { append, type ObjectIndex } from '../../manifest/object-index';
+import { podTemplatePath, WORKLOAD_TYPES } from '../../manifest/pod-template';
+import type { Rule } from '../rule';
+import { objectRule } from './canary-rule';
+import { targetRule } from './target';
+
+const TARGETS = ['apps/Deployment', 'apps/DaemonSet'];
+
+const SELECTORS: Readonly<Record<string, FieldPath>> = {
+  'core/Service': ['spec', 'selector'],
+  'policy/PodDisruptionBudget': ['spec', 'selector', 'matchLabels'],
+  'networking.k8s.io/NetworkPolicy': ['spec', 'podSelector', 'matchLabels'],
+};
+
+function labelKey({ metadata }: KubeObject, key: string, value: unknown): string {
+  return `${metadata.namespace ?? ''} ${key}=${value}`;
+}
+
+function podLabelsOf(workload: KubeObject): Record<string, unknown> {
+  return mapAt(workload, ...(podTemplatePath(workload) ?? []), 'metadata', 'labels') ?? {};
+}
+
+function workloadsByLabel(index: ObjectIndex): Map<string, KubeObject[]> {
+  const workloads = new Map<string, KubeObject[]>();
+  for (const workload of WORKLOAD_TYPES.flatMap((type) => index.ofType(type))) {
+    for (const [key, value] of Object.entries(podLabelsOf(workload))) {
+      append(workloads, labelKey(workload, key, value), workload);
+    }
+  }
+  return workloads;
+}
+
+const sharedLabel = targetRule(
+  'flagger/shared-pod-label',
+  'error',
+  "Other pods carry the one label by which Flagger selects a target's.",
+  TARGETS,
+  function* (target, canary, { index, cluster }) {
+    const label = podLabelOf(target, selectorLabelsOf(cluster));
+    if (!label) return;
+    const own = [target.metadata.name, primaryOf(target.metadata.name)];
+    for (const value of [label.value, primaryOf(label.value)]) {
+      const carriers = index.derive(workloadsByLabel).get(labelKey(target, label.key, value));
+      const other = carriers?.find((one) => one.kind !== target.kind || !own.includes(one.metadata.name));
+      if (!other) continue;
+      yield {
+        field: ['spec', 'selector', 'matchLabels', label.key],
+        // A Job's pods are there only for a while.
+        severity: typeOf(other).startsWith('batch/') ? 'warning' : 'error',
+        message:
+          `Flagger selects by ${label.key}=${value} alone, which the pods of ${describe(other)} carry too, ` +
+          `so the Services of ${describe(canary)} reach both workloads.`,
+        fix: `Give each workload its own value for '${label.key}'.`,
+      };
+    }
+  },
+);
+
+interface Selected {
+  readonly target: KubeObject;
+  readonly canary: KubeObject;
+  readonly label: PodLabel;
+}
+
+/** The target that a selector picks out, by a label that no other workload has. */
+function selectedTarget(object: KubeObject, index: ObjectIndex, cluster: Cluster): Selected | undefined {
+  const wanted = Object.entries(mapAt(object, ...(SELECTORS[typeOf(object)] ?? [])) ?? {});
+  for (const [key, value] of wanted) {
+    const carriers = index.derive(workloadsByLabel).get(labelKey(object, key, value));
+    const target = carriers?.length === 1 ? carriers[0] : undefined;
+    const [canary] = target ? canariesOf(index, target) : [];
+    const label = podLabelOf(target, selectorLabelsOf(cluster));
+    if (!target || !canary || !label) continue;
+
+    const apex = apexOf(canary) ?? '';
+    const isFlaggers =
+      object.kind === 'Service' && [apex, primaryOf(apex), `${apex}-canary`].includes(object.metadata.name);
+    const labels = podLabelsOf(target);
+    return !isFlaggers && wanted.every(([k, v]) => labels[k] === v) ? { target, canary, label } : undefined;
+  }
+  return undefined;
+}
+
+function selectedLabels(index: ObjectIndex): Set<string> {
+  return new Set(
+    Object.entries(SELECTORS).flatMap(([type, path]) =>
+      index
+        .ofType(type)
+        .flatMap((object) =>
+          Object.entries(mapAt(object, ...path) ?? {}).map(([key, value]) => `${type} ${labelKey(object, key, value)}`),
+        ),
+    ),
+  );
+}
+
+const missesProduction = objectRule(
+  'flagger/selector-misses-production',
+  'warning',
+  'A Service, disruption budget or network policy selects the idle target, and not the primary.',
+  Object.keys(SELECTORS),
+  function* (object, { index, cluster }) {
+    const selected = selectedTarget(object, index, cluster);
+    if (!selected) return;
+    const { key, value } = selected.label;
+    const field = [...(SELECTORS[typeOf(object)] ?? []), key];
+    // With a twin for the primary, this one is meant for the canary.
+    const hasTwin = index.derive(selectedLabels).has(`${typeOf(object)} ${labelKey(object, key, primaryOf(value))}`);
+    if (at(object, ...field) === undefined || hasTwin) return;
+    yield {
+      field,
+      message: `Under ${describe(selected.canary)} this selects only the canary's pods, and between releases none.`,
+      fix: `Select the production pods, which have ${key}=${primaryOf(value)}: the Canary's 'primaryLabels'.`,
+    };
+  },
+);
+
+const bypass = objectRule(
+  'flagger/service-bypasses-canary',
+  'warning',
+  'A Service selects the canary and the primary alike, whatever the weights are.',
+  ['core/Service'],
+  function* (service, { index, cluster }) {
+    const selected = selectedTarget(service, index, cluster);
+    if (!selected || at(service, 'spec', 'selector', selected.label.key) !== undefined) return;
+    if (textAt(service, 'spec', 'clusterIP') === 'None') return;
+    const { canary, label } = selected;
+    yield {
+      field: ['spec', 'selector'],
+      message: `This selects both versions, so its clients reach a new one before ${describe(canary)} has checked it.`,
+      fix: `Have them call '${apexOf(canary)}', which Flagger makes, or select ${label.key}=${primaryOf(label.value)}.`,
+    };
+  },
+);
+
+export const labelRules: readonly Rule[] = [sharedLabel, missesProduction, bypass];

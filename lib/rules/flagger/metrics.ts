@@ -1,0 +1,203 @@
+import {
+  BUILT_IN_METRICS,
+  CANARY,
+  entriesOf,
+  LATENCY,
+  METRIC_TEMPLATE,
+  providerOf,
+  SUCCESS_RATE,
+} from '../../flagger/canary';
+import { QUERY_FUNCTIONS, readQueryTemplate } from '../../flagger/query-template';
+import { isSet } from '../../flagger/support';
+import { at, type FieldPath, type Json, type KubeObject, mapAt, numberAt, textAt } from '../../manifest/object';
+import { suggest } from '../../props/suggest';
+import type { Fault, Rule, RuleContext, Severity } from '../rule';
+import { ANALYSIS, canaryRule, objectRule } from './canary-rule';
+
+interface Metric {
+  readonly entry: Json;
+  readonly name: string;
+  readonly path: FieldPath;
+  readonly canary: KubeObject;
+  /** Its MetricTemplate, where that is in the index. */
+  readonly template: KubeObject | undefined;
+}
+
+function metricRule(
+  id: string,
+  severity: Severity,
+  summary: string,
+  check: (metric: Metric, context: RuleContext) => Iterable<Fault>,
+): Rule {
+  return canaryRule(id, severity, summary, function* (canary, context) {
+    for (const [entry, path] of entriesOf(canary, 'metrics')) {
+      const namespace = textAt(entry, 'templateRef', 'namespace') || canary.metadata.namespace;
+      const template = context.index.get(METRIC_TEMPLATE, namespace, textAt(entry, 'templateRef', 'name') ?? '');
+      yield* check({ entry, name: textAt(entry, 'name') ?? '', path, canary, template }, context);
+    }
+  });
+}
+
+const withoutQuery = metricRule(
+  'flagger/metric-without-query',
+  'error',
+  'A metric is not built in and has no template.',
+  function* ({ entry, name, path }) {
+    if (BUILT_IN_METRICS.includes(name) || at(entry, 'templateRef') || at(entry, 'query')) return;
+    const meant = suggest(name, BUILT_IN_METRICS);
+    yield {
+      field: [...path, 'name'],
+      message: `'${name}' is not built in and has no template, so every release rolls back.`,
+      fix: meant ? `Did you mean '${meant}'?` : `Give it a 'templateRef', or use ${BUILT_IN_METRICS.join(' or ')}.`,
+    };
+  },
+);
+
+const builtInName = metricRule(
+  'flagger/built-in-metric-name',
+  'warning',
+  'A metric with its own query has the name of a built-in one.',
+  function* ({ entry, name, path }) {
+    if (!BUILT_IN_METRICS.includes(name) || !(at(entry, 'templateRef') || at(entry, 'query'))) return;
+    const message = 'Under this name Flagger runs its built-in query first, and fails the round if that has no data.';
+    yield { field: [...path, 'name'], message, fix: 'Give the metric another name.' };
+  },
+);
+
+const NEED_INTERVAL = ['cloudwatch', 'datadog', 'dynatrace', 'newrelic', 'splunk'];
+
+const withoutInterval = metricRule(
+  'flagger/metric-without-interval',
+  'error',
+  'A metric gives its template no interval.',
+  function* ({ entry, path, template }) {
+    if (!at(entry, 'templateRef') || at(entry, 'interval')) return;
+    const isNeeded =
+      NEED_INTERVAL.includes(textAt(template, 'spec', 'provider', 'type') ?? '') ||
+      readQueryTemplate(textAt(template, 'spec', 'query') ?? '').functions.has('interval');
+    if (template && !isNeeded) return;
+    yield {
+      field: [...path, 'interval'],
+      severity: template ? 'error' : 'warning',
+      message: `Flagger gives a template no default interval, so every check fails${template ? '' : ' if it needs one'}.`,
+      fix: "Give an interval, such as '1m'.",
+    };
+  },
+);
+
+const queryTemplate = objectRule(
+  'flagger/query-template',
+  'error',
+  'A query has a placeholder that Flagger cannot fill in.',
+  [METRIC_TEMPLATE, CANARY],
+  function* (object) {
+    const holders = object.kind === 'Canary' ? entriesOf(object, 'metrics').map(([, path]) => path) : [['spec']];
+    for (const field of holders.map((path) => [...path, 'query'])) {
+      for (const word of readQueryTemplate(textAt(object, ...field) ?? '').faults) {
+        const meant = suggest(word.replace(/^\./, ''), QUERY_FUNCTIONS);
+        const fix = meant ? `Write {{ ${meant} }}.` : `Use one of: ${QUERY_FUNCTIONS.join(', ')}.`;
+        yield word === '{{'
+          ? { field, message: "A '{{' is never closed, so every check fails.", fix: "Close it with '}}'." }
+          : { field, message: `Flagger cannot fill in '${word}', so every check fails.`, fix };
+      }
+    }
+  },
+);
+
+const missingVariable = metricRule(
+  'flagger/missing-variable',
+  'error',
+  'A metric does not supply a variable that its query reads.',
+  function* ({ entry, path, template }) {
+    const query = textAt(template, 'spec', 'query') ?? textAt(entry, 'query') ?? '';
+    for (const key of readQueryTemplate(query).variables) {
+      if (at(entry, 'templateVariables', key) !== undefined) continue;
+      const message = `The query reads {{ variables.${key} }}, which has no value, so every check fails.`;
+      yield {
+        field: [...path, 'templateVariables', key],
+        message,
+        fix: 'Give it a value, or write it into the query.',
+      };
+    }
+  },
+);
+
+const bounds = metricRule(
+  'flagger/metric-bounds',
+  'error',
+  'A metric has bounds that every value meets, or none.',
+  function* ({ entry, name, path }) {
+    const range = mapAt(entry, 'thresholdRange');
+    const field = [...path, 'thresholdRange'];
+    const [min = -Infinity, max = Infinity] = [numberAt(range, 'min'), numberAt(range, 'max')];
+    const fix = "Give 'thresholdRange' a 'min', a 'max' or both.";
+    if (min > max) {
+      yield {
+        field,
+        message: `No value is at least ${min} and at most ${max}, so every release rolls back.`,
+        fix: 'Swap the two.',
+      };
+    } else if (range ? !isSet(range) : at(entry, 'threshold') === undefined) {
+      const effect = range || name === SUCCESS_RATE ? 'any value passes' : 'any value above 0 fails';
+      yield { field, message: `With no bound, ${effect}.`, fix, severity: 'warning' };
+    }
+  },
+);
+
+const unit = metricRule(
+  'flagger/metric-unit',
+  'warning',
+  'The bound of a built-in metric seems to be in another unit.',
+  function* ({ entry, name, path }) {
+    const bound = at(entry, 'thresholdRange')
+      ? ['thresholdRange', name === SUCCESS_RATE ? 'min' : 'max']
+      : ['threshold'];
+    const [field, value = 0] = [[...path, ...bound], numberAt(entry, ...bound)];
+    if (value <= 0) return;
+    if (name === SUCCESS_RATE && value <= 1) {
+      const message = `The success rate is a percentage, so a release passes when ${value}% of its requests succeed.`;
+      yield { field, message, fix: `Give ${Number((value * 100).toPrecision(12))}.` };
+    } else if (name === LATENCY && value < 1) {
+      const message = 'The duration is in whole milliseconds, so this is read as 0.';
+      yield { field, message, fix: `Give ${Math.round(value * 1000)}.` };
+    }
+  },
+);
+
+const noData = canaryRule(
+  'flagger/no-metric-data',
+  'warning',
+  'A built-in metric is likely to have no data, which fails the round.',
+  function* (canary, { cluster }) {
+    const [, path] =
+      entriesOf(canary, 'metrics').find(([entry]) => BUILT_IN_METRICS.includes(textAt(entry, 'name') ?? '')) ?? [];
+    if (!path) return;
+    const provider = providerOf(canary, cluster) ?? '';
+    const has = (key: string): boolean => isSet(at(canary, ...ANALYSIS, key));
+    if (/^(kubernetes|gatewayapi:)/.test(provider) && cluster.flagger?.meshProvider !== 'linkerd') {
+      yield {
+        field: path,
+        message:
+          `Under '${provider}' this has data only if the application itself exports http_request_duration_seconds, ` +
+          'labelled kubernetes_namespace, kubernetes_pod_name and status. Otherwise every release rolls back.',
+        fix: 'Query the series of your gateway or application with a metric of your own.',
+      };
+    }
+    if (has('iterations') && !has('match') && !has('mirror') && !has('webhooks')) {
+      const message =
+        'In a blue/green release nothing calls the canary, so this has no data and every release rolls back.';
+      yield { field: path, message, fix: 'Add a load test.' };
+    }
+  },
+);
+
+export const metricRules: readonly Rule[] = [
+  withoutQuery,
+  builtInName,
+  withoutInterval,
+  queryTemplate,
+  missingVariable,
+  bounds,
+  unit,
+  noData,
+];

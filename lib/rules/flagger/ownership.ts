@@ -1,0 +1,166 @@
+import {
+  apexOf,
+  currentCanaries,
+  hasPrimary,
+  primaryOf,
+  providerOf,
+  targetNameOf,
+  targetOf,
+  targetTypeOf,
+} from '../../flagger/canary';
+import { at, describe, identity, identityOf, type KubeObject, mapAt, textAt, typeOf } from '../../manifest/object';
+import { append, type ObjectIndex } from '../../manifest/object-index';
+import { configReferences } from '../../manifest/pod-template';
+import type { Rule, RuleContext } from '../rule';
+import { scalerTypeOf } from './autoscaling';
+import { objectRule } from './canary-rule';
+
+/** The routing object that is named like the apex, and the providers that write it. */
+const ROUTES: Readonly<Record<string, RegExp>> = {
+  'networking.istio.io/VirtualService': /^istio$/,
+  'gateway.networking.k8s.io/HTTPRoute': /^gatewayapi:/,
+  'projectcontour.io/HTTPProxy': /^contour$/,
+  'gateway.solo.io/RouteTable': /^gloo$/,
+  'traefik.io/TraefikService': /^traefik$/,
+  'split.smi-spec.io/TrafficSplit': /^(linkerd|osm|smi:)/,
+};
+const CONFIG_TYPES = ['core/ConfigMap', 'core/Secret'];
+
+interface Claim {
+  readonly canary: KubeObject;
+  /** Flagger writes the object only under these providers. */
+  readonly providers?: RegExp;
+  readonly isApex?: boolean;
+}
+
+function claims(index: ObjectIndex): Map<string, Claim> {
+  const claimed = new Map<string, Claim>();
+  for (const canary of currentCanaries(index).filter(hasPrimary)) {
+    const claim = (type: string | undefined, name: string, more: Omit<Claim, 'canary'> = {}): void => {
+      if (type) claimed.set(identity(type, canary.metadata.namespace, name), { canary, ...more });
+    };
+    const apex = apexOf(canary) ?? '';
+    claim(targetTypeOf(canary), primaryOf(targetNameOf(canary) ?? ''));
+    claim(scalerTypeOf(canary), primaryOf(textAt(canary, 'spec', 'autoscalerRef', 'name') ?? ''));
+    claim('core/Service', apex, { isApex: true });
+    for (const name of [primaryOf(apex), `${apex}-canary`]) {
+      claim('core/Service', name);
+      claim('networking.istio.io/DestinationRule', name, { providers: /^istio$/ });
+    }
+    for (const [type, providers] of Object.entries(ROUTES)) claim(type, apex, { providers });
+    const ingress = textAt(canary, 'spec', 'ingressRef', 'name');
+    if (ingress) claim('networking.k8s.io/Ingress', `${ingress}-canary`, { providers: /^(nginx|skipper)$/ });
+  }
+  return claimed;
+}
+
+function canariesByConfig(index: ObjectIndex): Map<string, KubeObject[]> {
+  const users = new Map<string, KubeObject[]>();
+  for (const canary of currentCanaries(index).filter(hasPrimary)) {
+    const references = configReferences(at(targetOf(canary, index), 'spec', 'template', 'spec'));
+    const configs = references.map(({ kind, name }) => identity(`core/${kind}`, canary.metadata.namespace, name));
+    for (const config of new Set(configs)) append(users, config, canary);
+  }
+  return users;
+}
+
+const TRACKED_SECRETS = ['Opaque', 'kubernetes.io/basic-auth', 'kubernetes.io/ssh-auth', 'kubernetes.io/tls'];
+const OPT_OUT = "annotate it with 'flagger.app/config-tracking: disabled'";
+
+/** The Canaries that make a primary copy of a ConfigMap or a Secret. */
+function trackersOf(config: KubeObject | undefined, { index, cluster }: RuleContext): readonly KubeObject[] {
+  if (!config || cluster.flagger?.configTracking === false) return [];
+  if (textAt(config, 'metadata', 'annotations', 'flagger.app/config-tracking')?.startsWith('disable')) return [];
+  if (!TRACKED_SECRETS.includes(textAt(config, 'type') ?? 'Opaque')) return [];
+  return index.derive(canariesByConfig).get(identityOf(config)) ?? [];
+}
+
+function claimOn(object: KubeObject, context: RuleContext): Claim | undefined {
+  const { namespace, name } = object.metadata;
+  if (!CONFIG_TYPES.includes(typeOf(object))) return context.index.derive(claims).get(identityOf(object));
+  if (!name.endsWith('-primary')) return undefined;
+  const [canary] = trackersOf(context.index.get(typeOf(object), namespace, name.replace(/-primary$/, '')), context);
+  return canary && { canary };
+}
+
+const generatedInGit = objectRule(
+  'flagger/generated-object-in-git',
+  'error',
+  'Git declares an object that Flagger writes.',
+  [
+    'apps/Deployment',
+    'apps/DaemonSet',
+    'core/Service',
+    'autoscaling/HorizontalPodAutoscaler',
+    'keda.sh/ScaledObject',
+    'networking.k8s.io/Ingress',
+    'networking.istio.io/DestinationRule',
+    ...Object.keys(ROUTES),
+    ...CONFIG_TYPES,
+  ],
+  function* (object, context) {
+    const claim = claimOn(object, context);
+    if (!claim || claim.isApex) return;
+    const provider = providerOf(claim.canary, context.cluster);
+    if (claim.providers && provider && !claim.providers.test(provider)) return;
+    yield {
+      field: ['metadata', 'name'],
+      severity: claim.providers && !provider ? 'warning' : 'error',
+      message: `${describe(claim.canary)} writes a ${object.kind} of this name, so Flux and Flagger undo each other.`,
+      fix: 'Remove it from Git and put its settings on the Canary or its target, or give it another name.',
+    };
+  },
+);
+
+const apexInGit = objectRule(
+  'flagger/apex-in-git',
+  'warning',
+  'Git declares the Service that Flagger takes over.',
+  ['core/Service'],
+  function* (service, context) {
+    const claim = claimOn(service, context);
+    if (!claim?.isApex) return;
+    yield {
+      field: ['metadata', 'name'],
+      message:
+        `${describe(claim.canary)} takes this Service over and rewrites its ports and selector. ` +
+        'Flux ignores edits to it from then on, and a Helm upgrade points it back at the idle target.',
+      fix: "Set its ports and metadata in the Canary's 'service', and remove it from Git once Flagger has taken it over.",
+    };
+  },
+);
+
+const binaryConfig = objectRule(
+  'flagger/binary-config',
+  'error',
+  "Flagger's copy of a ConfigMap lacks its binary data.",
+  ['core/ConfigMap'],
+  function* (config, context) {
+    const keys = Object.keys(mapAt(config, 'binaryData') ?? {});
+    const [canary] = keys.length > 0 ? trackersOf(config, context) : [];
+    if (!canary) return;
+    yield {
+      field: ['binaryData'],
+      message: `${describe(canary)} copies only 'data' for the primary, so production lacks ${keys.join(', ')}.`,
+      fix: `Move those keys to a Secret, or ${OPT_OUT}.`,
+    };
+  },
+);
+
+const sharedConfig = objectRule(
+  'flagger/shared-config',
+  'warning',
+  'Two Canaries track one ConfigMap or Secret, and the first to pass promotes it for both.',
+  CONFIG_TYPES,
+  function* (config, context) {
+    const [first, second] = trackersOf(config, context);
+    if (!first || !second || targetNameOf(first) === targetNameOf(second)) return;
+    yield {
+      field: ['metadata', 'name'],
+      message: `${describe(first)} and ${describe(second)} share one primary copy of this: the first to pass promotes a change for both.`,
+      fix: `Give each workload its own ${config.kind}, or ${OPT_OUT}.`,
+    };
+  },
+);
+
+export const ownershipRules: readonly Rule[] = [generatedInGit, apexInGit, binaryConfig, sharedConfig];
