@@ -68,8 +68,12 @@ function isMismatch(issue: z.core.$ZodIssue): boolean {
   return ['invalid_type', 'invalid_value', 'custom'].includes(issue.code);
 }
 
+/** Keys tell which variant was meant, so one that is foreign to it counts most, and a misspelt one not at all. */
 function distance(branch: readonly z.core.$ZodIssue[]): number {
-  return branch.reduce((sum, issue) => sum + (issue.code === 'unrecognized_keys' ? issue.keys.length : 1), 0);
+  const costs = branch.flatMap((issue) =>
+    issue.code === 'unrecognized_keys' ? issue.keys.map((key) => (suggest(key, issue.message.split(', ')) ? 0 : 2)) : 1,
+  );
+  return costs.reduce<number>((sum, cost) => sum + cost, 0);
 }
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
