@@ -1,7 +1,7 @@
 import { CONFIGURATION, PROGRESS_DEADLINE, ROLLOUT_DURATION } from '../../knative/names';
 import { isAtLeast } from '../../knative/version';
 import { parseDuration } from '../../manifest/duration';
-import { at, type FieldPath, type KubeObject, listAt, mapAt, textAt } from '../../manifest/object';
+import { at, type FieldPath, type KubeObject, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
 import type { Rule } from '../rule';
 import { POD, ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED, targetsOf } from './serving';
 
@@ -27,7 +27,7 @@ const invalidDuration = servingRule({
       if (!field || !textAt(object, ...field)) continue;
       const millis = millisAt(object, ...field) ?? NaN;
       if (millis >= 0 && millis % 1000 === 0) continue;
-      const message = `Knative refuses '${at(object, ...field)}' as a duration.`;
+      const message = `Knative refuses '${textAt(object, ...field)}' as a duration.`;
       yield { field, message, fix: "Give whole seconds with a unit, such as '90s' or '5m'." };
     }
   },
@@ -58,7 +58,7 @@ const rolloutDurationIgnored = servingRule({
 function hasGradualShare(object: KubeObject): boolean {
   const targets = targetsOf(object).map(([target]) => target);
   const floating = targets.filter((target) => !at(target, 'revisionName'));
-  return targets.length === 0 || floating.reduce<number>((sum, one) => sum + Number(at(one, 'percent') ?? 0), 0) > 1;
+  return targets.length === 0 || floating.reduce<number>((sum, one) => sum + (numberAt(one, 'percent') ?? 0), 0) > 1;
 }
 
 const outlastsTimeout = servingRule({

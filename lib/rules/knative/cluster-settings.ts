@@ -12,8 +12,8 @@ function flagsPath(object: KubeObject): FieldPath | undefined {
   return ['features', 'config-features'].map((key) => ['spec', 'config', key]).find((path) => mapAt(object, ...path));
 }
 
-function understood(feature: Feature, given: unknown): FeatureValue | undefined {
-  return valuesOf(feature).find((value) => value.toLowerCase() === String(given).toLowerCase());
+function understood(feature: Feature, given: string | undefined): FeatureValue | undefined {
+  return valuesOf(feature).find((value) => value.toLowerCase() === given?.toLowerCase());
 }
 
 /** The flags that the objects themselves set. */
@@ -72,10 +72,11 @@ export const flagValueIgnored: Rule = {
     const path = flagsPath(object);
     if (!path) return;
     for (const feature of FEATURES) {
-      const given = at(object, ...path, feature) ?? undefined;
-      if (given === undefined || understood(feature, given)) continue;
+      const value = at(object, ...path, feature) ?? undefined;
+      const given = typeof value === 'string' ? value : JSON.stringify(value);
+      if (value === undefined || understood(feature, given)) continue;
       const kept = featureValue(undefined, feature);
-      const isHarmless = String(given).toLowerCase() === (kept === 'enabled' ? 'true' : 'false');
+      const isHarmless = given.toLowerCase() === (kept === 'enabled' ? 'true' : 'false');
       yield {
         field: [...path, feature],
         severity: isHarmless ? 'warning' : 'error',

@@ -102,7 +102,7 @@ const invalidMount = podRule(
     }
     for (const [position, volume] of volumes.entries()) {
       if (mounted.has(at(volume, 'name'))) continue;
-      const message = `Knative refuses the volume '${at(volume, 'name')}', which no container mounts.`;
+      const message = `Knative refuses the volume '${textAt(volume, 'name') ?? ''}', which no container mounts.`;
       yield {
         field: ['volumes', position, 'name'],
         message,

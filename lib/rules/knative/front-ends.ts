@@ -56,8 +56,8 @@ function headersSetBy(part: Json): [name: string, value: string][] {
     const istio = Object.entries(mapAt(part, 'headers', 'request', verb) ?? {});
     const gatewayApi = listAt(part, 'requestHeaderModifier', verb).map((one) => [at(one, 'name'), at(one, 'value')]);
     return [...istio, ...gatewayApi].map(([name, value]): [string, string] => [
-      String(name).toLowerCase(),
-      String(value),
+      (textAt(name) ?? '').toLowerCase(),
+      textAt(value) ?? '',
     ]);
   });
 }
@@ -82,7 +82,7 @@ const hostNotRewritten: Rule = {
   *check(object, context) {
     // Requests for a host inside the cluster carry that host already.
     const hosts = [...listAt(object, 'spec', 'hosts'), ...listAt(object, 'spec', 'hostnames')];
-    if (hosts.length === 0 || hosts.some((host) => /\.svc(\.|$)|^\*$/.test(String(host)))) return;
+    if (hosts.length === 0 || hosts.some((host) => /\.svc(\.|$)|^\*$/.test(textAt(host) ?? ''))) return;
     for (const { field, to, host } of forwardsOf(object)) {
       const claim = claimAt(to, context);
       if (host !== undefined || !(claim || isLocalGateway(to))) continue;

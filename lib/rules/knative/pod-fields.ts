@@ -119,7 +119,7 @@ function* containerNeeds(pod: Json, hasSecureDefaults: boolean): Iterable<Need> 
       yield [field, 'kubernetes.podspec-volumes-mount-propagation'];
     }
     const added = listAt(container, 'securityContext', 'capabilities', 'add');
-    if (added.length > 0 && !(hasSecureDefaults && added.join() === 'NET_BIND_SERVICE')) {
+    if (added.length > 0 && !(hasSecureDefaults && added.length === 1 && added[0] === 'NET_BIND_SERVICE')) {
       yield [[...path, 'securityContext', 'capabilities', 'add'], 'kubernetes.containerspec-addcapabilities'];
     }
     if (path[0] !== 'containers' || isServing(pod, path)) continue;

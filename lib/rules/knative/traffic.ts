@@ -52,11 +52,12 @@ const invalidTag = servingRule({
     for (const [target, path] of targetsOf(object)) {
       const tag = at(target, 'tag') ?? '';
       if (tag === '' || (typeof tag === 'string' && isDns1035Label(tag))) continue;
-      const mended = toKebabCase(String(tag)).replace(/^\d/, 'v$&');
+      const shown = typeof tag === 'string' ? tag : JSON.stringify(tag);
+      const mended = toKebabCase(shown).replace(/^\d/, 'v$&');
       const example = isDns1035Label(mended) ? `, such as '${mended}'` : '';
       yield {
         field: [...path, 'tag'],
-        message: `A tag becomes part of a host name, so Knative refuses '${tag}'.`,
+        message: `A tag becomes part of a host name, so Knative refuses '${shown}'.`,
         fix: `Use lower-case letters, digits and '-', starting with a letter${example}.`,
       };
     }
