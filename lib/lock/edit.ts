@@ -1,0 +1,39 @@
+import type { LockDocument } from './document';
+import { markerFor, policyIn } from './format';
+import type { Lock, LockEdit } from './lock';
+
+/** Makes one edit in a document, given what its environment holds so far. The caller checks the result. */
+export function applyEdit(document: LockDocument, environment: string, lock: Lock, edit: LockEdit): void {
+  const base = ['environments', environment];
+  switch (edit.type) {
+    case 'set-image': {
+      const { repository, tag, digest, hold } = edit;
+      const path = [...base, 'images', repository];
+      const reference = `${repository}:${tag}${digest === undefined ? '' : `@${digest}`}`;
+      // Under a hold, a marked line is Flux's, which would only write its own choice there again.
+      if (!hold || !lock.images.get(repository)?.policy) document.set([...path, 'image'], reference);
+      if (hold) document.set([...path, 'hold'], reference);
+      else document.delete([...path, 'hold']);
+      return;
+    }
+    case 'mark-image': {
+      if (lock.images.get(edit.repository)?.policy === edit.policy) return;
+      const path = [...base, 'images', edit.repository, 'image'];
+      const isUsers = !policyIn(document.commentAt(path) ?? '');
+      document.setComment(path, edit.policy === undefined ? undefined : markerFor(edit.policy), isUsers);
+      return;
+    }
+    case 'retry':
+      document.set([...base, 'retries', edit.name], (lock.retries.get(edit.name) ?? 0) + 1);
+      return;
+    case 'promote': {
+      const path = [...base, 'promotions', edit.name];
+      const earlier = lock.promotions.get(edit.name);
+      const kept = earlier?.candidate === edit.candidate ? earlier : undefined;
+      document.set([...path, 'candidate'], edit.candidate);
+      document.set([...path, 'steps'], (kept?.steps ?? 0) + (edit.full ? 0 : 1));
+      if (edit.full || kept?.full) document.set([...path, 'full'], true);
+      else document.delete([...path, 'full']);
+    }
+  }
+}

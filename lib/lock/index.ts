@@ -1,0 +1,12 @@
+export {
+  DEFAULT_ENVIRONMENT,
+  EMPTY_LOCK,
+  LOCK_FILE,
+  type Lock,
+  type LockEdit,
+  LockError,
+  type LockedImage,
+  type LockFault,
+  type Promotion,
+} from './lock';
+export { editLock, type LockChange, readLock, readLocks } from './store';

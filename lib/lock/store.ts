@@ -1,0 +1,69 @@
+import { join } from 'node:path';
+import { applyEdit } from './edit';
+import { readText, replaceText } from './file';
+import { NEW_LOCK } from './format';
+import { DEFAULT_ENVIRONMENT, EMPTY_LOCK, LOCK_FILE, type Lock, type LockEdit, LockError } from './lock';
+import { type ParsedLock, parseLock } from './parse';
+
+/**
+ * Every environment of the lock in a folder. With no file there are none.
+ *
+ * @throws LockError
+ */
+export function readLocks(folder: string): ReadonlyMap<string, Lock> {
+  const file = join(folder, LOCK_FILE);
+  const text = readText(file);
+  return text === undefined ? new Map() : parseLock(text, file).environments;
+}
+
+/**
+ * One environment of the lock in a folder. What the file lacks is empty, and so is all with no file.
+ *
+ * @throws LockError
+ */
+export function readLock(folder: string, environment: string = DEFAULT_ENVIRONMENT): Lock {
+  return readLocks(folder).get(environment) ?? EMPTY_LOCK;
+}
+
+export interface LockChange {
+  readonly before: Lock;
+  readonly after: Lock;
+  /** Whether the file was written. Edits that change nothing leave it untouched, or absent. */
+  readonly written: boolean;
+}
+
+/**
+ * Makes all the edits to one environment, in order, or none of them.
+ *
+ * @throws LockError
+ */
+export function editLock(folder: string, environment: string | undefined, edits: readonly LockEdit[]): LockChange {
+  const file = join(folder, LOCK_FILE);
+  const key = environment ?? DEFAULT_ENVIRONMENT;
+  const lockIn = ({ environments }: ParsedLock): Lock => environments.get(key) ?? EMPTY_LOCK;
+  let change: LockChange = { before: EMPTY_LOCK, after: EMPTY_LOCK, written: false };
+
+  replaceText(file, () => {
+    let parsed = parseLock(readText(file) ?? NEW_LOCK, file);
+    const [before, original] = [lockIn(parsed), parsed.document.toString()];
+    for (const edit of edits) {
+      applyEdit(parsed.document, key, lockIn(parsed), edit);
+      parsed = parseEdited(parsed.document.toString(), file);
+    }
+    const text = parsed.document.toString();
+    change = { before, after: lockIn(parsed), written: text !== original };
+    return change.written ? text : undefined;
+  });
+  return change;
+}
+
+/** The reader is the one judge of what an edit may hold, so no edit can leave a file that it refuses. */
+function parseEdited(text: string, file: string): ParsedLock {
+  try {
+    return parseLock(text, file);
+  } catch (error) {
+    if (!(error instanceof LockError)) throw error;
+    const { message, fix } = error.fault;
+    throw new LockError(file, { code: 'lock/invalid-edit', message: `Nothing was changed. ${message}`, fix });
+  }
+}
