@@ -185,7 +185,10 @@ const request: Shape<RequestOptions> = {
   ...tester,
   url: z
     .string()
-    .regex(/^(https?:\/\/[^\s\0/]|\/)[^\s\0]*$/, "an http:// or https:// URL, or a path that starts with '/'")
+    .regex(
+      /^(https?:\/\/[^\s\0/]|\/)[^\s\0]*$/,
+      "an http:// or https:// URL, or a path that starts with '/', with no spaces",
+    )
     .optional(),
   method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS']).optional(),
   headers: z.record(z.string().regex(/^[\w-]+$/, "made of letters, digits, '-' and '_'"), line).optional(),

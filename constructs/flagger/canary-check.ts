@@ -1,5 +1,13 @@
 import type { Construct } from 'constructs';
-import { knativeFaults, matchFaults, missingReference, optionFaults, strategyFaults } from '../../lib/flagger/support';
+import {
+  gatesWithoutSteps,
+  knativeFaults,
+  matchFaults,
+  missingReference,
+  optionFaults,
+  queriesWithoutKeda,
+  strategyFaults,
+} from '../../lib/flagger/support';
 import { at, formatPath, type Json } from '../../lib/manifest/object';
 import { refuse } from '../core/check';
 import { propFor } from '../core/judge';
@@ -51,6 +59,8 @@ export function checkCombination(
 
   const object = { spec };
   const faults = [
+    ...queriesWithoutKeda(object),
+    ...gatesWithoutSteps(object),
     ...strategyFaults(object, provider),
     ...matchFaults(object, provider),
     ...optionFaults(object, provider),

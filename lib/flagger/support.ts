@@ -219,6 +219,23 @@ export function* knativeFaults(canary: Json): Iterable<Fault> {
   yield* faults.filter(({ field }) => isSet(at(canary, ...field)));
 }
 
+/** Gates before each step, in a release that has no steps. */
+export function* gatesWithoutSteps(canary: Json): Iterable<Fault> {
+  if (!((numberAt(canary, ...ANALYSIS, 'iterations') ?? 0) > 0)) return;
+  for (const [position, hook] of listAt(canary, ...ANALYSIS, 'webhooks').entries()) {
+    if (textAt(hook, 'type') !== 'confirm-traffic-increase') continue;
+    const message = 'A release by iterations has no steps, so this gate is never asked.';
+    yield ignored([...ANALYSIS, 'webhooks', position], message, 'Put the gate before the promotion.');
+  }
+}
+
+export function* queriesWithoutKeda(canary: Json): Iterable<Fault> {
+  const field = ['spec', 'autoscalerRef', 'primaryScalerQueries'];
+  if (isSet(at(canary, ...field)) && textAt(canary, 'spec', 'autoscalerRef', 'kind') === 'HorizontalPodAutoscaler') {
+    yield ignored(field, 'An HPA has no queries, so Flagger ignores these.', 'Remove them, or use KEDA.');
+  }
+}
+
 /** The reference without which the provider cannot start. */
 export function* missingReference(canary: Json, provider: FlaggerProvider): Iterable<Fault> {
   const { needs } = ROUTERS[provider];

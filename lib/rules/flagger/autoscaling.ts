@@ -1,5 +1,5 @@
 import { canariesOf, hasPrimary, primaryOf, targetNameOf, targetTypeOf } from '../../flagger/canary';
-import { isSet } from '../../flagger/support';
+import { isSet, queriesWithoutKeda } from '../../flagger/support';
 import {
   at,
   describe,
@@ -114,9 +114,7 @@ const queries = canaryRule(
   function* (canary, { index }) {
     const field = [...REF, 'primaryScalerQueries'];
     const given = mapAt(canary, ...field);
-    if (isSet(given) && scalerTypeOf(canary) === HPA) {
-      yield { field, message: 'An HPA has no queries, so Flagger ignores these.', fix: 'Remove them, or use KEDA.' };
-    }
+    yield* queriesWithoutKeda(canary);
     const triggers = listAt(scalerOf(canary, index), 'spec', 'triggers');
     const known = triggers.map((trigger) => textAt(trigger, 'name'));
     for (const name of triggers.length > 0 ? Object.keys(given ?? {}) : []) {

@@ -1,7 +1,8 @@
 import { apexOf, entriesOf, hasPrimary, KNATIVE_SERVICE, targetNameOf, targetTypeOf } from '../../flagger/canary';
-import { at, type FieldPath, type Json, type KubeObject, mapAt, numberAt, textAt } from '../../manifest/object';
+import { gatesWithoutSteps } from '../../flagger/support';
+import { at, type FieldPath, type Json, type KubeObject, mapAt, textAt } from '../../manifest/object';
 import type { Fault, Rule, Severity } from '../rule';
-import { ANALYSIS, canaryRule } from './canary-rule';
+import { canaryRule } from './canary-rule';
 
 const BLOCKING = ['bash', 'helm', 'helmv3', 'kubectl', 'concord'];
 const TASKS = ['cmd', 'ngrinder', ...BLOCKING];
@@ -144,17 +145,18 @@ const wrongAddress = hookRule(
   },
 );
 
-const neverCalled = hookRule(
+const neverCalled = canaryRule(
   'flagger/hook-never-called',
   'warning',
   'A gate or a test is never called under the strategy of its Canary.',
-  function* ({ path, canary, type }) {
-    if (at(canary, 'spec', 'skipAnalysis') === true && !['confirm-rollout', 'post-rollout', 'event'].includes(type)) {
+  function* (canary) {
+    yield* gatesWithoutSteps(canary);
+    if (at(canary, 'spec', 'skipAnalysis') !== true) return;
+    for (const [hook, field] of entriesOf(canary, 'webhooks')) {
+      const type = textAt(hook, 'type') || 'rollout';
+      if (['confirm-rollout', 'post-rollout', 'event'].includes(type)) continue;
       const message = `With 'skipAnalysis', Flagger promotes without calling a ${type} hook.`;
-      yield { field: path, message, fix: "Remove 'skipAnalysis' once the urgent release is out." };
-    } else if (type === 'confirm-traffic-increase' && (numberAt(canary, ...ANALYSIS, 'iterations') ?? 0) > 0) {
-      const message = 'A release by iterations has no steps, so this gate is never asked.';
-      yield { field: path, message, fix: 'Put the gate before the promotion.' };
+      yield { field, message, fix: "Remove 'skipAnalysis' once the urgent release is out." };
     }
   },
 );

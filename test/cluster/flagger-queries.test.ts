@@ -1,0 +1,130 @@
+import { Duration } from 'cdk8s';
+import { type KnativeCluster, Metric } from 'cdk8s-rollouts';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { appWith, CLUSTER } from '../constructs/flagger-fixtures';
+import { synth } from '../support/app';
+import { eventually, type Prometheus, type Series, startPrometheus } from './harness';
+
+/** Requests a second: those that succeed, those that fail, and how many of all take over 100 ms. */
+const REVISIONS = {
+  'api-00001': { good: 100, bad: 0, slow: 0 },
+  'api-00002': { good: 60, bad: 40, slow: 100 },
+  'api-00003': { good: 0, bad: 0, slow: 0 },
+};
+
+interface Source {
+  readonly knative: KnativeCluster;
+  readonly count: string;
+  readonly status: string;
+  readonly bucket: string;
+  readonly bounds: [string, string];
+  labels(revision: string): Record<string, string>;
+}
+
+const SOURCES: Record<string, Source> = {
+  Istio: {
+    knative: { ingress: 'istio' },
+    count: 'istio_requests_total',
+    status: 'response_code',
+    bucket: 'istio_request_duration_milliseconds_bucket',
+    bounds: ['100', '1000'],
+    labels: (name) => ({ reporter: 'source', destination_service_namespace: 'shop', destination_service_name: name }),
+  },
+  Contour: {
+    knative: { ingress: 'contour' },
+    count: 'envoy_cluster_upstream_rq',
+    status: 'envoy_response_code',
+    bucket: 'envoy_cluster_upstream_rq_time_bucket',
+    bounds: ['100', '1000'],
+    labels: (name) => ({ envoy_cluster_name: `shop_${name}_80` }),
+  },
+  'queue-proxy before 1.19': {
+    knative: { metrics: 'queue-proxy', version: '1.18' },
+    count: 'revision_request_count',
+    status: 'response_code',
+    bucket: 'revision_request_latencies_bucket',
+    bounds: ['100', '1000'],
+    labels: (name) => ({ namespace_name: 'shop', revision_name: name }),
+  },
+  'queue-proxy since 1.19': {
+    knative: { metrics: 'queue-proxy', version: '1.22' },
+    count: 'http_server_request_duration_seconds_count',
+    status: 'http_response_status_code',
+    bucket: 'http_server_request_duration_seconds_bucket',
+    bounds: ['0.1', '1'],
+    labels: (name) => ({ job: 'queue-proxy', instance: name }),
+  },
+};
+
+const SERIES = Object.entries(REVISIONS).flatMap(([revision, { good, bad, slow }]): Series[] => [
+  {
+    name: 'target_info',
+    labels: { job: 'queue-proxy', instance: revision, k8s_namespace_name: 'shop', kn_revision_name: revision },
+    value: 1,
+  },
+  ...Object.values(SOURCES).flatMap(({ count, status, bucket, bounds: [fast, all], labels }) => {
+    const series = (name: string, more: object, rate: number) => ({
+      name,
+      labels: { ...labels(revision), ...more },
+      rate,
+    });
+    return [
+      series(count, { [status]: '200' }, good),
+      // A healthy revision has never had a series for errors.
+      ...(bad > 0 ? [series(count, { [status]: '503' }, bad)] : []),
+      series(bucket, { le: fast }, good + bad - slow),
+      series(bucket, { le: all }, good + bad),
+      series(bucket, { le: '+Inf' }, good + bad),
+    ];
+  }),
+]);
+
+let prometheus: Prometheus;
+beforeAll(async () => {
+  prometheus = await startPrometheus();
+  prometheus.expose(SERIES);
+  await eventually(async () => (await prometheus.query('count_over_time(target_info[1m]) > 3')).length > 0);
+});
+afterAll(() => prometheus?.stop());
+
+/** The figures that Flagger would get for a Canary's metrics, and whether it would pass each. */
+async function check(knative: KnativeCluster, route: string) {
+  const metrics = [Metric.successRate({ min: 99 }), Metric.latency({ max: Duration.millis(500) })];
+  const props = { provider: 'knative', analysis: { threshold: 3, metrics } };
+  const { one } = synth(appWith(props, { cluster: { ...CLUSTER, knative } }));
+  return Promise.all(
+    one('Canary').spec.analysis.metrics.map(async ({ templateRef, interval, thresholdRange }) => {
+      const model = { namespace: 'shop', route, interval };
+      const query = one('MetricTemplate', templateRef.name).spec.query.replace(
+        /\{\{ (\w+) \}\}/g,
+        (_, key) => model[key],
+      );
+      const value = (await prometheus.query(query)).at(-1)?.value ?? Number.NaN;
+      const { min = -Infinity, max = Infinity } = thresholdRange;
+      return [Math.round(value), value >= min && value <= max];
+    }),
+  );
+}
+
+describe.each(Object.entries(SOURCES))('a Knative canary measured by %s', (_, { knative }) => {
+  test('passes when it is healthy, though another revision fails', async () => {
+    expect(await check(knative, 'api-00001')).toEqual([
+      [100, true],
+      [99, true],
+    ]);
+  });
+
+  test('fails when it is slow and gives errors', async () => {
+    expect(await check(knative, 'api-00002')).toEqual([
+      [60, false],
+      [991, false],
+    ]);
+  });
+
+  test.each(['api-00003', 'api-00004'])('has no figure when it is idle or unknown: %s', async (route) => {
+    expect(await check(knative, route)).toEqual([
+      [Number.NaN, false],
+      [Number.NaN, false],
+    ]);
+  });
+});
