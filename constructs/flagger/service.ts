@@ -1,5 +1,6 @@
 import type { Duration } from 'cdk8s';
 import { z } from 'zod';
+import { isDnsLabel, isDnsSubdomain } from '../../lib/manifest/names';
 import { count, port, strict, text, textMap } from '../../lib/props/schema';
 import { duration } from '../core/values';
 import { type IstioRouteMatch, routeMatchSchema, type TextMatch, textMatch } from './match';
@@ -136,7 +137,7 @@ export interface RoutingOptions {
   readonly trafficPolicy?: TrafficPolicy;
 
   /** Other services that get a copy of each request, at all times. */
-  readonly mirror?: readonly { readonly backendRef: GatewayApiReference }[];
+  readonly mirror?: readonly { readonly backendRef: GatewayApiReference & { readonly port: number } }[];
 
   /** The App Mesh that the service is in. */
   readonly meshName?: string;
@@ -146,6 +147,7 @@ export interface RoutingOptions {
 }
 
 type Routing<Key extends keyof RoutingOptions> = NonNullable<RoutingOptions[Key]>;
+type Mirror = Routing<'mirror'>[0];
 
 const word = text.optional();
 const words = z.array(text).optional();
@@ -153,7 +155,17 @@ const flag = z.boolean().optional();
 const time = duration.optional();
 const metadata = strict<ServiceMetadata>({ labels: textMap.optional(), annotations: textMap.optional() }).optional();
 const changes = strict<HeaderChanges>({ add: textMap.optional(), set: textMap.optional(), remove: words }).optional();
-const reference = { name: text, namespace: word, group: z.string().optional(), kind: word, port: port.optional() };
+const dnsName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
+const reference = {
+  name: dnsName,
+  namespace: z.string().refine(isDnsLabel, 'the name of a namespace').optional(),
+  group: z.union([dnsName, z.literal('')]).optional(),
+  kind: z
+    .string()
+    .regex(/^[A-Z][A-Za-z0-9]{0,62}$/, "a kind such as 'Gateway'")
+    .optional(),
+  port: port.optional(),
+};
 
 /** @internal */
 export const serviceSchema = strict<CanaryServiceOptions & RoutingOptions>({
@@ -173,7 +185,10 @@ export const serviceSchema = strict<CanaryServiceOptions & RoutingOptions>({
   }).optional(),
   hosts: words,
   gateways: words,
-  gatewayRefs: z.array(strict<GatewayReference>({ ...reference, sectionName: word })).optional(),
+  gatewayRefs: z
+    .array(strict<GatewayReference>({ ...reference, sectionName: dnsName.optional() }))
+    .max(32)
+    .optional(),
   delegation: flag,
   match: z.array(routeMatchSchema).optional(),
   rewrite: strict<Routing<'rewrite'>>({
@@ -195,7 +210,7 @@ export const serviceSchema = strict<CanaryServiceOptions & RoutingOptions>({
     maxAge: time,
   }).optional(),
   trafficPolicy: trafficPolicySchema.optional(),
-  mirror: z.array(strict<Routing<'mirror'>[0]>({ backendRef: strict<GatewayApiReference>(reference) })).optional(),
+  mirror: z.array(strict<Mirror>({ backendRef: strict<Mirror['backendRef']>({ ...reference, port }) })).optional(),
   meshName: word,
   backends: words,
 });

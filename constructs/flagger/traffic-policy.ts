@@ -19,6 +19,7 @@ export interface TrafficPolicy {
   /** Takes exactly one of `simple` and `consistentHash`. */
   readonly loadBalancer?: {
     readonly simple?: 'ROUND_ROBIN' | 'LEAST_CONN' | 'RANDOM' | 'PASSTHROUGH' | 'LEAST_REQUEST';
+    /** Takes exactly one key to hash by. */
     readonly consistentHash?: {
       readonly httpCookie?: { readonly name: string; readonly path?: string; readonly ttl?: Duration };
       readonly httpHeaderName?: string;
@@ -62,6 +63,8 @@ type Balancer = Part<TrafficPolicy, 'loadBalancer'>;
 type Hash = Part<Balancer, 'consistentHash'>;
 type Locality = Part<Balancer, 'localityLbSetting'>;
 
+const HASH_KEYS = ['httpCookie', 'httpHeaderName', 'httpQueryParameterName', 'useSourceIp'] as const;
+
 const number = count.optional();
 const percent = count.max(100);
 const time = duration.optional();
@@ -88,7 +91,12 @@ export const trafficPolicySchema = strict<TrafficPolicy>({
       httpQueryParameterName: word,
       minimumRingSize: number,
       useSourceIp: flag,
-    }).optional(),
+    })
+      .refine(
+        (hash) => HASH_KEYS.filter((key) => hash[key] !== undefined).length === 1,
+        `exactly one of ${HASH_KEYS.join(', ')}`,
+      )
+      .optional(),
     localityLbSetting: strict<Locality>({
       enabled: flag,
       distribute: z

@@ -1,8 +1,10 @@
+import { join } from 'node:path';
 import { Duration } from 'cdk8s';
 import { type KnativeCluster, Metric } from 'cdk8s-rollouts';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { appWith, CLUSTER } from '../constructs/flagger-fixtures';
 import { synth } from '../support/app';
+import { checkout, readYaml } from '../support/shared';
 import { eventually, type Prometheus, type Series, startPrometheus } from './harness';
 
 /** Requests a second: those that succeed, those that fail, and how many of all take over 100 ms. */
@@ -87,6 +89,8 @@ beforeAll(async () => {
 });
 afterAll(() => prometheus?.stop());
 
+const fill = (query: string, model: object) => query.replace(/\{\{ (\w+) \}\}/g, (_, key) => model[key]);
+
 /** The figures that Flagger would get for a Canary's metrics, and whether it would pass each. */
 async function check(knative: KnativeCluster, route: string) {
   const metrics = [Metric.successRate({ min: 99 }), Metric.latency({ max: Duration.millis(500) })];
@@ -95,10 +99,7 @@ async function check(knative: KnativeCluster, route: string) {
   return Promise.all(
     one('Canary').spec.analysis.metrics.map(async ({ templateRef, interval, thresholdRange }) => {
       const model = { namespace: 'shop', route, interval };
-      const query = one('MetricTemplate', templateRef.name).spec.query.replace(
-        /\{\{ (\w+) \}\}/g,
-        (_, key) => model[key],
-      );
+      const query = fill(one('MetricTemplate', templateRef.name).spec.query, model);
       const value = (await prometheus.query(query)).at(-1)?.value ?? Number.NaN;
       const { min = -Infinity, max = Infinity } = thresholdRange;
       return [Math.round(value), value >= min && value <= max];
@@ -127,4 +128,16 @@ describe.each(Object.entries(SOURCES))('a Knative canary measured by %s', (_, { 
       [Number.NaN, false],
     ]);
   });
+});
+
+test("Prometheus takes the worker example's queries, and an idle canary has no figure", async () => {
+  const read = (file: string) => readYaml(join(checkout, 'examples/flagger-worker/dist/mail/release', file))[0].spec;
+  const { analysis, autoscalerRef } = read('canary.mailer.yaml');
+  const model = { namespace: 'mail', target: 'mailer', interval: '1m' };
+  const queries = [
+    fill(read(`metrictemplate.${analysis.metrics[0].templateRef.name}.yaml`).query, model),
+    read('scaledobject.mailer.yaml').triggers[0].metadata.query,
+    autoscalerRef.primaryScalerQueries.backlog,
+  ];
+  expect(await Promise.all(queries.map((query) => prometheus.query(query)))).toEqual([[], [], []]);
 });

@@ -299,6 +299,12 @@ describe('bad props', () => {
     [{ autoscaler: { minReplicas: 5, maxReplicas: 4 } }, 'flagger/autoscaler-bounds autoscaler'],
     [{ primaryScalerReplicas: { minReplicas: 2 } }, 'props/unsupported primaryScalerReplicas'],
     [{ autoscaler: 'api', primaryScalerQueries: { a: 'b' } }, 'props/unsupported primaryScalerQueries'],
+    [
+      { service: { trafficPolicy: { loadBalancer: { consistentHash: {} } } } },
+      'props/invalid service.trafficPolicy.loadBalancer.consistentHash',
+    ],
+    [{ service: { mirror: [{ backendRef: { name: 'audit' } }] } }, 'props/missing service.mirror[0].backendRef.port'],
+    [{ service: { gatewayRefs: [{ name: 'gateways/public' }] } }, 'props/invalid service.gatewayRefs[0].name'],
     [{ steps: [10, 120] }, 'props/invalid steps[1]'],
     [{ steps: undefined, iterations: 3, match: [{}] }, 'props/invalid match[0]'],
     [{ service: { delegation: true, hosts: ['a'] } }, 'flagger/delegate-with-hosts service.hosts'],

@@ -154,10 +154,7 @@ export function declareEverything(chart: Chart) {
         loadBalancer: {
           consistentHash: {
             httpCookie: { name: 'a', path: '/', ttl: time },
-            httpHeaderName: 'a',
-            httpQueryParameterName: 'a',
             minimumRingSize: 1,
-            useSourceIp: true,
           },
           localityLbSetting: {
             enabled: true,
@@ -196,6 +193,14 @@ export function declareEverything(chart: Chart) {
     autoscaler: { minReplicas: 2, maxReplicas: 4, cpu: 70, memory: 80 },
     service: { delegation: true, trafficPolicy: { loadBalancer: { simple: 'LEAST_REQUEST' } } },
   });
+  for (const [i, consistentHash] of [
+    { httpHeaderName: 'a' },
+    { httpQueryParameterName: 'a' },
+    { useSourceIp: true },
+  ].entries()) {
+    const service = { trafficPolicy: { loadBalancer: { consistentHash } } };
+    new Canary(chart, `hashed-${i}-canary`, { ...base(`hashed-${i}`), provider: 'istio', steps: [50], service });
+  }
 
   const reference = { name: 'public', namespace: 'gateways', port: 443 };
   new Canary(chart, 'gateway-canary', {

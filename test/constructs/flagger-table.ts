@@ -75,7 +75,7 @@ const ROUTING: [object, string[]][] = [
   [{ corsPolicy: { allowOrigin: ['https://a'] } }, ['istio', 'gatewayapi:v1']],
   [{ corsPolicy: { allowOrigins: [{ prefix: 'https://' }] } }, ['istio']],
   [{ trafficPolicy: { tls: { mode: 'ISTIO_MUTUAL' } } }, ['istio']],
-  [{ mirror: [{ backendRef: { name: 'audit' } }] }, GATEWAYS],
+  [{ mirror: [{ backendRef: { name: 'audit', port: 80 } }] }, GATEWAYS],
   [{ meshName: 'global' }, ['appmesh']],
   [{ backends: ['db'] }, APP_MESH],
 ];

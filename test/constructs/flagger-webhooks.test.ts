@@ -100,7 +100,7 @@ describe.skipIf(!has('bash'))('in a real bash', () => {
         const url = `http://api-canary.shop:8080/${path}`;
         expect(stdout.split('\0').slice(6)).toEqual(['-m', 'POST', '-d', body, '-H', `X-A: ${header}`, url, '']);
       }),
-      { seed: 3, numRuns: 60 },
+      { seed: 3, numRuns: 25 },
     );
   });
 

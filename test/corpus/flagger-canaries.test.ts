@@ -114,7 +114,7 @@ describe.skipIf(!hasShared)('real Canaries', () => {
       expect(synth(app).one('Canary'), file).toEqual({ ...canary, metadata: { ...metadata, namespace } });
     }
     expect(needed).toEqual(new Set(Object.keys(DIFFERENCES)));
-    expect(canaries().length).toBeGreaterThanOrEqual(15);
+    expect(canaries().length).toBeGreaterThanOrEqual(16);
   });
 
   test.each([

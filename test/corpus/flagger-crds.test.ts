@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
 import { declareEverything } from '../constructs/flagger-everything';
 import { shop, synth } from '../support/app';
-import { hasShared, readShared } from '../support/shared';
+import { hasShared, sharedPath } from '../support/shared';
 
 const LEFT_OUT = {
   Canary: {
@@ -30,7 +32,9 @@ function unreached(schema, values, path = ''): string[] {
 }
 
 function schemaOf(kind: string) {
-  const crd = readShared('crds/flagger.yaml').find(({ spec }) => spec.names.kind === kind);
+  // Some descriptions are indented less than YAML demands. Go's parser lets that pass, and no schema depends on them.
+  const documents = parseAllDocuments(readFileSync(sharedPath('crds/flagger.yaml'), 'utf8'));
+  const crd = documents.map((document) => document.toJS()).find(({ spec }) => spec.names.kind === kind);
   return crd.spec.versions.find(({ name }) => name === 'v1beta1').schema.openAPIV3Schema.properties.spec;
 }
 
