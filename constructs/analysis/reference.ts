@@ -1,5 +1,6 @@
 import { Construct } from 'constructs';
 import { z } from 'zod';
+import { isMap } from '../../lib/manifest/object';
 import { strict, text } from '../../lib/props/schema';
 import { apiObjectOf, nameOf, type Reference, referenceTo } from '../core/values';
 
@@ -13,7 +14,10 @@ export type NamespacedReference = Reference | NameAndNamespace;
 
 /** @internal */
 export function namespacedReferenceTo(kind: string): z.ZodType<NamespacedReference> {
-  return z.union([referenceTo(kind), plain(strict<NameAndNamespace>({ name: text, namespace: text.optional() }))]);
+  return z.union([
+    referenceTo(kind),
+    plain('{ name, namespace }', strict<NameAndNamespace>({ name: text, namespace: text.optional() })),
+  ]);
 }
 
 /**
@@ -21,8 +25,10 @@ export function namespacedReferenceTo(kind: string): z.ZodType<NamespacedReferen
  *
  * @internal
  */
-export function plain<T>(schema: z.ZodType<T>): z.ZodType<T> {
-  return z.custom((value) => !Construct.isConstruct(value), 'an object').pipe(schema as z.ZodType<T, unknown>);
+export function plain<T>(expected: string, schema: z.ZodType<T>): z.ZodType<T> {
+  return z
+    .custom((value) => isMap(value) && !Construct.isConstruct(value), expected)
+    .pipe(schema as z.ZodType<T, unknown>);
 }
 
 /** @internal */

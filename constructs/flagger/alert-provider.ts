@@ -7,6 +7,7 @@ import { checkProps } from '../core/check';
 import { declareObject } from '../core/declare';
 import { nameOf, type Reference, referenceTo } from '../core/values';
 import { nameById } from './name';
+import { checkSameNamespace } from './same-namespace';
 
 interface AlertProviderOptions {
   /** @default - the construct's id */
@@ -73,6 +74,7 @@ export class AlertProvider extends Construct {
       { apiVersion: FLAGGER_API, kind: 'AlertProvider', metadata: { name: nameById(id, props) }, spec },
       { props: { 'metadata.name': 'name', spec: '', 'spec.secretRef': 'secret!' } },
     );
+    if (spec) checkSameNamespace(this, this.apiObject.metadata.namespace, { secret: props.secret });
   }
 }
 

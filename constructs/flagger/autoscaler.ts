@@ -110,6 +110,7 @@ const trigger = strict<KedaTrigger>({
 export const autoscalerSchema: z.ZodType<Autoscaler> = z.union([
   referenceTo('HorizontalPodAutoscaler', 'ScaledObject'),
   plain(
+    '{ maxReplicas }',
     strict<HpaOptions>({
       minReplicas: positive.optional(),
       maxReplicas: positive,
@@ -118,6 +119,7 @@ export const autoscalerSchema: z.ZodType<Autoscaler> = z.union([
     }),
   ),
   plain(
+    '{ triggers }',
     strict<KedaOptions>({
       triggers: z.array(trigger).min(1),
       minReplicas: count.optional(),
@@ -126,7 +128,10 @@ export const autoscalerSchema: z.ZodType<Autoscaler> = z.union([
       cooldownPeriod: wholeSeconds.optional(),
     }),
   ),
-  plain(strict<AutoscalerReference>({ kind: z.enum(['HorizontalPodAutoscaler', 'ScaledObject']), name: text })),
+  plain(
+    '{ kind, name }',
+    strict<AutoscalerReference>({ kind: z.enum(['HorizontalPodAutoscaler', 'ScaledObject']), name: text }),
+  ),
 ]);
 
 function isNew(autoscaler: Autoscaler): autoscaler is HpaOptions | KedaOptions {

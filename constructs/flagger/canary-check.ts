@@ -13,6 +13,7 @@ import { refuse } from '../core/check';
 import { propFor } from '../core/judge';
 import type { AnyCanaryProps } from './canary-options';
 import { CANARY_PROPS } from './canary-spec';
+import { checkSameNamespace } from './same-namespace';
 import type { Target } from './target';
 
 /**
@@ -56,6 +57,19 @@ export function checkCombination(
   for (const prop of props.autoscaler ? [] : (['primaryScalerReplicas', 'primaryScalerQueries'] as const)) {
     unsupported(prop, 'There is no autoscaler for Flagger to copy.', "Give 'autoscaler', or remove this.");
   }
+
+  if (target.kind === 'Service' && !target.isKnative) {
+    unsupported(
+      'autoscaler',
+      'Flagger runs no pods for a plain Service.',
+      'Remove it, and scale the workloads behind it.',
+    );
+  }
+  checkSameNamespace(canary, target.namespace, {
+    autoscaler: props.autoscaler,
+    ingress: props.ingress,
+    route: props.route,
+  });
 
   const object = { spec };
   const faults = [

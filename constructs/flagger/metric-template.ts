@@ -9,6 +9,7 @@ import { declareObject } from '../core/declare';
 import { clusterOf } from '../core/notes';
 import { nameOf, type Reference, referenceTo } from '../core/values';
 import { nameById } from './name';
+import { checkSameNamespace } from './same-namespace';
 
 /** The system that answers a query. Each `secret` is in the template's namespace. */
 export type MetricProvider =
@@ -115,6 +116,10 @@ export class MetricTemplate extends Construct {
       { apiVersion: FLAGGER_API, kind: 'MetricTemplate', metadata: { name: nameById(id, props) }, spec },
       { props: { 'metadata.name': 'name', spec: '', 'spec.provider.secretRef': 'provider.secret!' } },
     );
+    if (spec)
+      checkSameNamespace(this, this.apiObject.metadata.namespace, {
+        'provider.secret': Reflect.get(props.provider, 'secret'),
+      });
   }
 }
 

@@ -13,6 +13,7 @@ import { clusterOf } from '../core/notes';
 import { durationText, millisOf } from '../core/values';
 import type { AnyCanaryProps } from './canary-options';
 import { templateSpec } from './metric-template';
+import { checkSameNamespace } from './same-namespace';
 import type { Target } from './target';
 
 /** Under the provider `knative`, Flagger's `route` is the newest revision. */
@@ -51,6 +52,9 @@ export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target:
     const interval = durationText(options.interval) ?? formatDuration(DEFAULT_INTERVAL_MILLIS);
     const common = { interval, thresholdRange: boundsOf(description) };
     const byQuery = (name: string, query: string, server: PrometheusServer | undefined): FlaggerMetric => {
+      checkSameNamespace(canary, target.namespace, {
+        [`analysis.metrics[${position}].prometheus.secret`]: server?.secret,
+      });
       const spec = templateSpec(canary, { ...server, type: 'prometheus' }, query);
       return { name, ...common, templateRef: { name: shareTemplate(canary, target, name, spec, position) } };
     };

@@ -36,6 +36,7 @@ export interface WorkloadReference {
 export const targetSchema: z.ZodType<IConstruct | WorkloadReference> = z.union([
   constructOf('Deployment', 'DaemonSet', 'Service'),
   plain(
+    '{ kind, name }',
     strict<WorkloadReference>({
       kind: z.enum(['Deployment', 'DaemonSet', 'Service']),
       name: text,

@@ -1,5 +1,6 @@
 import type { Cluster } from '../cluster/cluster';
 import { type FlaggerProvider, isFlaggerProvider } from '../delivery/flagger-providers';
+import { SERVICE as KNATIVE_SERVICE } from '../knative/names';
 import { type FieldPath, identity, identityOf, type Json, type KubeObject, listAt, textAt } from '../manifest/object';
 import { append, type ObjectIndex } from '../manifest/object-index';
 
@@ -7,7 +8,6 @@ export const FLAGGER_API = 'flagger.app/v1beta1';
 export const CANARY = 'flagger.app/Canary';
 export const METRIC_TEMPLATE = 'flagger.app/MetricTemplate';
 export const ALERT_PROVIDER = 'flagger.app/AlertProvider';
-export const KNATIVE_SERVICE = 'serving.knative.dev/Service';
 
 export const SUCCESS_RATE = 'request-success-rate';
 export const LATENCY = 'request-duration';

@@ -81,10 +81,25 @@ const SERIES = Object.entries(REVISIONS).flatMap(([revision, { good, bad, slow }
   }),
 ]);
 
+const jobs = (app: string, result: string, rate: number) => ({
+  name: 'mail_jobs_total',
+  labels: { namespace: 'mail', app, result },
+  rate,
+});
+const backlog = (queue: string, value: number) => ({ name: 'rabbitmq_queue_messages_ready', labels: { queue }, value });
+const WORKERS = [
+  jobs('healthy', 'sent', 40),
+  jobs('failing', 'sent', 30),
+  jobs('failing', 'failed', 10),
+  jobs('idle', 'sent', 0),
+  backlog('mailer', 5),
+  backlog('mailer-primary', 700),
+];
+
 let prometheus: Prometheus;
 beforeAll(async () => {
   prometheus = await startPrometheus();
-  prometheus.expose(SERIES);
+  prometheus.expose([...SERIES, ...WORKERS]);
   await eventually(async () => (await prometheus.query('count_over_time(target_info[1m]) > 3')).length > 0);
 });
 afterAll(() => prometheus?.stop());
@@ -130,14 +145,15 @@ describe.each(Object.entries(SOURCES))('a Knative canary measured by %s', (_, { 
   });
 });
 
-test("Prometheus takes the worker example's queries, and an idle canary has no figure", async () => {
+test("the worker example's queries tell healthy, failing and idle apart, and the two queues", async () => {
   const read = (file: string) => readYaml(join(checkout, 'examples/flagger-worker/dist/mail/release', file))[0].spec;
   const { analysis, autoscalerRef } = read('canary.mailer.yaml');
-  const model = { namespace: 'mail', target: 'mailer', interval: '1m' };
+  const { query } = read(`metrictemplate.${analysis.metrics[0].templateRef.name}.yaml`);
   const queries = [
-    fill(read(`metrictemplate.${analysis.metrics[0].templateRef.name}.yaml`).query, model),
+    ...['healthy', 'failing', 'idle'].map((target) => fill(query, { namespace: 'mail', target, interval: '1m' })),
     read('scaledobject.mailer.yaml').triggers[0].metadata.query,
     autoscalerRef.primaryScalerQueries.backlog,
   ];
-  expect(await Promise.all(queries.map((query) => prometheus.query(query)))).toEqual([[], [], []]);
+  const answers = await Promise.all(queries.map((one) => prometheus.query(one)));
+  expect(answers.map(([{ value }]) => Math.round(value))).toEqual([0, 25, Number.NaN, 5, 700]);
 });

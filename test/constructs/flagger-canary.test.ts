@@ -305,6 +305,7 @@ describe('bad props', () => {
     ],
     [{ service: { mirror: [{ backendRef: { name: 'audit' } }] } }, 'props/missing service.mirror[0].backendRef.port'],
     [{ service: { gatewayRefs: [{ name: 'gateways/public' }] } }, 'props/invalid service.gatewayRefs[0].name'],
+    [{ target: { kind: 'Service', name: 'api' }, autoscaler: 'api' }, 'props/unsupported autoscaler'],
     [{ steps: [10, 120] }, 'props/invalid steps[1]'],
     [{ steps: undefined, iterations: 3, match: [{}] }, 'props/invalid match[0]'],
     [{ service: { delegation: true, hosts: ['a'] } }, 'flagger/delegate-with-hosts service.hosts'],

@@ -159,3 +159,23 @@ describe('an AlertProvider', () => {
     expect(faultsOf(app)).toEqual([fault]);
   });
 });
+
+test('what Flagger finds by name alone cannot be in another namespace', () => {
+  const app = appWith((chart) => {
+    const metadata = { namespace: 'default' };
+    const secret = new kplus.Secret(chart, 'secret', { metadata });
+    new AlertProvider(chart, 'team', { type: 'slack', secret });
+    new MetricTemplate(chart, 'errors', { provider: { type: 'datadog', secret }, query: 'a' });
+    const ingress = new kplus.k8s.KubeIngress(chart, 'ingress', { metadata });
+    return {
+      provider: 'nginx',
+      ingress,
+      ...measuring(Metric.promql({ name: 'a', query: 'up', min: 1, prometheus: { secret } })),
+    };
+  });
+  expect(faultsOf(app).sort()).toEqual(
+    ['analysis.metrics[0].prometheus.secret', 'ingress', 'provider.secret', 'secret'].map(
+      (prop) => `props/invalid ${prop}`,
+    ),
+  );
+});

@@ -1,5 +1,6 @@
-import { apexOf, entriesOf, hasPrimary, KNATIVE_SERVICE, targetNameOf, targetTypeOf } from '../../flagger/canary';
+import { apexOf, entriesOf, hasPrimary, targetNameOf, targetTypeOf } from '../../flagger/canary';
 import { gatesWithoutSteps } from '../../flagger/support';
+import { SERVICE as KNATIVE_SERVICE } from '../../knative/names';
 import { at, type FieldPath, type Json, type KubeObject, mapAt, textAt } from '../../manifest/object';
 import type { Fault, Rule, Severity } from '../rule';
 import { canaryRule } from './canary-rule';

@@ -1,5 +1,6 @@
-import { KNATIVE_SERVICE, targetTypeOf } from '../../flagger/canary';
+import { targetTypeOf } from '../../flagger/canary';
 import { knativeFaults } from '../../flagger/support';
+import { SERVICE as KNATIVE_SERVICE, ROLLOUT_DURATION } from '../../knative/names';
 import { at, describe, listAt, textAt } from '../../manifest/object';
 import type { Rule } from '../rule';
 import { canaryRule } from './canary-rule';
@@ -63,7 +64,7 @@ const rolloutDuration = targetRule(
   'Knative and Flagger both move the traffic of one Service step by step.',
   [KNATIVE_SERVICE],
   function* (service, canary) {
-    const field = ['metadata', 'annotations', 'serving.knative.dev/rollout-duration'];
+    const field = ['metadata', 'annotations', ROLLOUT_DURATION];
     if (!/[1-9]/.test(textAt(service, ...field) ?? '')) return;
     const message = `When a revision arrives in mid-release, this splits the canary's share, and ${describe(canary)} can misread it.`;
     yield { field, message, fix: "Remove it: the Canary's steps do the same job." };
