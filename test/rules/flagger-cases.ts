@@ -1,4 +1,4 @@
-import type { Cluster } from '../../../lib/cluster/cluster';
+import type { Cluster } from '../../lib/cluster/cluster';
 import {
   analysed,
   canary,

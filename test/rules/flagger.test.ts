@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { Cluster } from '../../../lib/cluster/cluster';
-import { ObjectIndex } from '../../../lib/manifest/object-index';
-import { runRules } from '../../../lib/rules/engine';
-import { flaggerRules } from '../../../lib/rules/flagger';
-import { findingsIn } from '../../support/rules';
+import type { Cluster } from '../../lib/cluster/cluster';
+import { ObjectIndex } from '../../lib/manifest/object-index';
+import { runRules } from '../../lib/rules/engine';
+import { flaggerRules } from '../../lib/rules/flagger';
+import { findingsIn } from '../support/rules';
 import { CASES } from './flagger-cases';
 import { canary, object } from './flagger-objects';
 

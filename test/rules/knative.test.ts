@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { KnativeCluster } from '../../../lib/cluster/knative';
-import { ObjectIndex } from '../../../lib/manifest/object-index';
-import { runRules } from '../../../lib/rules/engine';
-import { knativeRules } from '../../../lib/rules/knative';
-import { synthEveryProp } from '../../constructs/knative-every-prop';
-import { findingsIn } from '../../support/rules';
+import type { KnativeCluster } from '../../lib/cluster/knative';
+import { ObjectIndex } from '../../lib/manifest/object-index';
+import { runRules } from '../../lib/rules/engine';
+import { knativeRules } from '../../lib/rules/knative';
+import { synthEveryProp } from '../constructs/knative-every-prop';
+import { findingsIn } from '../support/rules';
 
 const object = (apiVersion: string, kind: string, name: string, rest = {}, metadata = {}) => ({
   apiVersion,
