@@ -1,3 +1,4 @@
+import { orderByDependency } from '../tree/graph';
 import { type KubeObject, listAt, textAt } from './object';
 import type { ObjectIndex } from './object-index';
 
@@ -18,4 +19,21 @@ export function dependenciesOf(kustomization: KubeObject, index: ObjectIndex): (
 export function sourceOf(kustomization: KubeObject): string {
   const part = (key: string): string | undefined => textAt(kustomization, 'spec', 'sourceRef', key);
   return `${part('kind')} ${part('namespace') ?? kustomization.metadata.namespace}/${part('name')}`;
+}
+
+function placesInOrder(index: ObjectIndex): Map<KubeObject, number> {
+  const { order } = orderByDependency(index.ofType(KUSTOMIZATION), (one) => known(one, index));
+  return new Map(order.map((kustomization, place) => [kustomization, place]));
+}
+
+function known(kustomization: KubeObject, index: ObjectIndex): KubeObject[] {
+  return dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined);
+}
+
+/** Whether one Flux Kustomization depends on another, at any remove. */
+export function waitsFor(later: KubeObject, earlier: KubeObject, index: ObjectIndex): boolean {
+  // Most questions end here, which keeps a long chain of charts linear.
+  const places = index.derive(placesInOrder);
+  if ((places.get(later) ?? 0) <= (places.get(earlier) ?? 0)) return false;
+  return orderByDependency([later], (one) => known(one, index)).order.includes(earlier);
 }

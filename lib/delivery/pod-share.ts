@@ -1,0 +1,42 @@
+/** The percentage of the requests that canary pods get when they share a Service with stable ones. */
+export function shareOf(canary: number, stable: number): number {
+  return canary === 0 ? 0 : (100 * canary) / (canary + stable);
+}
+
+/**
+ * The canary pods that come nearest to a percentage beside this many stable pods: never none, never above the cap,
+ * and on a tie the fewer. With no cap, the canary is at most as large as the stable Deployment.
+ */
+export function canaryPods(percent: number, stable: number, cap: number = stable): number {
+  const exact = percent >= 100 ? Infinity : (percent * stable) / (100 - percent);
+  const within = (pods: number): number => Math.max(1, Math.min(cap, pods));
+  const [fewer, more] = [within(Math.floor(exact)), within(Math.ceil(exact))];
+  // Whole numbers, so that a tie is exact: the target lies at or below the mean of the two shares.
+  const [a, b] = [fewer + stable, more + stable];
+  return stable === 0 ? 1 : 2 * percent * a * b <= 100 * (fewer * b + more * a) ? fewer : more;
+}
+
+export interface WorkerPods {
+  readonly canary: number;
+  readonly stable: number;
+}
+
+/**
+ * The pods of a worker's step. The canary gets what the cap leaves, which can be none. When it replaces stable pods,
+ * the two together never exceed what the worker had.
+ */
+export function workerPods(wanted: number, stable: number, replaceStable: boolean, cap = Infinity): WorkerPods {
+  if (!replaceStable) return { canary: Math.max(0, Math.min(wanted, cap - stable)), stable };
+  const total = Math.min(Math.max(stable, 1), cap);
+  const canary = Math.min(wanted, total);
+  return { canary, stable: total - canary };
+}
+
+/** A regular expression for the names of a Deployment's pods. */
+export function podPattern(deployment: string): string {
+  const literal = (text: string): string => text.replaceAll('.', '[.]');
+  // A pod's name is cut to 58 characters before its last five are added.
+  if (deployment.length > 46) return `${literal(deployment.slice(0, 57))}[-.a-z0-9]+`;
+  // The hash of a ReplicaSet has no vowels, which keeps out the pods of a Job such as `web-task`.
+  return `${literal(deployment)}-[b-df-hj-np-tv-xz0-9]+-[a-z0-9]{5}`;
+}
