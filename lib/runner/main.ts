@@ -1,0 +1,86 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../delivery/conventions';
+import { messageOf } from './endings';
+import { send } from './http';
+import { run } from './run';
+import type { World } from './world';
+
+/** The kubelet keeps no more of a termination message. */
+const MAX_MESSAGE = 4000;
+
+function setting(name: string): string {
+  const value = process.env[name];
+  if (!value) throw new Error(`${name} is not set. The runner only runs as the Job that synth writes.`);
+  return value;
+}
+
+function log(line: string): void {
+  process.stdout.write(`${new Date().toISOString().slice(0, 19)}Z ${line}\n`);
+}
+
+function realWorld(stopping: AbortSignal): World {
+  const host = setting('KUBERNETES_SERVICE_HOST');
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${setting('KUBERNETES_SERVICE_PORT')}`;
+  const account = (file: string): string => readFileSync(join(setting('ROLLOUTS_ACCOUNT_DIR'), file), 'utf8');
+  const ca = account('ca.crt');
+  return {
+    // The token is read for each call, since the kubelet replaces it.
+    api: async ({ url, headers, ...request }) =>
+      send({
+        ...request,
+        ca,
+        url: server + url,
+        headers: { ...headers, authorization: `Bearer ${account('token').trim()}` },
+      }),
+    http: send,
+    secret(file) {
+      try {
+        return readFileSync(join(setting('ROLLOUTS_SECRETS_DIR'), file), 'utf8');
+      } catch {
+        return undefined;
+      }
+    },
+    now: Date.now,
+    sleep: (ms) => sleep(ms, undefined, { signal: stopping }).catch(() => {}),
+    log,
+    isStopping: () => stopping.aborted,
+    pollMs: Number(process.env.ROLLOUTS_POLL_MS) || 2000,
+    job: setting('ROLLOUTS_JOB'),
+    identity: `${setting('ROLLOUTS_JOB')}/${randomBytes(4).toString('hex')}`,
+  };
+}
+
+function exit(code: number, message?: string): void {
+  const file = process.env.ROLLOUTS_MESSAGE_FILE;
+  try {
+    if (message && file) writeFileSync(file, message.slice(0, MAX_MESSAGE));
+  } catch {
+    // The log has the same message.
+  }
+  process.stdout.write('', () => process.exit(code));
+}
+
+async function main(): Promise<void> {
+  const stopping = new AbortController();
+  // A pruned runner has lost its Role, so it does not try to roll back. The next gate does that.
+  process.once('SIGTERM', () => {
+    log('Told to stop. The next runner goes on from the ledger.');
+    stopping.abort();
+    setTimeout(() => exit(SIGTERM_EXIT_CODE), 3000);
+  });
+
+  const plan = JSON.parse(readFileSync(setting('ROLLOUTS_PLAN'), 'utf8'));
+  log(`This is the ${plan.stage} Job of ${plan.chart}.`);
+  const ending = await run(realWorld(stopping.signal), plan);
+  if (ending.outcome === 'failed') exit(VERDICT_EXIT_CODE, ending.reason);
+  else exit(ending.outcome === 'passed' ? 0 : SIGTERM_EXIT_CODE);
+}
+
+main().catch((error) => {
+  const message = `The runner broke off, and a new pod will go on from the ledger: ${messageOf(error)}`;
+  log(message);
+  exit(1, message);
+});

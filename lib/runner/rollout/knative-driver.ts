@@ -1,0 +1,165 @@
+import { CANDIDATE, describeRef, FLUX_MANAGER, FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../delivery/conventions';
+import type { OpenRollout } from '../../delivery/ledger';
+import { podPattern } from '../../delivery/pod-share';
+import { conditionOf, DONE, isObserved, type Progress, readiness, versionOf, waiting } from '../../delivery/readiness';
+import type { KnativeRolloutPlan } from '../../delivery/rollout-plan';
+import { appliedBy, contains } from '../../manifest/compare';
+import { at, type JsonObject, type KubeObject, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
+import { hasStatus } from '../kube';
+import type { Session } from '../session';
+import type { Driver, Subject } from './driver';
+
+/**
+ * The candidate is the next revision of the target itself. All writes go under Flux's field manager, so that Flux's own
+ * apply later replaces them whole and leaves no field behind.
+ */
+export class KnativeDriver implements Driver {
+  private revision = '';
+
+  constructor(
+    private readonly session: Session,
+    private readonly plan: KnativeRolloutPlan,
+  ) {}
+
+  appliedVersion(live: KubeObject): string | undefined {
+    return this.isAltered(live) ? undefined : versionOf(live);
+  }
+
+  isAltered(live: KubeObject): boolean {
+    return at(live, 'metadata', 'annotations', CANDIDATE) !== undefined;
+  }
+
+  async prepare(): Promise<void> {}
+
+  async snapshot(): Promise<OpenRollout['restore']> {
+    const { target, readyTimeoutMs } = this.plan;
+    // The last release may still be moving to its own revision, which is then the one to keep.
+    let live: KubeObject | undefined;
+    const look = async (): Promise<Progress> => {
+      live = await this.session.kube.get(target);
+      const isSettled =
+        !live || (isObserved(live) && ['True', 'False'].includes(conditionOf(live, 'Ready').status ?? ''));
+      return isSettled ? DONE : waiting('the last change has not settled');
+    };
+    await this.session.until(describeRef(target), look, readyTimeoutMs);
+
+    const percentOf = (entry: unknown): number => numberAt(entry as JsonObject, 'percent') ?? 0;
+    const served = listAt(live, 'status', 'traffic').toSorted((a, b) => percentOf(b) - percentOf(a));
+    const revision = textAt(served.find((entry) => textAt(entry, 'tag') === 'stable') ?? served[0], 'revisionName');
+    if (!live || revision === undefined) return undefined;
+    const service = appliedBy(live, FLUX_MANAGER);
+    return {
+      revision,
+      service: at(service, 'spec', 'template') ? service : { spec: { template: at(live, 'spec', 'template') } },
+    };
+  }
+
+  preview(open: OpenRollout): Promise<Progress> {
+    return this.serve(open, 0);
+  }
+
+  async serve(open: OpenRollout, percent: number): Promise<Progress> {
+    const { target, candidate, version } = this.plan;
+    const stable = open.restore?.revision;
+    const marked = { ...candidate, metadata: withAnnotation(candidate, open.candidate) };
+    let live = await this.session.kube.get(target);
+    if (!live) return { state: 'failed', why: `${describeRef(target)} was deleted` };
+
+    try {
+      if (!this.isAltered(live) || versionOf(live) !== version) {
+        // Knative updates its Route after its Configuration, so the pin must be served before a new revision can exist.
+        const pinned = await this.pin(open, live);
+        if (pinned.state !== 'done') return pinned;
+        live = await this.apply(marked, this.stableOnly(stable), live);
+      }
+
+      const made = conditionOf(live, 'ConfigurationsReady');
+      const revision = textAt(live, 'status', 'latestCreatedRevisionName');
+      if (!isObserved(live)) return waiting('Knative has not seen the latest change');
+      if (made.status === 'False') return { state: 'failed', why: `revision ${revision} cannot start: ${made.detail}` };
+      const isReady = made.status === 'True' && revision === textAt(live, 'status', 'latestReadyRevisionName');
+      if (!isReady || !revision || revision === stable) return waiting('the new revision is not ready');
+      this.revision = revision;
+
+      const traffic = [entry(stable, 100 - percent, 'stable'), entry(revision, percent, 'candidate')];
+      if (!contains(at(live, 'spec', 'traffic'), traffic)) live = await this.apply(marked, traffic, live);
+      const progress = isServed(live, traffic, 'Ready');
+      if (progress.state === 'done') open.share = percent;
+      return progress;
+    } catch (error) {
+      if (!hasStatus(error, 400, 403, 422)) throw error;
+      return { state: 'failed', why: `the API server refuses ${describeRef(target)}: ${error.message}` };
+    }
+  }
+
+  subjects(open: OpenRollout): { canary: Subject; stable: Subject } {
+    const target = this.plan.target.name;
+    const subject = (revision: string): Subject => ({ target, revision, pods: podPattern(`${revision}-deployment`) });
+    return { canary: subject(this.revision), stable: subject(open.restore?.revision ?? '') };
+  }
+
+  /** Restores the template too: `latestRevision`, as Git has it, must never come to mean the rejected revision. */
+  async withdraw(open: OpenRollout): Promise<void> {
+    const { session, plan } = this;
+    const live = await session.kube.get(plan.target);
+    if (!live || !open.restore?.service) return;
+    const traffic = this.stableOnly(open.restore.revision);
+    await this.apply(open.restore.service, traffic, live);
+
+    const look = async (): Promise<Progress> => {
+      const now = await session.kube.get(plan.target);
+      return now ? isServed(now, traffic, 'Ready') : DONE;
+    };
+    const progress = await session.until(describeRef(plan.target), look, plan.readyTimeoutMs);
+    if (progress.state !== 'done') {
+      await session.reporter.event(
+        'RollbackSlow',
+        `${describeRef(plan.target)} is restored but ${progress.why}.`,
+        'Warning',
+      );
+    }
+  }
+
+  private async pin(open: OpenRollout, live: KubeObject): Promise<Progress> {
+    const traffic = this.stableOnly(open.restore?.revision);
+    const isPinned = contains(at(live, 'spec', 'traffic'), traffic);
+    // Not Ready: the newest revision of the last release may be broken, and this candidate its fix.
+    return isServed(
+      isPinned ? live : await this.apply(open.restore?.service ?? {}, traffic, live),
+      traffic,
+      'RoutesReady',
+    );
+  }
+
+  private stableOnly(revision: string | undefined): JsonObject[] {
+    return [entry(revision, 100, 'stable'), ...(this.plan.keepCandidateTag ? [entry(revision, 0, 'candidate')] : [])];
+  }
+
+  private apply(service: JsonObject, traffic: JsonObject[], live: KubeObject): Promise<KubeObject> {
+    const owner = [FLUX_OWNER, FLUX_OWNER_NAMESPACE].map((key) => [key, live.metadata.labels?.[key]]);
+    const labels = { ...mapAt(service, 'metadata', 'labels'), ...Object.fromEntries(owner) };
+    const manifest = {
+      metadata: { ...mapAt(service, 'metadata'), labels },
+      spec: { ...mapAt(service, 'spec'), traffic },
+    };
+    return this.session.kube.apply(this.plan.target, manifest, { manager: FLUX_MANAGER, force: true });
+  }
+}
+
+function entry(revisionName: string | undefined, percent: number, tag: string): JsonObject {
+  return { revisionName, percent, tag, latestRevision: false };
+}
+
+function withAnnotation({ metadata }: KubeObject, candidate: string): JsonObject {
+  return { ...metadata, annotations: { ...metadata.annotations, [CANDIDATE]: candidate } };
+}
+
+/** `status.traffic` is written before the ingress has it, and stays as it was after a bad target. Only both will do. */
+function isServed(service: KubeObject, traffic: JsonObject[], condition: 'Ready' | 'RoutesReady'): Progress {
+  if (!isObserved(service)) return waiting('Knative has not seen the latest change');
+  if (conditionOf(service, condition).status !== 'True') {
+    const ready = readiness(service);
+    return ready.state === 'done' ? waiting('its Route is not ready') : ready;
+  }
+  return contains(at(service, 'status', 'traffic'), traffic) ? DONE : waiting('the split is not served yet');
+}

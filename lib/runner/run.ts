@@ -1,0 +1,154 @@
+import { describeRef, ENDED, jobRef, ledgerRef, signalRef } from '../delivery/conventions';
+import type { Plan, StepPlan } from '../delivery/plan';
+import { progressOf } from '../delivery/readiness';
+import { CommitWatch } from './commit-watch';
+import { LockLost, Stopped, Superseded, Verdict } from './endings';
+import { settleJob } from './job-task';
+import { runKnativeUpgrade } from './knative-upgrade';
+import { hasStatus, Kube } from './kube';
+import { LedgerStore } from './ledger-store';
+import { markReleased, runReleaseJob } from './release-job';
+import { Reporter } from './reporter';
+import { finishRollouts } from './rollout/finish';
+import { closeWithdrawn, withdrawRollouts } from './rollout/repair';
+import { refuseRejected, runRollouts } from './rollout/rollouts';
+import { type Runner, Session } from './session';
+import { runUpgrade } from './upgrade';
+import type { World } from './world';
+
+export type Ending =
+  { readonly outcome: 'passed' | 'stopped' } | { readonly outcome: 'failed'; readonly reason: string };
+
+/** Carries out a plan. It can be killed anywhere and started again. It rejects only on a fault of its own. */
+export async function run(world: World, plan: Plan): Promise<Ending> {
+  try {
+    const job = await new Kube(world).get(jobRef(plan.namespace, world.job));
+    if (!job) return { outcome: 'stopped' };
+    const runner: Runner = {
+      world,
+      plan,
+      job,
+      reporter: new Reporter(world, job),
+      commits: new CommitWatch(world, plan),
+    };
+    const ending = await reachVerdict(runner);
+    await signalEnd(runner);
+    return ending;
+  } catch (error) {
+    if (error instanceof Stopped) return { outcome: 'stopped' };
+    throw error;
+  }
+}
+
+async function reachVerdict(runner: Runner): Promise<Ending> {
+  const { world, plan, reporter } = runner;
+  for (;;) {
+    try {
+      await (plan.stage === 'gate' ? awaitTurn(runner) : awaitRelease(runner));
+      await holdingLock(runner, plan.stage === 'gate' ? gate : finish);
+      const next =
+        plan.stage === 'gate' ? 'The gate has passed: Flux applies the release next.' : 'The release is complete.';
+      await reporter.event('Passed', next);
+      return { outcome: 'passed' };
+    } catch (error) {
+      if (error instanceof Verdict) {
+        await reporter.event('Failed', error.message, 'Warning');
+        return { outcome: 'failed', reason: error.message };
+      }
+      if (error instanceof LockLost) world.log('Another runner has taken the lock. Starting over from the ledger.');
+      else if (!(error instanceof Superseded)) throw error;
+    }
+  }
+}
+
+async function gate(session: Session): Promise<void> {
+  try {
+    // Traffic comes back first, since a task of an earlier commit may run on for long.
+    await withdrawRollouts(session, 'left open');
+    await settleJob(session);
+    await closeWithdrawn(session);
+
+    refuseRejected(session);
+    await runSteps(session);
+    await runRollouts(session);
+    markReleased(session);
+  } catch (error) {
+    if (error instanceof Superseded) {
+      session.isStandingDown = true;
+      await session.reporter.event('Superseded', 'A newer commit has another gate, so this one stands down.');
+      if (await withdrawRollouts(session, 'superseded')) await closeWithdrawn(session);
+    }
+    throw error;
+  }
+}
+
+async function finish(session: Session): Promise<void> {
+  await finishRollouts(session);
+  if (session.plan.steps.length > 0) await settleJob(session);
+  await runSteps(session);
+}
+
+async function runSteps(session: Session): Promise<void> {
+  const runStep = (step: StepPlan): Promise<void> => {
+    if (step.type === 'job') return runReleaseJob(session, step);
+    return step.type === 'upgrade' ? runUpgrade(session, step) : runKnativeUpgrade(session, step);
+  };
+  for (const step of session.plan.steps) await runStep(step);
+}
+
+async function holdingLock(runner: Runner, work: (session: Session) => Promise<void>): Promise<void> {
+  const store = await LedgerStore.acquire(runner.world, ledgerRef(runner.plan), async () => {
+    await idle(runner.world);
+    if (!(await runner.commits.isCurrent())) throw new Superseded();
+  });
+  try {
+    await work(new Session(runner, store));
+  } catch (error) {
+    // Only to spare the next runner the wait for a stale lock.
+    if (!(error instanceof LockLost)) await store.release().catch(() => {});
+    throw error;
+  }
+  await store.release();
+}
+
+/** A gate that is not the current one stays: Flux prunes it, or a revert makes it current again. */
+async function awaitTurn({ world, plan, commits, reporter }: Runner): Promise<void> {
+  while (!(await commits.isCurrent())) {
+    const why = 'names another gate Job: this commit is superseded, or Flux has not applied flux/ for it yet';
+    reporter.progress(describeRef(plan.kustomization), why);
+    await idle(world);
+  }
+}
+
+/** It has no deadline and no verdict: Flux shows a workload or a Canary that fails, and either may yet recover. */
+async function awaitRelease({ world, plan, reporter }: Runner): Promise<void> {
+  const kube = new Kube(world);
+  for (const condition of plan.released) {
+    for (;;) {
+      const progress = progressOf(condition, await kube.get(condition.target));
+      if (progress.state === 'done') break;
+      reporter.progress(describeRef(condition.target), `waiting: ${progress.why}`);
+      await idle(world);
+    }
+  }
+}
+
+/** Until this, the Lease beside the Job ends each of Flux's health checks at once, so a running Job holds no worker. */
+async function signalEnd({ world, plan }: Runner): Promise<void> {
+  const ref = signalRef(plan.namespace, world.job);
+  for (;;) {
+    try {
+      await new Kube(world).patch(ref, { metadata: { annotations: { [ENDED]: 'true' } } });
+      return;
+    } catch (error) {
+      // Flux applies it just after the Job.
+      if (!hasStatus(error, 404)) throw error;
+      await idle(world);
+    }
+  }
+}
+
+async function idle(world: World): Promise<void> {
+  await world.sleep(world.pollMs);
+  if (world.isStopping()) throw new Stopped();
+}
