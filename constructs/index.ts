@@ -2,6 +2,8 @@ export * from './analysis';
 export * from './core';
 export * from './flagger';
 export * from './flux';
+export * from './gate';
 export * from './knative';
 export * from './pod';
+export * from './rollout';
 export * from './upgrade';

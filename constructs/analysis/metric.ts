@@ -11,16 +11,32 @@ export interface MetricOptions {
    * @default - one minute
    */
   readonly interval?: Duration;
+
+  /**
+   * Bounds as multiples of the stable version's figure, which must hold beside any others: `{ max: 1.2 }` allows a
+   * fifth more. Flagger cannot compare, so a `Canary` refuses this.
+   *
+   * @default - the stable version is not measured
+   */
+  readonly ofStable?: MetricBounds;
+
+  /**
+   * What an empty result or NaN does to a round. `wait` holds the step without counting a failure, also while
+   * Prometheus is down. Flagger can only fail, so a `Canary` refuses the others.
+   *
+   * @default 'fail'
+   */
+  readonly noData?: 'fail' | 'wait' | 'pass';
 }
 
 export interface SuccessRateOptions extends MetricOptions {
-  /** The lowest share of requests without a 5xx status that passes, from 0 to 100. */
-  readonly min: number;
+  /** The lowest share of requests without a 5xx status that passes, from 0 to 100. Needed unless `ofStable` is set. */
+  readonly min?: number;
 }
 
 export interface LatencyOptions extends MetricOptions {
-  /** The longest 99th percentile that passes. */
-  readonly max: Duration;
+  /** The longest 99th percentile that passes. Needed unless `ofStable` is set. */
+  readonly max?: Duration;
 }
 
 /** The values that pass, bounds included. At least one is needed. */
@@ -64,6 +80,7 @@ export interface PromqlOptions extends MetricOptions, MetricBounds {
 
   /**
    * Gives one number; no data fails the check. `{{ namespace }}`, `{{ target }}` and `{{ interval }}` are filled in.
+   * Our own rollouts also fill in `{{ pods }}`, a pattern for the names of the canary's pods, and `{{ revision }}`.
    */
   readonly query: string;
 
@@ -142,30 +159,38 @@ export const prometheusServerShape: Shape<PrometheusServer> = {
   insecureSkipVerify: z.boolean().optional(),
 };
 
-const interval = positiveSeconds.optional();
 const bounds: Shape<MetricBounds> = { min: z.number().optional(), max: z.number().optional() };
-const isBounded = ({ min, max }: MetricBounds): boolean => min !== undefined || max !== undefined;
+const isBounded = ({ min, max, ofStable }: { min?: unknown; max?: unknown; ofStable?: unknown }): boolean =>
+  (min ?? max ?? ofStable) !== undefined;
 const BOUNDS = "'min', 'max' or both, or the check could never fail";
+const common: Shape<MetricOptions> = {
+  interval: positiveSeconds.optional(),
+  ofStable: strict<MetricBounds>(bounds).refine(isBounded, BOUNDS).optional(),
+  noData: z.enum(['fail', 'wait', 'pass']).optional(),
+};
 
 /** @internal */
 export const metricSchemas: Readonly<Record<MetricDescription['kind'], z.ZodType>> = {
-  successRate: strict<SuccessRateOptions>({ min: z.number().min(0).max(100), interval }),
-  latency: strict<LatencyOptions>({
-    max: duration.refine((max) => millisOf(max) >= 1, 'a millisecond or more'),
-    interval,
+  successRate: strict<SuccessRateOptions>({ min: z.number().min(0).max(100).optional(), ...common }).refine(isBounded, {
+    path: ['min'],
+    error: 'a number from 0 to 100',
   }),
+  latency: strict<LatencyOptions>({
+    max: duration.refine((max) => millisOf(max) >= 1, 'a millisecond or more').optional(),
+    ...common,
+  }).refine(isBounded, { path: ['max'], error: "cdk8s's Duration, such as Duration.millis(500)" }),
   promql: strict<PromqlOptions>({
     name: text,
     query: text,
     ...bounds,
-    interval,
+    ...common,
     prometheus: strict<PrometheusServer>(prometheusServerShape).optional(),
   }).refine(isBounded, BOUNDS),
   template: strict<TemplateMetricOptions>({
     template: namespacedReferenceTo('MetricTemplate'),
     name: text.optional(),
     ...bounds,
-    interval,
+    ...common,
     variables: textMap.optional(),
   }).refine(isBounded, BOUNDS),
 };

@@ -4,7 +4,7 @@ import { formatPath } from '../../lib/manifest/object';
 import { shapeFaults } from '../../lib/props/schema';
 import { collect } from './collect';
 import { judge } from './judge';
-import { note, notesOn } from './notes';
+import { clusterOf, note, notesOn } from './notes';
 import { conclude, type SynthFinding } from './synth-error';
 
 /** A fault that only a construct can see, because it leaves no trace in the objects. An error unless it says so. */
@@ -45,8 +45,9 @@ function watch({ node: { root } }: IConstruct): void {
   const shown = new Set<string>();
   root.node.addValidation({
     validate: () => {
+      if (notesOn(root).building) return [];
       const { entries, findings } = collect(root);
-      const fresh = [...findings, ...judge(entries, {}, () => undefined)].filter((finding) => {
+      const fresh = [...findings, ...judge(entries, clusterOf(root), () => undefined)].filter((finding) => {
         const key = `${finding.path} ${finding.prop} ${finding.message}`;
         return finding.severity === 'error' || (!shown.has(key) && shown.add(key));
       });

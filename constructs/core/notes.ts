@@ -17,13 +17,19 @@ export interface Notes {
   findings?: SynthFinding[];
   /** Its props were refused, so its objects are placeholders that the rules should not judge. */
   refused?: boolean;
+  /** The reasons for which rules are waived here, by the key of their annotation. */
+  waivers?: Readonly<Record<string, string>>;
   /** On an `ApiObject`: the construct that the user wrote, and how to name its props. */
   author?: IConstruct;
   props?: PropMap;
   /** On an `ApiObject`: its folder, where that does not follow from its kind. */
   folder?: Folder;
+  /** It has work for its chart's gate: a `GateWork`. */
+  work?: unknown;
   /** On the root: the rules are set to run. */
   watched?: boolean;
+  /** On the root: `GitOpsApp` is running them itself. */
+  building?: boolean;
   /** On the root: set by `GitOpsApp` alone. */
   cluster?: Cluster;
 }

@@ -3,13 +3,22 @@ import type { IConstruct } from 'constructs';
 import { suggest } from '../../lib/props/suggest';
 import { RULES, waiverKey } from '../../lib/rules/engine';
 import { report } from './check';
+import { note, notesOn } from './notes';
+
+/** Warnings that need the constructs, and so are no rules on objects. */
+const SYNTH_WARNINGS = [
+  'gate/unseen-canary-target',
+  'rollout/autoscaler-counts-canary',
+  'rollout/canary-outside-policy',
+  'rollout/step-not-met',
+];
 
 /**
  * Silences one rule for the objects that a construct has at this point. The reason is written to an annotation on
  * each, so it shows in review and holds wherever the YAML is checked.
  */
 export function waive(scope: IConstruct, rule: string, reason: string): void {
-  const ids = RULES.map(({ id }) => id);
+  const ids = [...RULES.map(({ id }) => id), ...SYNTH_WARNINGS];
   if (!ids.includes(rule)) {
     const meant = suggest(String(rule), ids);
     const fix = meant ? `Did you mean '${meant}'?` : 'Give the id of a rule on objects. Props cannot be waived.';
@@ -24,6 +33,7 @@ export function waive(scope: IConstruct, rule: string, reason: string): void {
     const fix = 'Say why the rule does not apply here.';
     report(scope, { rule: 'props/missing', prop: 'reason', message: 'A waiver needs a reason.', fix });
   } else {
+    note(scope, { waivers: { ...notesOn(scope).waivers, [waiverKey(rule)]: reason } });
     for (const child of scope.node.findAll()) {
       if (ApiObject.isApiObject(child)) child.metadata.addAnnotation(waiverKey(rule), reason);
     }

@@ -8,6 +8,7 @@ import { toKebabCase, withSuffix } from '../../lib/manifest/names';
 import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
 import type { MetricDescription, PrometheusServer } from '../analysis/metric';
 import { locate } from '../analysis/reference';
+import { refuse } from '../core/check';
 import { declareObject } from '../core/declare';
 import { clusterOf } from '../core/notes';
 import { durationText, millisOf } from '../core/values';
@@ -48,6 +49,16 @@ export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target:
 
   return props.analysis.metrics?.map(({ description }, position): FlaggerMetric => {
     const { kind, options } = description;
+    const unsupported = options.ofStable ? 'ofStable' : (options.noData ?? 'fail') !== 'fail' && 'noData';
+    if (unsupported) {
+      refuse(canary, {
+        rule: 'props/unsupported',
+        prop: `analysis.metrics[${position}].${unsupported}`,
+        value: options[unsupported],
+        message: 'Flagger holds the canary to fixed bounds, and always fails a round with no data.',
+        fix: 'Put the comparison or the fallback in a query of your own, or use a KnativeRollout or a ReplicaRollout.',
+      });
+    }
     // Flagger applies its default only to built-in metrics.
     const interval = durationText(options.interval) ?? formatDuration(DEFAULT_INTERVAL_MILLIS);
     const common = { interval, thresholdRange: boundsOf(description) };
@@ -84,7 +95,7 @@ export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target:
 
 function boundsOf({ kind, options }: MetricDescription): FlaggerMetric['thresholdRange'] {
   if (kind === 'successRate') return { min: options.min };
-  return kind === 'latency' ? { max: millisOf(options.max) } : { min: options.min, max: options.max };
+  return kind === 'latency' ? { max: options.max && millisOf(options.max) } : { min: options.min, max: options.max };
 }
 
 /**

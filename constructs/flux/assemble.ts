@@ -1,3 +1,4 @@
+import type { IConstruct } from 'constructs';
 import { compareText } from '../../lib/manifest/names';
 import { type KubeObject, textAt, typeOf } from '../../lib/manifest/object';
 import { scopeOf } from '../../lib/manifest/scope';
@@ -16,11 +17,13 @@ export interface Unit {
   readonly entries: Entry[];
 }
 
+export type ChartUnits = Readonly<Record<Folder, Unit>>;
+
 /** Namespaces that every cluster with Flux has. */
 const BUILT_IN_NAMESPACES = ['default', 'flux-system', 'kube-node-lease', 'kube-public', 'kube-system'];
 
 /** Sorts an app's objects into the gates and releases of its charts, and adds what Flux needs. */
-export function assemble(layouts: readonly ChartLayout[], entries: Collected['entries']): Unit[] {
+export function assemble(layouts: readonly ChartLayout[], entries: Collected['entries']): Map<IConstruct, ChartUnits> {
   const unitFor = (layout: ChartLayout, folder: Folder): Unit => ({
     path: `${layout.name}/${folder}`,
     kustomization: { object: kustomizationFor(folder, layout.settings, gateWaitsFor(layout)), source: layout.chart },
@@ -52,7 +55,7 @@ export function assemble(layouts: readonly ChartLayout[], entries: Collected['en
     units.get(chart)?.gate.entries.push({ object: implicitNamespace(String(chart.namespace)), source: chart });
   }
 
-  return [...units.values()].flatMap(({ gate, release }) => [gate, release]);
+  return units;
 }
 
 /** Every file of the tree, by its path. */

@@ -5,7 +5,7 @@ import { compareText, isDnsLabel, toKebabCase } from '../../lib/manifest/names';
 import type { FluxSettings, KustomizationRef } from '../../lib/tree/kustomizations';
 import type { SynthFinding } from '../core/synth-error';
 import { durationText } from '../core/values';
-import type { ChartFluxOptions } from './flux-options';
+import type { ChartOptions } from './flux-options';
 
 /** Where a chart goes, and what it waits for. */
 export interface ChartLayout {
@@ -13,7 +13,7 @@ export interface ChartLayout {
   /** The name of its folder. */
   readonly name: string;
   readonly settings: FluxSettings;
-  readonly options: ChartFluxOptions;
+  readonly options: ChartOptions;
   readonly dependencies: Set<ChartLayout>;
 }
 
@@ -22,7 +22,7 @@ export function chartName(chart: Chart): string {
   return toKebabCase(chart.node.path);
 }
 
-export function layoutOf(chart: Chart, options: ChartFluxOptions, environment: string | undefined): ChartLayout {
+export function layoutOf(chart: Chart, options: ChartOptions, environment: string | undefined): ChartLayout {
   const name = chartName(chart);
   const { source, decryption, namespace = 'flux-system' } = options;
   const release = options.name ?? `${options.namePrefix ?? ''}${name}`;
@@ -47,20 +47,22 @@ export function layoutOf(chart: Chart, options: ChartFluxOptions, environment: s
   return { chart, name, settings, options, dependencies: new Set() };
 }
 
-/** Turns each dependency between constructs of two charts into one between the charts. */
+/**
+ * Turns each dependency between constructs of two charts into one between the charts. To wait for a construct is to
+ * wait for the charts inside it too, and a chart inside another waits for whatever that one does.
+ */
 export function linkCharts(constructs: readonly IConstruct[], layouts: ReadonlyMap<IConstruct, ChartLayout>): void {
-  const enclosing = (construct: IConstruct): ChartLayout | undefined =>
-    layouts.get(construct.node.scopes.findLast(Chart.isChart) ?? construct);
-  // A construct that only groups charts stands for all of them.
-  const chartsOf = (construct: IConstruct): ChartLayout[] => {
-    const own = enclosing(construct);
-    return own ? [own] : construct.node.findAll().flatMap((child) => layouts.get(child) ?? []);
+  const isInside = (inner: IConstruct, outer: IConstruct): boolean => inner.node.scopes.includes(outer);
+  const chartsOf = (construct: IConstruct, other: IConstruct): ChartLayout[] => {
+    const enclosing = construct.node.scopes.findLast(Chart.isChart);
+    const inner = isInside(other, construct) ? [] : construct.node.findAll();
+    return [...(enclosing ? [enclosing] : []), ...inner].flatMap((chart) => layouts.get(chart) ?? []);
   };
 
   for (const construct of constructs) {
     for (const dependency of construct.node.dependencies) {
-      for (const from of chartsOf(construct)) {
-        for (const to of chartsOf(dependency)) if (from !== to) from.dependencies.add(to);
+      for (const from of chartsOf(construct, dependency)) {
+        for (const to of chartsOf(dependency, construct)) if (from !== to) from.dependencies.add(to);
       }
     }
   }

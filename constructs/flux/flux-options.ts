@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { isDnsLabel, isDnsSubdomain, isLabelValue } from '../../lib/manifest/names';
 import { type Shape, strict, text } from '../../lib/props/schema';
 import { positiveSeconds } from '../core/values';
+import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
 
 /** The Flux source that holds the synthesized tree. */
 export interface FluxSource {
@@ -86,8 +87,8 @@ export interface FluxOptions {
   readonly createNamespace?: boolean;
 }
 
-/** How Flux applies one chart. What is left out comes from the app. */
-export interface ChartFluxOptions extends FluxOptions {
+/** How one chart is delivered. What is left out comes from the chart around it, or from the app. */
+export interface ChartOptions extends FluxOptions {
   /**
    * The name of the Kustomization that applies `release/`.
    *
@@ -101,6 +102,13 @@ export interface ChartFluxOptions extends FluxOptions {
    * @default - `name` and `-gate`
    */
   readonly gateName?: string;
+
+  /**
+   * The pod of this chart's gate Job and finish Job.
+   *
+   * @default - the app's `runner`
+   */
+  readonly runner?: RunnerOptions;
 }
 
 /** @internal */
@@ -135,8 +143,9 @@ const shape: Shape<FluxOptions> = {
 export const fluxOptionsSchema = strict<FluxOptions>(shape);
 
 /** @internal */
-export const chartFluxOptionsSchema = strict<ChartFluxOptions>({
+export const chartOptionsSchema = strict<ChartOptions>({
   ...shape,
   name: text.optional(),
   gateName: text.optional(),
+  runner: runnerOptionsSchema.optional(),
 });

@@ -1,20 +1,19 @@
 import { join, relative } from 'node:path';
 import { App, Chart, type IResolver } from 'cdk8s';
-import type { IConstruct } from 'constructs';
 import { z } from 'zod';
 import { type Cluster, clusterSchema } from '../../lib/cluster/cluster';
+import { compareText } from '../../lib/manifest/names';
 import { shapeFaults, strict, text } from '../../lib/props/schema';
 import { writeTree } from '../../lib/tree/write';
 import { checkProps } from '../core/check';
-import { collect } from '../core/collect';
-import { judge } from '../core/judge';
-import { clusterOf, note } from '../core/notes';
-import { conclude, type SynthFinding } from '../core/synth-error';
-import { assemble, filesOf, type Unit } from './assemble';
-import { folderFaults, layoutOf, linkCharts } from './chart-layout';
+import { note } from '../core/notes';
+import { conclude } from '../core/synth-error';
+import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
+import { filesOf, type Unit } from './assemble';
+import { buildTree } from './build-tree';
 import {
-  type ChartFluxOptions,
-  chartFluxOptionsSchema,
+  type ChartOptions,
+  chartOptionsSchema,
   dnsLabel,
   type FluxOptions,
   fluxOptionsSchema,
@@ -44,6 +43,13 @@ export interface GitOpsAppProps {
   readonly flux?: FluxOptions;
 
   /**
+   * The pod of every gate Job and finish Job. `configure` changes it for one chart.
+   *
+   * @default - a stock Node image, with small requests
+   */
+  readonly runner?: RunnerOptions;
+
+  /**
    * The output folder. `cdk8s synth` sets it through the environment.
    *
    * @default - `CDK8S_OUTDIR`, or else `dist`
@@ -62,6 +68,7 @@ const shape = {
   environment: dnsLabel.refine((name) => name !== 'flux', "a name other than 'flux'").optional(),
   cluster: clusterSchema.optional(),
   flux: fluxOptionsSchema.optional(),
+  runner: runnerOptionsSchema.optional(),
   outdir: text.optional(),
   resolvers: z
     .array(z.custom<IResolver>((value) => typeof Object(value).resolve === 'function', 'a resolver'))
@@ -78,7 +85,8 @@ export class GitOpsApp extends App {
   readonly environment?: string;
 
   private readonly flux: FluxOptions;
-  private readonly chartOptions = new Map<Chart, ChartFluxOptions>();
+  private readonly runner?: RunnerOptions;
+  private readonly chartOptions = new Map<Chart, ChartOptions>();
 
   constructor(props: GitOpsAppProps = {}) {
     // Keeping the sound props of a faulty set spares the user errors that only follow from the first.
@@ -86,17 +94,18 @@ export class GitOpsApp extends App {
       shapeFaults(shape[key], props?.[key]).length === 0 ? props?.[key] : undefined;
 
     super({ outdir: usable('outdir'), resolvers: [...(usable('resolvers') ?? [])] });
-    note(this, { watched: true, cluster: usable('cluster') ?? {} });
+    note(this, { cluster: usable('cluster') ?? {} });
     checkProps(this, schema, props);
     this.environment = usable('environment');
     this.flux = usable('flux') ?? {};
+    this.runner = usable('runner');
   }
 
-  /** Sets how Flux applies one chart. Later calls add to earlier ones. */
-  configure(chart: Chart, options: ChartFluxOptions): void {
+  /** Sets how one chart is delivered. Later calls add to earlier ones. */
+  configure(chart: Chart, options: ChartOptions): void {
     const ownChart = z.custom((value) => Chart.isChart(value) && value.node.root === this, 'a Chart of this app');
     if (!checkProps(this, z.object({ chart: ownChart }), { chart })) return;
-    if (!checkProps(chart, chartFluxOptionsSchema, options)) return;
+    if (!checkProps(chart, chartOptionsSchema, options)) return;
     const given = Object.entries(options).filter(([, value]) => value !== undefined);
     this.chartOptions.set(chart, { ...this.chartOptions.get(chart), ...Object.fromEntries(given) });
   }
@@ -123,59 +132,36 @@ export class GitOpsApp extends App {
   /** Checks the whole app, and gives all objects of its tree as one YAML stream, for tests and for review. */
   override synthYaml(): string {
     const files = [...filesOf(this.build())].filter(([path]) => !path.endsWith('/kustomization.yaml'));
+    files.sort(([a], [b]) => compareText(a, b));
     return files.map(([, content]) => content).join('---\n');
   }
 
   private build(): Unit[] {
-    const { constructs, entries, findings } = withSortedKeys(() => collect(this));
-    const charts = constructs.filter(Chart.isChart);
-    const layouts = new Map(charts.map((chart) => [chart, layoutOf(chart, this.optionsFor(chart), this.environment)]));
-    linkCharts(constructs, layouts);
-
-    const units = assemble([...layouts.values()], entries);
-    const owners = new Map(
-      units.flatMap((unit) => unit.entries.map(({ object }) => [object, unit.kustomization.object] as const)),
-    );
-    const all = units.flatMap((unit) => [...unit.entries, unit.kustomization]);
-    conclude([
-      ...findings,
-      ...constructs.flatMap(validationFaults),
-      ...folderFaults(layouts.values()),
-      ...judge(all, clusterOf(this), (object) => owners.get(object)),
-    ]);
+    const { units, findings } = buildTree(this, this.environment, (chart) => this.optionsFor(chart));
+    conclude(findings);
     return units;
   }
 
-  private optionsFor(chart: Chart): ChartFluxOptions {
-    const own = this.chartOptions.get(chart);
-    const dependsOn = [...(this.flux.dependsOn ?? []), ...(own?.dependsOn ?? [])];
-    return { ...this.flux, ...own, dependsOn, path: own?.path ?? this.flux.path ?? this.defaultPath() };
+  private optionsFor(chart: Chart): ChartOptions {
+    let options: ChartOptions = { ...this.flux, path: this.flux.path ?? this.defaultPath(), runner: this.runner };
+    for (const scope of chart.node.scopes.filter(Chart.isChart)) {
+      const own = this.chartOptions.get(scope);
+      const dependsOn = [...(options.dependsOn ?? []), ...(own?.dependsOn ?? [])];
+      options = {
+        ...options,
+        name: undefined,
+        gateName: undefined,
+        ...own,
+        dependsOn,
+        runner: { ...options.runner, ...own?.runner },
+      };
+    }
+    return options;
   }
 
   /** A folder outside the project, such as a test's, says nothing about the repository and must not reach the output. */
   private defaultPath(): string {
     const path = relative('.', this.outdir);
     return isInsideRepository(path) ? path : 'dist';
-  }
-}
-
-function validationFaults(construct: IConstruct): SynthFinding[] {
-  return construct.node.validate().map((message) => ({
-    rule: 'synth/validation',
-    severity: 'error',
-    path: construct.node.path,
-    message,
-    fix: "Change the construct's props as its message says.",
-  }));
-}
-
-/** The output must not depend on the environment, and this variable changes the order of cdk8s's keys. */
-function withSortedKeys<T>(render: () => T): T {
-  const { CDK8S_DISABLE_SORT: before } = process.env;
-  delete process.env.CDK8S_DISABLE_SORT;
-  try {
-    return render();
-  } finally {
-    if (before !== undefined) process.env.CDK8S_DISABLE_SORT = before;
   }
 }

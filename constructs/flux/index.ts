@@ -1,2 +1,2 @@
-export type { ChartFluxOptions, FluxOptions, FluxSource } from './flux-options';
+export type { ChartOptions, FluxOptions, FluxSource } from './flux-options';
 export { GitOpsApp, type GitOpsAppProps } from './gitops-app';

@@ -20,7 +20,7 @@ import {
 
 /**
  * What a revision runs. Any change here makes a new revision. Knative takes scheduling, host and DNS settings, init
- * containers, a pod `securityContext` and most kinds of volume only behind feature flags: see `cluster.knative`.
+ * containers, `podSecurityContext` and most kinds of volume only behind feature flags: see `cluster.knative`.
  */
 export interface KnativeTemplateOptions extends PodOptions {
   /** The container that gets the requests. */

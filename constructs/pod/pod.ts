@@ -15,7 +15,7 @@ export interface PodOptions extends SchedulingOptions {
   readonly volumes?: readonly Volume[];
   readonly serviceAccount?: Reference;
   readonly imagePullSecrets?: readonly Reference[];
-  readonly securityContext?: PodSecurityContext;
+  readonly podSecurityContext?: PodSecurityContext;
   readonly podLabels?: Readonly<Record<string, string>>;
   readonly podAnnotations?: Readonly<Record<string, string>>;
 }
@@ -26,7 +26,7 @@ export const podShape: Shape<PodOptions> = {
   volumes: z.array(volumeSchema).optional(),
   serviceAccount: referenceTo('ServiceAccount').optional(),
   imagePullSecrets: z.array(configReference.secret).optional(),
-  securityContext: strict<PodSecurityContext>({
+  podSecurityContext: strict<PodSecurityContext>({
     ...runAsShape,
     fsGroup: count.optional(),
     supplementalGroups: z.array(count).optional(),
@@ -46,7 +46,7 @@ export function podSpec(pod: PodOptions): Record<string, unknown> {
     volumes: pod.volumes?.map(volumeSpec),
     serviceAccountName: nameOf(pod.serviceAccount),
     imagePullSecrets: pod.imagePullSecrets?.map((secret) => ({ name: nameOf(secret) })),
-    securityContext: pod.securityContext,
+    securityContext: pod.podSecurityContext,
   };
 }
 
@@ -60,6 +60,7 @@ export const POD_PROPS: Readonly<Record<string, string>> = {
   'spec.template.spec.containers.0': 'container',
   'spec.template.spec.containers.0.env': 'container.env!',
   'spec.template.spec.serviceAccountName': 'serviceAccount',
+  'spec.template.spec.securityContext': 'podSecurityContext',
   'spec.template.metadata.labels': 'podLabels',
   'spec.template.metadata.annotations': 'podAnnotations',
 };

@@ -1,11 +1,18 @@
 import { type KubeObject, textAt, typeOf } from '../manifest/object';
 import { flaggerRules } from './flagger';
 import { fluxRules } from './flux';
+import { gateRules } from './gate';
 import { knativeRules } from './knative';
 import { kubernetesRules } from './kubernetes';
 import type { Finding, Rule, RuleContext } from './rule';
 
-export const RULES: readonly Rule[] = [...kubernetesRules, ...fluxRules, ...knativeRules, ...flaggerRules];
+export const RULES: readonly Rule[] = [
+  ...kubernetesRules,
+  ...fluxRules,
+  ...knativeRules,
+  ...flaggerRules,
+  ...gateRules,
+];
 
 const rulesByType = new Map<string, readonly Rule[]>();
 

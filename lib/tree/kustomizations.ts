@@ -1,3 +1,4 @@
+import { ENDED, SIGNAL } from '../delivery/conventions';
 import type { JsonObject, KubeObject } from '../manifest/object';
 import type { Folder } from './folders';
 
@@ -28,9 +29,21 @@ const readyIs = (value: string): string =>
 const REVERTED =
   'has(status.lastAppliedSpec) && has(status.lastPromotedSpec) && status.lastAppliedSpec == status.lastPromotedSpec';
 
+// Flux's wait for a Job holds one of its four workers, and it ignores health expressions for Jobs. So each runner's Job
+// has a Lease beside it that counts as failed until the runner ends, which ends each wait at once.
+const RUNNER_HEALTH: JsonObject = {
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  current: 'true',
+  failed:
+    `has(metadata.labels) && '${SIGNAL}' in metadata.labels && ` +
+    `!(has(metadata.annotations) && '${ENDED}' in metadata.annotations)`,
+};
+
 // Without these, Flux takes every Canary, and a Knative object that has no status yet, for healthy. They are the same
 // for every chart and commit: Flux can run a Kustomization's old spec on new files, so a spec must not follow content.
 const RELEASE_HEALTH: JsonObject[] = [
+  RUNNER_HEALTH,
   ...['Service', 'Route'].map((kind) => ({
     apiVersion: 'serving.knative.dev/v1',
     kind,
@@ -46,7 +59,10 @@ const RELEASE_HEALTH: JsonObject[] = [
 ];
 
 // A Kustomization that waits holds one of the controller's four workers, so it gives up early and tries again soon.
-const WAITING = { retryInterval: '15s', timeout: '30s', wait: true };
+const WAITING = {
+  gate: { retryInterval: '15s', timeout: '30s', wait: true },
+  release: { retryInterval: '30s', timeout: '30s', wait: true },
+};
 
 /** The Flux Kustomization of one folder of a chart. `gateWaitsFor` holds the releases that come first. */
 export function kustomizationFor(
@@ -72,8 +88,8 @@ export function kustomizationFor(
       decryption: settings.decryption,
       prune: true,
       interval: settings.interval,
-      ...WAITING,
-      healthCheckExprs: folder === 'release' ? RELEASE_HEALTH : undefined,
+      ...WAITING[folder],
+      healthCheckExprs: folder === 'release' ? RELEASE_HEALTH : [RUNNER_HEALTH],
     },
   };
 }

@@ -109,7 +109,7 @@ const template: KnativeTemplateOptions = {
   automountServiceAccountToken: false,
   serviceAccount: 'web',
   imagePullSecrets: ['registry'],
-  securityContext: { fsGroup: 1000 },
+  podSecurityContext: { fsGroup: 1000 },
   podLabels: { team: 'shop' },
   podAnnotations: { 'serving.knative.dev/no-gc': 'true' },
   nodeSelector: { pool: 'web' },

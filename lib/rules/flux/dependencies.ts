@@ -1,4 +1,4 @@
-import { dependenciesOf, KUSTOMIZATION, sourceOf } from '../../manifest/kustomization';
+import { dependenciesOf, KUSTOMIZATION, sourceOf, waitsFor } from '../../manifest/kustomization';
 import type { KubeObject } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
 import { orderByDependency } from '../../tree/graph';
@@ -47,4 +47,23 @@ const dependencyOnOtherSource: Rule = {
   },
 };
 
-export const dependencyRules: readonly Rule[] = [dependencyCycle, dependencyOnOtherSource];
+const namespaceComesLater: Rule = {
+  id: 'flux/namespace-comes-later',
+  severity: 'error',
+  summary: 'The Namespace of an object is applied by a Kustomization that waits for that object.',
+  types: 'all',
+  *check(object, { index, appliedBy }) {
+    const { namespace } = object.metadata;
+    const declared = namespace === undefined ? undefined : index.get('core/Namespace', undefined, namespace);
+    const [own, creator] = [appliedBy(object), declared && appliedBy(declared)];
+    // A Kustomization is in its namespace before it is applied, as Flux's own are.
+    if (!own || !creator || creator.metadata.namespace === namespace || !waitsFor(creator, own, index)) return;
+    yield {
+      field: ['metadata', 'namespace'],
+      message: `The Namespace '${namespace}' comes with '${creator.metadata.name}', which waits for this object. On a new cluster neither is ever applied.`,
+      fix: 'Declare the Namespace with this object, or in what it depends on.',
+    };
+  },
+};
+
+export const dependencyRules: readonly Rule[] = [dependencyCycle, dependencyOnOtherSource, namespaceComesLater];

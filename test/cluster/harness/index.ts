@@ -1,6 +1,7 @@
 export { ApiError, Client } from './client';
 export { type Cluster, freshNamespace, kube, run, serverCertificate, sharedCluster, uniqueName } from './cluster';
 export { type ControlPlane, startControlPlane } from './control-plane';
+export { type Delivery, startDelivery } from './delivery';
 export { eventually } from './eventually';
 export { type FluxChange, type FluxStatus, type StandInFlux, startFlux } from './flux/flux';
 export { type StandInKubelet, startKubelet } from './kubelet/kubelet';

@@ -1,0 +1,65 @@
+import type { ApiObject } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import type { Cluster } from '../../lib/cluster/cluster';
+import type { Stage, StepPlan } from '../../lib/delivery/plan';
+import type { RolloutPlan } from '../../lib/delivery/rollout-plan';
+import { useConfigCopies } from '../../lib/gate/config';
+import type { Lock } from '../../lib/lock';
+import { identityOf, type JsonObject, type KubeObject } from '../../lib/manifest/object';
+import type { ObjectIndex } from '../../lib/manifest/object-index';
+import { waiverKey } from '../../lib/rules/engine';
+import type { Folder } from '../../lib/tree/folders';
+import type { OwnFault } from '../core/check';
+import type { Entry } from '../core/collect';
+import { notesOn } from '../core/notes';
+import type { SynthFinding } from '../core/synth-error';
+
+/** The whole app, rendered. */
+export interface RenderedApp {
+  readonly index: ObjectIndex;
+  readonly cluster: Cluster;
+  readonly lock: Lock;
+  /** The plain object of an `ApiObject`, which is what gets written. It is missing if it could not be rendered. */
+  objectOf(apiObject: ApiObject): KubeObject | undefined;
+}
+
+/** What the constructs of one chart add to, once all objects are rendered and can be hashed. */
+export class GateBuilder {
+  readonly steps: Record<Stage, StepPlan[]> = { gate: [], finish: [] };
+  readonly rollouts: RolloutPlan[] = [];
+  /** The sources of the runner's volume of credentials, by file name. */
+  readonly credentials = new Map<string, JsonObject>();
+  readonly findings: SynthFinding[] = [];
+  private readonly added = new Set<string>();
+
+  constructor(
+    readonly app: RenderedApp,
+    readonly chart: string,
+    readonly namespace: string,
+    readonly folders: Readonly<Record<Folder, Entry[]>>,
+    /** What the chart's release holds before the gate adds to it. */
+    readonly release: ReadonlySet<KubeObject> = new Set(folders.release.map(({ object }) => object)),
+  ) {}
+
+  retriesOf(name: string): number {
+    return this.app.lock.retries.get(`${this.chart}/${name}`) ?? 0;
+  }
+
+  /** Adds a generated object, unless one of its identity was added before. */
+  add(folder: Folder, object: KubeObject, source: IConstruct): void {
+    if (!this.added.has(identityOf(object))) this.folders[folder].push({ object, source });
+    this.added.add(identityOf(object));
+  }
+
+  /** Makes a pod spec fit to be started by the gate. */
+  useConfigCopies(podSpec: JsonObject, source: IConstruct): void {
+    for (const copy of useConfigCopies(podSpec, this.namespace, this.app.index, this.chart))
+      this.add('gate', copy, source);
+  }
+
+  report(scope: IConstruct, fault: OwnFault): void {
+    const isWaived = scope.node.scopes.some((outer) => notesOn(outer).waivers?.[waiverKey(fault.rule)]);
+    if (isWaived && fault.severity === 'warning') return;
+    this.findings.push({ severity: 'error', ...fault, path: scope.node.path });
+  }
+}

@@ -1,0 +1,3 @@
+export type { JobOptions } from './job-options';
+export type { RunnerOptions } from './runner-options';
+export { type ExternalObject, type JobTaskOptions, Task, type Tasks, type TaskTarget, type WaitOptions } from './task';

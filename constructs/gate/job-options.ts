@@ -1,0 +1,146 @@
+import type { ApiObject, Duration } from 'cdk8s';
+import type { Construct } from 'constructs';
+import { ON_INSTALL, ROLE } from '../../lib/delivery/conventions';
+import type { JobTask, Stage } from '../../lib/delivery/plan';
+import { NO_SUBSTITUTION } from '../../lib/gate/config';
+import {
+  NO_SIDECAR_ANNOTATIONS,
+  NO_SIDECAR_LABELS,
+  restrictedContainer,
+  restrictedPod,
+} from '../../lib/gate/pod-defaults';
+import { contentHash } from '../../lib/manifest/hash';
+import { withSuffix } from '../../lib/manifest/names';
+import { ensureMap, type KubeObject } from '../../lib/manifest/object';
+import { count, type Shape } from '../../lib/props/schema';
+import { declareObject } from '../core/declare';
+import type { PropMap } from '../core/notes';
+import { millisOf, positiveSeconds, secondsOf } from '../core/values';
+import { type ContainerOptions, containerSpec } from '../pod/container';
+import { type PodOptions, podShape, podSpec } from '../pod/pod';
+import type { GateBuilder } from './gate-builder';
+
+/**
+ * A Job that the gate starts. Its pod passes Pod Security `restricted`: it runs as user 65532 unless a security context
+ * sets `runAsUser` or `runAsNonRoot`. It gets no mesh sidecar, and an API token only with a `serviceAccount`.
+ */
+export interface JobOptions extends PodOptions {
+  /**
+   * Further pods to start after one has failed or was evicted.
+   *
+   * @default 0
+   */
+  readonly retries?: number;
+
+  /**
+   * Kills the Job and fails it after this long, retries included.
+   *
+   * @default - it may run for ever
+   */
+  readonly timeout?: Duration;
+
+  /**
+   * Fails the Job when no pod of it has been running for this long, as with a wrong image or a missing Secret.
+   *
+   * @default Duration.minutes(10)
+   */
+  readonly startTimeout?: Duration;
+}
+
+/** @internal */
+export const jobShape: Shape<JobOptions> = {
+  ...podShape,
+  retries: count.optional(),
+  timeout: positiveSeconds.optional(),
+  startTimeout: positiveSeconds.optional(),
+};
+
+/** @internal */
+export interface TemplatePlace {
+  readonly id: string;
+  /** The start of its name, to which synth adds a hash. */
+  readonly name: string;
+  readonly stage: Stage;
+  /** A new cluster runs it before its chart's release exists. */
+  readonly onInstall: boolean;
+  readonly props: PropMap;
+}
+
+/**
+ * Declares a Job as a suspended template, of which the runner starts a copy when it is due.
+ *
+ * @internal
+ */
+export function declareTemplate(
+  author: Construct,
+  place: TemplatePlace,
+  container: ContainerOptions,
+  options: JobOptions,
+): ApiObject {
+  const main = {
+    ...containerSpec(container),
+    name: container.name ?? 'main',
+    securityContext: restrictedContainer(container.securityContext),
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+  };
+  const manifest = {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: {
+      name: place.name,
+      labels: { [ROLE]: 'template' },
+      annotations: { ...NO_SUBSTITUTION, ...(place.onInstall ? { [ON_INSTALL]: 'true' } : {}) },
+    },
+    spec: {
+      suspend: true,
+      backoffLimit: options.retries ?? 0,
+      activeDeadlineSeconds: secondsOf(options.timeout),
+      // By default a second pod starts while the first is still shutting down.
+      podReplacementPolicy: 'Failed',
+      template: {
+        metadata: {
+          labels: { ...NO_SIDECAR_LABELS, ...options.podLabels },
+          annotations: {
+            ...NO_SIDECAR_ANNOTATIONS,
+            'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+            ...options.podAnnotations,
+          },
+        },
+        spec: {
+          ...podSpec(options),
+          restartPolicy: 'Never',
+          automountServiceAccountToken: options.serviceAccount ? undefined : false,
+          securityContext: restrictedPod(options.podSecurityContext, container.securityContext),
+          containers: [main],
+        },
+      },
+    },
+  };
+  return declareObject(author, place.id, manifest, {
+    props: place.props,
+    folder: place.stage === 'gate' ? 'gate' : 'release',
+  });
+}
+
+/**
+ * Completes a rendered template, and gives the task that runs it. A Job's pod template is immutable, so its name has
+ * to change with it.
+ *
+ * @internal
+ */
+export function finishTemplate(
+  gate: GateBuilder,
+  author: Construct,
+  job: KubeObject,
+  stage: Stage,
+  options: JobOptions,
+): Omit<JobTask, 'id' | 'checksum'> {
+  if (stage === 'gate') gate.useConfigCopies(ensureMap(job, 'spec', 'template', 'spec'), author);
+  const { name } = job.metadata;
+  job.metadata.name = withSuffix(name, contentHash([gate.chart, name, job.spec]));
+  return {
+    type: 'job',
+    template: job.metadata.name,
+    startTimeoutMs: options.startTimeout ? millisOf(options.startTimeout) : 600_000,
+  };
+}

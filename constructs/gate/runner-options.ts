@@ -1,0 +1,57 @@
+import { JsonPatch } from 'cdk8s';
+import { z } from 'zod';
+import { restrictedPod } from '../../lib/gate/pod-defaults';
+import type { RunnerPod } from '../../lib/gate/runner-objects';
+import type { JsonObject } from '../../lib/manifest/object';
+import { strict, text } from '../../lib/props/schema';
+import { type ContainerResources, resourcesSchema, resourcesSpec } from '../pod/container';
+import { type PodOptions, podShape, podSpec } from '../pod/pod';
+
+/** The pod of the gate Job and the finish Job. A change starts a new Job, which repeats no finished work. */
+export interface RunnerOptions extends Omit<PodOptions, 'volumes' | 'serviceAccount'> {
+  /**
+   * Any image with Node 20 or later on its path. The script comes from a ConfigMap.
+   *
+   * @default 'node:22-alpine'
+   */
+  readonly image?: string;
+
+  /** @default - requests of 20m and 96Mi, and a limit of 192Mi */
+  readonly resources?: ContainerResources;
+
+  /**
+   * Reach any other field of these Jobs, as `addJsonPatch` does on other objects.
+   *
+   * @default - none
+   */
+  readonly patches?: readonly JsonPatch[];
+}
+
+const { volumes: _volumes, serviceAccount: _serviceAccount, ...runnerPodShape } = podShape;
+
+/** @internal */
+export const runnerOptionsSchema = strict<RunnerOptions>({
+  ...runnerPodShape,
+  image: text.optional(),
+  resources: resourcesSchema.optional(),
+  patches: z.array(z.custom<JsonPatch>((value) => '_toJson' in Object(value), "cdk8s's JsonPatch")).optional(),
+});
+
+/** @internal */
+export function runnerPod(options: RunnerOptions, onFailedPatch: (message: string) => void): RunnerPod {
+  const plain = (fields: object): JsonObject => JSON.parse(JSON.stringify(fields));
+  return {
+    labels: options.podLabels,
+    annotations: options.podAnnotations,
+    spec: plain({ ...podSpec(options), securityContext: restrictedPod(options.podSecurityContext) }),
+    container: plain({ image: options.image, resources: options.resources && resourcesSpec(options.resources) }),
+    patch(job) {
+      try {
+        return JsonPatch.apply(plain(job), ...(options.patches ?? []));
+      } catch (error) {
+        onFailedPatch(String(error instanceof Error ? error.message : error).split('\n')[0] ?? '');
+        return job;
+      }
+    },
+  };
+}

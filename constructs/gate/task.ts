@@ -1,0 +1,154 @@
+import type { Duration } from 'cdk8s';
+import { Construct, type IConstruct } from 'constructs';
+import { z } from 'zod';
+import { isMap } from '../../lib/manifest/object';
+import { strict, text } from '../../lib/props/schema';
+import { constructOf, positiveSeconds } from '../core/values';
+import { type ContainerOptions, containerShape } from '../pod/container';
+import { type JobOptions, jobShape } from './job-options';
+
+/** An object that the app does not declare. */
+export interface ExternalObject {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+
+  /**
+   * Give `''` for a custom kind that has no namespace.
+   *
+   * @default - the chart's
+   */
+  readonly namespace?: string;
+
+  /**
+   * The kind's plural, for the runner's Role.
+   *
+   * @default - from its CRD if the app declares that, and else by the rules of English
+   */
+  readonly resource?: string;
+}
+
+/** The object that a task works on. */
+export type TaskTarget = IConstruct | ExternalObject;
+
+/** A Job with one container. */
+export interface JobTaskOptions extends ContainerOptions, JobOptions {}
+
+export interface WaitOptions {
+  /**
+   * A field to wait for in place of readiness, as `'status.version'` or as a list of keys.
+   *
+   * @default - a Job is complete, a workload has rolled out, or any other object is Ready at its current generation
+   */
+  readonly field?: string | readonly (string | number)[];
+
+  /** The value that `field` has to reach. */
+  readonly equals?: string | number | boolean;
+
+  /** @default Duration.minutes(10) */
+  readonly timeout?: Duration;
+}
+
+/**
+ * What a task asks for, as the user gave it. `checkTasks` has to pass before it can be trusted.
+ *
+ * @internal
+ */
+export type TaskDescription =
+  | { readonly kind: 'job'; readonly options: JobTaskOptions }
+  | { readonly kind: 'patch'; readonly options: { readonly target: TaskTarget; readonly patch: object } }
+  | { readonly kind: 'waitFor'; readonly options: WaitOptions & { readonly target: TaskTarget } };
+
+/** One piece of work for the gate. It starts only when the one before it is done. */
+export class Task {
+  /** Runs a container to its end. No later commit interrupts it. */
+  static job(options: JobTaskOptions): Task {
+    return new Task({ kind: 'job', options });
+  }
+
+  /**
+   * Merges fields into a live object, as `kubectl patch` does; `null` removes one. The chart's release is held
+   * meanwhile, and has the last word on every field that it declares.
+   */
+  static patch(target: TaskTarget, patch: object): Task {
+    return new Task({ kind: 'patch', options: { target, patch } });
+  }
+
+  /** Waits until a live object is ready, or until a field of it has a value. */
+  static waitFor(target: TaskTarget, options: WaitOptions = {}): Task {
+    return new Task({ kind: 'waitFor', options: { ...options, target } });
+  }
+
+  /** Tells a task from other values, also when two copies of this package are installed. */
+  readonly isTask = true;
+
+  /** @internal */
+  readonly description: TaskDescription;
+
+  private constructor(description: TaskDescription) {
+    this.description = description;
+  }
+}
+
+/** One task, or several that run in order. */
+export type Tasks = Task | readonly Task[];
+
+/** @internal */
+export function isTask(value: unknown): value is Task {
+  return Object(value).isTask === true;
+}
+
+const task = z.custom<Task>(isTask, 'a Task, such as Task.job({ image, command })');
+
+/**
+ * It does not look inside the tasks: `checkTasks` does.
+ *
+ * @internal
+ */
+export const tasksSchema: z.ZodType<Tasks> = z.union([task, z.array(task)]);
+
+const externalObject = strict<ExternalObject>({
+  apiVersion: text,
+  kind: text,
+  name: text,
+  namespace: z.string().optional(),
+  resource: text.optional(),
+});
+
+/** @internal */
+export const targetSchema: z.ZodType<TaskTarget> = z.union([
+  constructOf(),
+  z
+    .custom((value) => !Construct.isConstruct(value), 'an object')
+    .pipe(externalObject as z.ZodType<ExternalObject, unknown>),
+]);
+
+function isJson(value: unknown): boolean {
+  if (Array.isArray(value)) return value.every(isJson);
+  if (isMap(value)) return Object.getPrototypeOf(value) === Object.prototype && Object.values(value).every(isJson);
+  return (
+    value === undefined || value === null || ['string', 'boolean'].includes(typeof value) || Number.isFinite(value)
+  );
+}
+
+/** @internal */
+export const taskSchemas: Readonly<Record<TaskDescription['kind'], z.ZodType>> = {
+  job: strict<JobTaskOptions>({ ...jobShape, ...containerShape }),
+  patch: z.object({
+    target: targetSchema,
+    // A JSON patch can append, and so is not safe for a runner to repeat after a crash.
+    patch: z.custom(
+      (value) => isMap(value) && isJson(value),
+      'the fields to merge, as plain data: { spec: { paused: true } }',
+    ),
+  }),
+  waitFor: strict<WaitOptions & { target: TaskTarget }>({
+    target: targetSchema,
+    field: z.union([text, z.array(z.union([z.string(), z.int()])).min(1)]).optional(),
+    equals: z.union([z.string(), z.number(), z.boolean()]).optional(),
+    timeout: positiveSeconds.optional(),
+  }).refine(
+    ({ field, equals }) => (field === undefined) === (equals === undefined),
+    "'field' and 'equals' together, or neither",
+  ),
+};

@@ -1,0 +1,45 @@
+import { Chart } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { toKebabCase } from '../../lib/manifest/names';
+import { refuse } from '../core/check';
+import { isUnderGitOpsApp, note, notesOn } from '../core/notes';
+import type { GateBuilder } from './gate-builder';
+
+export type GateWork = (gate: GateBuilder) => void;
+
+/** What the ledger and the commands call a construct: its ids from the chart down, in kebab case. */
+export function nameInChart(construct: IConstruct): string {
+  const { scopes } = construct.node;
+  const ids = scopes.slice(scopes.findLastIndex(Chart.isChart) + 1).map(({ node }) => node.id);
+  return toKebabCase(ids.join('-'));
+}
+
+/** Says whether a construct can have a gate where it stands, and reports why not. */
+export function checkGate(construct: IConstruct, what: string): boolean {
+  const chart = construct.node.scopes.findLast(Chart.isChart);
+  const fault = (message: string, fix: string): false => {
+    refuse(construct, { rule: 'gate/unavailable', message, fix });
+    return false;
+  };
+  if (!isUnderGitOpsApp(construct)) {
+    return fault(
+      `${what} is run by the gate, which needs GitOpsApp.`,
+      "Use 'new GitOpsApp()' in place of 'new App()'.",
+    );
+  }
+  if (!chart) return fault(`${what} has to be inside a chart.`, 'Pass a Chart as its scope.');
+  if (!chart.namespace)
+    return fault(`${what} is run by a Job in its chart's namespace.`, "Set 'namespace' on the chart.");
+  return (
+    nameInChart(construct) !== '' || fault('Its id gives no name for the ledger.', 'Use letters or digits in the id.')
+  );
+}
+
+/** Has `work` called at each synth, in the order in which the chart's constructs were made. */
+export function enlist(construct: IConstruct, work: GateWork): void {
+  note(construct, { work });
+}
+
+export function workOf(construct: IConstruct): GateWork | undefined {
+  return notesOn(construct).work as GateWork | undefined;
+}

@@ -1,0 +1,176 @@
+import { type ApiObject, Chart } from 'cdk8s';
+import type { Construct } from 'constructs';
+import type { z } from 'zod';
+import type { JobTask } from '../../lib/delivery/plan';
+import type { HookPlan, RolloutBase, RolloutStep } from '../../lib/delivery/rollout-plan';
+import { versionHash } from '../../lib/gate/config';
+import { refTo } from '../../lib/gate/object-ref';
+import { flaggerTargetIn, stampVersion } from '../../lib/gate/released';
+import { parseDuration } from '../../lib/manifest/duration';
+import { describe, type FieldPath, type KubeObject, mapAt, typeOf } from '../../lib/manifest/object';
+import { checkAnalysis, DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
+import { webhookSpecs } from '../analysis/webhook-spec';
+import { checkProps, refuse, report } from '../core/check';
+import { apiObjectOf, millisOf } from '../core/values';
+import { checkTasks, declareTasks, type TaskDrafts } from '../gate/declare-tasks';
+import type { GateBuilder } from '../gate/gate-builder';
+import type { Tasks } from '../gate/task';
+import { checkGate, nameInChart } from '../gate/work';
+import { metricPlans } from './metric-plans';
+import type { RolloutOptions, StepOptions, TrafficStep } from './rollout-options';
+
+/** Runs every check on a rollout's props. Gives its target if they can be used. */
+export function checkRollout(
+  rollout: Construct,
+  what: string,
+  schema: z.ZodType,
+  props: RolloutOptions,
+  type: string,
+): ApiObject | undefined {
+  const checks = [
+    checkProps(rollout, schema, props),
+    checkAnalysis(rollout, props),
+    checkTasks(rollout, props),
+    checkGate(rollout, what),
+  ];
+  const target = checks.every(Boolean) ? apiObjectOf(props.target) : undefined;
+  if (!target) return undefined;
+
+  const fault = (message: string, fix: string): undefined => {
+    refuse(rollout, { rule: 'rollout/target', prop: 'target', value: props.target, message, fix });
+    return undefined;
+  };
+  const chart = Chart.of(rollout);
+  if (typeOf(target) !== type) return fault(`${what} cannot move a ${typeOf(target)}.`, `Give a ${type}.`);
+  if (target.chart === chart && target.metadata.namespace === chart.namespace) return target;
+  return fault(
+    "The gate holds only its own chart's release, in its own namespace.",
+    'Put the rollout and its target in one chart and namespace.',
+  );
+}
+
+export type SizedStep = StepOptions & { readonly size: number };
+
+export function sized(steps: readonly TrafficStep[]): SizedStep[] {
+  return steps.map((step) => (typeof step === 'number' ? { size: step } : { ...step, size: step.percent }));
+}
+
+export interface RolloutDraft {
+  readonly props: RolloutOptions;
+  readonly target: ApiObject;
+  readonly steps: readonly SizedStep[];
+  /** The address of the new version alone, if it has one. */
+  readonly url?: string;
+  readonly feed?: { readonly start?: Tasks; readonly stop?: Tasks };
+}
+
+/** Gives the target, now stamped with its version, and what the plans of all kinds of rollout share. */
+export type RolloutCompiler = (
+  gate: GateBuilder,
+) => { readonly target: KubeObject; readonly base: RolloutBase } | undefined;
+
+/** Declares a rollout's tasks, and checks what needs no other object. */
+export function declareRollout(rollout: Construct, draft: RolloutDraft): RolloutCompiler {
+  const { props, url, feed } = draft;
+  const { analysis } = props;
+  const name = nameInChart(rollout);
+  const intervalMs = analysis.interval ? millisOf(analysis.interval) : DEFAULT_INTERVAL_MILLIS;
+  const steps = stepPlans(rollout, draft, intervalMs);
+  const hooks = hookPlans(rollout, draft);
+
+  const declare = (phase: string, tasks: Tasks | undefined, ...prop: FieldPath): TaskDrafts =>
+    declareTasks(rollout, tasks, {
+      phase,
+      name: `${name}-${phase}`,
+      prop,
+      onInstall: false,
+      env: url ? { CANARY_URL: url } : undefined,
+    });
+  const smoke = declare('smoke test', analysis.smokeTests, 'analysis', 'smokeTests');
+  const load = declare('load test', analysis.loadTests, 'analysis', 'loadTests');
+  const [start, stop] = [declare('start', feed?.start, 'feed', 'start'), declare('stop', feed?.stop, 'feed', 'stop')];
+
+  return (gate) => {
+    const target = gate.app.objectOf(draft.target);
+    if (!target || !isFree(gate, rollout, target)) return undefined;
+    const { index } = gate.app;
+    const template = mapAt(target, 'spec', 'template');
+    const version = versionHash(template, gate.namespace, index);
+    stampVersion(target, version);
+
+    const loadTasks = load(gate);
+    const jobs = loadTasks.filter((task): task is JobTask => task.type === 'job');
+    if (jobs.length < loadTasks.length) {
+      const message = 'Only a Job can run beside the rounds.';
+      gate.report(rollout, {
+        rule: 'props/invalid',
+        prop: 'analysis.loadTests',
+        message,
+        fix: 'Give tasks made by Task.job.',
+      });
+    }
+    const base: RolloutBase = {
+      name,
+      retry: gate.retriesOf(name),
+      version,
+      target: refTo(target, index),
+      template: template ?? {},
+      steps,
+      intervalMs,
+      threshold: analysis.threshold,
+      readyTimeoutMs: props.readyTimeout ? millisOf(props.readyTimeout) : 600_000,
+      metrics: metricPlans(gate, rollout, analysis, target.kind === 'Service'),
+      hooks,
+      tasks: { smoke: smoke(gate), load: jobs, start: start(gate), stop: stop(gate) },
+    };
+    return { target, base };
+  };
+}
+
+function stepPlans(rollout: Construct, { steps, props }: RolloutDraft, intervalMs: number): RolloutStep[] {
+  return steps.map(({ size, hold = props.analysis.hold, pause = false }, position) => {
+    const before = steps[position - 1]?.size ?? -1;
+    if (size <= before) {
+      const message = `This step is no larger than the one before it (${before}).`;
+      const fix = "List the steps in rising order. To stay longer at one, give it a 'hold'.";
+      report(rollout, { rule: 'rollout/steps-not-rising', prop: `steps[${position}]`, value: size, message, fix });
+    }
+    return { size, rounds: hold ? Math.ceil(millisOf(hold) / intervalMs) : 1, pause };
+  });
+}
+
+function hookPlans(rollout: Construct, { props, url }: RolloutDraft): HookPlan[] {
+  const specs = webhookSpecs(rollout, props.analysis, (path, _purpose, demand) => {
+    if (!url) demand('url', 'A worker has no address.', 'Give a whole URL.');
+    return `${url}${path}`;
+  });
+  return (specs ?? []).map((spec, position) => {
+    if (spec.muteAlert) {
+      const prop = `analysis.webhooks[${position}].muteAlert`;
+      report(rollout, { rule: 'props/invalid', prop, message: 'Only Flagger has alerts to mute.', fix: 'Remove it.' });
+    }
+    const { name, type = 'rollout', retries = 0, metadata, disableTLS: skipTlsVerify } = spec;
+    return {
+      name,
+      type,
+      url: spec.url,
+      timeoutMs: parseDuration(spec.timeout ?? '') ?? 10_000,
+      retries,
+      metadata,
+      skipTlsVerify,
+    };
+  });
+}
+
+function isFree(gate: GateBuilder, rollout: Construct, target: KubeObject): boolean {
+  const isTaken =
+    gate.rollouts.some((other) => other.target.name === target.metadata.name && other.target.kind === target.kind) ||
+    [...gate.release].some(
+      (object) => object.kind === 'Canary' && flaggerTargetIn(object, gate.release, gate.app.index) === target,
+    );
+  if (isTaken) {
+    const message = `${describe(target)} already has a rollout or a Canary, and the two would fight over it.`;
+    gate.report(rollout, { rule: 'rollout/target', prop: 'target', message, fix: 'Keep one of them.' });
+  }
+  return !isTaken;
+}

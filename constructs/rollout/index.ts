@@ -1,0 +1,11 @@
+export { KnativeRollout, type KnativeRolloutProps } from './knative-rollout';
+export { ReplicaRollout, type ReplicaRolloutProps } from './replica-rollout';
+export type {
+  RequestMetrics,
+  RolloutAnalysis,
+  RolloutOptions,
+  RolloutPrometheus,
+  StepOptions,
+  TrafficStep,
+} from './rollout-options';
+export { WorkerRollout, type WorkerRolloutProps, type WorkerStep } from './worker-rollout';

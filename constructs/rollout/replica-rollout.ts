@@ -1,0 +1,193 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct, type IConstruct } from 'constructs';
+import { z } from 'zod';
+import { canaryPods, shareOf } from '../../lib/delivery/pod-share';
+import type { RolloutBase } from '../../lib/delivery/rollout-plan';
+import {
+  canaryDeployment,
+  canaryLabels,
+  canaryService,
+  labelsOutside,
+  podLabelsOf,
+  type Scaling,
+  selects,
+} from '../../lib/gate/canary-objects';
+import { PREFIX, withSuffix } from '../../lib/manifest/names';
+import { describe, ensureMap, type KubeObject, listAt, mapAt, numberAt, typeOf } from '../../lib/manifest/object';
+import { count, port, strict, text } from '../../lib/props/schema';
+import { adapt, declareObject } from '../core/declare';
+import { apiObjectOf, constructOf } from '../core/values';
+import type { GateBuilder } from '../gate/gate-builder';
+import { enlist } from '../gate/work';
+import { checkRollout, declareRollout, sized } from './declare-rollout';
+import { canaryPodSpec, checkCanaryLabels, DEPLOYMENT, leaveToAutoscaler } from './pod-rollout';
+import { type RolloutOptions, rolloutShape, type TrafficStep, trafficSteps } from './rollout-options';
+
+export interface ReplicaRolloutProps extends RolloutOptions {
+  /** The canary's share, in rising order. It gets the number of pods that comes nearest, and never none. */
+  readonly steps: readonly TrafficStep[];
+
+  /**
+   * The port of a ClusterIP Service, named like the target, that is declared for you. With `service`, the port of that
+   * Service which tests call.
+   *
+   * @default - needed unless `service` is given, and then 80
+   */
+  readonly port?: number;
+
+  /**
+   * The container port, by number or name, behind the Service that is declared for you.
+   *
+   * @default - the same as `port`
+   */
+  readonly targetPort?: number | string;
+
+  /**
+   * Your own Service, whose selector the canary pods will match. Use this for a Deployment that is already live.
+   *
+   * @default - one is declared for you
+   */
+  readonly service?: IConstruct;
+
+  /**
+   * The most canary pods. Stable pods are never scaled down, so a share above half needs more than there are of those.
+   *
+   * @default - as many as there are stable pods
+   */
+  readonly maxCanaryPods?: number;
+}
+
+const schema = strict<ReplicaRolloutProps>({
+  ...rolloutShape('Deployment'),
+  steps: trafficSteps(1, 99),
+  port: port.optional(),
+  targetPort: z.union([port, text]).optional(),
+  service: constructOf('Service').optional(),
+  maxCanaryPods: count.min(1).optional(),
+})
+  .refine(({ port, service }) => (port ?? service) !== undefined, {
+    path: ['port'],
+    error: "a port, or your own 'service'",
+  })
+  .refine(({ targetPort, service }) => targetPort === undefined || !service, {
+    path: ['targetPort'],
+    error: "no value beside 'service'",
+  });
+
+/** By which our Service selects stable and canary pods alike. */
+const SERVICE_LABEL = `${PREFIX}service`;
+
+/** How far, in percentage points, a step may be missed without a warning. */
+const TOLERANCE = 5;
+
+/** A canary with no mesh and no ingress: its share of the traffic is its share of the pods behind one Service. */
+export class ReplicaRollout extends Construct {
+  /** The Service in front of both versions. It is missing only when the props were refused. */
+  readonly service?: ApiObject;
+
+  constructor(scope: Construct, id: string, props: ReplicaRolloutProps) {
+    super(scope, id);
+    const deployment = checkRollout(this, 'A ReplicaRollout', schema, props, DEPLOYMENT);
+    if (!deployment) return;
+
+    const shared = apiObjectOf(props.service) ?? this.declareService(deployment, props);
+    this.service = shared;
+    const canaryName = withSuffix(deployment.name, 'canary');
+    const url = `http://${canaryName}.${deployment.metadata.namespace}:${props.port ?? 80}`;
+    const compile = declareRollout(this, { props, target: deployment, steps: sized(props.steps), url });
+
+    enlist(this, (gate) => {
+      const { target, base } = compile(gate) ?? {};
+      const service = gate.app.objectOf(shared);
+      if (!target || !base || !service) return;
+      const scaling = leaveToAutoscaler(gate, target);
+      const selector = mapAt(service, 'spec', 'selector');
+      const labels = canaryLabels(target, selector, scaling.autoscaler !== undefined);
+      const podSpec = canaryPodSpec(gate, this, target);
+
+      const isCalled = base.tasks.smoke.length + base.tasks.load.length + base.hooks.length > 0;
+      const isPreviewed = base.tasks.smoke.length > 0 || base.hooks.some(({ type }) => type === 'pre-rollout');
+      const services = isPreviewed ? gate.app.index.inNamespace('core/Service', gate.namespace) : [];
+      const hidden = labelsOutside(
+        labels,
+        services.map((one) => mapAt(one, 'spec', 'selector')),
+      );
+
+      this.checkService(gate, target, service, isCalled ? { name: canaryName, port: props.port ?? 80 } : undefined);
+      this.checkShares(gate, base, scaling, props.maxCanaryPods);
+      checkCanaryLabels(gate, this, target, labels, scaling);
+      gate.rollouts.push({
+        type: 'replica',
+        ...base,
+        canary: canaryDeployment(target, 'canary', podSpec, labels, base.readyTimeoutMs),
+        preview: isPreviewed ? canaryDeployment(target, 'preview', podSpec, hidden, base.readyTimeoutMs) : undefined,
+        canaryService: isCalled ? canaryService(canaryName, service, labels) : undefined,
+        cap: props.maxCanaryPods,
+        replaceStable: false,
+        autoscaled: scaling.autoscaler !== undefined,
+      });
+    });
+  }
+
+  private declareService(deployment: ApiObject, { port, targetPort = port }: ReplicaRolloutProps): ApiObject {
+    const selector = { [SERVICE_LABEL]: deployment.name };
+    adapt(deployment, (object) => Object.assign(ensureMap(object, 'spec', 'template', 'metadata', 'labels'), selector));
+    const spec = { type: 'ClusterIP', selector, ports: [{ name: 'http', port, targetPort }] };
+    const manifest = { apiVersion: 'v1', kind: 'Service', metadata: { name: deployment.name }, spec };
+    return declareObject(this, 'Resource', manifest, { props: { 'metadata.name': 'target!' } });
+  }
+
+  private checkService(
+    gate: GateBuilder,
+    target: KubeObject,
+    service: KubeObject,
+    called?: { name: string; port: number },
+  ): void {
+    const fault = (prop: string, message: string, fix: string): void =>
+      gate.report(this, { rule: 'rollout/service', prop, message, fix });
+    const isBeside = typeOf(service) === 'core/Service' && service.metadata.namespace === gate.namespace;
+    if (!isBeside || !selects(mapAt(service, 'spec', 'selector'), podLabelsOf(target))) {
+      fault(
+        'service',
+        `${describe(service)} does not select the pods of ${describe(target)}.`,
+        'Give the Service that its clients call.',
+      );
+    }
+    if (!called) return;
+
+    const ports = listAt(service, 'spec', 'ports').map((entry) => numberAt(entry, 'port'));
+    if (!ports.includes(called.port)) {
+      fault(
+        'port',
+        `Tests would call port ${called.port}, which ${describe(service)} does not have.`,
+        `Set 'port' to ${ports.join(' or ')}.`,
+      );
+    }
+    if (gate.app.index.get('core/Service', gate.namespace, called.name)) {
+      fault(
+        'target',
+        `The runner makes the Service '${called.name}' for tests, and the app declares one too.`,
+        'Rename or remove that Service.',
+      );
+    }
+  }
+
+  private checkShares(gate: GateBuilder, { steps }: RolloutBase, { min, max }: Scaling, cap: number | undefined): void {
+    for (const [position, { size }] of steps.entries()) {
+      const misses = [Math.max(min, 1), max].map((stable) => {
+        const pods = canaryPods(size, stable, cap);
+        return { stable, pods, share: Math.round(shareOf(pods, stable)) };
+      });
+      const miss = misses.find(({ share }) => Math.abs(share - size) > TOLERANCE);
+      if (!miss) continue;
+      gate.report(this, {
+        rule: 'rollout/step-not-met',
+        severity: 'warning',
+        prop: `steps[${position}]`,
+        value: size,
+        message: `Beside ${miss.stable} stable ${miss.stable === 1 ? 'pod' : 'pods'}, this step is ${miss.share}%: ${miss.pods} of ${miss.pods + miss.stable}.`,
+        fix: `Write ${miss.share}, or ${miss.pods >= (cap ?? miss.stable) && miss.share < size ? "raise 'maxCanaryPods'" : 'run more stable pods'}.`,
+      });
+    }
+  }
+}

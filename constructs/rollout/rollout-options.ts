@@ -1,0 +1,147 @@
+import type { Duration } from 'cdk8s';
+import type { IConstruct } from 'constructs';
+import { z } from 'zod';
+import { type Shape, strict, text } from '../../lib/props/schema';
+import { type Analysis, analysisShape } from '../analysis/analysis';
+import { type PrometheusServer, prometheusServerShape } from '../analysis/metric';
+import { constructOf, positiveSeconds, type Reference, referenceTo } from '../core/values';
+import { type Tasks, tasksSchema } from '../gate/task';
+
+/** The histogram in which an application times its requests, and the labels that Prometheus gives it. */
+export interface RequestMetrics {
+  /** @default 'http_request_duration_seconds' */
+  readonly histogram?: string;
+  /** @default 'seconds' */
+  readonly unit?: 'seconds' | 'milliseconds';
+  /** @default 'status' */
+  readonly statusLabel?: string;
+  /** @default 'pod' */
+  readonly podLabel?: string;
+  /** @default 'namespace' */
+  readonly namespaceLabel?: string;
+}
+
+export interface RolloutPrometheus extends PrometheusServer {
+  /**
+   * The authority that signed the server's certificate, under `key` or else `ca.crt`.
+   *
+   * @default - the public authorities
+   */
+  readonly ca?: ({ readonly secret: Reference } | { readonly configMap: Reference }) & { readonly key?: string };
+}
+
+/** An analysis that the gate runs. */
+export interface RolloutAnalysis extends Analysis {
+  /**
+   * How long each step has to pass its rounds.
+   *
+   * @default - one round
+   */
+  readonly hold?: Duration;
+
+  /**
+   * Run once the new version is ready and before it gets any load. One failure rejects it. A Job finds its address in
+   * `CANARY_URL`; a worker has none.
+   *
+   * @default - none
+   */
+  readonly smokeTests?: Tasks;
+
+  /**
+   * Jobs that run beside the rounds, so that the metrics have data. One that ends is started again, and one that fails
+   * also fails the round. They get `CANARY_URL` too.
+   *
+   * @default - none
+   */
+  readonly loadTests?: Tasks;
+
+  /**
+   * The server for every metric that names none.
+   *
+   * @default - the app's `cluster.prometheus`, with no credentials
+   */
+  readonly prometheus?: RolloutPrometheus;
+
+  /**
+   * The application's own series that `Metric.successRate` and `Metric.latency` read.
+   *
+   * @default - for Knative, those of the ingress or queue-proxy as `cluster.knative` says; else each default here
+   */
+  readonly requestMetrics?: RequestMetrics;
+}
+
+export interface StepOptions {
+  /** @default - the `hold` of the analysis */
+  readonly hold?: Duration;
+
+  /**
+   * Stays at this step, with the rounds going on, until `rollouts promote` is run and committed.
+   *
+   * @default false
+   */
+  readonly pause?: boolean;
+}
+
+/** A percentage of the traffic for the new version. */
+export type TrafficStep = number | (StepOptions & { readonly percent: number });
+
+export interface RolloutOptions {
+  /** The workload, in the same chart. Git declares its end state, which Flux applies once the rollout has passed. */
+  readonly target: IConstruct;
+
+  readonly analysis: RolloutAnalysis;
+
+  /**
+   * Rejects a new version that is not ready, or whose step is not served, for this long.
+   *
+   * @default Duration.minutes(10)
+   */
+  readonly readyTimeout?: Duration;
+}
+
+const promName = z
+  .string()
+  .regex(/^[A-Za-z_][\w:]*$/, "a Prometheus name of letters, digits and '_'")
+  .optional();
+
+/** @internal */
+export const stepShape: Shape<StepOptions> = { hold: positiveSeconds.optional(), pause: z.boolean().optional() };
+
+/** @internal */
+export function trafficSteps(lowest: number, highest: number): z.ZodType<readonly TrafficStep[]> {
+  const percent = z.int().min(lowest).max(highest);
+  return z.array(z.union([percent, strict<Exclude<TrafficStep, number>>({ ...stepShape, percent })])).min(1);
+}
+
+/** @internal */
+export function rolloutShape(kind: string): Shape<RolloutOptions> {
+  return {
+    target: constructOf(kind),
+    analysis: strict<RolloutAnalysis>({
+      ...analysisShape,
+      hold: positiveSeconds.optional(),
+      smokeTests: tasksSchema.optional(),
+      loadTests: tasksSchema.optional(),
+      prometheus: strict<RolloutPrometheus>({
+        ...prometheusServerShape,
+        ca: z
+          .union([
+            strict<{ secret: Reference; key?: string }>({ secret: referenceTo('Secret'), key: text.optional() }),
+            strict<{ configMap: Reference; key?: string }>({
+              configMap: referenceTo('ConfigMap'),
+              key: text.optional(),
+            }),
+          ])
+          .optional(),
+      }).optional(),
+      requestMetrics: strict<RequestMetrics>({
+        histogram: promName,
+        unit: z.enum(['seconds', 'milliseconds']).optional(),
+        statusLabel: promName,
+        podLabel: promName,
+        namespaceLabel: promName,
+      }).optional(),
+    }),
+    readyTimeout: positiveSeconds.optional(),
+  };
+}

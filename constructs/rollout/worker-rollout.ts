@@ -1,0 +1,149 @@
+import { Construct } from 'constructs';
+import { z } from 'zod';
+import { workerPods } from '../../lib/delivery/pod-share';
+import type { RolloutBase } from '../../lib/delivery/rollout-plan';
+import { canaryDeployment, canaryLabels, overrideEnv, type Scaling } from '../../lib/gate/canary-objects';
+import { describe, ensureMap, type JsonObject } from '../../lib/manifest/object';
+import { count, strict } from '../../lib/props/schema';
+import type { GateBuilder } from '../gate/gate-builder';
+import { type Tasks, tasksSchema } from '../gate/task';
+import { enlist } from '../gate/work';
+import { type EnvValue, envSchema, envSpec } from '../pod/container';
+import { checkRollout, declareRollout, type SizedStep } from './declare-rollout';
+import { canaryPodSpec, checkCanaryLabels, DEPLOYMENT, leaveToAutoscaler } from './pod-rollout';
+import { type RolloutOptions, rolloutShape, type StepOptions, stepShape } from './rollout-options';
+
+/** A number of canary pods. */
+export interface WorkerStep extends StepOptions {
+  readonly pods: number;
+}
+
+export interface WorkerRolloutProps extends RolloutOptions {
+  /** The canary's pods in rising order, or `add` more at each step until there are `upTo`. */
+  readonly steps: readonly WorkerStep[] | { readonly add: number; readonly upTo: number };
+
+  /**
+   * The most stable and canary pods together during the analysis, such as the partitions of a Kafka topic.
+   * The canary gets what the stable pods leave.
+   *
+   * @default - no limit
+   */
+  readonly maxPods?: number;
+
+  /**
+   * Scales the target down by one pod for each canary pod, and back up on a rollback. Not beside an autoscaler.
+   *
+   * @default false
+   */
+  readonly replaceStable?: boolean;
+
+  /**
+   * Variables that the canary's containers alone get, such as the name of a queue of its own.
+   *
+   * @default - the canary takes from the same queue
+   */
+  readonly canaryEnv?: Readonly<Record<string, EnvValue>>;
+
+  /**
+   * `start` runs once the first canary pods are ready. `stop` runs when the analysis ends, however it ends.
+   *
+   * @default - nothing is run
+   */
+  readonly feed?: { readonly start?: Tasks; readonly stop?: Tasks };
+}
+
+const pods = count.min(1).max(1000);
+const schema = strict<WorkerRolloutProps>({
+  ...rolloutShape('Deployment'),
+  steps: z.union([
+    z.array(strict<WorkerStep>({ ...stepShape, pods })).min(1),
+    strict<{ add: number; upTo: number }>({ add: pods, upTo: pods }),
+  ]),
+  maxPods: count.min(1).optional(),
+  replaceStable: z.boolean().optional(),
+  canaryEnv: envSchema.optional(),
+  feed: strict<NonNullable<WorkerRolloutProps['feed']>>({
+    start: tasksSchema.optional(),
+    stop: tasksSchema.optional(),
+  }).optional(),
+});
+
+/** A canary for queue consumers: a few pods of the new version work beside the old, and more as their analysis passes. */
+export class WorkerRollout extends Construct {
+  constructor(scope: Construct, id: string, props: WorkerRolloutProps) {
+    super(scope, id);
+    const deployment = checkRollout(this, 'A WorkerRollout', schema, props, DEPLOYMENT);
+    if (!deployment) return;
+
+    const { maxPods, replaceStable = false, canaryEnv, feed } = props;
+    const compile = declareRollout(this, { props, target: deployment, steps: stepsOf(props), feed });
+
+    enlist(this, (gate) => {
+      const { target, base } = compile(gate) ?? {};
+      if (!target || !base) return;
+      const scaling = leaveToAutoscaler(gate, target);
+      // Flux gives the pods back at the promotion, and only if Git says how many.
+      if (replaceStable && !scaling.autoscaler) ensureMap(target, 'spec').replicas ??= 1;
+      const labels = canaryLabels(target, undefined, scaling.autoscaler !== undefined);
+      const podSpec = canaryPodSpec(
+        gate,
+        this,
+        target,
+        (spec) => canaryEnv && overrideEnv(spec, envSpec(canaryEnv) as JsonObject[]),
+      );
+
+      this.checkRoom(gate, base, scaling, props);
+      checkCanaryLabels(gate, this, target, labels, scaling);
+      const canary = canaryDeployment(target, 'canary', podSpec, labels, base.readyTimeoutMs);
+      gate.rollouts.push({
+        type: 'worker',
+        ...base,
+        canary,
+        cap: maxPods,
+        replaceStable,
+        autoscaled: scaling.autoscaler !== undefined,
+      });
+    });
+  }
+
+  private checkRoom(
+    gate: GateBuilder,
+    { steps }: RolloutBase,
+    { autoscaler, min, max }: Scaling,
+    props: WorkerRolloutProps,
+  ): void {
+    const { maxPods, replaceStable = false } = props;
+    if (replaceStable && autoscaler) {
+      const message = `${describe(autoscaler)} would scale the stable pods back up.`;
+      gate.report(this, { rule: 'rollout/no-room', prop: 'replaceStable', message, fix: "Remove 'replaceStable'." });
+      return;
+    }
+    if (workerPods(1, min, replaceStable, maxPods).canary === 0) {
+      const message = `${min} stable pods leave no room for a canary, so every release would be rejected.`;
+      const fix = `Raise 'maxPods', or ${autoscaler ? "lower the autoscaler's minimum" : 'set replaceStable: true'}.`;
+      gate.report(this, { rule: 'rollout/no-room', prop: 'maxPods', value: maxPods, message, fix });
+      return;
+    }
+
+    const short = steps.find(({ size }) => workerPods(size, max, replaceStable, maxPods).canary < size);
+    if (!short) return;
+    const { canary } = workerPods(short.size, max, replaceStable, maxPods);
+    gate.report(this, {
+      rule: 'rollout/step-not-met',
+      severity: 'warning',
+      prop: 'steps',
+      message:
+        `With ${max} stable pods${autoscaler ? ", the autoscaler's maximum," : ''} the step of ${short.size} gets ${canary}` +
+        `${canary === 0 ? ", and the release is rejected if that lasts for 'readyTimeout'" : ''}.`,
+      fix: replaceStable ? 'End the steps sooner.' : "End the steps sooner, run fewer stable pods, or raise 'maxPods'.",
+    });
+  }
+}
+
+function stepsOf({ steps }: WorkerRolloutProps): SizedStep[] {
+  if (!('add' in steps)) return steps.map(({ pods, ...options }) => ({ ...options, size: pods }));
+  const { add, upTo } = steps;
+  return Array.from({ length: Math.ceil(upTo / add) }, (_, position) => ({
+    size: Math.min(upTo, add * (position + 1)),
+  }));
+}

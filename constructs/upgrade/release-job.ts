@@ -1,0 +1,83 @@
+import { ApiObject } from 'cdk8s';
+import { Construct, type IConstruct } from 'constructs';
+import { z } from 'zod';
+import { versionHash } from '../../lib/gate/config';
+import { contentHash } from '../../lib/manifest/hash';
+import { type KubeObject, mapAt } from '../../lib/manifest/object';
+import { podTemplatePath } from '../../lib/manifest/pod-template';
+import { strict } from '../../lib/props/schema';
+import { checkProps } from '../core/check';
+import { apiObjectOf, constructOf } from '../core/values';
+import type { GateBuilder } from '../gate/gate-builder';
+import { declareTemplate, finishTemplate, type JobOptions, jobShape } from '../gate/job-options';
+import { checkGate, enlist, nameInChart } from '../gate/work';
+import { type ContainerOptions, containerShape } from '../pod/container';
+import { POD_PROPS } from '../pod/pod';
+
+export interface ReleaseJobProps extends JobOptions {
+  readonly container: ContainerOptions;
+
+  /**
+   * `before` holds the chart's release until the Job has succeeded. `after` runs it once the release has rolled out,
+   * and holds the charts that depend on this one.
+   *
+   * @default 'before'
+   */
+  readonly when?: 'before' | 'after';
+
+  /**
+   * Objects whose change runs the Job again, such as the workload that a smoke test calls.
+   *
+   * @default - it runs again only when it, or a ConfigMap that it uses, changes
+   */
+  readonly triggers?: readonly IConstruct[];
+}
+
+const schema = strict<ReleaseJobProps>({
+  ...jobShape,
+  container: strict<ContainerOptions>(containerShape),
+  when: z.enum(['before', 'after']).optional(),
+  triggers: z.array(constructOf()).optional(),
+});
+
+/** A Job that runs once for each change of itself, before or after its chart's release. Several run in the order of the code. */
+export class ReleaseJob extends Construct {
+  /** The Job as it stands in Git: suspended, as a template for the copy that runs. Synth adds a hash to its name. */
+  readonly apiObject: ApiObject;
+
+  constructor(scope: Construct, id: string, props: ReleaseJobProps) {
+    super(scope, id);
+    const name = nameInChart(this);
+    const isSound = [checkProps(this, schema, props), checkGate(this, 'A ReleaseJob')].every(Boolean);
+    if (!isSound) {
+      this.apiObject = new ApiObject(this, 'Resource', {
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        metadata: { name: name || 'job' },
+      });
+      return;
+    }
+
+    const stage = props.when === 'after' ? 'finish' : 'gate';
+    const place = { id: 'Resource', name, stage, onInstall: stage === 'gate', props: POD_PROPS } as const;
+    this.apiObject = declareTemplate(this, place, props.container, props);
+
+    enlist(this, (gate) => {
+      const job = gate.app.objectOf(this.apiObject);
+      if (!job) return;
+      const triggers = (props.triggers ?? []).flatMap((trigger) => apiObjectOf(trigger) ?? []);
+      const checksum = contentHash(
+        [job, ...triggers.map(gate.app.objectOf)].map((object) => fingerprint(gate, object)),
+      );
+      const task = { ...finishTemplate(gate, this, job, stage, props), id: 'job', checksum };
+      gate.steps[stage].push({ type: 'job', name, retry: gate.retriesOf(name), task });
+    });
+  }
+}
+
+/** Of a workload, its pods and their config, so that scaling it or a longer timeout is no change. */
+function fingerprint(gate: GateBuilder, object: KubeObject | undefined): string {
+  const path = object && podTemplatePath(object);
+  if (!path) return contentHash({ ...object, metadata: undefined });
+  return versionHash({ spec: mapAt(object, ...path, 'spec') }, object.metadata.namespace, gate.app.index);
+}

@@ -1,0 +1,224 @@
+import { Construct } from 'constructs';
+import { z } from 'zod';
+import type { VersionPlan } from '../../lib/delivery/plan';
+import { compareVersions } from '../../lib/delivery/version-path';
+import { contentHash } from '../../lib/manifest/hash';
+import type { FieldPath } from '../../lib/manifest/object';
+import { type Shape, strict, text } from '../../lib/props/schema';
+import { suggest } from '../../lib/props/suggest';
+import { checkProps, report } from '../core/check';
+import { checkTasks, declareTasks, resolveTarget, type TaskDrafts } from '../gate/declare-tasks';
+import type { GateBuilder } from '../gate/gate-builder';
+import { type Tasks, type TaskTarget, targetSchema, tasksSchema } from '../gate/task';
+import { checkGate, enlist, nameInChart } from '../gate/work';
+
+/** The tasks of one hop. Each phase starts when the one before it is done, and by default has none. */
+export interface UpgradePhases {
+  readonly pre?: Tasks;
+  readonly upgrade?: Tasks;
+  readonly post?: Tasks;
+}
+
+/** What takes something to a version, and what takes it back. */
+export interface UpgradeTasks extends UpgradePhases {
+  /**
+   * The way from this version to the one listed before it. Give `{}` where there is nothing to undo.
+   *
+   * @default - a commit that goes below this version is refused
+   */
+  readonly down?: UpgradePhases;
+}
+
+export interface UpgradeVersion extends UpgradeTasks {
+  readonly version: string;
+
+  /**
+   * The oldest version from which these tasks work too. A cluster that is there, or nearer, skips those in between.
+   *
+   * @default - only the version listed before this one
+   */
+  readonly from?: string;
+
+  /**
+   * The tasks of several parts, by name. Every part ends a phase before any starts the next, and ends this version
+   * before any starts another. Going down takes the parts in reverse, and needs `down` on each.
+   *
+   * @default - none
+   */
+  readonly components?: Readonly<Record<string, UpgradeTasks>>;
+
+  /**
+   * The checksum that a gate has named when it refused an edit or an insertion of this version. Clusters that are past
+   * it then go on without running it again. A further edit is refused anew.
+   *
+   * @default - none
+   */
+  readonly accept?: string;
+}
+
+export interface UpgradeProps {
+  /** Where this commit wants every cluster to be. */
+  readonly to: string;
+
+  /** Oldest first. Versions that every cluster has passed can be dropped from the start. */
+  readonly versions: readonly UpgradeVersion[];
+
+  /** What a cluster with no ledger does: `run` every version from the first, or `skip` to `to` and run nothing. */
+  readonly onInstall: 'run' | 'skip';
+
+  /**
+   * The version of what was there before this upgrade was declared. A cluster with no ledger starts from it; with
+   * `ifExists`, only one that has that object does, and a new one follows `onInstall`.
+   *
+   * @default - every cluster with no ledger follows `onInstall`
+   */
+  readonly baseline?: string | { readonly version: string; readonly ifExists: TaskTarget };
+
+  /**
+   * A version whose unfinished hop you have undone by hand. A cluster that can neither finish nor undo it forgets it.
+   *
+   * @default - such a cluster refuses the commit
+   */
+  readonly abandon?: string;
+}
+
+const PHASES = ['pre', 'upgrade', 'post'] as const;
+
+const version = z
+  .string()
+  .regex(/^\w[\w.+-]{0,62}$/, "at most 63 letters, digits, '.', '_', '+' and '-', such as '1.2'");
+const tasks = tasksSchema.optional();
+const phases: Shape<UpgradePhases> = { pre: tasks, upgrade: tasks, post: tasks };
+const upAndDown: Shape<UpgradeTasks> = { ...phases, down: strict<UpgradePhases>(phases).optional() };
+const componentName = z.string().regex(/^[A-Za-z][\w-]*$/, "a name of letters, digits, '_' and '-'");
+
+const schema = strict<UpgradeProps>({
+  to: version,
+  versions: z
+    .array(
+      strict<UpgradeVersion>({
+        ...upAndDown,
+        version,
+        from: version.optional(),
+        components: z.record(componentName, strict<UpgradeTasks>(upAndDown)).optional(),
+        accept: text.optional(),
+      }),
+    )
+    .min(1),
+  onInstall: z.enum(['run', 'skip']),
+  baseline: z
+    .union([version, strict<{ version: string; ifExists: TaskTarget }>({ version, ifExists: targetSchema })])
+    .optional(),
+  abandon: version.optional(),
+});
+
+/**
+ * Takes each cluster from the version in its ledger to `to`, one version at a time, and holds the chart's release until
+ * it is there.
+ */
+export class Upgrade extends Construct {
+  constructor(scope: Construct, id: string, props: UpgradeProps) {
+    super(scope, id);
+    const checks = [checkProps(this, schema, props), checkTasks(this, props), checkGate(this, 'An Upgrade')];
+    if (!checks.every(Boolean)) return;
+
+    const { to, onInstall, abandon } = props;
+    const baseline =
+      typeof props.baseline === 'string' ? { version: props.baseline, ifExists: undefined } : props.baseline;
+    checkVersions(this, props, baseline?.version);
+
+    // With a plain baseline, no cluster is ever taken for a new one.
+    const installs = onInstall === 'run' && (!baseline || baseline.ifExists !== undefined);
+    const last = props.versions.findIndex((one) => one.version === to);
+    const drafts = props.versions.map((one, position) =>
+      declareVersion(this, one, position, installs && position <= last),
+    );
+
+    const name = nameInChart(this);
+    enlist(this, (gate) => {
+      const ifExists = baseline?.ifExists && resolveTarget(gate, baseline.ifExists).target;
+      gate.steps.gate.push({
+        ...{ type: 'upgrade', name, retry: gate.retriesOf(name), to, onInstall, abandon },
+        baseline: baseline && { version: baseline.version, ifExists },
+        versions: drafts.map((draft) => draft(gate)),
+      });
+    });
+  }
+}
+
+function declareVersion(
+  upgrade: Upgrade,
+  given: UpgradeVersion,
+  position: number,
+  onInstall: boolean,
+): (gate: GateBuilder) => VersionPlan {
+  const { version, from, accept, components = {} } = given;
+  const parts: { name: string; tasks: UpgradeTasks; prop: FieldPath }[] = [
+    { name: '', tasks: given, prop: ['versions', position] },
+    ...Object.entries(components).map(([name, tasks]) => ({
+      name,
+      tasks,
+      prop: ['versions', position, 'components', name],
+    })),
+  ];
+
+  const declare = (direction: 'up' | 'down'): TaskDrafts[] =>
+    PHASES.flatMap((phase) =>
+      (direction === 'up' ? parts : parts.toReversed()).map(({ name, tasks, prop }) => {
+        const [way, phases] = direction === 'up' ? [[], tasks] : [['down'], tasks.down];
+        return declareTasks(upgrade, phases?.[phase], {
+          phase: name ? `${phase} of ${name}` : phase,
+          name: [nameInChart(upgrade), version, name, ...way, phase].filter(Boolean).join('-'),
+          prop: [...prop, ...way, phase],
+          onInstall: onInstall && direction === 'up',
+        });
+      }),
+    );
+
+  // A version that is made of components alone needs no `down` of its own.
+  const needing = parts.filter(({ name, tasks }) => name || parts.length === 1 || PHASES.some((phase) => tasks[phase]));
+  const lacking = needing.find(({ tasks }) => !tasks.down);
+  if (lacking && parts.some(({ tasks }) => tasks.down)) {
+    report(upgrade, {
+      rule: 'upgrade/partial-down',
+      prop: `versions[${position}]${lacking.name && `.components.${lacking.name}`}.down`,
+      message: `Only some parts of version ${version} have a way down, so it could never be taken.`,
+      fix: "Give this part 'down' too; 'down: {}' says that it has nothing to undo.",
+    });
+  }
+
+  const [up, down] = [declare('up'), declare('down')];
+  return (gate) => {
+    const [upTasks, downTasks] = [up, down].map((drafts) => drafts.flatMap((draft) => draft(gate)));
+    const checksum = contentHash(upTasks?.map((task) => task.checksum));
+    return { version, from, accept, checksum, up: upTasks ?? [], down: lacking ? undefined : downTasks };
+  };
+}
+
+function checkVersions(upgrade: Upgrade, { to, versions }: UpgradeProps, baseline: string | undefined): void {
+  const listed = new Map<string, number>();
+  const mustBeListed = (prop: string, value: string | undefined, where: string): void => {
+    if (value === undefined || listed.has(value)) return;
+    const meant = suggest(value, listed.keys());
+    const fix = `Add it, or name one that is${meant ? `, such as '${meant}'` : ''}.`;
+    report(upgrade, { rule: 'upgrade/unknown-version', prop, value, message: `This version is not ${where}.`, fix });
+  };
+
+  let previous = '';
+  for (const [position, { version, from }] of versions.entries()) {
+    const fault = { prop: `versions[${position}].version`, value: version };
+    const order = compareVersions(previous, version);
+    if (listed.has(version) || order === 0) {
+      const message = 'This version is listed twice, so the ledger could not tell where a cluster is.';
+      report(upgrade, { rule: 'upgrade/duplicate-version', ...fault, message, fix: 'Merge the two, or rename one.' });
+    } else if (order > 0) {
+      const message = `It is listed after ${previous}, and versions run in the order of the list.`;
+      report(upgrade, { rule: 'upgrade/version-order', ...fault, message, fix: 'List the oldest first.' });
+    }
+    mustBeListed(`versions[${position}].from`, from, 'listed before this one');
+    listed.set(version, position);
+    previous = version;
+  }
+  mustBeListed('to', to, "in 'versions'");
+  mustBeListed('baseline', baseline, "in 'versions'");
+}

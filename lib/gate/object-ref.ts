@@ -1,0 +1,38 @@
+import type { ObjectRef } from '../delivery/plan';
+import { type KubeObject, textAt, typeOf } from '../manifest/object';
+import type { ObjectIndex } from '../manifest/object-index';
+import { scopeOf } from '../manifest/scope';
+
+type Partly = Omit<ObjectRef, 'resource'> & { readonly resource?: string };
+
+function definitionsByType(index: ObjectIndex): Map<string, KubeObject> {
+  const definitions = index.ofType('apiextensions.k8s.io/CustomResourceDefinition');
+  return new Map(
+    definitions.map((crd) => [`${textAt(crd, 'spec', 'group')}/${textAt(crd, 'spec', 'names', 'kind')}`, crd]),
+  );
+}
+
+/** Fills in a kind's plural, from its CRD where the app has that, and drops the namespace of a kind that has none. */
+export function completeRef({ apiVersion, kind, name, namespace, resource }: Partly, index: ObjectIndex): ObjectRef {
+  const type = typeOf({ apiVersion, kind });
+  const crd = index.derive(definitionsByType).get(type);
+  const isClusterWide = namespace === '' || scopeOf(type) === 'cluster' || textAt(crd, 'spec', 'scope') === 'Cluster';
+  return {
+    apiVersion,
+    kind,
+    resource: resource ?? textAt(crd, 'spec', 'names', 'plural') ?? pluralOf(kind),
+    namespace: isClusterWide ? undefined : namespace,
+    name,
+  };
+}
+
+export function refTo({ apiVersion, kind, metadata }: KubeObject, index: ObjectIndex): ObjectRef {
+  return completeRef({ apiVersion, kind, name: metadata.name, namespace: metadata.namespace }, index);
+}
+
+function pluralOf(kind: string): string {
+  const word = kind.toLowerCase();
+  if (word === 'endpoints') return word;
+  if (/[^aeiou]y$/.test(word)) return `${word.slice(0, -1)}ies`;
+  return /(s|x|ch|sh)$/.test(word) ? `${word}es` : `${word}s`;
+}

@@ -1,0 +1,54 @@
+import { VERSION } from '../delivery/conventions';
+import type { Condition } from '../delivery/plan';
+import { ensureMap, type KubeObject, mapAt, textAt, typeOf } from '../manifest/object';
+import type { ObjectIndex } from '../manifest/object-index';
+import { versionHash } from './config';
+import { refTo } from './object-ref';
+
+const AWAITED_TYPES = new Set([
+  'apps/Deployment',
+  'apps/StatefulSet',
+  'apps/DaemonSet',
+  'serving.knative.dev/Service',
+  'serving.knative.dev/Route',
+  'helm.toolkit.fluxcd.io/HelmRelease',
+]);
+
+/** Puts a version on a workload's pod template, so that the cluster shows which one runs. */
+export function stampVersion(workload: KubeObject, version: string): void {
+  ensureMap(workload, 'spec', 'template', 'metadata', 'annotations')[VERSION] = version;
+}
+
+/** The workload of a Flagger Canary, if it is among these objects. */
+export function flaggerTargetIn(
+  canary: KubeObject,
+  objects: ReadonlySet<KubeObject>,
+  index: ObjectIndex,
+): KubeObject | undefined {
+  const part = (key: string): string => textAt(canary, 'spec', 'targetRef', key) ?? '';
+  const type = typeOf({ apiVersion: part('apiVersion'), kind: part('kind') });
+  const target = index.get(type, canary.metadata.namespace, part('name'));
+  return target && objects.has(target) && AWAITED_TYPES.has(type) ? target : undefined;
+}
+
+/**
+ * What holds once Flagger has promoted this very version of a target. A Canary's own status does not say which release
+ * it is about, so a Deployment or DaemonSet is stamped, and Flagger carries the stamp over to its primary.
+ */
+export function promotionOf(target: KubeObject, index: ObjectIndex): Condition {
+  const { name, namespace } = target.metadata;
+  const template = mapAt(target, 'spec', 'template');
+  if (target.kind === 'Service') {
+    return { is: 'promoted', target: refTo(target, index), version: versionHash(template, namespace, index, []) };
+  }
+  const version = versionHash(template, namespace, index, ['ConfigMap', 'Secret']);
+  stampVersion(target, version);
+  return { is: 'rolled-out', target: { ...refTo(target, index), name: `${name}-primary` }, version };
+}
+
+/** What holds once each of these workloads serves. */
+export function readinessOf(objects: readonly KubeObject[], index: ObjectIndex): Condition[] {
+  return objects
+    .filter((object) => AWAITED_TYPES.has(typeOf(object)))
+    .map((object) => ({ is: 'ready', target: refTo(object, index) }));
+}
