@@ -1,0 +1,14 @@
+import type { Command } from './command';
+
+export interface Listing {
+  readonly summary: string;
+  /** Loads the command only when it is called, so that each starts as fast as it can. */
+  load(): { readonly command: Command };
+}
+
+/** In the order of the help. */
+export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
+  // Starting out
+  // Every day
+  // Before the merge
+]);
