@@ -13,10 +13,14 @@ spec:
     - name: linkerd-gate
   prune: true
   interval: 10m
-  retryInterval: 15s
+  retryInterval: 30s
   timeout: 30s
   wait: true
   healthCheckExprs:
+    - apiVersion: coordination.k8s.io/v1
+      kind: Lease
+      current: "true"
+      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
     - apiVersion: serving.knative.dev/v1
       kind: Service
       current: has(status.conditions) && has(status.observedGeneration) && status.observedGeneration == metadata.generation && status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
