@@ -1,3 +1,4 @@
+import { type Comments, commentsOn } from './comments';
 import type { Json, JsonObject } from './object';
 
 // Flux's image automation writes a whole file anew with kyaml when it changes one value. Every choice of layout,
@@ -33,7 +34,7 @@ const ESCAPES: Readonly<Record<string, string>> = {
 /** A key of more bytes is written in the explicit `? key` form. */
 const MAX_SIMPLE_KEY = 128;
 
-/** One YAML document that reads the same under YAML 1.1 and 1.2. Keys keep their order. */
+/** One YAML document that reads the same under YAML 1.1 and 1.2. Keys keep their order. See also `setComment`. */
 export function emitYaml(document: JsonObject): string {
   return `${node(document, '')}\n`;
 }
@@ -45,7 +46,11 @@ function node(value: Json | undefined, indent: string): string {
   if (typeof value !== 'object' || value === null) return String(value ?? null);
 
   const inner = `${indent}  `;
-  if (Array.isArray(value)) return value.map((item) => `- ${node(item, inner)}`).join(`\n${indent}`) || '[]';
+  const comments = commentsOn(value);
+  if (Array.isArray(value)) {
+    const items = value.map((item, i) => `- ${(comments && commented(item, comments, i)) ?? node(item, inner)}`);
+    return items.join(`\n${indent}`) || '[]';
+  }
 
   let lines = '';
   for (const key of Object.keys(value)) {
@@ -53,12 +58,20 @@ function node(value: Json | undefined, indent: string): string {
     if (member === undefined) continue;
     if (lines !== '') lines += `\n${indent}`;
 
-    const body = node(member, inner);
+    const body = (comments && commented(member, comments, key)) ?? node(member, inner);
     const isBlock = typeof member === 'object' && member !== null && body !== '{}' && body !== '[]';
     if (isSimpleKey(key)) lines += `${inline(key)}:${isBlock ? `\n${inner}` : ' '}${body}`;
     else lines += `? ${inline(key)}\n${indent}: ${body}`;
   }
   return lines || '{}';
+}
+
+function commented(value: Json | undefined, comments: Comments, key: string | number): string | undefined {
+  const comment = Object.hasOwn(comments, key) && comments[key];
+  if (!comment || (typeof value === 'object' && value !== null)) return undefined;
+  if (typeof value !== 'string') return `${node(value, '')} # ${comment}`;
+  // kyaml keeps a value's quotes when it changes it, so a tag has them whether or not this one needs them.
+  return `${/^[\w.-]*$/.test(value) ? `"${value}"` : inline(value)} # ${comment}`;
 }
 
 function isSimpleKey(key: string): boolean {

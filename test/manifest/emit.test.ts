@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { setComment } from '../../lib/manifest/comments';
 import { emitYaml } from '../../lib/manifest/emit';
 import { anyJson, TRAPS } from '../support/json';
 
@@ -51,4 +52,25 @@ test('lines of text stand as a block, and a long line is never folded', () => {
 test('an object that is used twice is written twice, with no anchor', () => {
   const labels = { app: 'web' };
   expect(emitYaml({ a: labels, b: labels })).toBe('a:\n  app: web\nb:\n  app: web\n');
+});
+
+test('a comment ends the line of its scalar, also in a copy of the map, and is no part of the data', () => {
+  const document = { image: 'acme/web:1', tag: 'v1', port: 80, args: ['a b', 'c\nd'], map: { a: 1 }, constructor: 'x' };
+  const before = JSON.stringify(document);
+  for (const field of [['image'], ['tag'], ['port'], ['args', 1], ['map'], ['missing', 'too']]) {
+    setComment(document, field, 'one\nline');
+  }
+  setComment(document, ['port'], undefined);
+
+  expect(JSON.stringify(document)).toBe(before);
+  expect(emitYaml({ ...document })).toBe(`image: acme/web:1 # one line
+tag: "v1" # one line
+port: 80
+args:
+  - a b
+  - "c\\nd" # one line
+map:
+  a: 1
+constructor: x
+`);
 });
