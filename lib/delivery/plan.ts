@@ -140,3 +140,8 @@ export function tasksOf(plan: Plan): TaskPlan[] {
   const rollouts = plan.stage === 'gate' ? plan.rollouts : [];
   return [...plan.steps.flatMap(ofStep), ...rollouts.flatMap(({ tasks }) => Object.values(tasks).flat())];
 }
+
+/** A task as events and plans name it: `schema: version 2, pre`. */
+export function taskLabel(title: string, { id }: TaskPlan): string {
+  return `${title}, ${id.replace(/\/0$/, '').replace(/\/(\d+)$/, (_, n) => ` ${Number(n) + 1}`)}`;
+}

@@ -1,5 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { at, formatPath, type Json, type KubeObject, listAt, numberAt, textAt, typeOf } from '../manifest/object';
+import { contains } from '../manifest/compare';
+import {
+  at,
+  ensureMap,
+  formatPath,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+  listAt,
+  numberAt,
+  textAt,
+  typeOf,
+} from '../manifest/object';
 import { VERSION } from './conventions';
 import type { Condition } from './plan';
 
@@ -21,6 +33,14 @@ export function conditionOf(object: Json | undefined, type: string): { status?: 
 
 export function versionOf(workload: Json | undefined): string | undefined {
   return textAt(workload, 'spec', 'template', 'metadata', 'annotations', VERSION);
+}
+
+/** Whether a target that comes under a rollout for the first time already runs this template, but for our own marks. */
+export function runsTemplate(live: KubeObject, { template }: { readonly template: JsonObject }): boolean {
+  const wanted = structuredClone(template);
+  delete ensureMap(wanted, 'metadata', 'annotations')[VERSION];
+  delete ensureMap(wanted, 'metadata').labels;
+  return contains(at(live, 'spec', 'template'), wanted);
 }
 
 export function isObserved(object: KubeObject): boolean {

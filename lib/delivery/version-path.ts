@@ -16,6 +16,10 @@ export function tasksOfHop({ direction, via }: Hop): readonly TaskPlan[] {
   return direction === 'up' ? via.up : (via.down ?? []);
 }
 
+export function hopTitle(upgrade: string, { direction, via }: Hop): string {
+  return `${upgrade}: ${direction === 'up' ? 'version' : 'down from'} ${via.version}`;
+}
+
 /** The fewest hops between two listed versions. With no `from`, the path starts by installing the first. */
 export function pathBetween(versions: readonly VersionPlan[], from: string | undefined, to: string): Hop[] | Refusal {
   const positions = new Map(versions.map(({ version }, position) => [version, position]));

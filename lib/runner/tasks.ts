@@ -1,6 +1,6 @@
 import { describeRef } from '../delivery/conventions';
 import { taskLog } from '../delivery/ledger';
-import type { ObjectRef, PatchTask, TaskPlan, WaitTask } from '../delivery/plan';
+import { type ObjectRef, type PatchTask, type TaskPlan, taskLabel, type WaitTask } from '../delivery/plan';
 import { type Progress, progressOf } from '../delivery/readiness';
 import { formatDuration } from '../manifest/duration';
 import { type KubeObject, listAt, textAt } from '../manifest/object';
@@ -21,7 +21,7 @@ export interface TaskList extends TaskOwner {
 export async function runTasks(session: Session, list: TaskList): Promise<string | undefined> {
   for (const task of list.pending) {
     await session.checkpoint();
-    const label = `${list.title}, ${task.id.replace(/\/0$/, '').replace(/\/(\d+)$/, (_, n) => ` ${Number(n) + 1}`)}`;
+    const label = taskLabel(list.title, task);
     const failure = await (task.type === 'job'
       ? runJob(session, task, list, label)
       : runOnObject(session, task, list, label));

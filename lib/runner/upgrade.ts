@@ -1,6 +1,6 @@
 import { entryOf, remember, taskLog, type UpgradeRecord } from '../delivery/ledger';
 import type { UpgradePlan } from '../delivery/plan';
-import { changedVersions, type Hop, pendingTasks, remainingHops, tasksOfHop } from '../delivery/version-path';
+import { changedVersions, type Hop, hopTitle, pendingTasks, remainingHops, tasksOfHop } from '../delivery/version-path';
 import { contentHash } from '../manifest/hash';
 import { Verdict } from './endings';
 import type { Session } from './session';
@@ -86,7 +86,7 @@ async function walk(session: Session, plan: UpgradePlan, record: UpgradeRecord, 
   const tasks = tasksOfHop(hop);
   const { pending, edited } = pendingTasks(tasks, taskLog(session.ledger, owner).done);
   const checksum = direction === 'up' ? via.checksum : contentHash(tasks.map((task) => task.checksum));
-  const title = `${name}: ${direction === 'up' ? 'version' : 'down from'} ${via.version}`;
+  const title = hopTitle(name, hop);
   if (edited.length > 0 && via.accept !== checksum) {
     throw new Verdict(
       `${title}: the task ${edited[0]?.id} was edited or removed after it ran here. Put it back, ` +

@@ -68,7 +68,7 @@ const TRACKED_SECRETS = ['Opaque', 'kubernetes.io/basic-auth', 'kubernetes.io/ss
 const OPT_OUT = "annotate it with 'flagger.app/config-tracking: disabled'";
 
 /** The Canaries that make a primary copy of a ConfigMap or a Secret. */
-function trackersOf(config: KubeObject | undefined, { index, cluster }: RuleContext): readonly KubeObject[] {
+export function trackersOf(config: KubeObject | undefined, { index, cluster }: RuleContext): readonly KubeObject[] {
   if (!config || cluster.flagger?.configTracking === false) return [];
   if (textAt(config, 'metadata', 'annotations', 'flagger.app/config-tracking')?.startsWith('disable')) return [];
   if (!TRACKED_SECRETS.includes(textAt(config, 'type') ?? 'Opaque')) return [];

@@ -1,8 +1,8 @@
-import { describeRef, FLUX_OWNER, FLUX_OWNER_NAMESPACE, VERSION } from '../../delivery/conventions';
+import { describeRef, FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../delivery/conventions';
 import { entryOf, type OpenRollout, type RolloutRecord, remember } from '../../delivery/ledger';
+import { runsTemplate } from '../../delivery/readiness';
 import { candidateOf, type RolloutPlan } from '../../delivery/rollout-plan';
-import { contains } from '../../manifest/compare';
-import { at, ensureMap, type KubeObject, textAt } from '../../manifest/object';
+import { textAt } from '../../manifest/object';
 import { Verdict } from '../endings';
 import type { Session } from '../session';
 import { Analysis } from './analysis';
@@ -86,14 +86,6 @@ async function needsCanary(session: Session, rollout: RolloutPlan, driver: Drive
     );
   }
   return true;
-}
-
-/** Whether a target that comes under a rollout for the first time already runs this template, but for our own marks. */
-function runsTemplate(live: KubeObject, { template }: RolloutPlan): boolean {
-  const wanted = structuredClone(template);
-  delete ensureMap(wanted, 'metadata', 'annotations')[VERSION];
-  delete ensureMap(wanted, 'metadata').labels;
-  return contains(at(live, 'spec', 'template'), wanted);
 }
 
 async function begin(session: Session, rollout: RolloutPlan, driver: Driver): Promise<OpenRollout | undefined> {
