@@ -3,10 +3,9 @@ import { type FieldPath, isMap, type Json, type JsonObject } from './object';
 import { type Dialect, resolvePlain } from './read-scalar';
 import { LIMITS, type Syntax, tooDeep, Unreadable } from './read-syntax';
 
-/** What the documents of one file share. Go keeps anchors from one document to the next. */
+/** What the documents of one file share. */
 export interface FileState {
   readonly dialect: Dialect;
-  readonly anchors: Map<string, Json>;
   aliasedValues: number;
 }
 
@@ -22,9 +21,10 @@ const TAG = 'tag:yaml.org,2002:';
 const COMMENT = /[ \t,]*#([^\n]*\$imagepolicy[^\n]*)/y;
 
 /** Turns a parsed document into plain data. No two places share a map or a list, so each can be changed alone. */
-export function valueOf({ document, text }: Syntax, state: FileState): Value {
+export function toValue({ document, text }: Syntax, state: FileState): Value {
   const path: (string | number)[] = [];
   const comments: Value['comments'][number][] = [];
+  const anchors = new Map<string, Json>();
   const hasMarkers = text.includes('$imagepolicy');
   let oddKey: FieldPath | undefined;
 
@@ -32,7 +32,7 @@ export function valueOf({ document, text }: Syntax, state: FileState): Value {
     if (node === null) return null;
     if (path.length > LIMITS.depth) throw tooDeep(node.range[0]);
     if (isAlias(node)) {
-      const anchored = state.anchors.get(node.source);
+      const anchored = anchors.get(node.source);
       if (anchored !== undefined) return copy(anchored, node.range[0], path.length);
       const fix = `Define '&${node.source}' before it, or quote a value that starts with '*'.`;
       throw new Unreadable(node.range[0], `The alias '*${node.source}' names no anchor that ends above it.`, fix);
@@ -42,7 +42,7 @@ export function valueOf({ document, text }: Syntax, state: FileState): Value {
     if (isScalar(node)) value = scalar(node);
     else if (isSeq(node)) value = node.items.map((item, position) => member(position, item));
     else value = map(node);
-    if (node.anchor) state.anchors.set(node.anchor, value);
+    if (node.anchor) anchors.set(node.anchor, value);
     return value;
   }
 

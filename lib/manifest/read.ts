@@ -3,7 +3,7 @@ import { at, type FieldPath, isMap, type Json, type KubeObject, mapAt, textAt } 
 import { type Marker, parseMarker } from './read-marker';
 import type { Dialect } from './read-scalar';
 import { LIMITS, parseSyntax, type Syntax, Unreadable } from './read-syntax';
-import { type FileState, offsetOf, valueOf } from './read-value';
+import { type FileState, offsetOf, toValue } from './read-value';
 import { decodeText } from './text';
 
 export type { Dialect, Marker };
@@ -73,7 +73,7 @@ export function readManifests(input: Uint8Array | string, file: string, dialect:
 
   const { text } = decoded;
   const contents: Gathered = { file, text, manifests: [], others: [], faults: [] };
-  const state: FileState = { dialect, anchors: new Map(), aliasedValues: 0 };
+  const state: FileState = { dialect, aliasedValues: 0 };
   let line = 1;
   for (const part of text.split(/^(?=---(?:[ \t]|$))/m)) {
     // A directive belongs to the next document, and changes nothing for Go.
@@ -96,7 +96,7 @@ function readDocument(text: string, firstLine: number, state: FileState, into: G
   try {
     const syntax = parseSyntax(text);
     parsedText = syntax.text;
-    const { value, comments, oddKey } = valueOf(syntax, state);
+    const { value, comments, oddKey } = toValue(syntax, state);
     const lineOf = lineFinder(text, firstLine);
 
     for (const [item, path] of itemsOf(value, [])) {

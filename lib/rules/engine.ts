@@ -16,16 +16,22 @@ export const RULES: readonly Rule[] = [
 
 const rulesByType = new Map<string, readonly Rule[]>();
 
-/** Runs every rule on every object. */
+/** Runs every rule on every object, and on each object that only the base has. */
 export function runRules(context: RuleContext): Finding[] {
+  const { index, base } = context;
   const findings: Finding[] = [];
-  for (const object of context.index.objects) {
+  const judge = (object: KubeObject, method: 'check' | 'checkRemoved'): void => {
     for (const rule of rulesFor(typeOf(object))) {
-      for (const fault of rule.check(object, context)) {
+      for (const fault of rule[method]?.(object, context) ?? []) {
         if (isWaived(object, rule.id)) continue;
         findings.push({ ...fault, rule: rule.id, severity: fault.severity ?? rule.severity, object });
       }
     }
+  };
+
+  for (const object of index.objects) judge(object, 'check');
+  for (const object of base?.index.objects ?? []) {
+    if (!index.get(typeOf(object), object.metadata.namespace, object.metadata.name)) judge(object, 'checkRemoved');
   }
   return findings;
 }
@@ -35,7 +41,7 @@ export function waiverKey(rule: string): string {
   return `waive.cdk8s-rollouts/${rule.replace('/', '.')}`;
 }
 
-function isWaived(object: KubeObject, rule: string): boolean {
+export function isWaived(object: KubeObject, rule: string): boolean {
   return Boolean(textAt(object, 'metadata', 'annotations', waiverKey(rule))?.trim());
 }
 

@@ -13,7 +13,7 @@ export const TEMPLATE_METADATA = ['spec', 'template', 'metadata'];
 export function servingRule(rule: Rule): Rule {
   return {
     ...rule,
-    check: (object, context) => (object.apiVersion.endsWith('/v1') ? rule.check(object, context) : []),
+    check: (object, context) => (object.apiVersion.endsWith('/v1') ? (rule.check?.(object, context) ?? []) : []),
   };
 }
 

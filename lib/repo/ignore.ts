@@ -1,0 +1,77 @@
+import { dirname, join, relative, sep } from 'node:path';
+import { type Disk, isWithin, upFrom } from './disk';
+
+/** What Flux leaves out of a Git source by default, as far as it can be YAML. */
+const DEFAULTS = [
+  '.github/',
+  '.circleci/',
+  '.travis.yml',
+  '.gitlab-ci.yml',
+  'appveyor.yml',
+  '.drone.yml',
+  'cloudbuild.yaml',
+  'codeship-services.yml',
+  'codeship-steps.yml',
+  '.goreleaser.yml',
+  '.goreleaser.yaml',
+  '.sops.yaml',
+  '.flux.yaml',
+].join('\n');
+
+interface Pattern {
+  readonly folder: string;
+  readonly matcher: RegExp;
+  readonly keeps: boolean;
+}
+
+/** Whether the source leaves a file out: by default, by a `.sourceignore`, or by its own `ignore`. */
+export function ignorer(root: string, ignore: string | undefined, disk: Disk): (path: string) => boolean {
+  const byFolder = new Map<string, Pattern[]>();
+  const [first, last] = [patternsIn(DEFAULTS, root), patternsIn(ignore ?? '', root)];
+  return (path) => {
+    const folder = dirname(path);
+    let patterns = byFolder.get(folder);
+    if (!patterns) {
+      const above = [...upFrom(folder)].filter((one) => isWithin(one, root)).reverse();
+      const listed = above.flatMap((one) => patternsIn(disk.plainText(join(one, '.sourceignore')), one));
+      patterns = [...first, ...listed, ...last];
+      byFolder.set(folder, patterns);
+    }
+    const from = (base: string): string => (base === root ? name : relative(base, path).replaceAll(sep, '/'));
+    const name = relative(root, path).replaceAll(sep, '/');
+    return patterns.findLast((pattern) => pattern.matcher.test(from(pattern.folder)))?.keeps === false;
+  };
+}
+
+/** The syntax of `.gitignore`. As in Flux, the last pattern that matches a file or a folder above it decides. */
+function patternsIn(text: string, folder: string): Pattern[] {
+  return text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line !== '' && !line.startsWith('#'))
+    .map((line) => {
+      const glob = line.replace(/^!/, '');
+      const body = glob.replace(/^\/|\/$/g, '').replace(/\*\*\/|\*+|\[[\w.!^]+\]|\[(?:\w-\w)+\]|[^\w/-]/g, translate);
+      const start = /\/./.test(glob) ? '^' : '(?:^|/)';
+      return {
+        folder,
+        matcher: matcherOf(`${start}${body}${glob.endsWith('/') ? '/' : '(?:/|$)'}`),
+        keeps: glob !== line,
+      };
+    });
+}
+
+function translate(token: string): string {
+  if (token === '**/') return '(?:.*/)?';
+  if (token.startsWith('*')) return '[^/]*';
+  if (token === '?') return '[^/]';
+  return token.length > 1 ? token.replace('[!', '[^') : `\\${token}`;
+}
+
+function matcherOf(source: string): RegExp {
+  try {
+    return new RegExp(source);
+  } catch {
+    return /(?!)/;
+  }
+}

@@ -1,0 +1,47 @@
+import type { RuleInfo } from '../rule';
+
+/** The mistakes that show while a repository is read, before there are objects to judge. `lib/repo` finds them. */
+export const FILE_RULES = [
+  {
+    id: 'kubernetes/unreadable-file',
+    severity: 'error',
+    summary: 'A file is not valid YAML or JSON, is not text, or is beyond the limits of the reader.',
+  },
+  {
+    id: 'kubernetes/incomplete-object',
+    severity: 'error',
+    summary: 'An object lacks its `apiVersion`, `kind` or name. Flux cannot use `generateName`.',
+  },
+  {
+    id: 'kubernetes/alternative-manifests',
+    severity: 'note',
+    summary: 'Two files of a folder that nothing here applies describe one object, so they are checked apart.',
+  },
+  {
+    id: 'flux/stray-yaml',
+    severity: 'error',
+    summary: 'YAML that is not a Kubernetes object lies where Flux builds, and stops the build.',
+  },
+  {
+    id: 'flux/unquoted-key',
+    severity: 'warning',
+    summary: 'A key is a number or a boolean without quotes, on which the kustomize build can fail.',
+  },
+  {
+    id: 'flux/path-not-found',
+    severity: 'error',
+    summary: 'The `path` of a Kustomization, or an entry of a `kustomization.yaml`, is not in the repository.',
+  },
+  {
+    id: 'flux/file-not-listed',
+    severity: 'warning',
+    summary: 'A manifest lies beside a `kustomization.yaml` that does not list it, so it is never applied.',
+  },
+  {
+    id: 'flux/build-fails',
+    severity: 'error',
+    summary: 'kustomize cannot build a folder.',
+  },
+] as const satisfies readonly RuleInfo[];
+
+export type FileRule = (typeof FILE_RULES)[number]['id'];
