@@ -131,9 +131,13 @@ export function ledgerData(ledger: Ledger): Record<string, string> {
   return data;
 }
 
+export function emptyLedger(): Ledger {
+  return { tasks: {}, released: {}, upgrades: {}, rollouts: {}, history: [] };
+}
+
 /** Reads the data of the ledger's ConfigMap, or says why it must be left as it is. No data is an empty ledger. */
 export function parseLedger(data: JsonObject | undefined): Ledger | { unreadable: string } {
-  if (Object.keys(data ?? {}).length === 0) return { tasks: {}, released: {}, upgrades: {}, rollouts: {}, history: [] };
+  if (Object.keys(data ?? {}).length === 0) return emptyLedger();
   if (Number(data?.format) > LEDGER_FORMAT) {
     return { unreadable: `is in format ${data?.format}, from a newer cdk8s-rollouts. Synthesize with that version.` };
   }
@@ -149,14 +153,20 @@ export function parseLedger(data: JsonObject | undefined): Ledger | { unreadable
 }
 
 function isWhole(ledger: unknown): ledger is Ledger {
-  const holdsLists = (section: unknown, key: string): boolean =>
-    isMap(section) && Object.values(section).every((entry) => isMap(entry) && Array.isArray(entry[key]));
+  const has = (entry: unknown, ...keys: string[]): boolean =>
+    isMap(entry) && keys.every((key) => typeof entry[key] === 'string');
+  const mayHave = (entry: unknown, ...keys: string[]): boolean => entry === undefined || has(entry, ...keys);
+  const lists = (list: unknown, key: string): boolean => Array.isArray(list) && list.every((item) => has(item, key));
+  const each = (section: unknown, isSound: (entry: JsonObject) => boolean): boolean =>
+    isMap(section) && Object.values(section).every((entry) => isMap(entry) && isSound(entry));
   return (
     isMap(ledger) &&
-    Array.isArray(ledger.history) &&
     isMap(ledger.released) &&
-    holdsLists(ledger.tasks, 'done') &&
-    holdsLists(ledger.upgrades, 'passed') &&
-    holdsLists(ledger.rollouts, 'rejected')
+    lists(ledger.history, 'event') &&
+    mayHave(ledger.lock, 'holder') &&
+    mayHave(ledger.running, 'owner', 'id', 'key') &&
+    each(ledger.tasks, ({ done }) => lists(done, 'id')) &&
+    each(ledger.upgrades, ({ passed, hop }) => lists(passed, 'version') && mayHave(hop, 'via', 'to')) &&
+    each(ledger.rollouts, ({ rejected, open }) => lists(rejected, 'candidate') && mayHave(open, 'target', 'phase'))
   );
 }

@@ -39,7 +39,9 @@ export async function copyOf(session: Session, name: string, options: CopyOption
       annotations: { ...kept('annotations'), [TASK]: options.label, [RUN]: options.run },
     };
   };
-  const spec = { ...mapAt(template, 'spec'), selector: undefined, suspend: options.suspend };
+  // A Job that deletes itself could take its result with it while no runner looks.
+  const dropped = { selector: undefined, ttlSecondsAfterFinished: undefined };
+  const spec = { ...mapAt(template, 'spec'), ...dropped, suspend: options.suspend };
   ensureMap(spec, 'template').metadata = metadataOf(mapAt(spec, 'template', 'metadata'));
   return { metadata: { ...metadataOf(template.metadata), ownerReferences: [referenceTo(options.owner)] }, spec };
 }

@@ -96,7 +96,7 @@ export async function settleJob(session: Session): Promise<string | undefined> {
 }
 
 function watcher(session: Session, running: RunningJob): () => Promise<Progress> {
-  const { kube, world, plan } = session;
+  const { kube, plan } = session;
   const ref = taskJobRef(plan);
   const isWanted = tasksOf(plan).some((task) => task.type === 'job' && running.key.startsWith(`${task.template}/`));
   const limit = isWanted ? running.startTimeoutMs : Math.min(running.startTimeoutMs, UNWANTED_START_TIMEOUT_MS);
@@ -105,7 +105,7 @@ function watcher(session: Session, running: RunningJob): () => Promise<Progress>
       // The Job is gone or is another, which the next look shows.
       if (!hasStatus(error, 404, 409, 422)) throw error;
     });
-  let alive = { at: world.now(), failures: 0 };
+  let alive = { at: session.elapsed(), pods: 0 };
 
   return async () => {
     const job = await kube.get(ref);
@@ -121,10 +121,11 @@ function watcher(session: Session, running: RunningJob): () => Promise<Progress>
     if (at(job, 'spec', 'suspend')) await suspend(false);
 
     // A pod with a wrong image or a missing Secret waits for ever, and its Job with it.
-    const failures = numberAt(job, 'status', 'failed') ?? 0;
-    const isRunning = Boolean(numberAt(job, 'status', 'ready'));
-    if (isRunning || failures !== alive.failures) alive = { at: world.now(), failures };
-    if (world.now() - alive.at < limit) return waiting(isRunning ? 'it is running' : 'its pod is not running');
+    const count = (key: string): number => numberAt(job, 'status', key) ?? 0;
+    const pods = count('failed') + count('succeeded');
+    const isRunning = count('ready') > 0;
+    if (isRunning || pods !== alive.pods) alive = { at: session.elapsed(), pods };
+    if (session.elapsed() - alive.at < limit) return waiting(isRunning ? 'it is running' : 'its pod is not running');
     await suspend(true);
     const causes = 'Check its image, Secrets, volumes and resources';
     return {

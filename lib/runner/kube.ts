@@ -1,6 +1,6 @@
 import { FIELD_MANAGER } from '../delivery/conventions';
 import type { ObjectRef } from '../delivery/plan';
-import { type Json, type JsonObject, type KubeObject, listAt, textAt } from '../manifest/object';
+import { type Json, type JsonObject, type KubeObject, listAt, mapAt, textAt } from '../manifest/object';
 import { messageOf, Stopped } from './endings';
 import type { HttpReply, HttpRequest, World } from './world';
 
@@ -24,12 +24,16 @@ export interface ApplyOptions {
   readonly force?: boolean;
 }
 
-/** A Role applied a moment ago takes time to reach every API server. */
-const FORBIDDEN_TRIES = 6;
+/** A new Role takes time to reach an API server, as does every Role after a restart. A quota can answer 409. */
+const REFUSAL_TRIES = 6;
+
+/** No live object has this version, so an apply that names it can only create. */
+const ABSENT = { resourceVersion: '1' };
 
 /**
  * The API server. It outlasts restarts, throttling and a rotated token by trying again for as long as it takes, so
- * each write must be safe to repeat. `guard` runs before each try of a write, and throws to prevent it.
+ * each write must be safe to repeat. `guard` runs before each try of a write, and throws to prevent it. A guarded patch
+ * also names the version that it found before the guard ran: if it arrives late, it cannot undo another runner's work.
  */
 export class Kube {
   constructor(
@@ -56,11 +60,11 @@ export class Kube {
   apply(ref: ObjectRef, object: JsonObject, { manager, force }: ApplyOptions = {}): Promise<KubeObject> {
     const { apiVersion, kind, name, namespace } = ref;
     const whole = { ...object, apiVersion, kind, metadata: { ...(object.metadata as JsonObject), name, namespace } };
-    return this.write('PATCH', `${pathOf(ref)}?${query(manager)}&force=${Boolean(force)}`, 'apply-patch+yaml', whole);
+    return this.change(ref, `${query(manager)}&force=${Boolean(force)}`, 'apply-patch+yaml', whole);
   }
 
   patch(ref: ObjectRef, patch: JsonObject, type: 'merge' | 'strategic-merge' = 'merge'): Promise<KubeObject> {
-    return this.write('PATCH', `${pathOf(ref)}?${query()}`, `${type}-patch+json`, patch);
+    return this.change(ref, query(), `${type}-patch+json`, patch);
   }
 
   /** Fails with a 409 unless the object's `resourceVersion` is the live one. */
@@ -72,7 +76,25 @@ export class Kube {
   async delete(ref: ObjectRef, uid?: string): Promise<void> {
     // In the foreground the object stays until its pods are gone, so that its absence means theirs.
     const options = { propagationPolicy: 'Foreground', preconditions: { uid } };
-    await this.call(withBody('DELETE', pathOf(ref), 'json', options), 404, 409);
+    await this.call(withBody('DELETE', pathOf(ref), 'json', options), 404, ...(uid ? [409] : []));
+  }
+
+  private async change(ref: ObjectRef, options: string, type: string, body: JsonObject): Promise<KubeObject> {
+    let refused: { version?: Json; tries: number } = { tries: 0 };
+    for (;;) {
+      const live = this.guard && (await this.get(ref));
+      const fence = live ? { uid: live.metadata.uid, resourceVersion: live.metadata.resourceVersion } : ABSENT;
+      const fenced = this.guard ? { ...body, metadata: { ...fence, ...mapAt(body, 'metadata') } } : body;
+      try {
+        return await this.write('PATCH', `${pathOf(ref)}?${options}`, type, fenced);
+      } catch (error) {
+        if (!hasStatus(error, 409) || error.message.startsWith('Apply failed')) throw error;
+        const version = fence.resourceVersion;
+        refused = { version, tries: version === refused.version ? refused.tries + 1 : 0 };
+        if (refused.tries >= REFUSAL_TRIES) throw error;
+        if (refused.tries > 0) await this.backOff(refused.tries);
+      }
+    }
   }
 
   private async write(method: string, url: string, type: string, body: JsonObject): Promise<KubeObject> {
@@ -80,7 +102,7 @@ export class Kube {
   }
 
   private async call(request: HttpRequest, ...absent: readonly number[]): Promise<Json | undefined> {
-    for (let tries = 1; ; tries++) {
+    for (let tries = 1, refusals = 0; ; tries++) {
       if (request.method !== 'GET') await this.guard?.();
       const reply = await this.world.api(request).catch((error): HttpReply => ({ status: 0, body: messageOf(error) }));
       const { status, body } = reply;
@@ -88,16 +110,19 @@ export class Kube {
       if (absent.includes(status)) return undefined;
 
       const message = (typeof body === 'string' ? body : textAt(body, 'message')) || `status ${status}`;
-      const passes =
-        [0, 401, 408, 429].includes(status) || status >= 500 || (status === 403 && tries < FORBIDDEN_TRIES);
+      const mayPass = status === 403 || (status === 409 && request.method === 'DELETE');
+      const passes = [0, 401, 408, 429].includes(status) || status >= 500 || (mayPass && ++refusals < REFUSAL_TRIES);
       if (!passes) throw new ApiError(status, message);
       if (tries % 10 === 2)
         this.world.log(`The API server does not take ${request.method} yet (${message}). Trying again.`);
-
-      const { pollMs } = this.world;
-      await this.world.sleep(Math.min(reply.retryAfterMs ?? (pollMs / 8) * 2 ** tries, 5 * pollMs));
-      if (this.world.isStopping()) throw new Stopped();
+      await this.backOff(tries, reply.retryAfterMs);
     }
+  }
+
+  private async backOff(tries: number, askedMs = 0): Promise<void> {
+    const { pollMs } = this.world;
+    await this.world.sleep(Math.max(Math.min(askedMs, 60_000), pollMs * Math.min(2 ** tries / 8, 5)));
+    if (this.world.isStopping()) throw new Stopped();
   }
 }
 

@@ -1,5 +1,5 @@
 import { describeRef, ROLE } from '../delivery/conventions';
-import { type Ledger, ledgerData, parseLedger } from '../delivery/ledger';
+import { emptyLedger, type Ledger, ledgerData, parseLedger } from '../delivery/ledger';
 import type { ObjectRef } from '../delivery/plan';
 import { type KubeObject, mapAt, textAt } from '../manifest/object';
 import { LockLost, Verdict } from './endings';
@@ -12,23 +12,29 @@ const STALE_AFTER = 10;
 
 /** The ledger, held under its lock. Each save is a compare-and-swap, so of two runners only one gets anywhere. */
 export class LedgerStore {
+  /** As of the last `acquire`, with all that the runner has changed since. */
+  ledger: Ledger = emptyLedger();
+  private stored?: KubeObject;
   private renewed = 0;
 
-  private constructor(
+  constructor(
     private readonly world: World,
     private readonly ref: ObjectRef,
-    private stored: KubeObject,
-    readonly ledger: Ledger,
   ) {}
 
+  /** The ledger as it stands, without its lock, if it can be read. */
+  async peek(): Promise<Ledger | undefined> {
+    const ledger = parseLedger(mapAt(await new Kube(this.world).get(this.ref), 'data'));
+    return 'unreadable' in ledger ? undefined : ledger;
+  }
+
   /** Waits for the lock. It is free when released, or when its holder has not been seen to renew it: no clocks are compared. */
-  static async acquire(world: World, ref: ObjectRef, pause: () => Promise<void>): Promise<LedgerStore> {
-    const kube = new Kube(world);
+  async acquire(pause: () => Promise<void>): Promise<void> {
+    const { world, ref } = this;
     let watched = { holder: '', beat: -1, since: 0 };
     for (;;) {
-      // Applying no data creates the ConfigMap, and cannot harm one that another runner has just created.
-      const stored = (await kube.get(ref)) ?? (await kube.apply(ref, { metadata: { labels: { [ROLE]: 'ledger' } } }));
-      const ledger = parseLedger(mapAt(stored, 'data'));
+      this.stored = await this.read();
+      const ledger = parseLedger(mapAt(this.stored, 'data'));
       if ('unreadable' in ledger) throw new Verdict(`The ledger, ${describeRef(ref)}, ${ledger.unreadable}`);
 
       const { lock } = ledger;
@@ -42,19 +48,32 @@ export class LedgerStore {
       }
 
       ledger.lock = { holder: world.identity, beat: 0 };
-      const store = new LedgerStore(world, ref, stored, ledger);
+      this.ledger = ledger;
       try {
-        await store.save();
-        return store;
+        return await this.save();
       } catch (error) {
         if (!(error instanceof LockLost)) throw error;
       }
     }
   }
 
+  private async read(): Promise<KubeObject> {
+    const kube = new Kube(this.world);
+    const live = await kube.get(this.ref);
+    if (!this.stored) {
+      // Applying no data creates the ConfigMap, and cannot harm one that another runner has just created.
+      return live ?? kube.apply(this.ref, { metadata: { labels: { [ROLE]: 'ledger' } } });
+    }
+    if (live) return live;
+    throw new Verdict(
+      `The ledger, ${describeRef(this.ref)}, was deleted in mid-run, and a new one would repeat finished work. ` +
+        `Restore it and delete Job ${this.world.job}, or commit a \`baseline\`.`,
+    );
+  }
+
   /** For the owner reference of the Jobs that outlive a gate. */
   get object(): KubeObject {
-    return this.stored;
+    return this.stored as KubeObject;
   }
 
   /** Writes the ledger as it now stands, which also renews the lock. */
@@ -82,9 +101,12 @@ export class LedgerStore {
     this.renewed = started;
   }
 
-  /** Renews the lock if that is due. When this returns, no other runner can hold it for several more polls. */
+  /** Renews the lock if that is due. When this returns, no other runner can hold it for some more polls. */
   async renew(): Promise<void> {
-    if (this.world.now() - this.renewed >= RENEW_AFTER * this.world.pollMs) await this.save();
+    const age = (): number => (this.world.now() - this.renewed) / this.world.pollMs;
+    if (age() >= RENEW_AFTER) await this.save();
+    // An answer that comes this late says nothing of who holds the lock now.
+    while (age() >= STALE_AFTER - RENEW_AFTER) await this.save();
   }
 
   async release(): Promise<void> {

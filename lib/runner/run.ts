@@ -1,4 +1,5 @@
 import { describeRef, ENDED, jobRef, ledgerRef, signalRef } from '../delivery/conventions';
+import type { Ledger } from '../delivery/ledger';
 import type { Plan, StepPlan } from '../delivery/plan';
 import { progressOf } from '../delivery/readiness';
 import { CommitWatch } from './commit-watch';
@@ -30,6 +31,7 @@ export async function run(world: World, plan: Plan): Promise<Ending> {
       job,
       reporter: new Reporter(world, job),
       commits: new CommitWatch(world, plan),
+      store: new LedgerStore(world, ledgerRef(plan)),
     };
     const ending = await reachVerdict(runner);
     await signalEnd(runner);
@@ -62,6 +64,8 @@ async function reachVerdict(runner: Runner): Promise<Ending> {
 }
 
 async function gate(session: Session): Promise<void> {
+  // A newer gate may have had its whole turn since the last look, and what it left open is not for this one to repair.
+  await session.checkpoint();
   try {
     // Traffic comes back first, since a task of an earlier commit may run on for long.
     await withdrawRollouts(session, 'left open');
@@ -73,13 +77,28 @@ async function gate(session: Session): Promise<void> {
     await runRollouts(session);
     markReleased(session);
   } catch (error) {
-    if (error instanceof Superseded) {
-      session.isStandingDown = true;
-      await session.reporter.event('Superseded', 'A newer commit has another gate, so this one stands down.');
-      if (await withdrawRollouts(session, 'superseded')) await closeWithdrawn(session);
-    }
+    if (error instanceof Superseded) await standDown(session);
+    else if (error instanceof Verdict) await abandonRollouts(session);
     throw error;
   }
+}
+
+/** No candidate keeps its load behind a failed gate, where nothing would watch it. */
+async function abandonRollouts(session: Session): Promise<void> {
+  const { rollouts, tasks } = session.ledger;
+  const going = Object.keys(rollouts).filter(
+    (name) => (rollouts[name]?.open?.phase ?? 'rolling-back') !== 'rolling-back',
+  );
+  // A failed `stop` task leaves its queue fed, and so the canary must go on draining it.
+  if (going.length === 0 || going.some((name) => tasks[`rollout/${name}`]?.failed?.id.startsWith('stop/'))) return;
+  session.isStandingDown = true;
+  if (await withdrawRollouts(session, 'rejected')) await closeWithdrawn(session);
+}
+
+async function standDown(session: Session): Promise<void> {
+  session.isStandingDown = true;
+  await session.reporter.event('Superseded', 'A newer commit has another gate, so this one stands down.');
+  if (await withdrawRollouts(session, 'superseded')) await closeWithdrawn(session);
 }
 
 async function finish(session: Session): Promise<void> {
@@ -97,12 +116,13 @@ async function runSteps(session: Session): Promise<void> {
 }
 
 async function holdingLock(runner: Runner, work: (session: Session) => Promise<void>): Promise<void> {
-  const store = await LedgerStore.acquire(runner.world, ledgerRef(runner.plan), async () => {
+  const { store } = runner;
+  await store.acquire(async () => {
     await idle(runner.world);
-    if (!(await runner.commits.isCurrent())) throw new Superseded();
+    if (!(await runner.commits.isCurrent()) && !hasOpenRollout(runner, await store.peek())) throw new Superseded();
   });
   try {
-    await work(new Session(runner, store));
+    await work(new Session(runner));
   } catch (error) {
     // Only to spare the next runner the wait for a stale lock.
     if (!(error instanceof LockLost)) await store.release().catch(() => {});
@@ -112,12 +132,23 @@ async function holdingLock(runner: Runner, work: (session: Session) => Promise<v
 }
 
 /** A gate that is not the current one stays: Flux prunes it, or a revert makes it current again. */
-async function awaitTurn({ world, plan, commits, reporter }: Runner): Promise<void> {
+async function awaitTurn(runner: Runner): Promise<void> {
+  const { world, plan, commits, reporter, store } = runner;
   while (!(await commits.isCurrent())) {
+    // An earlier pod of this Job has died before it could stand down, and the newer gate may be blocked for long.
+    if (hasOpenRollout(runner, await store.peek())) {
+      await holdingLock(runner, async (session) => {
+        if (hasOpenRollout(runner, session.ledger) && !(await commits.isCurrent())) await standDown(session);
+      });
+    }
     const why = 'names another gate Job: this commit is superseded, or Flux has not applied flux/ for it yet';
     reporter.progress(describeRef(plan.kustomization), why);
     await idle(world);
   }
+}
+
+function hasOpenRollout({ job }: Runner, ledger: Ledger | undefined): boolean {
+  return Object.values(ledger?.rollouts ?? {}).some(({ open }) => open?.gate === job.metadata.uid);
 }
 
 /** It has no deadline and no verdict: Flux shows a workload or a Canary that fails, and either may yet recover. */

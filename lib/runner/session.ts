@@ -18,6 +18,7 @@ export interface Runner {
   readonly job: KubeObject;
   readonly reporter: Reporter;
   readonly commits: CommitWatch;
+  readonly store: LedgerStore;
 }
 
 /** A runner while it holds the lock. All its waiting goes through here, which keeps the lock and heeds newer commits. */
@@ -27,15 +28,15 @@ export class Session implements Runner {
   readonly job: KubeObject;
   readonly reporter: Reporter;
   readonly commits: CommitWatch;
+  readonly store: LedgerStore;
   /** Writes only while the lock is safely held. */
   readonly kube: Kube;
   /** Set once the runner is taking its rollouts back, which no newer commit should interrupt. */
   isStandingDown = false;
+  private watch?: { at: number; ms: number };
 
-  constructor(
-    runner: Runner,
-    readonly store: LedgerStore,
-  ) {
+  constructor(runner: Runner) {
+    this.store = runner.store;
     this.world = runner.world;
     this.plan = runner.plan;
     this.job = runner.job;
@@ -51,6 +52,13 @@ export class Session implements Runner {
 
   timestamp(): string {
     return new Date(this.world.now()).toISOString();
+  }
+
+  /** The clock for deadlines. It skips long gaps, in which the API server was away and nothing could get ready. */
+  elapsed(): number {
+    const { at = this.world.now(), ms = 0 } = this.watch ?? {};
+    this.watch = { at: this.world.now(), ms: ms + Math.min(this.world.now() - at, 5 * this.world.pollMs) };
+    return this.watch.ms;
   }
 
   save(): Promise<void> {
@@ -77,10 +85,10 @@ export class Session implements Runner {
 
   /** Looks until something is done, has failed, or is still waiting when the time is up. */
   async until(subject: string, look: () => Promise<Progress>, timeoutMs = Infinity): Promise<Progress> {
-    const deadline = this.world.now() + timeoutMs;
+    const deadline = this.elapsed() + timeoutMs;
     for (;;) {
       const progress = await look();
-      if (progress.state !== 'waiting' || this.world.now() >= deadline) return progress;
+      if (progress.state !== 'waiting' || this.elapsed() >= deadline) return progress;
       this.reporter.progress(subject, `waiting: ${progress.why}`);
       await this.pause();
     }
@@ -97,16 +105,18 @@ export class Session implements Runner {
 
   /** Deletes an object, and waits until it and its pods are gone. */
   async remove(ref: ObjectRef, uid?: string, timeoutMs?: number): Promise<void> {
-    await this.kube.delete(ref, uid);
     const look = async (): Promise<Progress> => {
       const live = await this.kube.get(ref);
-      return live && (uid === undefined || live.metadata.uid === uid) ? waiting('it is being deleted') : DONE;
+      if (!live || (uid !== undefined && live.metadata.uid !== uid)) return DONE;
+      if (!live.metadata.deletionTimestamp) await this.kube.delete(ref, uid);
+      return waiting('it is being deleted');
     };
     await this.until(describeRef(ref), look, timeoutMs);
   }
 
   private async keepLock(): Promise<void> {
     if (this.world.isStopping()) throw new Stopped();
+    this.elapsed();
     await this.store.renew();
   }
 }
