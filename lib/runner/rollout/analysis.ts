@@ -157,8 +157,8 @@ export class Analysis {
       return undefined;
     }
     if (progress.state === 'failed') return `${progress.why}.`;
-    this.unreadySince ??= session.world.now();
-    const isLate = session.world.now() - this.unreadySince >= plan.readyTimeoutMs;
+    this.unreadySince ??= session.elapsed();
+    const isLate = session.elapsed() - this.unreadySince >= plan.readyTimeoutMs;
     if (isLate) return `it is not ready after ${formatDuration(plan.readyTimeoutMs)}: ${progress.why}.`;
     await this.waitFor(progress.why);
     return undefined;

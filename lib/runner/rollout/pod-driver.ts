@@ -95,13 +95,19 @@ export class PodDriver implements Driver {
     if (!live || !isOurs || numberAt(live, 'spec', 'replicas') !== replicas) {
       const metadata = { ...object.metadata, ownerReferences: [referenceTo(job)] };
       try {
-        live = await kube.apply(ref, { metadata, spec: { ...mapAt(object, 'spec'), replicas } }, { force: true });
+        // It is created empty: only a write to an object that exists can be refused for coming too late.
+        for (const size of live || !replicas ? [replicas] : [0, replicas])
+          live = await kube.apply(
+            ref,
+            { metadata, spec: { ...mapAt(object, 'spec'), replicas: size } },
+            { force: true },
+          );
       } catch (error) {
         if (!hasStatus(error, 400, 403, 422)) throw error;
         return { state: 'failed', why: `the API server refuses ${describeRef(ref)}: ${error.message}` };
       }
     }
-    return replicas === undefined ? DONE : readiness(live);
+    return replicas === undefined || !live ? DONE : readiness(live);
   }
 }
 
