@@ -70,7 +70,15 @@ export function remainingHops(plan: UpgradePlan, record: UpgradeRecord): Hop[] |
       const rest = pathBetween(plan.versions, first.to, plan.to);
       return 'refusal' in rest ? rest : [first, ...rest];
     };
-    if (via && hop.direction === 'up' && position(plan.to) >= position(hop.via)) return then({ ...hop, via });
+    if (via && hop.direction === 'up' && position(plan.to) >= position(hop.via)) {
+      const oldest = via.from === undefined ? position(hop.via) - 1 : position(via.from);
+      if (oldest <= position(version)) return then({ ...hop, via });
+      return {
+        refusal:
+          `The hop up to ${hop.to} has begun, and would skip version ${plan.versions[oldest]?.version}, which this commit puts before it. ` +
+          `Move those tasks into version ${hop.via}, or undo the hop's work by hand and set abandon: '${hop.via}'.`,
+      };
+    }
     const below = plan.versions[position(hop.via) - 1]?.version;
     if (via?.down && below !== undefined) {
       // A hop up that has only begun is undone to where it started, which after a jump is not the version below.

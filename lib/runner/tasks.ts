@@ -13,8 +13,6 @@ export interface TaskList extends TaskOwner {
   /** All tasks of the list, the finished ones included. */
   readonly tasks: readonly TaskPlan[];
   readonly pending: readonly TaskPlan[];
-  /** The release has never been applied, so a task on one of its objects has nothing to do. */
-  readonly isInstall?: boolean;
 }
 
 /** Runs tasks in order, and records each. Gives the reason of the first that fails. */
@@ -38,7 +36,8 @@ async function runOnObject(
 ): Promise<string | undefined> {
   const target = task.type === 'patch' ? task.target : task.condition.target;
   const started = session.world.now();
-  const hasNothingToDo = !(await find(session, target)) && task.heldBack && list.isInstall;
+  // A new cluster lacks such an object, and so does one that has missed the commit that added it.
+  const hasNothingToDo = !(await find(session, target)) && task.heldBack;
 
   let failure: string | undefined;
   if (!hasNothingToDo)
@@ -93,11 +92,13 @@ async function patch(session: Session, task: PatchTask): Promise<string | undefi
 
 async function wait(session: Session, task: WaitTask, list: TaskList, label: string): Promise<string | undefined> {
   const { target } = task.condition;
-  const patched = list.tasks
+  // A Job in between may have changed the object on purpose.
+  const last = list.tasks
     .slice(0, list.tasks.indexOf(task))
     .findLast(
-      (other): other is PatchTask => other.type === 'patch' && describeRef(other.target) === describeRef(target),
+      (other) => other.type === 'job' || (other.type === 'patch' && describeRef(other.target) === describeRef(target)),
     );
+  const patched = last?.type === 'patch' && last.heldBack ? last : undefined;
 
   const look = async (): Promise<Progress> => {
     // Flux may have been in the middle of applying the last commit, and have put the field back.

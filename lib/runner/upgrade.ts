@@ -94,7 +94,7 @@ async function walk(session: Session, plan: UpgradePlan, record: UpgradeRecord, 
     );
   }
 
-  const failure = await runTasks(session, { owner, retry, title, tasks, pending, isInstall: record.installing });
+  const failure = await runTasks(session, { owner, retry, title, tasks, pending });
   if (failure) throw new Verdict(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
 
   arrive(plan, record, hop, session.timestamp());
