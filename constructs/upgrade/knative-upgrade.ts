@@ -5,9 +5,10 @@ import { KNATIVE_RELEASES } from '../../lib/delivery/knative-releases';
 import type { KnativeRelease } from '../../lib/delivery/plan';
 import { minorOf } from '../../lib/delivery/version-path';
 import { refTo } from '../../lib/gate/object-ref';
-import { describe } from '../../lib/manifest/object';
+import { contentHash } from '../../lib/manifest/hash';
+import { describe, mapAt } from '../../lib/manifest/object';
 import { strict, text } from '../../lib/props/schema';
-import { implicitNamespace } from '../../lib/tree/folders';
+import { implicitNamespace, PRUNE } from '../../lib/tree/folders';
 import { checkProps, refuse } from '../core/check';
 import { declareObject } from '../core/declare';
 import { millisOf, positiveSeconds } from '../core/values';
@@ -190,6 +191,10 @@ export class KnativeUpgrade extends Construct {
       allowDowngrade: props.allowDowngrade ?? false,
       operator: refTo(operator, index),
       components: components.map((object) => refTo(object, index)),
+      settings: contentHash([
+        { ...mapAt(operator, 'spec'), chart: undefined },
+        ...components.map((object) => ({ ...mapAt(object, 'spec'), version: undefined })),
+      ]),
       timeoutMs: props.timeout ? millisOf(props.timeout) : 1_200_000,
     });
   }
@@ -239,12 +244,8 @@ function declareOperator(
   declareObject(upgrade, 'Repository', { ...source, spec: { interval: '1h', type, url } }, { props, folder: 'gate' });
 
   const chart = { spec: { chart: 'knative-operator', version, sourceRef: { kind: 'HelmRepository', name } } };
-  const release = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease', metadata: { name } };
-  const crds = { crds: 'CreateReplace' };
-  return declareObject(
-    upgrade,
-    'Operator',
-    { ...release, spec: { interval: '10m', chart, install: crds, upgrade: crds, values } },
-    { props },
-  );
+  // The Helm chart has its CRDs among its templates, so to uninstall it deletes every KnativeServing and KnativeEventing.
+  const metadata = { name, annotations: { [PRUNE]: 'disabled' } };
+  const release = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease', metadata };
+  return declareObject(upgrade, 'Operator', { ...release, spec: { interval: '10m', chart, values } }, { props });
 }

@@ -47,6 +47,12 @@ export function knativeHops(plan: KnativeUpgradePlan, state: KnativeState): Knat
       refusal: `The cluster runs Knative ${runs}, above ${to}. Set to: '${runs}', or allowDowngrade: true to go down.`,
     };
   }
+  // A component goes on reporting its old version until the new one is ready.
+  if (begun?.direction === 'up' && compareVersions(begun.to, to) > 0 && !plan.allowDowngrade) {
+    return {
+      refusal: `The hop up to Knative ${begun.to} has begun. Set to: '${begun.to}', or allowDowngrade: true to go back.`,
+    };
+  }
   if (lowest < end && highest > end) {
     return {
       refusal: `Serving and Eventing lie on either side of ${to}. First commit to: '${releases[highest]?.version}'.`,

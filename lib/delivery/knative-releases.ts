@@ -1,8 +1,13 @@
 import type { KnativeRelease } from './plan';
 
 // Each minor, the last patch of its Operator, and the oldest Kubernetes that Serving and that Operator start on.
-// The list begins where the Operator is published as a Helm chart.
+// The list begins where the Operator is published as a Helm chart. The repository's index spells a version `v1.22.3`
+// and the chart itself `1.22.3`, which Flux reads as a range that matches both.
 const TABLE = [
+  ['1.11', '1.11.12', '1.25'],
+  ['1.12', '1.12.5', '1.26'],
+  ['1.13', '1.13.3', '1.27'],
+  ['1.14', '1.14.9', '1.28'],
   ['1.15', '1.15.10', '1.28'],
   ['1.16', '1.16.6', '1.28'],
   ['1.17', '1.17.8', '1.30'],

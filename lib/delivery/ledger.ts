@@ -11,7 +11,7 @@ export interface Ledger {
   running?: RunningJob;
   /** By owner: `job/NAME`, `upgrade/NAME` or `rollout/NAME`. */
   tasks: Record<string, TaskLog>;
-  /** For each release Job, its checksum when the gate last passed. */
+  /** When the gate last passed: the checksum of each release Job, and of each Knative upgrade's settings. */
   released: Record<string, string>;
   upgrades: Record<string, UpgradeRecord>;
   rollouts: Record<string, RolloutRecord>;

@@ -44,7 +44,7 @@ export interface PatchTask extends TaskBase {
   readonly type: 'patch';
   readonly target: ObjectRef;
   readonly patch: JsonObject;
-  /** The target is in the release that this gate holds, so a new cluster does not have it yet. */
+  /** The target is in the release that this gate holds, so a cluster may not have it yet. */
   readonly heldBack: boolean;
 }
 
@@ -109,6 +109,8 @@ export interface KnativeUpgradePlan extends StepBase {
   readonly operator: ObjectRef;
   /** KnativeServing and KnativeEventing. */
   readonly components: readonly ObjectRef[];
+  /** A hash of what the commit sets on the Operator and the components, other than their versions. */
+  readonly settings: string;
   readonly timeoutMs: number;
 }
 

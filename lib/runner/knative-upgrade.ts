@@ -16,7 +16,6 @@ const MIGRATION_GRACE_POLLS = 15;
 interface Component {
   readonly ref: ObjectRef;
   readonly version: string;
-  readonly specVersion?: string;
 }
 
 /** Walks Knative from the version that its resources report to the plan's, one minor at a time. */
@@ -25,21 +24,34 @@ export async function runKnativeUpgrade(session: Session, plan: KnativeUpgradePl
   session.ledger.upgrades[plan.name] = record;
 
   await failing(session, record, async () => {
-    const components = await installed(session, plan);
-    const versions = components.map(({ version }) => version);
-    // After a failure at the wanted version, only the held release can bring the mended settings.
-    const isAskedFor = components.every(({ specVersion }) => minorOf(specVersion) === plan.to);
-    const letsFixThrough = record.state === 'Failed' && isAskedFor && components.length > 0;
+    if (await letsFixThrough(session, plan, record)) return;
+    const versions = (await installed(session, plan)).map(({ version }) => version);
+    const kubernetes = minorOf(textAt(await session.kube.discover('/version'), 'gitVersion'));
+    const hops = knativeHops(plan, { versions, begun: record.hop, kubernetes });
+    if ('refusal' in hops) throw new Verdict(`${plan.name}: ${hops.refusal}`);
+    for (const hop of hops) await walk(session, plan, record, hop);
 
-    if (!letsFixThrough) {
-      const kubernetes = minorOf(textAt(await session.kube.discover('/version'), 'gitVersion'));
-      const hops = knativeHops(plan, { versions, begun: record.hop, kubernetes });
-      if ('refusal' in hops) throw new Verdict(`${plan.name}: ${hops.refusal}`);
-      for (const hop of hops) await walk(session, plan, record, hop);
-    }
     record.version = plan.to;
     await markStable(session, plan.name, record);
   });
+}
+
+/**
+ * Only the held release can bring mended settings to a hop that has failed. It may, if it ends at that hop's version.
+ * The hop stays open, so that the next gate sees it done before it goes any further.
+ */
+async function letsFixThrough(session: Session, plan: KnativeUpgradePlan, record: UpgradeRecord): Promise<boolean> {
+  const hasNewSettings = entryOf(session.ledger.released, plan.name) !== plan.settings;
+  if (record.hop?.to !== plan.to || record.reason === undefined || !hasNewSettings) return false;
+
+  record.state = record.hop.direction === 'up' ? 'Upgrading' : 'Downgrading';
+  record.reason = `${plan.name}: Flux applies the changed settings next. Then run ${retryCommand(session, plan)} to end the hop to ${plan.to}.`;
+  await session.record('FixLetThrough', { owner: `upgrade/${plan.name}`, event: record.reason });
+  return true;
+}
+
+function retryCommand(session: Session, { name }: KnativeUpgradePlan): string {
+  return `\`rollouts retry ${session.plan.chart}/${name}\``;
 }
 
 /** The components that report a version. One that never has is under no skew rule, and is left to Flux. */
@@ -48,7 +60,7 @@ async function installed(session: Session, plan: KnativeUpgradePlan): Promise<Co
   for (const ref of plan.components) {
     const live = await session.kube.get(ref);
     const version = minorOf(textAt(live, 'status', 'version'));
-    if (version) components.push({ ref, version, specVersion: textAt(live, 'spec', 'version') });
+    if (version) components.push({ ref, version });
   }
   return components;
 }
@@ -176,8 +188,9 @@ async function converge(
   );
   if (progress.state === 'done') return;
   const late = progress.state === 'waiting' ? ` is not done after ${formatDuration(plan.timeoutMs)}` : ' failed';
+  const { hop, version } = entryOf(session.ledger.upgrades, plan.name) ?? {};
   throw new Verdict(
-    `${subject}${late}: ${progress.why}. Mend it and run \`rollouts retry ${session.plan.chart}/${plan.name}\`. ` +
-      "If the fix is in this chart, commit it with 'to' set to the version in the resource's spec.",
+    `${subject}${late}: ${progress.why}. Mend it and run ${retryCommand(session, plan)}. ` +
+      `If the fix is in this construct's settings, commit it with to: '${hop?.to ?? version}'.`,
   );
 }

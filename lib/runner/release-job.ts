@@ -1,4 +1,4 @@
-import { entryOf, taskLog } from '../delivery/ledger';
+import { entryOf, type TaskLog, taskLog } from '../delivery/ledger';
 import type { JobTask, ReleaseJobPlan } from '../delivery/plan';
 import { progressOf } from '../delivery/readiness';
 import { Verdict } from './endings';
@@ -15,13 +15,7 @@ export async function runReleaseJob(session: Session, step: ReleaseJobPlan): Pro
   const log = taskLog(session.ledger, owner);
   log.done = log.done.slice(-REMEMBERED_RUNS);
 
-  const ran = log.done.map(({ checksum }) => checksum);
-  const isReturn = async (): Promise<boolean> =>
-    entryOf(session.ledger.released, name) === task.checksum || (await isPromotedAlready(session));
-  if (
-    ran.at(-1) === task.checksum ||
-    (session.plan.stage === 'gate' && ran.includes(task.checksum) && (await isReturn()))
-  ) {
+  if (log.done.at(-1)?.checksum === task.checksum || (await isReturn(session, step, log))) {
     session.reporter.progress(name, 'has already run for this change');
     return;
   }
@@ -31,9 +25,30 @@ export async function runReleaseJob(session: Session, step: ReleaseJobPlan): Pro
   if (failure) throw new Verdict(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
 }
 
-/** Notes that the gate lets this commit's release Jobs through, to know a later return to them. The caller saves. */
+/** Whether the Job has run before, for the version that production still has. */
+async function isReturn(session: Session, step: ReleaseJobPlan, { done, failed }: TaskLog): Promise<boolean> {
+  const partsOf = (checksum = ''): { change?: string; retry: number } => {
+    const [change, retry = 0] = checksum.split('-');
+    return { change, retry: Number(retry) };
+  };
+  const ran = done.map(({ checksum }) => partsOf(checksum));
+  const lastFailed = partsOf(failed?.key.split('/')[1]);
+  const isThis = ({ change }: { change?: string }): boolean => change === step.task.checksum;
+  if (session.plan.stage !== 'gate' || !ran.some(isThis)) return false;
+
+  // The lock keeps a retry that was meant for the change now taken back. Only an unused one asks for another run.
+  const isUsed = [...ran, ...(failed && !isThis(lastFailed) ? [lastFailed] : [])].some(
+    ({ retry }) => retry === step.retry,
+  );
+  return isUsed && (isThis(partsOf(entryOf(session.ledger.released, step.name))) || (await isPromotedAlready(session)));
+}
+
+/** Notes what the gate lets through, to know a later return to it or a change of it. The caller saves. */
 export function markReleased({ ledger, plan }: Session): void {
-  for (const step of plan.steps) if (step.type === 'job') ledger.released[step.name] = checksumOf(step);
+  for (const step of plan.steps) {
+    if (step.type === 'job') ledger.released[step.name] = checksumOf(step);
+    if (step.type === 'knative') ledger.released[step.name] = step.settings;
+  }
 }
 
 function checksumOf({ task, retry }: ReleaseJobPlan): string {
