@@ -2,6 +2,7 @@ import { ON_INSTALL } from '../../delivery/conventions';
 import { configOf } from '../../gate/config';
 import { waitsFor } from '../../manifest/kustomization';
 import {
+  at,
   describe,
   type FieldPath,
   type JsonObject,
@@ -73,6 +74,7 @@ function* needsOf(
     for (const key of ['command', 'args']) yield* services([...path, key], '', listAt(container, key).join(' '));
   }
   for (const { reference, object } of configOf(pod, namespace, index, ['ConfigMap', 'Secret'])) {
+    if (!at(pod, ...reference.path.slice(0, -1), 'optional')) yield [reference.path, object];
     // Of a Secret or ConfigMap that the whole app shares, only a key that the Job asks for by name is surely used.
     const key = textAt(pod, ...reference.path.slice(0, -1), 'key');
     if (key === undefined) continue;
