@@ -1,14 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiObject, Chart, Duration, JsonPatch } from 'cdk8s';
-import { Canary, ReleaseJob, Task, Upgrade } from 'cdk8s-rollouts';
+import { Canary, GitOpsApp, ReleaseJob, Task, Upgrade } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { runnerBundle } from '../../lib/gate/bundle';
 import { CLUSTER, ISTIO, workload } from '../constructs/flagger-fixtures';
 import { configMap } from '../gate/fixtures';
+import { synth } from '../support/app';
 import { fluxBuild } from './flux-build';
-import { eventually, ref } from './harness';
+import { eventually, freshNamespace, kube, ref } from './harness';
 import { container, mark, startSteps, step } from './harness/steps';
 
 test('release Jobs run in order around the release, once for each change of themselves or their config', async () => {
@@ -74,7 +75,7 @@ test('a Job whose pod never starts fails with the likely causes, and a commit th
 
 test("a chart that depends on a Canary waits until this very release is promoted, whatever the Canary's status says", async () => {
   const cluster = await startSteps({ app: { cluster: CLUSTER } });
-  const { kube, namespace, flux } = cluster;
+  const { namespace, flux } = cluster;
   const commit = (version) => (chart, app) => {
     const target = workload(chart);
     target.addJsonPatch(JsonPatch.replace('/spec/template/spec/containers/0/image', `ghcr.io/acme/api:${version}`));
@@ -111,7 +112,7 @@ test("a chart that depends on a Canary waits until this very release is promoted
 
 test("the runner's account may do what its plan names and nothing else, and its script outlives Flux's substitution", async () => {
   const cluster = await startSteps();
-  const { kube, namespace, folder } = cluster;
+  const { namespace, folder } = cluster;
   await cluster.passes((chart) => {
     const [patched, awaited] = ['patched', 'awaited', 'other'].map((name) => configMap(chart, name, { on: 'yes' }));
     const pre = [
@@ -183,4 +184,30 @@ test("the runner's account may do what its plan names and nothing else, and its 
   expect(built.flatMap(({ data }) => data?.['runner.js'] ?? [])).toEqual([runnerBundle()]);
   expect(stdout).toContain('${HOME}');
   expect(Buffer.byteLength(runnerBundle())).toBeLessThan(100_000);
+});
+
+test("a tenant's account can apply a gate with the rights that the manual lists", async () => {
+  const namespace = await freshNamespace();
+  const app = new GitOpsApp({ flux: { namespace, createNamespace: false } });
+  new ReleaseJob(new Chart(app, 'shop', { namespace }), 'migrate', { container: container('migrate') });
+  const rbac = 'rbac.authorization.k8s.io';
+  const all = ['jobs', 'configmaps', 'leases', 'serviceaccounts', 'roles', 'rolebindings'];
+  const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
+  const rules = [
+    { apiGroups: ['', 'batch', 'coordination.k8s.io', rbac], resources: all, verbs },
+    { apiGroups: [''], resources: ['events'], verbs: ['create'] },
+    { apiGroups: ['kustomize.toolkit.fluxcd.io'], resources: ['kustomizations'], verbs: ['get'] },
+  ];
+  await kube.create({ ...ref(`${rbac}/v1/Role`, 'tenant', namespace), rules });
+  await kube.create({
+    ...ref(`${rbac}/v1/RoleBinding`, 'tenant', namespace),
+    roleRef: { apiGroup: rbac, kind: 'Role', name: 'tenant' },
+    subjects: [{ kind: 'ServiceAccount', name: 'default', namespace }],
+  });
+  const tenant = await kube.asServiceAccount('default', namespace);
+  const gate = synth(app).objects.filter(({ kind }) => kind !== 'Kustomization');
+
+  await eventually(() => Promise.all(gate.map((object) => tenant.apply(object))));
+
+  expect(await kube.list('batch/v1/Job', { namespace })).toHaveLength(2);
 });
