@@ -11,4 +11,5 @@ export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
   // Starting out
   // Every day
   // Before the merge
+  ['plan', { summary: 'Say what a change will do in the cluster', load: () => require('./plan') }],
 ]);

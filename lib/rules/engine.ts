@@ -2,6 +2,7 @@ import { type KubeObject, textAt, typeOf } from '../manifest/object';
 import { flaggerRules } from './flagger';
 import { fluxRules } from './flux';
 import { gateRules } from './gate';
+import { historyRules } from './history';
 import { knativeRules } from './knative';
 import { kubernetesRules } from './kubernetes';
 import type { Finding, Rule, RuleContext } from './rule';
@@ -12,16 +13,18 @@ export const RULES: readonly Rule[] = [
   ...knativeRules,
   ...flaggerRules,
   ...gateRules,
+  ...historyRules,
 ];
 
 const rulesByType = new Map<string, readonly Rule[]>();
 
-/** Runs every rule on every object, and on each object that only the base has. */
-export function runRules(context: RuleContext): Finding[] {
+/** Runs every rule, or `only` some, on every object, and on each object that only the base has. */
+export function runRules(context: RuleContext, only?: readonly Rule[]): Finding[] {
   const { index, base } = context;
   const findings: Finding[] = [];
   const judge = (object: KubeObject, method: 'check' | 'checkRemoved'): void => {
     for (const rule of rulesFor(typeOf(object))) {
+      if (only && !only.includes(rule)) continue;
       for (const fault of rule[method]?.(object, context) ?? []) {
         if (isWaived(object, rule.id)) continue;
         findings.push({ ...fault, rule: rule.id, severity: fault.severity ?? rule.severity, object });

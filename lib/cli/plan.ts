@@ -1,0 +1,51 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { loadBase } from '../plan/base';
+import { renderMarkdown } from '../plan/markdown';
+import { type Report, reportOn } from '../plan/report';
+import { renderText } from '../plan/text';
+import { readRepository } from '../repo';
+import { CliError, type Command, type Io } from './command';
+
+export const command: Command = {
+  operands: '[PATH]',
+  minOperands: 0,
+  maxOperands: 1,
+  description:
+    'Says what the YAML under PATH (default: .) will do in a cluster that runs the base: what runs, restarts and is\n' +
+    'deleted, and in which order. It reads files and git, and never a cluster.',
+  flags: {
+    base: { value: 'REF_OR_DIR', help: 'The git ref or the folder to compare with (default: HEAD)' },
+    'exit-code': { help: 'Exit with 1 if anything changes' },
+  },
+  formats: ['text', 'markdown', 'json'],
+  examples: ['rollouts plan', 'rollouts plan dist --base origin/main --format markdown'],
+  run(call, io) {
+    const { cwd, env } = io;
+    const [path = '.'] = call.operands;
+    if (!existsSync(resolve(cwd, path)))
+      throw new CliError(`There is no file or folder '${path}'.`, "Check the path, or run 'rollouts synth' first.");
+    const { label, base } = loadBase(call.value('base') ?? 'HEAD', [path], cwd, (found) => ({
+      label: found.label,
+      base: readRepository(found.paths, { cwd: found.cwd, env }),
+    }));
+
+    const now = readRepository([path], { cwd, env });
+    if (now.views.length + base.views.length + now.problems.length + now.unchecked.length === 0) {
+      throw new CliError(
+        `There are no Kubernetes objects in '${path}'.`,
+        "Give the folder of the YAML, or run 'rollouts synth' first.",
+      );
+    }
+    const report = reportOn(now, base, label, {});
+    io.out(render(report, call.format, io));
+    const hasErrors = report.findings.some(({ severity }) => severity === 'error');
+    return hasErrors || (call.has('exit-code') && report.clusters.length > 0) ? 1 : 0;
+  },
+};
+
+function render(report: Report, format: string, { hasColor, isTerminal }: Io): string {
+  if (format === 'json') return `${JSON.stringify(report, null, 2)}\n`;
+  if (format === 'markdown') return renderMarkdown(report);
+  return renderText(report, { hasColor, width: isTerminal ? Math.min(process.stdout.columns || 100, 120) : Infinity });
+}

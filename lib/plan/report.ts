@@ -1,0 +1,104 @@
+import type { Cluster } from '../cluster/cluster';
+import { identityOf, type KubeObject } from '../manifest/object';
+import { ObjectIndex } from '../manifest/object-index';
+import { counterpartOf, type Problem, type Repository, type Unchecked, type View } from '../repo';
+import { runRules } from '../rules/engine';
+import { FILE_RULES } from '../rules/flux/files';
+import { historyRules } from '../rules/history';
+import type { Severity, Snapshot } from '../rules/rule';
+import type { Action, FieldChange } from './changes';
+import { counterpart } from './commits';
+import { nameOf, type ObjectName } from './consequence';
+import { forecast, type Stage } from './forecast';
+
+/** What `rollouts plan` says. It is also the shape of its JSON. */
+export interface Report {
+  readonly base: string;
+  /** Only those that change. */
+  readonly clusters: readonly ClusterPlan[];
+  readonly findings: readonly PlanFinding[];
+  readonly unchecked: readonly Unchecked[];
+}
+
+export interface ClusterPlan {
+  /** The folder where the cluster, the overlay or the set of files starts. */
+  readonly name: string;
+  readonly stages: readonly Stage[];
+  readonly changes: readonly ObjectChange[];
+  /** How many more objects change that synth derives for the runner. */
+  readonly derived: number;
+}
+
+export interface ObjectChange {
+  readonly action: Action;
+  readonly object: ObjectName;
+  readonly file?: string;
+  readonly fields: readonly FieldChange[];
+}
+
+export interface PlanFinding {
+  readonly rule: string;
+  readonly severity: Severity;
+  readonly message: string;
+  readonly fix: string;
+  readonly file?: string;
+  readonly line?: number;
+  readonly object?: ObjectName;
+}
+
+/** Compares two readings of a repository, cluster by cluster. */
+export function reportOn(now: Repository, base: Repository, label: string, cluster: Cluster): Report {
+  const pairs = now.views.map((view): [View | undefined, View | undefined] => [view, counterpartOf(view, base, now)]);
+  const paired = new Set(pairs.map(([, before]) => before));
+  for (const before of base.views) if (!paired.has(before)) pairs.push([undefined, before]);
+
+  const broken = now.problems.filter((problem) => severityOf(problem) === 'error');
+  const known = new Set(base.problems.map(({ rule, file }) => `${rule} ${file}`));
+  const findings: PlanFinding[] = broken
+    .filter(({ rule, file }) => !known.has(`${rule} ${file}`))
+    .map(({ object, ...problem }) => ({ ...problem, severity: 'error', object: object && nameOf(object) }));
+
+  const clusters = pairs.flatMap(([view, before]): ClusterPlan[] => {
+    const earlier = comparable(before, view, new Set(broken.map(({ file }) => file)));
+    const context = { ...comparable(view, before, new Set()), base: earlier, cluster };
+    for (const { object, field, ...finding } of runRules(context, historyRules)) {
+      const source = view?.sourceOf(object, field);
+      findings.push({ ...finding, file: source?.file, line: source?.lineOf(field), object: nameOf(object) });
+    }
+
+    const { stages, changes } = forecast(context);
+    const own = changes.flatMap(({ action, object, fields, isMachinery }) => {
+      const { file } = (action === 'prune' || action === 'leave' ? before : view)?.sourceOf(object) ?? {};
+      return isMachinery ? [] : { action, object: nameOf(object), file, fields };
+    });
+    const name = (view ?? before)?.name ?? '.';
+    return changes.length > 0 ? [{ name, stages, changes: own, derived: changes.length - own.length }] : [];
+  });
+
+  // Clusters that share a file share what is wrong with it.
+  const distinct = new Map(findings.map((finding) => [JSON.stringify(finding), finding]));
+  return { base: label, clusters, findings: [...distinct.values()], unchecked: now.unchecked };
+}
+
+function severityOf({ rule, severity }: Problem): Severity | undefined {
+  return severity ?? FILE_RULES.find(({ id }) => id === rule)?.severity;
+}
+
+/** A view without the objects that the other lacks only because it could not be read, which are neither new nor pruned. */
+function comparable(view: View | undefined, other: View | undefined, brokenFiles: ReadonlySet<string>): Snapshot {
+  if (!view) return { index: new ObjectIndex([]), appliedBy: () => undefined };
+  const unread = new Set([...(other?.unread ?? [])].map(identityOf));
+  const isHidden = (object: KubeObject, seen: readonly KubeObject[] = []): boolean => {
+    if ((other && counterpart(object, other)) || seen.includes(object)) return false;
+    const owner = view.appliedBy(object);
+    return (
+      brokenFiles.has(view.sourceOf(object).file) ||
+      (owner !== undefined && (unread.has(identityOf(owner)) || isHidden(owner, [...seen, object])))
+    );
+  };
+  const index =
+    unread.size + brokenFiles.size === 0
+      ? view.index
+      : new ObjectIndex(view.objects.filter((object) => !isHidden(object)));
+  return { index, appliedBy: view.appliedBy };
+}

@@ -1,0 +1,105 @@
+import { canariesOf } from '../../flagger/canary';
+import { waitsFor } from '../../manifest/kustomization';
+import {
+  at,
+  describe,
+  type FieldPath,
+  identity,
+  type Json,
+  type KubeObject,
+  listAt,
+  textAt,
+  typeOf,
+} from '../../manifest/object';
+import type { ObjectIndex } from '../../manifest/object-index';
+import { configReferences, podTemplatePath, WORKLOAD_TYPES } from '../../manifest/pod-template';
+import { counterpart, isPruned } from '../../plan/commits';
+import { trackersOf } from '../flagger/ownership';
+import type { Rule } from '../rule';
+import { twoCommits, updateRule } from './history-rule';
+
+/** What owns a Secret, so that the Secret goes with it, and where it may give that Secret another name. */
+const SECRET_MAKERS: Readonly<Record<string, FieldPath>> = {
+  'bitnami.com/SealedSecret': ['metadata', 'name'],
+  'external-secrets.io/ExternalSecret': ['spec', 'target', 'name'],
+};
+
+/** For each Secret and ServiceAccount, the object in Git that it comes from. */
+function origins(index: ObjectIndex): Map<string, KubeObject> {
+  const found = new Map<string, KubeObject>();
+  for (const type of ['core/ServiceAccount', 'core/Secret', ...Object.keys(SECRET_MAKERS)]) {
+    const path = SECRET_MAKERS[type];
+    for (const object of index.ofType(type)) {
+      const { name, namespace } = object.metadata;
+      if (['Merge', 'None', 'Orphan'].includes(textAt(object, 'spec', 'target', 'creationPolicy') ?? '')) continue;
+      found.set(identity(path ? 'core/Secret' : type, namespace, (path && textAt(object, ...path)) ?? name), object);
+    }
+  }
+  return found;
+}
+
+/** The Secrets and the ServiceAccount without which a pod does not start, each with the field that names it. */
+function needsOf(pod: Json | undefined, namespace: string | undefined): Map<string, FieldPath> {
+  const secrets = [
+    ...configReferences(pod).flatMap(({ kind, path }) => (kind === 'Secret' ? [path] : [])),
+    ...listAt(pod, 'imagePullSecrets').map((_, position) => ['imagePullSecrets', position, 'name']),
+  ].filter((path) => at(pod, ...path.slice(0, -1), 'optional') !== true);
+  const need = (type: string, path: FieldPath): [string, FieldPath] => [
+    identity(type, namespace, textAt(pod, ...path) ?? ''),
+    path,
+  ];
+  return new Map([
+    ...secrets.map((path) => need('core/Secret', path)),
+    need('core/ServiceAccount', ['serviceAccountName']),
+  ]);
+}
+
+const removedWhileInUse = updateRule(
+  {
+    id: 'history/removed-while-in-use',
+    severity: 'error',
+    summary: 'A Secret or ServiceAccount is removed while the version that serves still uses it.',
+    types: WORKLOAD_TYPES.filter((type) => type !== 'batch/Job'),
+  },
+  function* (workload, before, context) {
+    const { base, index } = context;
+    const { namespace } = workload.metadata;
+    const pod = [...(podTemplatePath(workload) ?? []), 'spec'];
+    const stillNeeded = needsOf(at(workload, ...pod), namespace);
+
+    for (const need of needsOf(at(before, ...pod), namespace).keys()) {
+      const origin = base.index.derive(origins).get(need);
+      if (!origin || index.derive(origins).has(need) || counterpart(origin, context)) continue;
+      if (isPruned(origin, base, context) === false) continue;
+
+      const field = stillNeeded.get(need);
+      if (field) {
+        yield {
+          field: [...pod, ...field],
+          severity: 'warning',
+          message: `${describe(origin)} is removed, and this still uses it. Unless something else makes it again, no new pod starts.`,
+          fix: "Keep it. To hand it to another tool, first annotate it with 'kustomize.toolkit.fluxcd.io/prune: disabled'.",
+        };
+        continue;
+      }
+
+      // Applied together, the old pods outlive it only by a rolling update, as with every generated name.
+      const [pruner, owner] = [base.appliedBy(origin), context.appliedBy(workload)];
+      const first = pruner && counterpart(pruner, context);
+      const isHeld = first && owner && waitsFor(owner, first, index);
+      const isAnalysed = canariesOf(base.index, before).length > 0;
+      const hasOwnCopy =
+        isAnalysed &&
+        typeOf(origin) !== 'core/ServiceAccount' &&
+        trackersOf(origin, { ...context, ...base }).length > 0;
+      if (hasOwnCopy || !(isHeld || (isAnalysed && origin.kind === 'ServiceAccount'))) continue;
+      yield {
+        field: pod,
+        message: `${describe(origin)} is pruned before this change is rolled out. The version that serves uses it, and cannot start a pod from then on, even after a rollback.`,
+        fix: twoCommits(`stop using it, and keep the ${origin.kind}`, 'remove it'),
+      };
+    }
+  },
+);
+
+export const inUseRules: readonly Rule[] = [removedWhileInUse];

@@ -1,0 +1,17 @@
+import type { Rule } from '../rule';
+import { immutableRules } from './immutable';
+import { inUseRules } from './in-use';
+import { knativeRules } from './knative';
+import { ownershipRules } from './ownership';
+import { servingRules } from './serving';
+import { upgradeRules } from './upgrades';
+
+/** The rules that compare a commit with the one before it. */
+export const historyRules: readonly Rule[] = [
+  ...immutableRules,
+  ...ownershipRules,
+  ...servingRules,
+  ...inUseRules,
+  ...knativeRules,
+  ...upgradeRules,
+];

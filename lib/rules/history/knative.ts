@@ -1,0 +1,148 @@
+import type { KnativeCluster } from '../../cluster/knative';
+import { minorOf } from '../../delivery/version-path';
+import { writeDefaults } from '../../knative/container-defaults';
+import { CONFIGURATION, ROUTE } from '../../knative/names';
+import { differences } from '../../manifest/differences';
+import {
+  describe,
+  ensureMap,
+  type Json,
+  type KubeObject,
+  listAt,
+  mapAt,
+  numberAt,
+  textAt,
+} from '../../manifest/object';
+import { containersOf } from '../../manifest/pod-template';
+import { essence, fill } from '../../manifest/stored';
+import { counterpart, isPruned, runnersOf } from '../../plan/commits';
+import { TEMPLATE_METADATA, TEMPLATED, targetsOf } from '../knative/serving';
+import type { Rule } from '../rule';
+import { twoCommits, updateRule } from './history-rule';
+
+const NAME = [...TEMPLATE_METADATA, 'name'];
+
+/** A revision's template as Knative stores it, so that writing out a default is no change. */
+export function storedRevision(object: KubeObject, cluster?: KnativeCluster): Json | undefined {
+  const template = structuredClone(mapAt(object, 'spec', 'template') ?? {});
+  const pod = ensureMap(template, 'spec');
+  writeDefaults(pod, cluster);
+  fill(pod, { containerConcurrency: 0, enableServiceLinks: false, timeoutSeconds: 300 });
+  for (const [container] of containersOf(pod)) {
+    fill(mapAt(container, 'readinessProbe', 'tcpSocket'), { port: 0 });
+    for (const port of listAt(container, 'ports')) fill(port, { protocol: 'TCP' });
+  }
+  return essence(template);
+}
+
+const nameKept = updateRule(
+  {
+    id: 'history/revision-name-kept',
+    severity: 'error',
+    summary: "A Knative template changes while its revision's name stays.",
+    types: TEMPLATED,
+  },
+  function* (object, before, { cluster }) {
+    const name = textAt(object, ...NAME);
+    // A substituted name can change with no change here.
+    if (!name || name !== textAt(before, ...NAME) || name.includes('${')) return;
+    const [change] = differences(storedRevision(before, cluster.knative), storedRevision(object, cluster.knative), [
+      'spec',
+      'template',
+    ]);
+    if (!change) return;
+    yield {
+      field: NAME,
+      message: `The template changed (${change.label}), but its revision name '${name}' did not. Knative refuses that.`,
+      fix: 'Give the revision a new name, or leave it unnamed.',
+    };
+  },
+);
+
+const nameReused = updateRule(
+  {
+    id: 'history/revision-name-reused',
+    severity: 'warning',
+    summary: 'A Knative template takes the name of an older revision.',
+    types: TEMPLATED,
+  },
+  function* (object, before) {
+    const name = textAt(object, ...NAME);
+    if (!name || name === textAt(before, ...NAME)) return;
+    if (!targetsOf(before).some(([target]) => textAt(target, 'revisionName') === name)) return;
+    yield {
+      field: NAME,
+      message: `The revision '${name}' exists already. Unless this template is exactly the one that made it, Knative reports RevisionNameTaken and changes no traffic.`,
+      fix: `Give the template a new name. To go back to '${name}', change only the traffic.`,
+    };
+  },
+);
+
+const prunedWhileServing = updateRule(
+  {
+    id: 'history/configuration-pruned-while-serving',
+    severity: 'error',
+    summary: 'A Configuration is removed in the commit that takes its traffic away.',
+    types: [ROUTE],
+  },
+  function* (route, before, context) {
+    const { base } = context;
+    const { namespace } = route.metadata;
+    for (const [target] of targetsOf(before)) {
+      const revision = textAt(target, 'revisionName');
+      const configuration = revision
+        ? base.index.inNamespace(CONFIGURATION, namespace).find((one) => textAt(one, ...NAME) === revision)
+        : base.index.get(CONFIGURATION, namespace, textAt(target, 'configurationName') ?? '');
+      const percent = numberAt(target, 'percent');
+      if (!percent || !configuration || counterpart(configuration, context)) continue;
+      if (isPruned(configuration, base, context) === false) continue;
+      yield {
+        field: ['spec', 'traffic'],
+        message: `${describe(configuration)} serves ${percent}% and is removed. Its revision is deleted at once, and requests fail until the new split is served.`,
+        fix: twoCommits(
+          "change the traffic and keep the Configuration (in a KnativeRoute, under 'drained')",
+          'remove it',
+        ),
+      };
+    }
+  },
+);
+
+/** Counts minors across the one step between majors, from 0.26 to 1.0. */
+function ordinalOf(component: KubeObject): number {
+  const [major, minor = 0] =
+    minorOf(textAt(component, 'spec', 'version'))
+      ?.split('.')
+      .map(Number) ?? [];
+  return major === 0 ? minor - 27 : major === 1 ? minor : Number.NaN;
+}
+
+const skipsMinors = updateRule(
+  {
+    id: 'history/knative-skips-minors',
+    severity: 'error',
+    summary: "Knative's version moves by more than one minor.",
+    types: ['operator.knative.dev/KnativeServing', 'operator.knative.dev/KnativeEventing'],
+  },
+  function* (component, before, context) {
+    const [from, to] = [ordinalOf(before), ordinalOf(component)];
+    if (!(Math.abs(to - from) > 1)) return;
+    const { name, namespace } = component.metadata;
+    const isWalked = runnersOf(context)
+      .flatMap(({ plan }) => plan.steps.flatMap((step) => (step.type === 'knative' ? step.components : [])))
+      .some((ref) => ref.kind === component.kind && ref.namespace === namespace && ref.name === name);
+    if (isWalked) return;
+
+    const minorAt = (ordinal: number): string => (ordinal < 0 ? `0.${ordinal + 27}` : `1.${ordinal}`);
+    const between = Array.from({ length: Math.min(Math.abs(to - from) - 1, 50) }, (_, hop) =>
+      minorAt(from + Math.sign(to - from) * (hop + 1)),
+    );
+    yield {
+      field: ['spec', 'version'],
+      message: `The Operator moves one minor at a time. From ${minorAt(from)} it refuses ${minorAt(to)}, and stops applying any other setting too.`,
+      fix: `Go through ${between.join(', ').replace(/, (?=[^,]*$)/, ' and ')}, a commit for each, or let KnativeUpgrade walk them.`,
+    };
+  },
+);
+
+export const knativeRules: readonly Rule[] = [nameKept, nameReused, prunedWhileServing, skipsMinors];

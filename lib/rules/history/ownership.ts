@@ -1,0 +1,153 @@
+import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { dependenciesOf, KUSTOMIZATION, sourceOf, waitsFor } from '../../manifest/kustomization';
+import { at, describe, identityOf, type KubeObject, textAt } from '../../manifest/object';
+import { WORKLOAD_TYPES } from '../../manifest/pod-template';
+import { counterpart, formerOwner, gateOf, isPruned, keepsPods, rolloutOf } from '../../plan/commits';
+import { PRUNE } from '../../tree/folders';
+import { orderByDependency } from '../../tree/graph';
+import type { Rule, Snapshot } from '../rule';
+import { type HistoryContext, historyRule, twoCommits, updateRule } from './history-rule';
+
+interface Owners {
+  /** Each object's identity, followed by that of a Kustomization that applies it. */
+  readonly pairs: ReadonlySet<string>;
+  /** The Kustomizations that create or change an object at this commit. */
+  readonly busy: ReadonlySet<KubeObject>;
+}
+
+const owners = new WeakMap<HistoryContext, Owners>();
+
+function ownersOf(context: HistoryContext): Owners {
+  const known = owners.get(context);
+  if (known) return known;
+  const [pairs, busy] = [new Set<string>(), new Set<KubeObject>()];
+  for (const object of context.index.objects) {
+    const owner = context.appliedBy(object);
+    if (!owner) continue;
+    pairs.add(`${identityOf(object)} ${identityOf(owner)}`);
+    if (!isDeepStrictEqual(object, counterpart(object, context.base))) busy.add(owner);
+  }
+  owners.set(context, { pairs, busy });
+  return { pairs, busy };
+}
+
+/** Whether one Kustomization runs only after another has applied the same commit. */
+function follows(later: KubeObject, earlier: KubeObject, commit: Snapshot): boolean {
+  const [a, b] = [counterpart(later, commit), counterpart(earlier, commit)];
+  if (!a || !b || sourceOf(a) !== sourceOf(b)) return false;
+  return dependenciesOf(a, commit.index).includes(b) || waitsFor(a, b, commit.index);
+}
+
+const movedUnprotected = historyRule(
+  {
+    id: 'history/moved-unprotected',
+    severity: 'error',
+    summary: 'An object passes to another Kustomization while the first may still prune it.',
+    types: 'all',
+  },
+  function* (object, context) {
+    const { base } = context;
+    const old = formerOwner(object, base, context);
+    const [before, owner] = [old && counterpart(object, base), context.appliedBy(object)];
+    if (!old || !before || !owner || !isPruned(before, base, context)) return;
+    if (ownersOf(context).pairs.has(`${identityOf(object)} ${identityOf(old)}`)) return;
+    if (follows(old, owner, base) && follows(old, owner, context)) return;
+    yield {
+      field: ['metadata', 'name'],
+      message: `This passes from ${describe(old)} to ${describe(owner)}. If the first runs first, it deletes the live ${object.kind}.`,
+      fix: twoCommits(`annotate it with '${PRUNE}: disabled' where it is now`, 'move it'),
+    };
+  },
+);
+
+const movedWithChange = updateRule(
+  {
+    id: 'history/moved-with-change',
+    severity: 'error',
+    summary: 'A workload passes to a chart in the commit that changes its pods.',
+    types: WORKLOAD_TYPES.filter((type) => !type.startsWith('batch/')),
+  },
+  function* (workload, before, context) {
+    const old = formerOwner(workload, context.base, context);
+    const rollout = rolloutOf(workload, context);
+    if (!old || !(rollout || gateOf(context.appliedBy(workload), context)) || keepsPods(before, workload)) return;
+    const effect = rollout
+      ? `The gate fails, since it starts no rollout on what ${describe(old)} owns.`
+      : `If the new pods fail, a revert moves it back to ${describe(old)}, and can prune it.`;
+    yield {
+      field: ['spec', 'template'],
+      message: `Its pods change in the commit that brings it into this chart. ${effect}`,
+      fix: twoCommits('move it with its pod template as it is', 'change the template'),
+    };
+  },
+);
+
+/** Whether a Kustomization applies a change at this commit. A gate stands for its release too. */
+function carriesChange(kustomization: KubeObject, context: HistoryContext): boolean {
+  return [...ownersOf(context).busy].some((one) => one === kustomization || gateOf(one, context) === kustomization);
+}
+
+/** A child that depends on the Kustomization which applies it never runs its old spec on new files. */
+function awaitsOwnSpec(before: KubeObject, base: Snapshot): boolean {
+  const parent = base.appliedBy(before);
+  return parent !== undefined && (identityOf(parent) === identityOf(before) || follows(before, parent, base));
+}
+
+const dependencyWithChange = updateRule(
+  {
+    id: 'history/dependency-added-with-change',
+    severity: 'error',
+    summary: 'A dependency is added in the commit whose changes it should order.',
+    types: [KUSTOMIZATION],
+  },
+  function* (kustomization, before, context) {
+    const { base, index } = context;
+    const added = dependenciesOf(kustomization, index).map((one) =>
+      one && !follows(before, one, base) && sourceOf(one) === sourceOf(kustomization) ? one : undefined,
+    );
+    if (!added.some(Boolean) || awaitsOwnSpec(before, base) || !carriesChange(kustomization, context)) return;
+
+    for (const [position, dependency] of added.entries()) {
+      if (!dependency) continue;
+      const { order } = orderByDependency([dependency], (one) =>
+        dependenciesOf(one, index).flatMap((next) => next ?? []),
+      );
+      if (!order.some((one) => ownersOf(context).busy.has(one) && !follows(before, one, base))) continue;
+      yield {
+        field: ['spec', 'dependsOn', position],
+        message: `Flux can apply this commit's files before it has seen the new dependency, and so not wait for ${describe(dependency)}.`,
+        fix: twoCommits('add the dependency', 'make the change that must wait for it'),
+      };
+    }
+  },
+);
+
+const pathWithChange = updateRule(
+  {
+    id: 'history/path-changed-with-files',
+    severity: 'warning',
+    summary: "A Kustomization's path changes together with what it applies.",
+    types: [KUSTOMIZATION],
+  },
+  function* (kustomization, before, context) {
+    const [old, path] = [before, kustomization].map((one) => posix.join('/', textAt(one, 'spec', 'path') ?? '', '.'));
+    if (old === path || awaitsOwnSpec(before, context.base) || !ownersOf(context).busy.has(kustomization)) return;
+    const prunes =
+      at(before, 'spec', 'prune') === true
+        ? ' It prunes whatever that folder has lost, unless the folder is gone.'
+        : '';
+    yield {
+      field: ['spec', 'path'],
+      message: `Flux can build the old path at this commit, and count that as done for what depends on it.${prunes}`,
+      fix: twoCommits('copy the folder and change the path', 'change the files and delete the old folder'),
+    };
+  },
+);
+
+export const ownershipRules: readonly Rule[] = [
+  movedUnprotected,
+  movedWithChange,
+  dependencyWithChange,
+  pathWithChange,
+];

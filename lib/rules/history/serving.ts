@@ -1,0 +1,195 @@
+import { apexOf, canariesOf, hasPrimary, primaryOf } from '../../flagger/canary';
+import { podLabelsOf, scalingOf, selects } from '../../gate/canary-objects';
+import { PREFIX } from '../../manifest/names';
+import { at, describe, type KubeObject, listAt, mapAt, numberAt } from '../../manifest/object';
+import { counterpart, isPruned, keepsPods, rolloutOf } from '../../plan/commits';
+import type { Rule, Snapshot } from '../rule';
+import { twoCommits, updateRule } from './history-rule';
+
+// What takes pods or traffic from a live workload when a rollout or a Canary comes or goes.
+
+const SCALED = ['apps/Deployment', 'apps/StatefulSet'];
+const WITH_PRIMARY = ['apps/Deployment', 'apps/DaemonSet'];
+const SERVICE = 'core/Service';
+
+const replicasDropped = updateRule(
+  {
+    id: 'history/replicas-dropped',
+    severity: 'error',
+    summary: "'replicas' leaves Git, which shrinks the live workload to one pod.",
+    types: SCALED,
+  },
+  function* (workload, before, context) {
+    const replicas = numberAt(before, 'spec', 'replicas') ?? 0;
+    if (replicas <= 1 || (at(workload, 'spec', 'replicas') ?? undefined) !== undefined) return;
+    // The runner becomes a second owner of the field, and Flagger's idle target serves nothing.
+    const rollout = rolloutOf(workload, context);
+    if (
+      (rollout && rollout.type !== 'knative' && rollout.autoscaled) ||
+      canariesOf(context.base.index, before).length > 0
+    )
+      return;
+    const ignored = listAt(context.appliedBy(workload), 'spec', 'ignore').flatMap((entry) => listAt(entry, 'paths'));
+    if (ignored.includes('/spec/replicas')) return;
+
+    const { autoscaler } = before.kind === 'Deployment' ? scalingOf(before, context.base.index) : {};
+    const [canary] = canariesOf(context.index, workload);
+    const { kind, metadata } = workload;
+    const manifest = {
+      apiVersion: 'apps/v1',
+      kind,
+      metadata: { name: metadata.name, namespace: metadata.namespace },
+      spec: { replicas },
+    };
+    yield {
+      field: ['spec'],
+      severity: autoscaler ? 'warning' : 'error',
+      message:
+        `Without 'replicas' it falls from ${replicas} pods to 1${autoscaler ? `, unless ${describe(autoscaler)} was the last to set them` : ''}.` +
+        (canary ? ' Flagger then starts its primary with that one.' : ''),
+      fix:
+        `Keep it, or take two steps. First, give the field a second owner in each cluster: apply ${JSON.stringify(manifest)} ` +
+        "with 'kubectl apply --server-side --field-manager=handover -f -'. Then commit this, with this rule waived.",
+    };
+  },
+);
+
+function podOwners({ index }: Snapshot, namespace: string | undefined): KubeObject[] {
+  return [...SCALED, 'apps/DaemonSet'].flatMap((type) => index.inNamespace(type, namespace));
+}
+
+const serviceLosesPods = updateRule(
+  {
+    id: 'history/service-loses-pods',
+    severity: 'error',
+    summary: "A Service's new selector matches no pod that runs.",
+    types: [SERVICE],
+  },
+  function* (service, before, context) {
+    const [old, selector] = [before, service].map((one) => mapAt(one, 'spec', 'selector'));
+    if (!selector || Object.entries(selector).every(([key, value]) => old?.[key] === value)) return;
+    const running = podOwners(context.base, service.metadata.namespace);
+    if (running.some((one) => selects(selector, podLabelsOf(one)))) return;
+
+    const served = running.find(
+      (one) => selects(old, podLabelsOf(one)) && canariesOf(context.base.index, one).length === 0,
+    );
+    const next = podOwners(context, service.metadata.namespace).find((one) => selects(selector, podLabelsOf(one)));
+    if (!served || !next) return;
+    yield {
+      field: ['spec', 'selector'],
+      message: `No running pod of ${describe(served)} matches the new selector, so the Service has no endpoints until a new pod is ready.`,
+      fix:
+        `${PREFIX}service` in selector
+          ? "Declare the Service as it was, and give it to the ReplicaRollout as 'service'."
+          : twoCommits('start pods with the new labels, and leave the selector', 'change the selector'),
+    };
+  },
+);
+
+const rolloutRemoved = updateRule(
+  {
+    id: 'history/rollout-removed',
+    severity: 'error',
+    summary: 'A rollout is removed together with its Service, or with a change that it would have tested.',
+    types: ['apps/Deployment', 'serving.knative.dev/Service'],
+  },
+  function* (workload, before, context) {
+    const { base } = context;
+    const rollout = rolloutOf(before, base);
+    if (!rollout || rolloutOf(workload, context) || canariesOf(context.index, workload).length > 0) return;
+
+    const service = base.index.get(SERVICE, before.metadata.namespace, before.metadata.name);
+    if (
+      service &&
+      at(service, 'spec', 'selector', `${PREFIX}service`) &&
+      !counterpart(service, context) &&
+      isPruned(service, base, context) !== false
+    ) {
+      yield {
+        field: ['metadata', 'name'],
+        message: `${describe(service)} came from the rollout '${rollout.name}' and is pruned with it, so no client reaches these pods.`,
+        fix: 'Declare a Service of that name yourself in this commit, with a selector that the running pods match.',
+      };
+    }
+    if (keepsPods(before, workload)) return;
+    yield {
+      field: ['spec', 'template'],
+      severity: 'warning',
+      message: `The rollout '${rollout.name}' is removed in the commit that changes these pods, so all of them change with no canary.`,
+      fix: twoCommits('change the pods', 'remove the rollout'),
+    };
+  },
+);
+
+const canaryAdded = updateRule(
+  {
+    id: 'history/canary-added',
+    severity: 'error',
+    summary: 'A Canary is added to a live workload together with a change that it cannot take over safely.',
+    types: WITH_PRIMARY,
+  },
+  function* (workload, before, context) {
+    const { base } = context;
+    const [canary] = canariesOf(context.index, workload);
+    if (!canary || canariesOf(base.index, before).length > 0) return;
+
+    const apex = base.index.get(SERVICE, canary.metadata.namespace, apexOf(canary) ?? '');
+    if (apex && !counterpart(apex, context) && isPruned(apex, base, context) !== false) {
+      yield {
+        field: ['metadata', 'name'],
+        message: `${describe(apex)} is pruned at once, and Flagger makes it again, with another address, only when its primary is ready.`,
+        fix: twoCommits(
+          "annotate the Service with 'kustomize.toolkit.fluxcd.io/prune: disabled'",
+          'add the Canary and drop the Service from Git',
+        ),
+      };
+    }
+    if (keepsPods(before, workload)) return;
+    yield {
+      field: ['spec', 'template'],
+      severity: 'warning',
+      message: `Flagger does not analyse the first version that ${describe(canary)} sees, so this change goes straight to production.`,
+      fix: twoCommits('add the Canary', 'wait for the phase Initialized and change the pods'),
+    };
+  },
+);
+
+const canaryRemoved = updateRule(
+  {
+    id: 'history/canary-removed',
+    severity: 'error',
+    summary: 'A Canary is removed or renamed, and takes the pods that serve with it.',
+    types: WITH_PRIMARY,
+  },
+  function* (workload, before, context) {
+    const { base, index } = context;
+    for (const canary of canariesOf(base.index, before).filter(hasPrimary)) {
+      if (counterpart(canary, context) || isPruned(canary, base, context) === false) continue;
+      const apex = apexOf(canary) ?? '';
+      const field = ['metadata', 'name'];
+      if (at(canary, 'spec', 'revertOnDeletion') !== true) {
+        yield {
+          field,
+          message: `${describe(canary)} is pruned, and with it ${primaryOf(workload.metadata.name)}, whose pods serve. Flagger has scaled this ${workload.kind} to zero.`,
+          fix: twoCommits("set 'revertOnDeletion' on the Canary", `remove it, and declare the Service '${apex}'`),
+        };
+      } else if (!index.get(SERVICE, canary.metadata.namespace, apex) && canariesOf(index, workload).length === 0) {
+        yield {
+          field,
+          severity: 'warning',
+          message: `If ${describe(canary)} made the Service '${apex}', that is deleted with it, and nothing here declares it.`,
+          fix: 'Declare that Service in this commit.',
+        };
+      }
+    }
+  },
+);
+
+export const servingRules: readonly Rule[] = [
+  replicasDropped,
+  serviceLosesPods,
+  rolloutRemoved,
+  canaryAdded,
+  canaryRemoved,
+];
