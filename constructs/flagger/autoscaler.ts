@@ -18,6 +18,10 @@ import type { Target } from './target';
 /** An autoscaler that is declared elsewhere. */
 export interface AutoscalerReference {
   readonly kind: 'HorizontalPodAutoscaler' | 'ScaledObject';
+
+  /** @default - the version that Flagger reads, whatever this says */
+  readonly apiVersion?: string;
+
   readonly name: string;
 }
 
@@ -130,7 +134,11 @@ export const autoscalerSchema: z.ZodType<Autoscaler> = z.union([
   ),
   plain(
     '{ kind, name }',
-    strict<AutoscalerReference>({ kind: z.enum(['HorizontalPodAutoscaler', 'ScaledObject']), name: text }),
+    strict<AutoscalerReference>({
+      kind: z.enum(['HorizontalPodAutoscaler', 'ScaledObject']),
+      apiVersion: text.optional(),
+      name: text,
+    }),
   ),
 ]);
 
@@ -147,8 +155,8 @@ export function autoscalerRef(autoscaler: Autoscaler, target: Target): Autoscale
     const isKeda = apiObjectOf(autoscaler)?.kind === 'ScaledObject';
     return refer(isKeda ? 'ScaledObject' : 'HorizontalPodAutoscaler', nameOf(autoscaler));
   }
-  const { kind, name } = autoscaler as AutoscalerReference;
-  return refer(kind, name);
+  const { kind, name, apiVersion = API_VERSIONS[kind] } = autoscaler as AutoscalerReference;
+  return { apiVersion, kind, name };
 }
 
 /**

@@ -109,6 +109,14 @@ export interface CanaryOptions {
    * @default false
    */
   readonly suspend?: boolean;
+
+  /**
+   * Fields that are not written, so that a Canary from existing YAML stays as it was. Flagger then uses its
+   * `-mesh-provider`, which `provider` has to match, and leaves the target with no pods when the Canary is deleted.
+   *
+   * @default - both are written
+   */
+  readonly leaveUnset?: readonly ('provider' | 'revertOnDeletion')[];
 }
 
 /** What every provider but Knative takes. */
@@ -225,6 +233,7 @@ export const canarySchema = strict<AnyCanaryProps>({
   annotations: textMap.optional(),
   metricsServer: httpUrl.optional(),
   suspend: flag,
+  leaveUnset: z.array(z.enum(['provider', 'revertOnDeletion'])).optional(),
   port: port.optional(),
   service: serviceSchema.optional(),
   ingress: referenceTo('Ingress').optional(),

@@ -48,10 +48,11 @@ export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Tar
   const { analysis, autoscaler, steps, ingress, route, upstream, sessionAffinity } = props;
   const metrics = flaggerMetrics(canary, props, target);
   const usesBuiltIn = metrics?.some(({ name }) => BUILT_IN_METRICS.includes(name));
-  const { primaryScalerQueries, primaryScalerReplicas } = props;
+  const { primaryScalerQueries, primaryScalerReplicas, leaveUnset = [] } = props;
+  const revertsByDefault = target.kind !== 'Service' && !leaveUnset.includes('revertOnDeletion');
 
   return toJson({
-    provider: props.provider,
+    provider: leaveUnset.includes('provider') ? undefined : props.provider,
     targetRef: { apiVersion: target.apiVersion, kind: target.kind, name: target.name },
     autoscalerRef: autoscaler && { ...autoscalerRef(autoscaler, target), primaryScalerQueries, primaryScalerReplicas },
     ingressRef: ingress && { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', name: nameOf(ingress) },
@@ -62,7 +63,7 @@ export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Tar
     progressDeadlineSeconds: secondsOf(props.progressDeadline),
     skipAnalysis: props.skipAnalysis,
     suspend: props.suspend,
-    revertOnDeletion: props.revertOnDeletion ?? (target.kind === 'Service' ? undefined : true),
+    revertOnDeletion: props.revertOnDeletion ?? (revertsByDefault || undefined),
     analysis: {
       interval: analysis.interval ?? formatDuration(DEFAULT_INTERVAL_MILLIS),
       threshold: analysis.threshold,

@@ -74,11 +74,20 @@ export interface KnativeServiceProps extends KnativeRoutingOptions, KnativeTempl
    * @default - not written: all requests go to the newest revision that is ready
    */
   readonly traffic?: readonly KnativeTrafficTarget[];
+
+  /**
+   * Writes out what Knative would add to the containers of a named revision, without which it refuses a second apply.
+   * Switch this off only to keep a Service from existing YAML exactly as it was.
+   *
+   * @default true
+   */
+  readonly containerDefaults?: boolean;
 }
 
 const schema = strict<KnativeServiceProps>({
   ...routingShape,
   ...templateShape,
+  containerDefaults: z.boolean().optional(),
   revision: z.union([text, strict<{ hash: true }>({ hash: z.literal(true) })]).optional(),
   traffic: z
     .array(
@@ -128,19 +137,20 @@ export class KnativeService extends KnativeEndpoint {
     this.apiObject = declareObject(this, 'Resource', manifest, { props: propOf });
 
     adapt(this.apiObject, (service) => {
-      this.nameRevision(service, typeof props.revision === 'object');
+      this.nameRevision(service, props);
       pointAtTemplate(service);
       this.checkAskedTags(service);
     });
   }
 
-  private nameRevision(service: KubeObject, byHash: boolean): void {
+  private nameRevision(service: KubeObject, { revision, containerDefaults = true }: KnativeServiceProps): void {
+    const byHash = typeof revision === 'object';
     const template = mapAt(service, 'spec', 'template');
     const pod = mapAt(template, 'spec');
     const isNamed = Boolean(at(template, 'metadata', 'name'));
     if (!template || !pod || !(isNamed || byHash)) return;
 
-    writeDefaults(pod, clusterOf(this).knative);
+    if (containerDefaults) writeDefaults(pod, clusterOf(this).knative);
     if (isNamed) return;
     const name = `${service.metadata.name}-${contentHash(template)}`;
     ensureMap(service, 'spec').template = { metadata: { ...mapAt(template, 'metadata'), name }, spec: pod };

@@ -1,0 +1,169 @@
+import { Code, isFields, isList, type Statement, type Value, type Variable } from './syntax';
+
+const WIDTH = 120;
+const FROM_CDK8S = new Set(['ApiObject', 'Chart', 'Duration', 'JsonPatch']);
+
+/** The source of a program, with its imports, laid out as the usual formatters would. */
+export function printProgram(statements: readonly Statement[]): string {
+  const heads = new Set(statements.flatMap(({ code }) => [...headsIn(code)]));
+  const names = nameVariables(statements, heads);
+  const printer = new Printer(names);
+
+  const imported = [...heads].filter((head) => typeof head === 'string').sort();
+  const imports = ['cdk8s', 'cdk8s-rollouts'].flatMap((module) => {
+    const own = imported.filter((name) => FROM_CDK8S.has(name) === (module === 'cdk8s'));
+    return own.length > 0 ? `import { ${own.join(', ')} } from '${module}';` : [];
+  });
+  const body = statements.map(({ code, declares, continues }) => {
+    const name = declares && names.get(declares);
+    const start = name ? `const ${name} = ` : '';
+    return `${continues ? '' : '\n'}${start}${printer.value(code, '', start.length + 1)};`;
+  });
+  return `${[...imports, ...body].join('\n')}\n`;
+}
+
+function* headsIn(value: Value): Iterable<string | Variable> {
+  if (value instanceof Code) yield value.callee[0];
+  const inner =
+    value instanceof Code ? value.args : isFields(value) ? Object.values(value) : isList(value) ? value : [];
+  for (const member of inner ?? []) yield* headsIn(member);
+}
+
+/** Each hint but `app` ends in a kind, such as `Chart`, so no name is a keyword. */
+function nameVariables(statements: readonly Statement[], used: ReadonlySet<string | Variable>): Map<Variable, string> {
+  const names = new Map<Variable, string>();
+  const taken = new Set<string>();
+  for (const { declares } of statements) {
+    if (!declares || !used.has(declares)) continue;
+    const words = declares.hint.match(/[A-Za-z0-9]+/g) ?? [];
+    const camel = words
+      .map((word, i) => (i === 0 ? word.toLowerCase() : word.charAt(0).toUpperCase() + word.slice(1)))
+      .join('');
+    const base = /^[a-z]/.test(camel) && (words.length > 1 || camel === 'app') ? camel : `the${camel}`;
+    let name = base;
+    for (let count = 2; taken.has(name); count++) name = `${base}${count}`;
+    taken.add(name);
+    names.set(declares, name);
+  }
+  return names;
+}
+
+class Printer {
+  constructor(private readonly names: ReadonlyMap<Variable, string>) {}
+
+  /** `used` is how much of the line is taken by what stands before and after the value. */
+  value(value: Value, indent: string, used: number): string {
+    const flat = this.flat(value, WIDTH - indent.length - used);
+    if (flat !== undefined) return flat;
+    if (typeof value === 'string') return value.includes('\n') ? templateLiteral(value) : quoted(value);
+
+    const inner = `${indent}  `;
+    const block = (open: string, lines: readonly string[], close: string): string =>
+      lines.length === 0
+        ? open + close
+        : `${open}\n${lines.map((line) => `${inner}${line},\n`).join('')}${indent}${close}`;
+    if (isList(value))
+      return block(
+        '[',
+        value.map((item) => this.value(item, inner, 1)),
+        ']',
+      );
+    if (isFields(value)) {
+      const line = ([key, member]: [string, Value]): string =>
+        `${keyOf(key)}: ${this.value(member, inner, keyOf(key).length + 3)}`;
+      return block('{', entriesOf(value).map(line), '}');
+    }
+    if (!(value instanceof Code)) return String(value);
+
+    const { args } = value;
+    const callee = this.callee(value);
+    if (!args) return callee;
+    // An object or a list that comes last opens on the line of the call.
+    const last = args.at(-1);
+    const before = args.slice(0, -1).map((arg) => this.flat(arg, WIDTH));
+    if ((isFields(last) || isList(last)) && !before.includes(undefined)) {
+      return `${callee}(${[...before, this.value(last, indent, WIDTH)].join(', ')})`;
+    }
+    return block(
+      `${callee}(`,
+      args.map((arg) => this.value(arg, inner, 1)),
+      ')',
+    );
+  }
+
+  /** The value on one line, if it fits. */
+  private flat(value: Value, room: number): string | undefined {
+    if (room <= 0) return undefined;
+    const joined = (open: string, parts: readonly (readonly [string, Value])[], close: string): string | undefined => {
+      let line = open;
+      for (const [position, [label, member]] of parts.entries()) {
+        line += `${position > 0 ? ', ' : ''}${label}`;
+        const text = this.flat(member, room - line.length);
+        if (text === undefined) return undefined;
+        line += text;
+      }
+      return line + close;
+    };
+
+    let line: string | undefined;
+    if (typeof value === 'string') line = value.includes('\n') ? undefined : quoted(value);
+    else if (value instanceof Code) {
+      line = value.args
+        ? joined(
+            `${this.callee(value)}(`,
+            value.args.map((arg) => ['', arg]),
+            ')',
+          )
+        : this.callee(value);
+    } else if (isList(value)) {
+      const isTable = value.length > 1 && value.every((item) => isFields(item) && entriesOf(item).length > 1);
+      line = isTable
+        ? undefined
+        : joined(
+            '[',
+            value.map((item) => ['', item]),
+            ']',
+          );
+    } else if (isFields(value)) {
+      const parts = entriesOf(value).map(([key, member]) => [`${keyOf(key)}: `, member] as const);
+      line = parts.length === 0 ? '{}' : joined('{ ', parts, ' }');
+    } else line = String(value);
+    return line !== undefined && line.length <= room ? line : undefined;
+  }
+
+  private callee({ callee: [head, ...members], isNew }: Code): string {
+    return `${isNew ? 'new ' : ''}${[typeof head === 'string' ? head : this.names.get(head), ...members].join('.')}`;
+  }
+}
+
+function entriesOf(fields: Readonly<Record<string, Value>>): [string, Value][] {
+  return Object.entries(fields).filter(([, member]) => member !== undefined);
+}
+
+function keyOf(key: string): string {
+  // In any other form, this key would set the object's prototype.
+  if (key === '__proto__') return "['__proto__']";
+  return /^[A-Za-z_$][\w$]*$/.test(key) ? key : quoted(key);
+}
+
+/** Control and format characters, among them those that would make code read otherwise than it runs. */
+const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\u2028\u2029]/gu;
+
+function escapeInvisible(character: string): string {
+  return { '\n': '\\n', '\r': '\\r', '\t': '\\t' }[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`;
+}
+
+function quoted(text: string): string {
+  const quote = text.split("'").length > text.split('"').length ? '"' : "'";
+  return (
+    quote + text.replaceAll('\\', '\\\\').replaceAll(quote, `\\${quote}`).replace(INVISIBLE, escapeInvisible) + quote
+  );
+}
+
+function templateLiteral(text: string): string {
+  const escaped = text
+    .replace(/\\|`|\$(?=\{)/g, '\\$&')
+    .replace(INVISIBLE, (found) => (found === '\n' ? found : escapeInvisible(found)));
+  // An editor may strip spaces from the ends of lines.
+  return `\`${escaped.replace(/ $/gm, '\\x20')}\``;
+}
