@@ -7,3 +7,4 @@ export * from './knative';
 export * from './pod';
 export * from './rollout';
 export * from './upgrade';
+export * from './manifests';

@@ -1,0 +1,2 @@
+export { Manifests } from './manifests';
+export type { HelmChart, ManifestsProps } from './manifests-props';

@@ -1,0 +1,52 @@
+import { ApiObject, JsonPatch } from 'cdk8s';
+import type { Construct } from 'constructs';
+import { isEncrypted, merge } from '../../lib/load/transform';
+import { setComment } from '../../lib/manifest/comments';
+import { at, ensureMap, type Json, type JsonObject, type KubeObject } from '../../lib/manifest/object';
+import type { Marker } from '../../lib/manifest/read';
+
+/** An object from YAML. cdk8s's own rendering would sort its keys, drop its nulls and lose Flux's markers. */
+export class LoadedObject extends ApiObject {
+  private readonly changes: ((object: KubeObject) => KubeObject)[] = [];
+
+  /** `markers` hold the value that each stood beside. */
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly manifest: KubeObject,
+    private readonly markers: readonly (Marker & { readonly value?: Json })[],
+  ) {
+    const { apiVersion, kind, metadata } = manifest;
+    super(scope, id, { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } });
+  }
+
+  override addJsonPatch(...operations: JsonPatch[]): void {
+    this.changes.push((object) => JsonPatch.apply(object, ...operations));
+  }
+
+  addMergePatch(patch: JsonObject): void {
+    this.changes.push((object) => {
+      merge(object, patch);
+      return object;
+    });
+  }
+
+  override toJson(): KubeObject {
+    const object = this.changes.reduce((changed, change) => change(changed), this.withAddedMetadata());
+    // Flux would take back a value that was changed on purpose.
+    for (const { field, comment, value } of this.markers) if (at(object, ...field) === value) setComment(object, field, comment);
+    return object;
+  }
+
+  private withAddedMetadata(): KubeObject {
+    const object = structuredClone(this.manifest);
+    const { labels = {}, ...added }: JsonObject = this.metadata.toJson();
+    const { labels: ofChart } = this.chart;
+    for (const [key, value] of Object.entries(labels ?? {})) {
+      const yields = isEncrypted(object) || at(object, 'metadata', 'labels', key) !== undefined;
+      if (!(yields && ofChart[key] === value)) ensureMap(object, 'metadata', 'labels')[key] = value;
+    }
+    merge(object.metadata, added);
+    return object;
+  }
+}

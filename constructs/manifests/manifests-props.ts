@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import { parseImage } from '../../lib/manifest/image';
+import { strict, text, textMap } from '../../lib/props/schema';
+
+/** A Helm chart, rendered by `helm template` at each synth. No Helm release exists in the cluster. */
+export interface HelmChart {
+  /** A folder, an archive, an `oci://` reference, or a name in `repository`. */
+  readonly chart: string;
+
+  /** @default - `chart` says where it is */
+  readonly repository?: string;
+
+  /** @default - needed for a chart that is not on disk, whose output would else change by itself */
+  readonly version?: string;
+
+  /** @default - the construct's id */
+  readonly releaseName?: string;
+
+  /** @default - the chart's own, under those of `valuesFiles` */
+  readonly values?: Readonly<Record<string, unknown>>;
+
+  /** @default - none */
+  readonly valuesFiles?: readonly string[];
+
+  /**
+   * The version of Kubernetes that the templates see.
+   *
+   * @default - that which your Helm was built for
+   */
+  readonly kubeVersion?: string;
+
+  /**
+   * The further APIs that the templates see, such as `monitoring.coreos.com/v1`.
+   *
+   * @default - none
+   */
+  readonly apiVersions?: readonly string[];
+}
+
+/** What to load. Give one of `path`, `helm` and `yaml`. */
+export interface ManifestsProps {
+  /**
+   * Files, or folders as Flux would build them, from the folder of `cdk8s.yaml`. An overlay that does more than list
+   * files is built by the real `kustomize` or `kubectl`.
+   */
+  readonly path?: string | readonly string[];
+
+  /** Needs `helm` on the PATH. */
+  readonly helm?: HelmChart;
+
+  /** The YAML itself. */
+  readonly yaml?: string;
+
+  /**
+   * Moves every object that has a namespace to this one, and with their ServiceAccounts the subjects of bindings.
+   *
+   * @default - each keeps its own, and one with none gets the chart's
+   */
+  readonly namespace?: string;
+
+  /**
+   * Added to each object's own metadata. Selectors and pod templates stay as they are, so no pod restarts.
+   *
+   * @default - those of the chart
+   */
+  readonly labels?: Readonly<Record<string, string>>;
+
+  /**
+   * The image to use in place of each repository, in any kind of object: `{ nginx: 'mirror.acme.io/nginx:1.27' }`.
+   *
+   * @default - images stay as they are
+   */
+  readonly images?: Readonly<Record<string, string>>;
+}
+
+const words = z.array(text).optional();
+const image = z.string().refine((given) => parseImage(given) !== undefined, "an image such as 'ghcr.io/acme/web:1.4.0'");
+
+/** @internal */
+export const manifestsSchema = strict<ManifestsProps>({
+  path: z.union([text, z.array(text).min(1)]).optional(),
+  helm: strict<HelmChart>({
+    chart: text,
+    repository: text.optional(),
+    version: text.optional(),
+    releaseName: text.optional(),
+    values: z.record(z.string(), z.unknown()).optional(),
+    valuesFiles: words,
+    kubeVersion: text.optional(),
+    apiVersions: words,
+  })
+    .refine(({ chart, repository, version }) => version || !(repository || /^oci:\/\/(?!.*@sha256:)/.test(chart)), {
+      path: ['version'],
+      error: "the chart's version, so that the output changes only with a commit",
+    })
+    .optional(),
+  yaml: z.string().optional(),
+  namespace: text.optional(),
+  labels: textMap.optional(),
+  images: z.record(z.string(), image).optional(),
+}).refine(({ path, helm, yaml }) => [path, helm, yaml].filter((source) => source !== undefined).length === 1, "exactly one of 'path', 'helm' and 'yaml'");

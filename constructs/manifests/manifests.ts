@@ -1,0 +1,136 @@
+import { ApiObject, Chart } from 'cdk8s';
+import { Construct } from 'constructs';
+import { Loaded } from '../../lib/load/load';
+import { renderChart } from '../../lib/load/programs';
+import { isEncrypted, moveTo, replaceImages } from '../../lib/load/transform';
+import { toKebabCase } from '../../lib/manifest/names';
+import { at, ensureMap, isMap, type KubeObject, typeOf } from '../../lib/manifest/object';
+import type { Manifest } from '../../lib/manifest/read';
+import { suggest } from '../../lib/props/suggest';
+import { checkProps, report } from '../core/check';
+import { note, notesOn } from '../core/notes';
+import { LoadedObject } from './loaded-object';
+import { type ManifestsProps, manifestsSchema } from './manifests-props';
+
+/**
+ * Existing YAML, loaded to be changed and delivered. Unknown kinds and fields, key order, Flux's image markers and
+ * SOPS-encrypted Secrets come through as they are.
+ */
+export class Manifests extends Construct {
+  /** Set when the input could not be read whole, after which a missing object is no news. */
+  private isIncomplete = false;
+
+  constructor(scope: Construct, id: string, props: ManifestsProps) {
+    super(scope, id);
+    if (!checkProps(this, manifestsSchema, props)) {
+      this.isIncomplete = true;
+      return;
+    }
+
+    const manifests = this.load(props);
+    const markers = manifests.map(({ object, markers }) => markers.map((marker) => ({ ...marker, value: at(object, ...marker.field) })));
+    const objects = manifests.map(({ object }) => object);
+    this.transform(objects, props);
+    for (const [position, object] of objects.entries()) {
+      const base = `${object.kind}.${object.metadata.name}`.replaceAll('/', '_');
+      const childId = this.node.tryFindChild(base) ? `${base}.${position}` : base;
+      new LoadedObject(this, childId, object, markers[position] ?? []);
+    }
+  }
+
+  /** Every loaded object that has not been dropped, in the order of the input. */
+  get objects(): ApiObject[] {
+    return this.node.children.filter(isLoaded);
+  }
+
+  /**
+   * One object, to patch or to give as a `target`. Where several match, write the kind as `group/Kind` or the name as
+   * `namespace/name`. One that is not there fails the synth, with what is.
+   */
+  get(kind: string, name: string): ApiObject {
+    const ofKind = this.objects.filter((object) => kind === object.kind || kind === typeOf(object));
+    const fullName = (object: ApiObject): string => `${object.metadata.namespace}/${object.name}`;
+    const found = ofKind.filter((object) => name === object.name || name === fullName(object));
+    if (found[0] && found.length === 1) return found[0];
+
+    const fault = { rule: 'manifests/not-found', prop: 'name', value: name };
+    if (found.length > 1) {
+      const choices = found.map((object) => `get('${typeOf(object)}', '${fullName(object)}')`).join(' or ');
+      report(this, { ...fault, message: `${found.length} objects match ${kind} '${name}'.`, fix: `Write ${choices}.` });
+    } else if (!this.isIncomplete) {
+      const [word, what, known] =
+        ofKind.length > 0 ? [name, 'names', ofKind.map((one) => one.name)] : [kind, 'kinds', this.objects.map((one) => one.kind)];
+      const meant = suggest(String(word), known);
+      const fix = meant ? `Did you mean '${meant}'?` : `The ${what} are: ${[...new Set(known)].slice(0, 20).join(', ')}.`;
+      report(this, { ...fault, message: `No ${kind} '${name}' was loaded.`, fix });
+    }
+    return found[0] ?? this.placeholder(String(kind), String(name));
+  }
+
+  /** Merges fields into one object. `null` removes a field, and lists of named items, such as containers, merge by name. */
+  patch(kind: string, name: string, fields: object): void {
+    const object = this.get(kind, name);
+    if (!isMap(fields)) {
+      const fix = "Give an object such as { spec: { replicas: 3 } }. For a JSON patch, call 'addJsonPatch' on what 'get' gives.";
+      report(this, { rule: 'props/invalid', prop: 'fields', value: fields, message: 'These are not fields to merge.', fix });
+    } else if (isLoaded(object)) object.addMergePatch(fields);
+  }
+
+  /** Leaves one object out of the output. If the cluster has it from this chart, Flux prunes it. */
+  drop(kind: string, name: string): void {
+    this.node.tryRemoveChild(this.get(kind, name).node.id);
+  }
+
+  private load({ path, helm, yaml, namespace = Chart.of(this).namespace }: ManifestsProps): Manifest[] {
+    const loaded = new Loaded();
+    const prop = helm ? 'helm' : yaml === undefined ? 'path' : 'yaml';
+    for (const one of [path ?? []].flat()) loaded.addPath(one);
+    if (yaml !== undefined) loaded.addText(yaml, 'yaml');
+    if (helm) loaded.addOutput(renderChart({ releaseName: toKebabCase(this.node.id), ...helm, namespace }), `${helm.chart} (as rendered)`);
+
+    const strays = loaded.others.map((other) => ({
+      where: `${other.file}:${other.lineOf()}`,
+      message: 'This is not a Kubernetes object, which needs apiVersion, kind and metadata.name.',
+      fix: "Mend it, or list only the files of objects in 'path'.",
+    }));
+    const faults = [...loaded.faults, ...strays];
+    if (faults.length + loaded.manifests.length === 0) {
+      faults.push({ where: prop, message: 'It holds no object.', fix: 'Point it at your YAML, or remove this construct.' });
+    }
+    for (const { where, message, fix } of faults) report(this, { rule: 'manifests/unreadable', prop, message: `${where}: ${message}`, fix });
+    this.isIncomplete = faults.length > 0;
+    return loaded.manifests;
+  }
+
+  private transform(objects: readonly KubeObject[], { namespace, labels, images = {} }: ManifestsProps): void {
+    if (namespace) moveTo(namespace, objects);
+    const [wanted, met] = [new Map(Object.entries(images)), new Set<string>()];
+    for (const object of objects.filter((one) => !isEncrypted(one))) {
+      if (labels) Object.assign(ensureMap(object, 'metadata', 'labels'), labels);
+      if (wanted.size > 0) replaceImages(object, wanted, met);
+    }
+
+    for (const repository of this.isIncomplete ? [] : wanted.keys()) {
+      if (met.has(repository)) continue;
+      const meant = suggest(repository, met);
+      report(this, {
+        rule: 'manifests/not-found',
+        prop: 'images',
+        message: `No loaded object uses an image of the repository '${repository}'.`,
+        fix: meant ? `Did you mean '${meant}'?` : `Give a repository with no tag, as the YAML spells it: ${[...met].slice(0, 20).join(', ')}.`,
+      });
+    }
+  }
+
+  /** Lets the code after a failed `get` run on to the synth. */
+  private placeholder(kind: string, name: string): ApiObject {
+    const manifest = { apiVersion: /Deployment|DaemonSet/.test(kind) ? 'apps/v1' : 'v1', kind: kind.replace(/.*\//, '') || 'Object' };
+    const placeholder = new ApiObject(this, `missing.${this.node.children.length}`, { ...manifest, metadata: { name: name || 'missing' } });
+    note(placeholder, { refused: true });
+    return placeholder;
+  }
+}
+
+function isLoaded(construct: Construct): construct is LoadedObject {
+  return ApiObject.isApiObject(construct) && !notesOn(construct).refused;
+}

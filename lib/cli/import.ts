@@ -1,0 +1,134 @@
+import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import type { Input } from '../import/express';
+import { printProgram } from '../import/print';
+import { type Program, programFor } from '../import/program';
+import { makerOf, withoutServerFields } from '../import/server-fields';
+import { Loaded } from '../load/load';
+import { describe, identityOf, typeOf } from '../manifest/object';
+import type { Source } from '../manifest/read';
+import { scopeOf } from '../manifest/scope';
+import { type Call, CliError, type Command, type ExitCode, type Io } from './command';
+
+type Located = Input & { readonly where: string };
+
+export const command: Command = {
+  operands: 'PATH…',
+  minOperands: 1,
+  maxOperands: Infinity,
+  description:
+    "Turns YAML into an app that gives the same objects. A PATH is a file, a folder as Flux would build it, or '-' for\n" +
+    'standard input. A mistake that is already in the YAML is reported, and carried over under a waiver.',
+  flags: {
+    out: { value: 'FILE', help: 'The TypeScript file to write (required)' },
+    namespace: { value: 'NAME', help: 'The namespace of objects that name none' },
+    force: { help: 'Replace FILE if it exists' },
+  },
+  formats: ['text', 'json'],
+  examples: ['rollouts import apps/shop --out main.ts', 'kubectl get deploy,svc,canary -n shop -o yaml | rollouts import - --out shop.ts'],
+  run,
+};
+
+function run(call: Call, io: Io): ExitCode {
+  const out = call.value('out');
+  if (!out || !/\.[cm]?ts$/.test(out)) throw new CliError('import needs the name of a TypeScript file.', 'Add --out main.ts.');
+  const file = resolve(io.cwd, out);
+  if (existsSync(file) && !call.has('force')) throw exists(out);
+
+  const { inputs, skipped } = read(call);
+  const title = basename(out).replace(/\..*/, '');
+  // The generated code is tried against the very exports that it will import.
+  const program = programFor(inputs, title, { ...require('cdk8s'), ...require('cdk8s-rollouts') });
+  write(file, out, printProgram(program.statements), call.has('force'));
+
+  const result = summary(program, out, skipped);
+  if (call.format === 'json') io.out(`${JSON.stringify(result, null, 2)}\n`);
+  else {
+    for (const { where, reason } of skipped) io.err(`skipped: ${where}: ${reason}\n`);
+    for (const { severity, where, rule, message, fix } of result.waived) io.err(`${severity}: ${where} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
+    for (const { path, rule, message, fix } of result.errors) io.err(`error: ${path} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
+    const { objects, typed, patched, waived } = result;
+    const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
+    io.out(`Wrote ${out}: ${objects} ${objects === 1 ? 'object' : 'objects'}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`);
+  }
+  return result.errors.length > 0 ? 1 : 0;
+}
+
+function read(call: Call): { inputs: Located[]; skipped: Skipped[] } {
+  const loaded = new Loaded();
+  for (const path of call.operands) path === '-' ? loaded.addText(readFileSync(0), 'standard input') : loaded.addPath(path);
+  const [fault, ...more] = loaded.faults;
+  if (fault) {
+    const rest = more.map(({ where, message }) => `\n  ${where}: ${message}`).join('');
+    throw new CliError(`${fault.where}: ${fault.message}${rest}`, fault.fix);
+  }
+
+  const whereOf = (source: Source): string => `${source.file}:${source.lineOf()}`;
+  const skipped = loaded.others.map((other) => ({ where: whereOf(other), reason: 'it is not a Kubernetes object' }));
+  const inputs = new Map<string, Located>();
+  for (const manifest of loaded.manifests) {
+    const where = whereOf(manifest);
+    const maker = makerOf(manifest.object);
+    if (maker) {
+      skipped.push({ where, reason: `${describe(manifest.object)} is made by its ${maker}` });
+      continue;
+    }
+    const object = withoutServerFields(manifest.object);
+    const namespace = call.value('namespace');
+    if (namespace && scopeOf(typeOf(object)) !== 'cluster') object.metadata.namespace ??= namespace;
+
+    const twin = inputs.get(identityOf(object));
+    if (twin) throw new CliError(`${describe(object)} is in both ${twin.where} and ${where}.`, 'Import one cluster, overlay or stage at a time.');
+    inputs.set(identityOf(object), { object, markers: manifest.markers, where });
+  }
+  if (inputs.size === 0) throw new CliError(`${call.operands.join(', ')} holds no Kubernetes object.`, 'Give YAML with apiVersion, kind and metadata.name.');
+  return { inputs: [...inputs.values()], skipped };
+}
+
+interface Skipped {
+  readonly where: string;
+  readonly reason: string;
+}
+
+interface Summary {
+  readonly file: string;
+  readonly objects: number;
+  readonly typed: number;
+  readonly patched: number;
+  readonly skipped: readonly Skipped[];
+  readonly waived: readonly { rule: string; severity: string; where: string; message: string; fix: string }[];
+  readonly errors: readonly { rule: string; path: string; message: string; fix: string }[];
+}
+
+function summary({ expressions, carried, unwaived }: Program, file: string, skipped: readonly Skipped[]): Summary {
+  const count = (wanted: string): number => expressions.filter(({ form }) => form === wanted).length;
+  return {
+    file,
+    objects: expressions.length,
+    typed: count('typed'),
+    patched: count('patched'),
+    skipped,
+    waived: carried.map(({ rule, severity, message, fix, input }) => ({ rule, severity, where: (input as Located).where, message, fix })),
+    errors: unwaived.map(({ rule, path, message, fix }) => ({ rule, path, message, fix })),
+  };
+}
+
+/** The file appears whole or not at all. A link, unlike a rename, fails where another file has come meanwhile. */
+function write(file: string, shown: string, text: string, replaces: boolean): void {
+  const draft = `${file}.${process.pid}.tmp`;
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(draft, text);
+    (replaces ? renameSync : linkSync)(draft, file);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'EEXIST' && existsSync(file)) throw exists(shown);
+    throw new CliError(`${shown} cannot be written (${code}).`, 'Give a file in a folder that you can write to.');
+  } finally {
+    if (existsSync(draft)) rmSync(draft);
+  }
+}
+
+function exists(file: string): CliError {
+  return new CliError(`${file} exists already.`, 'Give another name, or add --force to replace it.');
+}

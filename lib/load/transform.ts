@@ -1,0 +1,64 @@
+import { parseImage } from '../manifest/image';
+import { at, isMap, type Json, type JsonObject, type KubeObject, listAt, textAt, typeOf } from '../manifest/object';
+import { scopeOf } from '../manifest/scope';
+
+/** SOPS signs every value in its order, so such an object is best left exactly as it is. */
+export function isEncrypted(object: KubeObject): boolean {
+  return at(object, 'sops', 'mac') !== undefined;
+}
+
+/** Moves objects to a namespace. A binding follows those of its ServiceAccounts that move with it. */
+export function moveTo(namespace: string, objects: readonly KubeObject[]): void {
+  const accounts = objects.filter((object) => typeOf(object) === 'core/ServiceAccount');
+  const moving = new Set(accounts.map(({ metadata }) => `${metadata.namespace ?? 'default'}/${metadata.name}`));
+  const clusterWide = objects
+    .filter((object) => object.kind === 'CustomResourceDefinition' && textAt(object, 'spec', 'scope') === 'Cluster')
+    .map((crd) => `${textAt(crd, 'spec', 'group')}/${textAt(crd, 'spec', 'names', 'kind')}`);
+
+  for (const object of objects) {
+    const type = typeOf(object);
+    for (const subject of type.startsWith('rbac.') ? listAt(object, 'subjects').filter(isMap) : []) {
+      const account = `${subject.namespace ?? object.metadata.namespace ?? 'default'}/${subject.name}`;
+      if (subject.kind === 'ServiceAccount' && moving.has(account)) subject.namespace = namespace;
+    }
+    if (scopeOf(type) !== 'cluster' && !clusterWide.includes(type)) object.metadata.namespace = namespace;
+  }
+}
+
+/** Replaces each `image`, at any depth, whose repository is a key. Adds the keys that it has met to `met`. */
+export function replaceImages(value: Json | undefined, images: ReadonlyMap<string, string>, met: Set<string>): void {
+  if (Array.isArray(value)) for (const item of value) replaceImages(item, images, met);
+  if (!isMap(value)) return;
+  const repository = parseImage(textAt(value, 'image') ?? '')?.repository;
+  if (repository !== undefined) met.add(repository);
+  if (repository !== undefined && images.has(repository)) value.image = images.get(repository);
+  for (const member of Object.values(value)) replaceImages(member, images, met);
+}
+
+/** Merges a patch in place: `null` removes a key, lists of named items merge by name, and other lists are replaced. */
+export function merge(target: JsonObject, patch: JsonObject): void {
+  for (const [key, change] of Object.entries(patch)) {
+    if (change === undefined || key === '__proto__') continue;
+    if (change === null) delete target[key];
+    else target[key] = merged(at(target, key), change);
+  }
+}
+
+function merged(old: Json | undefined, change: Json): Json {
+  if (isMap(change)) {
+    const target = isMap(old) ? old : {};
+    merge(target, change);
+    return target;
+  }
+  if (!isNamedList(old) || !isNamedList(change)) return structuredClone(change);
+  for (const item of change) {
+    const same = old.find(({ name }) => name === item.name);
+    if (same) merge(same, item);
+    else old.push(structuredClone(item));
+  }
+  return old;
+}
+
+function isNamedList(value: Json | undefined): value is JsonObject[] {
+  return Array.isArray(value) && value.length > 0 && value.every((item) => textAt(item, 'name'));
+}
