@@ -37,11 +37,20 @@ export function race(contenders: readonly Contender[], rounds: number, scratch: 
 }
 
 /** Runs a contender once. What it prints goes to `stdout` in the scratch folder. */
-export function time({ name, command: [program, ...args], cwd, prepare }: Contender, round: number, scratch: string): Figure {
+export function time(
+  { name, command: [program, ...args], cwd, prepare }: Contender,
+  round: number,
+  scratch: string,
+): Figure {
   const env = { ...process.env, CDK8S_CHECK_UPGRADE: 'false', ...prepare?.(round) };
   const stdout = openSync(join(scratch, 'stdout'), 'w');
   const started = performance.now();
-  const { status, stderr, error } = spawnSync(program, args, { cwd, env, stdio: ['ignore', stdout, 'pipe'], encoding: 'utf8' });
+  const { status, stderr, error } = spawnSync(program, args, {
+    cwd,
+    env,
+    stdio: ['ignore', stdout, 'pipe'],
+    encoding: 'utf8',
+  });
   const wall = (performance.now() - started) / 1000;
   closeSync(stdout);
   if (status !== 0) throw new Error(`${name} failed: ${error?.message ?? stderr}`);

@@ -20,7 +20,9 @@ function services(count: number): { name: string; image: string }[] {
 
 /** One chart that loops over its values: Helm's fastest form. */
 export function writeHelmChart(folder: string, count: number): void {
-  const template = manifests('NAME', 'IMAGE').replaceAll(/\bNAME\b/g, '{{ .name }}').replaceAll('IMAGE', '{{ .image }}');
+  const template = manifests('NAME', 'IMAGE')
+    .replaceAll(/\bNAME\b/g, '{{ .name }}')
+    .replaceAll('IMAGE', '{{ .image }}');
   write(join(folder, 'Chart.yaml'), stringify({ apiVersion: 'v2', name: 'fleet', version: '1.0.0' }));
   write(join(folder, 'values.yaml'), stringify({ services: services(count) }));
   write(join(folder, 'templates/services.yaml'), `{{- range .Values.services }}\n${template}{{- end }}\n`);
@@ -29,5 +31,8 @@ export function writeHelmChart(folder: string, count: number): void {
 /** One root with a file of finished YAML for each service: kustomize's fastest form, with no overlay to work out. */
 export function writeKustomization(folder: string, count: number): void {
   for (const { name, image } of services(count)) write(join(folder, `${name}.yaml`), manifests(name, image));
-  write(join(folder, 'kustomization.yaml'), stringify({ resources: services(count).map(({ name }) => `${name}.yaml`) }));
+  write(
+    join(folder, 'kustomization.yaml'),
+    stringify({ resources: services(count).map(({ name }) => `${name}.yaml`) }),
+  );
 }

@@ -4,7 +4,7 @@ export * from './flagger';
 export * from './flux';
 export * from './gate';
 export * from './knative';
+export * from './manifests';
 export * from './pod';
 export * from './rollout';
 export * from './upgrade';
-export * from './manifests';

@@ -24,13 +24,16 @@ function moduleAt(file: string): Module {
   if (known) return known;
   const module: Module = { declarations: new Map(), origins: new Map(), exportsAllOf: [] };
   modules.set(file, module);
-  const locate = (path: string): string => [`${path}.d.ts`, `${path}/index.d.ts`].map((one) => resolve(dirname(file), one)).find(existsSync) ?? '';
+  const locate = (path: string): string =>
+    [`${path}.d.ts`, `${path}/index.d.ts`].map((one) => resolve(dirname(file), one)).find(existsSync) ?? '';
 
   for (const statement of readFileSync(file, 'utf8').split(/^(?=\/\*\*|[a-z])/m)) {
     const [, names, from] = /^(?:import|export) (?:type )?(?:\{(.*)\}|\*) from ['"](\..*)['"]/.exec(statement) ?? [];
     if (from && names === undefined) module.exportsAllOf.push(locate(from));
     for (const name of (from && names?.match(/\w+(?=\s*(,|$))/g)) || []) module.origins.set(name, locate(from ?? ''));
-    const declared = /^(?:export )?(?:declare )?(?:abstract )?(?:class|interface|type|function|const) (\w+)/.exec(statement)?.[1];
+    const declared = /^(?:export )?(?:declare )?(?:abstract )?(?:class|interface|type|function|const) (\w+)/.exec(
+      statement,
+    )?.[1];
     if (declared) module.declarations.set(declared, (module.declarations.get(declared) ?? '') + statement);
   }
   return module;
@@ -69,10 +72,14 @@ function withoutComments(text: string): string {
 
 export function apiReport(): string {
   const { exported, declarations } = publicDeclarations();
-  const types = [...declarations].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, text]) => {
-    const bare = withoutComments(text).replace(/^ +private .*\n/gm, '');
-    return bare.replace(/^(export )?(declare )?/gm, (start, _export, _declare, at) => (at === 0 && exported.includes(name) ? 'export ' : start && ''));
-  });
+  const types = [...declarations]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, text]) => {
+      const bare = withoutComments(text).replace(/^ +private .*\n/gm, '');
+      return bare.replace(/^(export )?(declare )?/gm, (start, _export, _declare, at) =>
+        at === 0 && exported.includes(name) ? 'export ' : start && '',
+      );
+    });
 
   const listings: ReadonlyMap<string, Listing> = require(join(checkout, 'build/lib/cli/commands.js')).COMMANDS;
   const commands = [...listings].map(([name, { load }]) => {
@@ -81,7 +88,13 @@ export function apiReport(): string {
     return `${['rollouts', name, operands, ...options, `[--format ${formats.join('|')}]`].filter(Boolean).join(' ')}\n`;
   });
   const rules = RULES.map(({ id, severity }) => `${id} ${severity}\n`).sort();
-  return [['# Commands\n', ...commands], ['# Types\n', ...types], ['# Rules\n', ...rules]].map((part) => part.join('')).join('\n');
+  return [
+    ['# Commands\n', ...commands],
+    ['# Types\n', ...types],
+    ['# Rules\n', ...rules],
+  ]
+    .map((part) => part.join(''))
+    .join('\n');
 }
 
 if (process.argv[1] === __filename) writeFileSync(REPORT, apiReport());

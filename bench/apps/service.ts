@@ -33,7 +33,12 @@ export function deployment(name: string, image: string): Manifest {
     resources: { requests: { cpu: '100m', memory: '128Mi' }, limits: { memory: '256Mi' } },
   };
   const template = { metadata: { labels: { app: name } }, spec: { containers: [container] } };
-  return { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name }, spec: { selector: { matchLabels: { app: name } }, template } };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name },
+    spec: { selector: { matchLabels: { app: name } }, template },
+  };
 }
 
 /** What `Canary` gives, written out for the contenders that do not have it. */
@@ -55,7 +60,11 @@ export function canaryObjects(name: string): Manifest[] {
     analysis: { interval: '1m', threshold: 3, stepWeights: [5, 25, 50], metrics },
   };
   return [
-    { ...autoscaler, metadata: { name }, spec: { scaleTargetRef: target, minReplicas: 2, maxReplicas: 10, metrics: [cpu] } },
+    {
+      ...autoscaler,
+      metadata: { name },
+      spec: { scaleTargetRef: target, minReplicas: 2, maxReplicas: 10, metrics: [cpu] },
+    },
     { apiVersion: 'flagger.app/v1beta1', kind: 'Canary', metadata: { name }, spec },
   ];
 }

@@ -34,7 +34,8 @@ export class LoadedObject extends ApiObject {
   override toJson(): KubeObject {
     const object = this.changes.reduce((changed, change) => change(changed), this.withAddedMetadata());
     // Flux would take back a value that was changed on purpose.
-    for (const { field, comment, value } of this.markers) if (at(object, ...field) === value) setComment(object, field, comment);
+    for (const { field, comment, value } of this.markers)
+      if (at(object, ...field) === value) setComment(object, field, comment);
     return object;
   }
 

@@ -74,7 +74,9 @@ export interface ManifestsProps {
 }
 
 const words = z.array(text).optional();
-const image = z.string().refine((given) => parseImage(given) !== undefined, "an image such as 'ghcr.io/acme/web:1.4.0'");
+const image = z
+  .string()
+  .refine((given) => parseImage(given) !== undefined, "an image such as 'ghcr.io/acme/web:1.4.0'");
 
 /** @internal */
 export const manifestsSchema = strict<ManifestsProps>({
@@ -98,4 +100,7 @@ export const manifestsSchema = strict<ManifestsProps>({
   namespace: text.optional(),
   labels: textMap.optional(),
   images: z.record(z.string(), image).optional(),
-}).refine(({ path, helm, yaml }) => [path, helm, yaml].filter((source) => source !== undefined).length === 1, "exactly one of 'path', 'helm' and 'yaml'");
+}).refine(
+  ({ path, helm, yaml }) => [path, helm, yaml].filter((source) => source !== undefined).length === 1,
+  "exactly one of 'path', 'helm' and 'yaml'",
+);

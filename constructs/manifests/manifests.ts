@@ -28,7 +28,9 @@ export class Manifests extends Construct {
     }
 
     const manifests = this.load(props);
-    const markers = manifests.map(({ object, markers }) => markers.map((marker) => ({ ...marker, value: at(object, ...marker.field) })));
+    const markers = manifests.map(({ object, markers }) =>
+      markers.map((marker) => ({ ...marker, value: at(object, ...marker.field) })),
+    );
     const objects = manifests.map(({ object }) => object);
     this.transform(objects, props);
     for (const [position, object] of objects.entries()) {
@@ -59,9 +61,13 @@ export class Manifests extends Construct {
       report(this, { ...fault, message: `${found.length} objects match ${kind} '${name}'.`, fix: `Write ${choices}.` });
     } else if (!this.isIncomplete) {
       const [word, what, known] =
-        ofKind.length > 0 ? [name, 'names', ofKind.map((one) => one.name)] : [kind, 'kinds', this.objects.map((one) => one.kind)];
+        ofKind.length > 0
+          ? [name, 'names', ofKind.map((one) => one.name)]
+          : [kind, 'kinds', this.objects.map((one) => one.kind)];
       const meant = suggest(String(word), known);
-      const fix = meant ? `Did you mean '${meant}'?` : `The ${what} are: ${[...new Set(known)].slice(0, 20).join(', ')}.`;
+      const fix = meant
+        ? `Did you mean '${meant}'?`
+        : `The ${what} are: ${[...new Set(known)].slice(0, 20).join(', ')}.`;
       report(this, { ...fault, message: `No ${kind} '${name}' was loaded.`, fix });
     }
     return found[0] ?? this.placeholder(String(kind), String(name));
@@ -71,8 +77,15 @@ export class Manifests extends Construct {
   patch(kind: string, name: string, fields: object): void {
     const object = this.get(kind, name);
     if (!isMap(fields)) {
-      const fix = "Give an object such as { spec: { replicas: 3 } }. For a JSON patch, call 'addJsonPatch' on what 'get' gives.";
-      report(this, { rule: 'props/invalid', prop: 'fields', value: fields, message: 'These are not fields to merge.', fix });
+      const fix =
+        "Give an object such as { spec: { replicas: 3 } }. For a JSON patch, call 'addJsonPatch' on what 'get' gives.";
+      report(this, {
+        rule: 'props/invalid',
+        prop: 'fields',
+        value: fields,
+        message: 'These are not fields to merge.',
+        fix,
+      });
     } else if (isLoaded(object)) object.addMergePatch(fields);
   }
 
@@ -86,7 +99,11 @@ export class Manifests extends Construct {
     const prop = helm ? 'helm' : yaml === undefined ? 'path' : 'yaml';
     for (const one of [path ?? []].flat()) loaded.addPath(one);
     if (yaml !== undefined) loaded.addText(yaml, 'yaml');
-    if (helm) loaded.addOutput(renderChart({ releaseName: toKebabCase(this.node.id), ...helm, namespace }), `${helm.chart} (as rendered)`);
+    if (helm)
+      loaded.addOutput(
+        renderChart({ releaseName: toKebabCase(this.node.id), ...helm, namespace }),
+        `${helm.chart} (as rendered)`,
+      );
 
     const strays = loaded.others.map((other) => ({
       where: `${other.file}:${other.lineOf()}`,
@@ -95,9 +112,14 @@ export class Manifests extends Construct {
     }));
     const faults = [...loaded.faults, ...strays];
     if (faults.length + loaded.manifests.length === 0) {
-      faults.push({ where: prop, message: 'It holds no object.', fix: 'Point it at your YAML, or remove this construct.' });
+      faults.push({
+        where: prop,
+        message: 'It holds no object.',
+        fix: 'Point it at your YAML, or remove this construct.',
+      });
     }
-    for (const { where, message, fix } of faults) report(this, { rule: 'manifests/unreadable', prop, message: `${where}: ${message}`, fix });
+    for (const { where, message, fix } of faults)
+      report(this, { rule: 'manifests/unreadable', prop, message: `${where}: ${message}`, fix });
     this.isIncomplete = faults.length > 0;
     return loaded.manifests;
   }
@@ -117,15 +139,23 @@ export class Manifests extends Construct {
         rule: 'manifests/not-found',
         prop: 'images',
         message: `No loaded object uses an image of the repository '${repository}'.`,
-        fix: meant ? `Did you mean '${meant}'?` : `Give a repository with no tag, as the YAML spells it: ${[...met].slice(0, 20).join(', ')}.`,
+        fix: meant
+          ? `Did you mean '${meant}'?`
+          : `Give a repository with no tag, as the YAML spells it: ${[...met].slice(0, 20).join(', ')}.`,
       });
     }
   }
 
   /** Lets the code after a failed `get` run on to the synth. */
   private placeholder(kind: string, name: string): ApiObject {
-    const manifest = { apiVersion: /Deployment|DaemonSet/.test(kind) ? 'apps/v1' : 'v1', kind: kind.replace(/.*\//, '') || 'Object' };
-    const placeholder = new ApiObject(this, `missing.${this.node.children.length}`, { ...manifest, metadata: { name: name || 'missing' } });
+    const manifest = {
+      apiVersion: /Deployment|DaemonSet/.test(kind) ? 'apps/v1' : 'v1',
+      kind: kind.replace(/.*\//, '') || 'Object',
+    };
+    const placeholder = new ApiObject(this, `missing.${this.node.children.length}`, {
+      ...manifest,
+      metadata: { name: name || 'missing' },
+    });
     note(placeholder, { refused: true });
     return placeholder;
   }

@@ -9,6 +9,8 @@ export interface Listing {
 /** In the order of the help. */
 export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
   // Starting out
+  ['init', { summary: 'Make a project with an app, a test and a CI workflow', load: () => require('./init') }],
+  ['import', { summary: 'Turn YAML into an app that gives the same objects', load: () => require('./import') }],
   // Every day
   // Before the merge
   ['plan', { summary: 'Say what a change will do in the cluster', load: () => require('./plan') }],

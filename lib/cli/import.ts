@@ -25,13 +25,17 @@ export const command: Command = {
     force: { help: 'Replace FILE if it exists' },
   },
   formats: ['text', 'json'],
-  examples: ['rollouts import apps/shop --out main.ts', 'kubectl get deploy,svc,canary -n shop -o yaml | rollouts import - --out shop.ts'],
+  examples: [
+    'rollouts import apps/shop --out main.ts',
+    'kubectl get deploy,svc,canary -n shop -o yaml | rollouts import - --out shop.ts',
+  ],
   run,
 };
 
 function run(call: Call, io: Io): ExitCode {
   const out = call.value('out');
-  if (!out || !/\.[cm]?ts$/.test(out)) throw new CliError('import needs the name of a TypeScript file.', 'Add --out main.ts.');
+  if (!out || !/\.[cm]?ts$/.test(out))
+    throw new CliError('import needs the name of a TypeScript file.', 'Add --out main.ts.');
   const file = resolve(io.cwd, out);
   if (existsSync(file) && !call.has('force')) throw exists(out);
 
@@ -45,18 +49,23 @@ function run(call: Call, io: Io): ExitCode {
   if (call.format === 'json') io.out(`${JSON.stringify(result, null, 2)}\n`);
   else {
     for (const { where, reason } of skipped) io.err(`skipped: ${where}: ${reason}\n`);
-    for (const { severity, where, rule, message, fix } of result.waived) io.err(`${severity}: ${where} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
-    for (const { path, rule, message, fix } of result.errors) io.err(`error: ${path} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
+    for (const { severity, where, rule, message, fix } of result.waived)
+      io.err(`${severity}: ${where} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
+    for (const { path, rule, message, fix } of result.errors)
+      io.err(`error: ${path} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
-    io.out(`Wrote ${out}: ${objects} ${objects === 1 ? 'object' : 'objects'}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`);
+    io.out(
+      `Wrote ${out}: ${objects} ${objects === 1 ? 'object' : 'objects'}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`,
+    );
   }
   return result.errors.length > 0 ? 1 : 0;
 }
 
 function read(call: Call): { inputs: Located[]; skipped: Skipped[] } {
   const loaded = new Loaded();
-  for (const path of call.operands) path === '-' ? loaded.addText(readFileSync(0), 'standard input') : loaded.addPath(path);
+  for (const path of call.operands)
+    path === '-' ? loaded.addText(readFileSync(0), 'standard input') : loaded.addPath(path);
   const [fault, ...more] = loaded.faults;
   if (fault) {
     const rest = more.map(({ where, message }) => `\n  ${where}: ${message}`).join('');
@@ -78,10 +87,18 @@ function read(call: Call): { inputs: Located[]; skipped: Skipped[] } {
     if (namespace && scopeOf(typeOf(object)) !== 'cluster') object.metadata.namespace ??= namespace;
 
     const twin = inputs.get(identityOf(object));
-    if (twin) throw new CliError(`${describe(object)} is in both ${twin.where} and ${where}.`, 'Import one cluster, overlay or stage at a time.');
+    if (twin)
+      throw new CliError(
+        `${describe(object)} is in both ${twin.where} and ${where}.`,
+        'Import one cluster, overlay or stage at a time.',
+      );
     inputs.set(identityOf(object), { object, markers: manifest.markers, where });
   }
-  if (inputs.size === 0) throw new CliError(`${call.operands.join(', ')} holds no Kubernetes object.`, 'Give YAML with apiVersion, kind and metadata.name.');
+  if (inputs.size === 0)
+    throw new CliError(
+      `${call.operands.join(', ')} holds no Kubernetes object.`,
+      'Give YAML with apiVersion, kind and metadata.name.',
+    );
   return { inputs: [...inputs.values()], skipped };
 }
 
@@ -108,7 +125,13 @@ function summary({ expressions, carried, unwaived }: Program, file: string, skip
     typed: count('typed'),
     patched: count('patched'),
     skipped,
-    waived: carried.map(({ rule, severity, message, fix, input }) => ({ rule, severity, where: (input as Located).where, message, fix })),
+    waived: carried.map(({ rule, severity, message, fix, input }) => ({
+      rule,
+      severity,
+      where: (input as Located).where,
+      message,
+      fix,
+    })),
     errors: unwaived.map(({ rule, path, message, fix }) => ({ rule, path, message, fix })),
   };
 }

@@ -48,7 +48,10 @@ export function express(input: Input, exports: object, target?: Expression): Exp
     const { apiVersion, kind, metadata, ...body } = object;
     const plain = { apiVersion, kind, metadata: { ...metadata, namespace: undefined }, ...body };
     const expression =
-      (guess && target && target.form !== 'yaml' && attempt('typed', guess(object, Code.of(target.variable)), target)) ||
+      (guess &&
+        target &&
+        target.form !== 'yaml' &&
+        attempt('typed', guess(object, Code.of(target.variable)), target)) ||
       (guess && attempt('typed', guess(object))) ||
       attempt('plain', { className: 'ApiObject', id, props: plain });
     if (expression) return expression;
@@ -63,7 +66,12 @@ export function express(input: Input, exports: object, target?: Expression): Exp
   return { input, variable, form: 'yaml', id, statements };
 }
 
-function settle(base: Pick<Expression, 'input' | 'variable' | 'form'>, guess: Guess, exports: object, beside?: Expression): Expression | undefined {
+function settle(
+  base: Pick<Expression, 'input' | 'variable' | 'form'>,
+  guess: Guess,
+  exports: object,
+  beside?: Expression,
+): Expression | undefined {
   const { input, variable } = base;
   const props = copy(guess.props) as Fields;
   const withPatch = (operations: readonly Operation[]): Expression => ({
@@ -73,8 +81,15 @@ function settle(base: Pick<Expression, 'input' | 'variable' | 'form'>, guess: Gu
     statements(chart, id) {
       // A KnativeService is named by its id, which may have had to change.
       const named = guess.className === 'KnativeService' && id !== input.object.metadata.name;
-      const code = Code.create(guess.className, Code.of(chart), id, named ? { name: input.object.metadata.name, ...props } : props);
-      const patches = operations.map(({ op, path, ...rest }) => Code.call(['JsonPatch', op], path, ...Object.values(rest)));
+      const code = Code.create(
+        guess.className,
+        Code.of(chart),
+        id,
+        named ? { name: input.object.metadata.name, ...props } : props,
+      );
+      const patches = operations.map(({ op, path, ...rest }) =>
+        Code.call(['JsonPatch', op], path, ...Object.values(rest)),
+      );
       const patch = Code.call([variable, ...(base.form === 'plain' ? [] : ['apiObject']), 'addJsonPatch'], ...patches);
       return [{ declares: variable, code }, ...(patches.length > 0 ? [{ code: patch, continues: true }] : [])];
     },
@@ -123,7 +138,9 @@ function differences(made: KubeObject, wanted: KubeObject): Operation[] {
 
 function copy(value: Value): Value {
   if (isList(value)) return value.map(copy);
-  return isFields(value) ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key, copy(member)])) : value;
+  return isFields(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key, copy(member)]))
+    : value;
 }
 
 /** Removes a prop, such as `service.rewrite`. For one inside a call or a list, it removes the prop that holds those. */

@@ -1,6 +1,9 @@
 import { Code, isFields, isList, type Statement, type Value, type Variable } from './syntax';
 
 const WIDTH = 120;
+const LEADING_KEYS = ['apiVersion', 'kind', 'name', 'image'];
+/** Text of several lines that is shorter stays on one. */
+const SHORT_TEXT = 40;
 const FROM_CDK8S = new Set(['ApiObject', 'Chart', 'Duration', 'JsonPatch']);
 
 /** The source of a program, with its imports, laid out as the usual formatters would. */
@@ -106,7 +109,7 @@ class Printer {
     };
 
     let line: string | undefined;
-    if (typeof value === 'string') line = value.includes('\n') ? undefined : quoted(value);
+    if (typeof value === 'string') line = value.includes('\n') && value.length > SHORT_TEXT ? undefined : quoted(value);
     else if (value instanceof Code) {
       line = value.args
         ? joined(
@@ -137,7 +140,10 @@ class Printer {
 }
 
 function entriesOf(fields: Readonly<Record<string, Value>>): [string, Value][] {
-  return Object.entries(fields).filter(([, member]) => member !== undefined);
+  const entries = Object.entries(fields).filter(([, member]) => member !== undefined);
+  // kustomize sorts keys, which buries the ones that say what a thing is.
+  const rank = (key: string): number => (LEADING_KEYS.includes(key) ? LEADING_KEYS.indexOf(key) : LEADING_KEYS.length);
+  return 'name' in fields ? entries.sort(([a], [b]) => rank(a) - rank(b)) : entries;
 }
 
 function keyOf(key: string): string {

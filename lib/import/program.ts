@@ -36,7 +36,10 @@ export function programFor(inputs: readonly Input[], title: string, exports: obj
         { declares: chart, code: Code.create('Chart', Code.of(app), name, ...(namespace ? [{ namespace }] : [])) },
         ...members.flatMap((member) => [
           ...member.statements(chart, unique(member.id.replaceAll('/', '-'), ids)),
-          ...(waivers.get(member) ?? []).map((rule) => ({ code: Code.call(['waive'], Code.of(member.variable), rule, REASON), continues: true })),
+          ...(waivers.get(member) ?? []).map((rule) => ({
+            code: Code.call(['waive'], Code.of(member.variable), rule, REASON),
+            continues: true,
+          })),
         ]),
       ];
     }),
@@ -75,9 +78,14 @@ function expressAll(inputs: readonly Input[], exports: object): Expression[] {
   return [...others, ...canaries];
 }
 
-function chartsOf(expressions: readonly Expression[], title: string): { name: string; namespace?: string; members: Expression[] }[] {
+function chartsOf(
+  expressions: readonly Expression[],
+  title: string,
+): { name: string; namespace?: string; members: Expression[] }[] {
   const objects = expressions.map(({ input }) => input.object);
-  const namespaces = new Set(objects.flatMap((object) => (isClusterWide(object) ? [] : (object.metadata.namespace ?? []))));
+  const namespaces = new Set(
+    objects.flatMap((object) => (isClusterWide(object) ? [] : (object.metadata.namespace ?? []))),
+  );
   const homeOf = (object: KubeObject): string => {
     if (!isClusterWide(object)) return object.metadata.namespace ?? '';
     if (object.kind === 'Namespace' && namespaces.has(object.metadata.name)) return object.metadata.name;
@@ -87,13 +95,21 @@ function chartsOf(expressions: readonly Expression[], title: string): { name: st
   for (const expression of expressions) append(byNamespace, homeOf(expression.input.object), expression);
 
   // A chart's Kustomizations must not replace Flux's own, or one of the input.
-  const theirs = objects.filter((object) => typeOf(object) === KUSTOMIZATION).map(({ metadata }) => metadata.name.replace(/-gate$/, ''));
+  const theirs = objects
+    .filter((object) => typeOf(object) === KUSTOMIZATION)
+    .map(({ metadata }) => metadata.name.replace(/-gate$/, ''));
   const taken = new Set(['flux', 'flux-system', ...theirs]);
   return [...byNamespace]
     .sort(([a], [b]) => compareText(a, b))
     .map(([namespace, members]) => {
-      const wanted = toKebabCase((namespace || (byNamespace.size > 1 ? 'cluster' : title)).replace(/-gate$/, '').slice(0, 45)) || 'objects';
-      return { name: unique(taken.has(wanted) ? `${wanted}-objects` : wanted, taken), namespace: namespace || undefined, members };
+      const wanted =
+        toKebabCase((namespace || (byNamespace.size > 1 ? 'cluster' : title)).replace(/-gate$/, '').slice(0, 45)) ||
+        'objects';
+      return {
+        name: unique(taken.has(wanted) ? `${wanted}-objects` : wanted, taken),
+        namespace: namespace || undefined,
+        members,
+      };
     });
 }
 

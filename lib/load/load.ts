@@ -2,7 +2,13 @@ import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from 'no
 import { join } from 'node:path';
 import { compareText } from '../manifest/names';
 import { isMap, listAt, textAt } from '../manifest/object';
-import { type FileContents, type Manifest, type OtherDocument, readManifestFile, readManifests } from '../manifest/read';
+import {
+  type FileContents,
+  type Manifest,
+  type OtherDocument,
+  readManifestFile,
+  readManifests,
+} from '../manifest/read';
 import { buildOverlay, type ProgramFault } from './programs';
 
 /** Why some input cannot be used. `where` is a path, with a line where there is one. */
@@ -33,7 +39,11 @@ export class Loaded {
   /** A file, or a folder as Flux would build it: by its `kustomization.yaml`, or else every YAML file under it. */
   addPath(path: string): this {
     if (!existsSync(path)) {
-      this.faults.push({ where: path, message: 'There is no such file or folder.', fix: 'Give a path from the working directory.' });
+      this.faults.push({
+        where: path,
+        message: 'There is no such file or folder.',
+        fix: 'Give a path from the working directory.',
+      });
     } else if (statSync(path).isDirectory()) this.addFolder(path);
     else if (isKustomization(path)) this.addFolder(join(path, '..'));
     else this.add(readManifestFile(path));
@@ -73,7 +83,8 @@ export class Loaded {
 
   private add({ manifests, others, faults }: FileContents): this {
     for (const manifest of manifests) {
-      const isLocal = textAt(manifest.object, 'metadata', 'annotations', 'config.kubernetes.io/local-config') === 'true';
+      const isLocal =
+        textAt(manifest.object, 'metadata', 'annotations', 'config.kubernetes.io/local-config') === 'true';
       if (!isLocal) this.manifests.push(manifest);
     }
     this.others.push(...others);
@@ -90,7 +101,8 @@ function isKustomization(path: string): boolean {
 function plainResources(folder: string, { others, manifests, faults }: FileContents): string[] | undefined {
   const listing = others[0]?.value ?? manifests[0]?.object;
   if (faults.length > 0 || !isMap(listing)) return undefined;
-  if (Object.keys(listing).some((key) => !['apiVersion', 'kind', 'metadata', 'resources'].includes(key))) return undefined;
+  if (Object.keys(listing).some((key) => !['apiVersion', 'kind', 'metadata', 'resources'].includes(key)))
+    return undefined;
   const paths = listAt(listing, 'resources').map((resource) => join(folder, String(resource)));
   return paths.every(existsSync) ? paths : undefined;
 }

@@ -9,11 +9,18 @@ export interface ProgramFault {
 
 /** Gives what a program prints, or `undefined` if it is not installed. No shell is involved. */
 function run(program: string, args: readonly string[], input?: string): string | ProgramFault | undefined {
-  const { stdout, stderr, status, error } = spawnSync(program, args, { input, encoding: 'utf8', maxBuffer: LIMITS.bytes });
+  const { stdout, stderr, status, error } = spawnSync(program, args, {
+    input,
+    encoding: 'utf8',
+    maxBuffer: LIMITS.bytes,
+  });
   if ((error as NodeJS.ErrnoException | undefined)?.code === 'ENOENT') return undefined;
   if (status === 0) return stdout;
   const said = (stderr?.trim() || error?.message || `exit code ${status}`).replace(/^Error: /, '');
-  return { message: `${program} failed: ${said.replace(/\s*\n\s*/g, ' ')}`, fix: `Mend the input until ${program} accepts it.` };
+  return {
+    message: `${program} failed: ${said.replace(/\s*\n\s*/g, ' ')}`,
+    fix: `Mend the input until ${program} accepts it.`,
+  };
 }
 
 /** What `kustomize build` makes of a folder. As under Flux, it may read files above that folder, and runs no plugin. */
@@ -51,7 +58,11 @@ export function renderChart(call: HelmCall): string | ProgramFault {
     'api-versions': call.apiVersions ?? [],
     values: [...(call.valuesFiles ?? []), '-'],
   };
-  const given = Object.entries(flags).flatMap(([flag, values]) => values.flatMap((value) => (value ? `--${flag}=${value}` : [])));
+  const given = Object.entries(flags).flatMap(([flag, values]) =>
+    values.flatMap((value) => (value ? `--${flag}=${value}` : [])),
+  );
   const args = ['template', '--include-crds', '--skip-tests', ...given, '--', call.releaseName, call.chart];
-  return run('helm', args, JSON.stringify(call.values ?? {})) ?? { message: 'helm is not on the PATH.', fix: 'Install it.' };
+  return (
+    run('helm', args, JSON.stringify(call.values ?? {})) ?? { message: 'helm is not on the PATH.', fix: 'Install it.' }
+  );
 }

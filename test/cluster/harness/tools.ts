@@ -9,8 +9,10 @@ const PACKAGES = [
   'etcd=3.4.16',
   'flux=2.8.8',
   'prometheus=2.34.0',
+  'kustomize=5.8.1',
+  'kubernetes-helm=4.2.0',
 ];
-const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'flux', 'prometheus'] as const;
+const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'flux', 'prometheus', 'kustomize', 'helm'] as const;
 
 export type Program = (typeof PROGRAMS)[number];
 

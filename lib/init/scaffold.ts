@@ -1,0 +1,171 @@
+// The files of a new project.
+
+const APP = `import { Chart, Duration, Size } from 'cdk8s';
+import * as kplus from 'cdk8s-plus-34';
+import { GitOpsApp, ReplicaRollout, Task } from 'cdk8s-rollouts';
+
+export function createApp(): GitOpsApp {
+  const app = new GitOpsApp(FLUX);
+  const chart = new Chart(app, 'hello', { namespace: 'hello' });
+
+  // Change this tag, synthesize and commit: that is a release.
+  const web = new kplus.Deployment(chart, 'web', {
+    metadata: { name: 'web' },
+    replicas: 4,
+    containers: [
+      {
+        image: 'ghcr.io/stefanprodan/podinfo:6.7.0',
+        portNumber: 9898,
+        securityContext: { user: 65532 },
+        resources: { cpu: { request: kplus.Cpu.millis(50) }, memory: { limit: Size.mebibytes(128) } },
+      },
+    ],
+  });
+
+  // Needs nothing in the cluster but Flux. With Prometheus, state it as 'cluster.prometheus' on the app, and add
+  // metrics: [Metric.successRate({ min: 99 })] to the analysis.
+  new ReplicaRollout(chart, 'rollout', {
+    target: web,
+    port: 9898,
+    steps: [20, 50],
+    analysis: {
+      interval: Duration.seconds(30),
+      threshold: 2,
+      smokeTests: Task.job({ image: 'curlimages/curl:8.11.1', args: ['--fail', '--retry', '5', '--retry-all-errors', '$(CANARY_URL)/readyz'] }),
+    },
+  });
+  return app;
+}
+`;
+
+const MAIN = `import { createApp } from './app.js';
+
+createApp().synth();
+`;
+
+const TEST = `import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { createApp } from './app.js';
+
+// synthYaml runs every rule, and throws on an error.
+test('every image of the app has a version', () => {
+  const images = createApp().synthYaml().match(/^ +(- )?image: .*$/gm) ?? [];
+
+  assert.notEqual(images.length, 0);
+  for (const image of images) assert.match(image, /:v?\\d/);
+});
+`;
+
+const TSCONFIG = `{
+  "compilerOptions": {
+    "target": "es2022",
+    "module": "nodenext",
+    "types": ["node"],
+    "strict": true,
+    "noEmit": true,
+    "skipLibCheck": true
+  },
+  "exclude": ["node_modules", "dist"]
+}
+`;
+
+const KUSTOMIZATION = `# Points Flux at this project, once. Put this file where your cluster's Flux already looks, such as clusters/production/.
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: rollouts
+  namespace: flux-system
+spec:
+  sourceRef:
+    kind: GitRepository
+    name: flux-system
+  path: PATH
+  prune: true
+  interval: 10m
+  # No 'wait': this has to pass each commit on while a gate is still running.
+`;
+
+const WORKFLOW = `name: rollouts
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+defaults:
+  run:
+    working-directory: FOLDER
+
+jobs:
+  review:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write
+    env:
+      BASE: \${{ github.event.pull_request.base.sha }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: npm ci
+      - run: npm test
+      - run: npx rollouts synth --verify
+      - name: Comment the plan
+        # The token of a fork's pull request cannot write.
+        if: github.event.pull_request.head.repo.full_name == github.repository
+        env:
+          GH_TOKEN: \${{ github.token }}
+          NUMBER: \${{ github.event.pull_request.number }}
+        run: |
+          npx rollouts plan dist --base "$BASE" --format markdown > "$RUNNER_TEMP/plan.md" || test $? = 1
+          gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/plan.md"
+      - run: npx rollouts check dist --base "$BASE" --format github
+
+  # Flux commits a new image tag to the lock. This commits what follows from it.
+  synth:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    concurrency: rollouts-synth
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: \${{ github.ref }}
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: npm ci
+      - run: npx rollouts synth
+      - name: Commit the output
+        run: |
+          git add dist rollouts.lock.yaml
+          git diff --cached --quiet && exit
+          git -c user.name=github-actions -c user.email=github-actions@users.noreply.github.com commit -m 'Synthesize'
+          git push
+`;
+
+export const WORKFLOW_FILE = '.github/workflows/rollouts.yml';
+
+/** By path. `prefix` is the project's folder in its repository, ending in '/', or empty at the root. */
+export function scaffold(prefix: string, lock: readonly [name: string, text: string]): Map<string, string> {
+  // JSON is a string in TypeScript and in YAML alike.
+  const literal = (text: string): string => (/^[\w./-]+$/.test(text) ? text : JSON.stringify(text));
+  const flux = prefix === '' ? '' : `{ flux: { path: ${JSON.stringify(`${prefix}dist`)} } }`;
+  return new Map([
+    ['cdk8s.yaml', 'language: typescript\napp: node --import tsx main.ts\n'],
+    ['app.ts', APP.replace('FLUX', () => flux)],
+    ['main.ts', MAIN],
+    ['app.test.ts', TEST],
+    ['tsconfig.json', TSCONFIG],
+    [lock[0], lock[1]],
+    ['flux.yaml', KUSTOMIZATION.replace('PATH', () => literal(`./${prefix}dist/flux`))],
+    // GitHub reads workflows at the root of the repository alone.
+    ['../'.repeat(prefix.split('/').length - 1) + WORKFLOW_FILE, WORKFLOW.replace('FOLDER', () => literal(`./${prefix}`))],
+  ]);
+}
