@@ -113,10 +113,11 @@ export interface CanaryOptions {
   /**
    * Fields that are not written, so that a Canary from existing YAML stays as it was. Flagger then uses its
    * `-mesh-provider`, which `provider` has to match, and leaves the target with no pods when the Canary is deleted.
+   * In place of `thresholdRange`, each metric gets the older `threshold`.
    *
-   * @default - both are written
+   * @default - all are written
    */
-  readonly leaveUnset?: readonly ('provider' | 'revertOnDeletion')[];
+  readonly leaveUnset?: readonly ('provider' | 'revertOnDeletion' | 'thresholdRange')[];
 }
 
 /** What every provider but Knative takes. */
@@ -233,7 +234,7 @@ export const canarySchema = strict<AnyCanaryProps>({
   annotations: textMap.optional(),
   metricsServer: httpUrl.optional(),
   suspend: flag,
-  leaveUnset: z.array(z.enum(['provider', 'revertOnDeletion'])).optional(),
+  leaveUnset: z.array(z.enum(['provider', 'revertOnDeletion', 'thresholdRange'])).optional(),
   port: port.optional(),
   service: serviceSchema.optional(),
   ingress: referenceTo('Ingress').optional(),

@@ -8,7 +8,7 @@ import { clusterOf, type PropMap } from '../core/notes';
 import { duration, durationText, nameOf, secondsOf } from '../core/values';
 import { autoscalerRef } from './autoscaler';
 import type { AnyCanaryProps } from './canary-options';
-import { flaggerMetrics } from './metrics';
+import { flaggerMetrics, withThreshold } from './metrics';
 import type { Target } from './target';
 import { flaggerWebhooks } from './webhooks';
 
@@ -72,7 +72,7 @@ export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Tar
       sessionAffinity: sessionAffinity && { ...sessionAffinity, maxAge: secondsOf(sessionAffinity.maxAge) },
       primaryReadyThreshold: analysis.primaryReadyThreshold,
       canaryReadyThreshold: analysis.canaryReadyThreshold,
-      metrics,
+      metrics: leaveUnset.includes('thresholdRange') ? metrics?.map((one, i) => withThreshold(canary, one, i)) : metrics,
       webhooks: flaggerWebhooks(canary, props, target),
       alerts: analysis.alerts?.map(({ provider, name, severity = 'info' }) => {
         const providerRef = locate(provider);

@@ -93,6 +93,24 @@ export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target:
   });
 }
 
+/**
+ * A metric in Flagger's older form, whose one figure is a minimum for the success rate and else a maximum.
+ *
+ * @internal
+ */
+export function withThreshold(canary: Construct, { thresholdRange, ...metric }: FlaggerMetric, position: number): object {
+  const [kept, lost] = metric.name === SUCCESS_RATE ? (['min', 'max'] as const) : (['max', 'min'] as const);
+  if (thresholdRange[lost] !== undefined) {
+    refuse(canary, {
+      rule: 'props/unsupported',
+      prop: `analysis.metrics[${position}].${lost}`,
+      message: `The older 'threshold' holds only this metric's '${kept}'.`,
+      fix: "Take 'thresholdRange' out of 'leaveUnset'.",
+    });
+  }
+  return { ...metric, threshold: thresholdRange[kept] };
+}
+
 function boundsOf({ kind, options }: MetricDescription): FlaggerMetric['thresholdRange'] {
   if (kind === 'successRate') return { min: options.min };
   return kind === 'latency' ? { max: options.max && millisOf(options.max) } : { min: options.min, max: options.max };

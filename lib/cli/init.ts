@@ -25,15 +25,20 @@ export const command: Command = {
 function run(call: Call, io: Io): ExitCode {
   const given = call.operands[0] ?? '.';
   const folder = resolve(io.cwd, given);
-  if (existsSync(folder) && !statSync(folder).isDirectory()) throw new CliError(`${given} is a file.`, 'Give a folder.');
+  if (existsSync(folder) && !statSync(folder).isDirectory())
+    throw new CliError(`${given} is a file.`, 'Give a folder.');
 
   const files = new Map<string, string | Buffer>(scaffold(prefixInRepository(folder), [LOCK_FILE, NEW_LOCK]));
   const taken = [...files.keys()].filter((path) => existsSync(join(folder, path)));
-  if (taken.length > 0) throw new CliError(`${given} already has ${taken.join(', ')}.`, 'Give a new folder, or move those away.');
+  if (taken.length > 0)
+    throw new CliError(`${given} already has ${taken.join(', ')}.`, 'Give a new folder, or move those away.');
 
   const manifest = readManifest(folder);
   if (!usableSource(manifest) && !existsSync(join(folder, VENDORED))) files.set(VENDORED, packSelf());
-  files.set('package.json', `${JSON.stringify(completeManifest(manifest, toKebabCase(basename(folder)) || 'app'), null, 2)}\n`);
+  files.set(
+    'package.json',
+    `${JSON.stringify(completeManifest(manifest, toKebabCase(basename(folder)) || 'app'), null, 2)}\n`,
+  );
   for (const [path, content] of files) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
@@ -43,26 +48,33 @@ function run(call: Call, io: Io): ExitCode {
   const installs = !call.has('no-install');
   if (installs) install(folder, io);
   const written = [...files.keys(), '.gitignore'].sort();
-  io.out(call.format === 'json' ? `${JSON.stringify({ folder: given, files: written, installed: installs }, null, 2)}\n` : report(given, written, installs));
+  io.out(
+    call.format === 'json'
+      ? `${JSON.stringify({ folder: given, files: written, installed: installs }, null, 2)}\n`
+      : report(given, written, installs),
+  );
   return 0;
 }
 
 /** The folder as Flux and GitHub will see it. Outside a repository, it is taken to become the root of one. */
 function prefixInRepository(folder: string): string {
   for (let root = folder; root !== dirname(root); root = dirname(root)) {
-    if (existsSync(join(root, '.git'))) return root === folder ? '' : `${relative(root, folder).replaceAll('\\', '/')}/`;
+    if (existsSync(join(root, '.git')))
+      return root === folder ? '' : `${relative(root, folder).replaceAll('\\', '/')}/`;
   }
   return '';
 }
 
 function ignoreModules(file: string): void {
   const before = existsSync(file) ? readFileSync(file, 'utf8') : '';
-  if (!/^\/?node_modules\/?\s*$/m.test(before)) appendFileSync(file, `${/[^\n]$/.test(before) ? '\n' : ''}node_modules/\n`);
+  if (!/^\/?node_modules\/?\s*$/m.test(before))
+    appendFileSync(file, `${/[^\n]$/.test(before) ? '\n' : ''}node_modules/\n`);
 }
 
 function install(folder: string, io: Io): void {
   io.err('Installing with npm…\n');
-  const again = "The files are written. Mend the cause above, and run 'npm install' and 'npx rollouts synth' in the project.";
+  const again =
+    "The files are written. Mend the cause above, and run 'npm install' and 'npx rollouts synth' in the project.";
   if (!npm(['install', '--no-audit', '--no-fund'], folder)) throw new CliError('npm install failed.', again);
   const rollouts = join(folder, 'node_modules/cdk8s-rollouts/build/lib/cli/main.js');
   const { status } = spawnSync(process.execPath, [rollouts, 'synth'], { cwd: folder, stdio: ['ignore', 2, 2] });

@@ -1,5 +1,5 @@
 import { LATENCY, SUCCESS_RATE } from '../flagger/canary';
-import { at, isMap, type Json, type JsonObject, type KubeObject, textAt } from '../manifest/object';
+import { at, isMap, type Json, type JsonObject, type KubeObject, listAt, textAt } from '../manifest/object';
 import { duration, each, fieldsOf, type Guess, millis, seconds, unlessEmpty } from './guess';
 import { Code, type Fields, type Value } from './syntax';
 
@@ -15,8 +15,13 @@ export function guessCanary({ metadata, spec }: KubeObject, target?: Code): Gues
   const scaler = fieldsOf(autoscalerRef);
   const targetName = textAt(targetRef, 'name');
 
-  const isRevertedByDefault = textAt(targetRef, 'kind') !== 'Service' && flags.revertOnDeletion === undefined;
-  const unset = [...(provider === undefined ? ['provider'] : []), ...(isRevertedByDefault ? ['revertOnDeletion'] : [])];
+  const ranges = listAt(metrics).map((metric) => at(metric, 'thresholdRange'));
+  const isUnset = {
+    provider: provider === undefined,
+    revertOnDeletion: textAt(targetRef, 'kind') !== 'Service' && flags.revertOnDeletion === undefined,
+    thresholdRange: ranges.length > 0 && !ranges.some(Boolean),
+  };
+  const unset = Object.entries(isUnset).flatMap(([field, is]) => (is ? field : []));
   const props: Fields = {
     name: metadata.name === targetName ? undefined : metadata.name,
     labels: metadata.labels,

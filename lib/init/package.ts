@@ -14,7 +14,10 @@ export const VENDORED = `vendor/${NAME}-${own.version}.tgz`;
 
 /** Runs npm, which on Windows is a script. Its output goes to stderr. */
 export function npm(args: readonly string[], cwd: string, isQuiet = false): boolean {
-  return spawnSync('npm', args, { cwd, shell: process.platform === 'win32', stdio: ['ignore', isQuiet ? 'ignore' : 2, 2] }).status === 0;
+  return (
+    spawnSync('npm', args, { cwd, shell: process.platform === 'win32', stdio: ['ignore', isQuiet ? 'ignore' : 2, 2] })
+      .status === 0
+  );
 }
 
 export function readManifest(folder: string): JsonObject {
@@ -39,7 +42,8 @@ export function usableSource(manifest: JsonObject): string | undefined {
 /** A project's `package.json`, with what it lacks added. */
 export function completeManifest(manifest: JsonObject, name: string): JsonObject {
   const { [NAME]: _, ...devDependencies } = mapAt(manifest, 'devDependencies') ?? {};
-  const has = (dependency: string): boolean => textAt(manifest, 'dependencies', dependency) !== undefined || dependency in devDependencies;
+  const has = (dependency: string): boolean =>
+    textAt(manifest, 'dependencies', dependency) !== undefined || dependency in devDependencies;
   const versions = (...names: string[]): JsonObject =>
     Object.fromEntries(names.filter((one) => !has(one)).map((one) => [one, textAt(own, 'devDependencies', one)]));
   const scripts = { ...mapAt(manifest, 'scripts') };
@@ -70,7 +74,8 @@ export function packSelf(): Buffer {
     }
     // Packing would run the build, and an installed copy has no source.
     writeFileSync(join(folder, 'package.json'), `${JSON.stringify({ ...own, scripts: undefined }, null, 2)}\n`);
-    const tarball = npm(['pack', '--silent'], folder, true) && readdirSync(folder).find((file) => file.endsWith('.tgz'));
+    const tarball =
+      npm(['pack', '--silent'], folder, true) && readdirSync(folder).find((file) => file.endsWith('.tgz'));
     if (!tarball) throw new CliError('npm could not pack this package.', 'See that npm is on the PATH.');
     return readFileSync(join(folder, tarball));
   } finally {

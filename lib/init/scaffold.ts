@@ -166,6 +166,9 @@ export function scaffold(prefix: string, lock: readonly [name: string, text: str
     [lock[0], lock[1]],
     ['flux.yaml', KUSTOMIZATION.replace('PATH', () => literal(`./${prefix}dist/flux`))],
     // GitHub reads workflows at the root of the repository alone.
-    ['../'.repeat(prefix.split('/').length - 1) + WORKFLOW_FILE, WORKFLOW.replace('FOLDER', () => literal(`./${prefix}`))],
+    [
+      '../'.repeat(prefix.split('/').length - 1) + WORKFLOW_FILE,
+      WORKFLOW.replace('FOLDER', () => literal(`./${prefix}`)),
+    ],
   ]);
 }

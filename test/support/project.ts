@@ -9,16 +9,27 @@ export function projectFolder() {
   const folder = tempFolder();
   const modules = join(folder, 'node_modules');
   mkdirSync(modules);
-  for (const name of readdirSync(join(checkout, 'node_modules'))) symlinkSync(join(checkout, 'node_modules', name), join(modules, name));
+  for (const name of readdirSync(join(checkout, 'node_modules')))
+    symlinkSync(join(checkout, 'node_modules', name), join(modules, name));
   symlinkSync(checkout, join(modules, 'cdk8s-rollouts'));
   return folder;
 }
 
 /** What a strict compiler says of the TypeScript files in a folder. */
 export function typeErrors(folder: string) {
-  const compilerOptions = { target: 'es2022', module: 'nodenext', types: ['node'], strict: true, noEmit: true, skipLibCheck: true };
+  const compilerOptions = {
+    target: 'es2022',
+    module: 'nodenext',
+    types: ['node'],
+    strict: true,
+    noEmit: true,
+    skipLibCheck: true,
+  };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: ['*.ts'] }));
   const tsc = join(checkout, 'node_modules/typescript/bin/tsc');
-  const { status, stdout, stderr } = spawnSync(process.execPath, [tsc, '-p', folder, '--pretty', 'false'], { cwd: folder, encoding: 'utf8' });
+  const { status, stdout, stderr } = spawnSync(process.execPath, [tsc, '-p', folder, '--pretty', 'false'], {
+    cwd: folder,
+    encoding: 'utf8',
+  });
   return status === 0 ? '' : stdout || stderr;
 }

@@ -12,7 +12,16 @@ const PACKAGES = [
   'kustomize=5.8.1',
   'kubernetes-helm=4.2.0',
 ];
-const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'flux', 'prometheus', 'kustomize', 'helm'] as const;
+const PROGRAMS = [
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kubectl',
+  'flux',
+  'prometheus',
+  'kustomize',
+  'helm',
+] as const;
 
 export type Program = (typeof PROGRAMS)[number];
 
