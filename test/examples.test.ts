@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readTree, tempFolder } from './support/app';
-import { cdk8sSynth, examples } from './support/examples';
+import { allExamples, cdk8sSynth, nodeExamples } from './support/examples';
 import { checkout } from './support/shared';
 
 test('every folder in examples/ is an app with a main.ts', () => {
@@ -10,14 +10,31 @@ test('every folder in examples/ is an app with a main.ts', () => {
     entry.isDirectory(),
   );
 
-  expect(examples.map(({ name }) => name)).toEqual(folders.map(({ name }) => name));
+  expect(allExamples.map(({ name }) => name)).toEqual(folders.map(({ name }) => name));
 });
 
-test.each(examples)('$name synthesizes its committed output, with no warning', ({ project }) => {
+test.each(nodeExamples)('$name synthesizes its committed output, with no warning', ({ project }) => {
   const output = tempFolder();
 
   const { status, stderr } = cdk8sSynth(project, output);
 
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
   expect(readTree(output), "Run 'npm run examples' and review the change").toEqual(readTree(join(project, 'dist')));
+});
+
+test('the fleet has 200 canaries in each environment, on every shard, with its overrides', { timeout: 180_000 }, () => {
+  const output = tempFolder();
+
+  const { status, stderr } = cdk8sSynth(join(checkout, 'examples/fleet'), output);
+
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  const files = Object.entries(readTree(output));
+  const texts = (pattern: RegExp) => files.filter(([path]) => pattern.test(path)).map(([, text]) => text);
+  for (const [environment, shards] of Object.entries({ staging: 2, production: 4 })) {
+    expect(texts(new RegExp(`^${environment}/.*/canary\\.`))).toHaveLength(200);
+    const keys = texts(new RegExp(`^${environment}/flux/`)).flatMap((text) => text.match(/key: shard\d/) ?? []);
+    expect([keys.length, new Set(keys).size]).toEqual([400, shards]);
+  }
+  expect(texts(/^production\/checkout-1\/.*autoscaler/)[0]).toContain('minReplicas: 12');
+  expect(texts(/^staging\/checkout-1\/.*autoscaler/)[0]).toContain('minReplicas: 1\n');
 });

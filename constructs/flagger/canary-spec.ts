@@ -72,7 +72,9 @@ export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Tar
       sessionAffinity: sessionAffinity && { ...sessionAffinity, maxAge: secondsOf(sessionAffinity.maxAge) },
       primaryReadyThreshold: analysis.primaryReadyThreshold,
       canaryReadyThreshold: analysis.canaryReadyThreshold,
-      metrics: leaveUnset.includes('thresholdRange') ? metrics?.map((one, i) => withThreshold(canary, one, i)) : metrics,
+      metrics: leaveUnset.includes('thresholdRange')
+        ? metrics?.map((one, i) => withThreshold(canary, one, i))
+        : metrics,
       webhooks: flaggerWebhooks(canary, props, target),
       alerts: analysis.alerts?.map(({ provider, name, severity = 'info' }) => {
         const providerRef = locate(provider);

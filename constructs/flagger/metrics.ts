@@ -98,7 +98,11 @@ export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target:
  *
  * @internal
  */
-export function withThreshold(canary: Construct, { thresholdRange, ...metric }: FlaggerMetric, position: number): object {
+export function withThreshold(
+  canary: Construct,
+  { thresholdRange, ...metric }: FlaggerMetric,
+  position: number,
+): object {
   const [kept, lost] = metric.name === SUCCESS_RATE ? (['min', 'max'] as const) : (['max', 'min'] as const);
   if (thresholdRange[lost] !== undefined) {
     refuse(canary, {

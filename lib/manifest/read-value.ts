@@ -59,7 +59,9 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
       const comment = COMMENT.exec(text)?.[1]?.trim();
       if (comment) comments.push({ field: [...path], comment });
     }
-    const source = String(node.value ?? '');
+    // Go gives a block that ends the file no line break that the file does not have.
+    const isCutShort = node.type?.startsWith('BLOCK') && node.range[1] >= text.length && !/\n[ \t]*$/.test(text);
+    const source = isCutShort ? String(node.value).replace(/\n$/, '') : String(node.value ?? '');
     if (node.tag === `${TAG}binary`) return Buffer.from(source, 'base64').toString();
     const isTyped = node.tag ? /:(int|float|bool|null)$/.test(node.tag) : node.type === 'PLAIN';
     const isAnnotation = path.length === 3 && path[1] === 'annotations' && path[0] === 'metadata';

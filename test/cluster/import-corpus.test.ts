@@ -21,7 +21,7 @@ function objectsIn(path: string) {
         encoding: 'utf8',
       });
   if (built && built.status !== 0) return [];
-  const documents = parseAllDocuments(built?.stdout ?? readFileSync(path, 'utf8'), { merge: true });
+  const documents = parseAllDocuments(built?.stdout ?? asGoReads(readFileSync(path, 'utf8')), { merge: true });
   if (documents.some(({ errors }) => errors.length > 0)) return [];
   const values = documents
     .map((document) => document.toJS())
@@ -29,6 +29,11 @@ function objectsIn(path: string) {
   return values.filter(
     (value) => value.apiVersion && value.kind && value.metadata?.name && !/^kustomize\.config/.test(value.apiVersion),
   );
+}
+
+/** The `yaml` package adds a line break to a block that ends a file without one. Go's readers do not. */
+function asGoReads(text: string) {
+  return text.replace(/^( *)(\S.*: \|)((?:\n(?:\1 .*)?)*[^\n])$(?![\s\S])/m, '$1$2-$3');
 }
 
 /** A build must not go to the network. */
@@ -120,12 +125,6 @@ test.skipIf(!hasShared)(
         .split('\n\n')
         .filter((statement) => /^(const \w+ = )?new (Canary|KnativeService)\(/.test(statement));
       counts.typed += statements.filter((statement) => !statement.includes('addJsonPatch')).length;
-      if (process.env.SHOW)
-        console.log(
-          path,
-          statements.filter((one) => one.includes('addJsonPatch')).map((one) => one.slice(one.indexOf('addJsonPatch'))),
-          code.match(/new (ApiObject|Manifests)[^\n]*-(canary|service)'/g),
-        );
     }
 
     console.log(counts);

@@ -1,0 +1,2 @@
+image: ghcr.io/acme/web:1.0.0
+replicas: 1
