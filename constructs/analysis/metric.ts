@@ -155,7 +155,12 @@ export class Metric {
 export const prometheusServerShape: Shape<PrometheusServer> = {
   address: httpUrl.optional(),
   secret: referenceTo('Secret').optional(),
-  headers: textMap.optional(),
+  headers: z
+    .record(
+      z.string().regex(/^[\w-]+$/, "made of letters, digits, '-' and '_'"),
+      z.string().regex(/^[ -~]*$/, 'one line of ASCII text'),
+    )
+    .optional(),
   insecureSkipVerify: z.boolean().optional(),
 };
 

@@ -9,7 +9,8 @@ import { note, notesOn } from './notes';
 const SYNTH_WARNINGS = [
   'gate/unseen-canary-target',
   'rollout/autoscaler-counts-canary',
-  'rollout/canary-outside-policy',
+  'rollout/canary-not-selected',
+  'rollout/recreate',
   'rollout/step-not-met',
 ];
 

@@ -1,6 +1,7 @@
 import type { IConstruct } from 'constructs';
 import { podLabelsOf, type Scaling, scalingOf, selects } from '../../lib/gate/canary-objects';
 import {
+  at,
   describe,
   ensureMap,
   type JsonObject,
@@ -13,11 +14,11 @@ import type { GateBuilder } from '../gate/gate-builder';
 
 export const DEPLOYMENT = 'apps/Deployment';
 
-/** Finds a Deployment's autoscaler, and leaves `replicas` to it. */
-export function leaveToAutoscaler(gate: GateBuilder, deployment: KubeObject): Scaling {
+/** Finds a Deployment's autoscaler, and leaves `replicas` to it. With no `replicas`, one is taken to exist somewhere. */
+export function leaveToAutoscaler(gate: GateBuilder, deployment: KubeObject): Scaling & { autoscaled: boolean } {
   const scaling = scalingOf(deployment, gate.app.index);
   if (scaling.autoscaler) delete ensureMap(deployment, 'spec').replicas;
-  return scaling;
+  return { ...scaling, autoscaled: at(deployment, 'spec', 'replicas') === undefined };
 }
 
 /** The pod spec of the release, on copies of its config. `change` comes first, since it may name more config. */
@@ -27,6 +28,15 @@ export function canaryPodSpec(
   stable: KubeObject,
   change?: (podSpec: JsonObject) => void,
 ): JsonObject {
+  if (textAt(stable, 'spec', 'strategy', 'type') === 'Recreate') {
+    gate.report(rollout, {
+      rule: 'rollout/recreate',
+      severity: 'warning',
+      prop: 'target',
+      message: `${describe(stable)} has the strategy Recreate, which keeps two versions from running at once. A canary runs beside the old one.`,
+      fix: 'Use RollingUpdate if the versions can run side by side, and no rollout if they cannot.',
+    });
+  }
   const podSpec = structuredClone(mapAt(stable, 'spec', 'template', 'spec') ?? {});
   change?.(podSpec);
   gate.useConfigCopies(podSpec, rollout);
@@ -54,22 +64,30 @@ export function checkCanaryLabels(
     });
   }
 
-  for (const policy of gate.app.index.inNamespace('networking.k8s.io/NetworkPolicy', gate.namespace)) {
-    const covered = mapAt(policy, 'spec', 'podSelector', 'matchLabels');
-    if (!selects(covered, podLabelsOf(stable)) || selects(covered, labels)) continue;
-    gate.report(rollout, {
-      rule: 'rollout/canary-outside-policy',
-      severity: 'warning',
-      prop: 'target',
-      message: `${describe(policy)} does not cover canary pods, which differ from stable ones in a label that it selects.`,
-      fix: `Select the pods by a label that both have: ${
-        Object.keys(podLabelsOf(stable))
-          .filter((key) => labels[key] === podLabelsOf(stable)[key])
-          .join(', ') || 'add one'
-      }.`,
-    });
+  const own = podLabelsOf(stable);
+  const common = Object.keys(own).filter((key) => labels[key] === own[key]);
+  for (const [type, ...path] of POD_SELECTORS) {
+    for (const object of gate.app.index.inNamespace(type, gate.namespace)) {
+      const covered = mapAt(object, 'spec', ...path);
+      if (!selects(covered, own) || selects(covered, labels)) continue;
+      gate.report(rollout, {
+        rule: 'rollout/canary-not-selected',
+        severity: 'warning',
+        prop: 'target',
+        message: `${describe(object)} leaves out canary pods, which differ from stable ones in a label that it selects.`,
+        fix: `Select the pods by a label that both have: ${common.join(', ') || 'add one'}.`,
+      });
+    }
   }
 }
+
+/** What gives pods their protection, their requests or their metrics, and where its selector stands in its spec. */
+const POD_SELECTORS = [
+  ['networking.k8s.io/NetworkPolicy', 'podSelector', 'matchLabels'],
+  ['security.istio.io/AuthorizationPolicy', 'selector', 'matchLabels'],
+  ['core/Service', 'selector'],
+  ['monitoring.coreos.com/PodMonitor', 'selector', 'matchLabels'],
+] as const;
 
 /** A scaler on a queue's length asks nothing of the pods. */
 function countsPods(autoscaler: KubeObject): boolean {

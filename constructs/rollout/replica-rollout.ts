@@ -92,7 +92,8 @@ export class ReplicaRollout extends Construct {
 
     const shared = apiObjectOf(props.service) ?? this.declareService(deployment, props);
     this.service = shared;
-    const canaryName = withSuffix(deployment.name, 'canary');
+    // Not `-canary`, which Flagger may have left in a cluster that moves here from it.
+    const canaryName = withSuffix(shared.name, 'candidate');
     const url = `http://${canaryName}.${deployment.metadata.namespace}:${props.port ?? 80}`;
     const compile = declareRollout(this, { props, target: deployment, steps: sized(props.steps), url });
 
@@ -102,7 +103,7 @@ export class ReplicaRollout extends Construct {
       if (!target || !base || !service) return;
       const scaling = leaveToAutoscaler(gate, target);
       const selector = mapAt(service, 'spec', 'selector');
-      const labels = canaryLabels(target, selector, scaling.autoscaler !== undefined);
+      const labels = canaryLabels(target, selector, scaling.autoscaled);
       const podSpec = canaryPodSpec(gate, this, target);
 
       const isCalled = base.tasks.smoke.length + base.tasks.load.length + base.hooks.length > 0;
@@ -114,17 +115,17 @@ export class ReplicaRollout extends Construct {
       );
 
       this.checkService(gate, target, service, isCalled ? { name: canaryName, port: props.port ?? 80 } : undefined);
-      this.checkShares(gate, base, scaling, props.maxCanaryPods);
+      if (scaling.autoscaler || !scaling.autoscaled) this.checkShares(gate, base, scaling, props.maxCanaryPods);
       checkCanaryLabels(gate, this, target, labels, scaling);
       gate.rollouts.push({
         type: 'replica',
         ...base,
-        canary: canaryDeployment(target, 'canary', podSpec, labels, base.readyTimeoutMs),
-        preview: isPreviewed ? canaryDeployment(target, 'preview', podSpec, hidden, base.readyTimeoutMs) : undefined,
+        canary: canaryDeployment(target, 'canary', podSpec, labels, base),
+        preview: isPreviewed ? canaryDeployment(target, 'preview', podSpec, hidden, base) : undefined,
         canaryService: isCalled ? canaryService(canaryName, service, labels) : undefined,
         cap: props.maxCanaryPods,
         replaceStable: false,
-        autoscaled: scaling.autoscaler !== undefined,
+        autoscaled: scaling.autoscaled,
       });
     });
   }
@@ -174,19 +175,20 @@ export class ReplicaRollout extends Construct {
 
   private checkShares(gate: GateBuilder, { steps }: RolloutBase, { min, max }: Scaling, cap: number | undefined): void {
     for (const [position, { size }] of steps.entries()) {
-      const misses = [Math.max(min, 1), max].map((stable) => {
+      const misses = [Math.max(min, 1), Math.max(max, 1)].map((stable) => {
         const pods = canaryPods(size, stable, cap);
         return { stable, pods, share: Math.round(shareOf(pods, stable)) };
       });
       const miss = misses.find(({ share }) => Math.abs(share - size) > TOLERANCE);
       if (!miss) continue;
+      const isCapped = canaryPods(size, miss.stable, Infinity) > miss.pods;
       gate.report(this, {
         rule: 'rollout/step-not-met',
         severity: 'warning',
         prop: `steps[${position}]`,
         value: size,
         message: `Beside ${miss.stable} stable ${miss.stable === 1 ? 'pod' : 'pods'}, this step is ${miss.share}%: ${miss.pods} of ${miss.pods + miss.stable}.`,
-        fix: `Write ${miss.share}, or ${miss.pods >= (cap ?? miss.stable) && miss.share < size ? "raise 'maxCanaryPods'" : 'run more stable pods'}.`,
+        fix: `Write ${miss.share}, or ${isCapped ? "raise 'maxCanaryPods'" : 'run more stable pods'}.`,
       });
     }
   }

@@ -41,7 +41,7 @@ export interface RolloutAnalysis extends Analysis {
 
   /**
    * Run once the new version is ready and before it gets any load. One failure rejects it. A Job finds its address in
-   * `CANARY_URL`; a worker has none.
+   * `CANARY_URL`. A worker has none, and takes load as soon as it runs, so its tests come before its first pod.
    *
    * @default - none
    */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { workerPods } from '../../lib/delivery/pod-share';
 import type { RolloutBase } from '../../lib/delivery/rollout-plan';
 import { canaryDeployment, canaryLabels, overrideEnv, type Scaling } from '../../lib/gate/canary-objects';
-import { describe, ensureMap, type JsonObject } from '../../lib/manifest/object';
+import { describe, type JsonObject } from '../../lib/manifest/object';
 import { count, strict } from '../../lib/props/schema';
 import type { GateBuilder } from '../gate/gate-builder';
 import { type Tasks, tasksSchema } from '../gate/task';
@@ -31,7 +31,7 @@ export interface WorkerRolloutProps extends RolloutOptions {
   readonly maxPods?: number;
 
   /**
-   * Scales the target down by one pod for each canary pod, and back up on a rollback. Not beside an autoscaler.
+   * Scales the target down by one pod for each canary pod, and back up on a rollback. The target needs `replicas`.
    *
    * @default false
    */
@@ -45,7 +45,7 @@ export interface WorkerRolloutProps extends RolloutOptions {
   readonly canaryEnv?: Readonly<Record<string, EnvValue>>;
 
   /**
-   * `start` runs once the first canary pods are ready. `stop` runs when the analysis ends, however it ends.
+   * `start` runs once the first canary pods are ready. From then on, `stop` runs however the analysis ends.
    *
    * @default - nothing is run
    */
@@ -82,9 +82,7 @@ export class WorkerRollout extends Construct {
       const { target, base } = compile(gate) ?? {};
       if (!target || !base) return;
       const scaling = leaveToAutoscaler(gate, target);
-      // Flux gives the pods back at the promotion, and only if Git says how many.
-      if (replaceStable && !scaling.autoscaler) ensureMap(target, 'spec').replicas ??= 1;
-      const labels = canaryLabels(target, undefined, scaling.autoscaler !== undefined);
+      const labels = canaryLabels(target, undefined, scaling.autoscaled);
       const podSpec = canaryPodSpec(
         gate,
         this,
@@ -94,14 +92,14 @@ export class WorkerRollout extends Construct {
 
       this.checkRoom(gate, base, scaling, props);
       checkCanaryLabels(gate, this, target, labels, scaling);
-      const canary = canaryDeployment(target, 'canary', podSpec, labels, base.readyTimeoutMs);
+      const canary = canaryDeployment(target, 'canary', podSpec, labels, base);
       gate.rollouts.push({
         type: 'worker',
         ...base,
         canary,
         cap: maxPods,
         replaceStable,
-        autoscaled: scaling.autoscaler !== undefined,
+        autoscaled: scaling.autoscaled,
       });
     });
   }
@@ -109,7 +107,7 @@ export class WorkerRollout extends Construct {
   private checkRoom(
     gate: GateBuilder,
     { steps }: RolloutBase,
-    { autoscaler, min, max }: Scaling,
+    { autoscaler, autoscaled, min, max }: Scaling & { autoscaled: boolean },
     props: WorkerRolloutProps,
   ): void {
     const { maxPods, replaceStable = false } = props;
@@ -118,6 +116,13 @@ export class WorkerRollout extends Construct {
       gate.report(this, { rule: 'rollout/no-room', prop: 'replaceStable', message, fix: "Remove 'replaceStable'." });
       return;
     }
+    if (replaceStable && autoscaled) {
+      const message = "The target states no 'replicas', so Flux would not give its pods back at the promotion.";
+      const fix = "Set 'replicas' on the Deployment, or remove 'replaceStable'.";
+      gate.report(this, { rule: 'rollout/no-room', prop: 'replaceStable', message, fix });
+      return;
+    }
+    if (autoscaled && !autoscaler) return;
     if (workerPods(1, min, replaceStable, maxPods).canary === 0) {
       const message = `${min} stable pods leave no room for a canary, so every release would be rejected.`;
       const fix = `Raise 'maxPods', or ${autoscaler ? "lower the autoscaler's minimum" : 'set replaceStable: true'}.`;

@@ -50,9 +50,13 @@ export function judgeMetric(metric: MetricPlan, canary: Sample, stable?: Sample)
 
   const shown = (value: number): string => `${Number(value.toPrecision(6))}${metric.unit}`;
   const is = ` is ${shown(canary.value)}`;
+  // Without rounding, the noise of a division can put a success rate of 100 below a minimum of 100.
+  const isBelow = (a: number, b: number): boolean => Number(a.toPrecision(12)) < Number(b.toPrecision(12));
   const breach = ({ min, max }: Bounds, scale: number, name: (bound: number) => string): string | undefined => {
-    if (min !== undefined && canary.value < min * scale) return `${is}, below the minimum of ${name(min)}`;
-    return max !== undefined && canary.value > max * scale ? `${is}, above the maximum of ${name(max)}` : undefined;
+    if (min !== undefined && isBelow(canary.value, min * scale)) return `${is}, below the minimum of ${name(min)}`;
+    return max !== undefined && isBelow(max * scale, canary.value)
+      ? `${is}, above the maximum of ${name(max)}`
+      : undefined;
   };
 
   const absolute = breach(metric, 1, shown);

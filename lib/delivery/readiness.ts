@@ -40,7 +40,12 @@ export function runsTemplate(live: KubeObject, { template }: { readonly template
   const wanted = structuredClone(template);
   delete ensureMap(wanted, 'metadata', 'annotations')[VERSION];
   delete ensureMap(wanted, 'metadata').labels;
-  return contains(at(live, 'spec', 'template'), wanted);
+  // A Knative Service can hold a template while an older revision serves.
+  const own = textAt(live, 'spec', 'template', 'metadata', 'name');
+  const servesOwn = listAt(live, 'spec', 'traffic').every(
+    (entry) => !numberAt(entry, 'percent') || (textAt(entry, 'revisionName') ?? own) === own,
+  );
+  return servesOwn && contains(at(live, 'spec', 'template'), wanted);
 }
 
 export function isObserved(object: KubeObject): boolean {

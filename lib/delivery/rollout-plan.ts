@@ -101,7 +101,7 @@ export interface PodRolloutPlan extends RolloutBase {
   readonly cap?: number;
   /** A worker gives up a stable pod for each canary pod. */
   readonly replaceStable: boolean;
-  /** The release leaves `replicas` to an autoscaler. */
+  /** The release states no `replicas`, which leaves them to an autoscaler. */
   readonly autoscaled: boolean;
 }
 

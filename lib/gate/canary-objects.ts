@@ -1,4 +1,5 @@
 import { ROLE } from '../delivery/conventions';
+import { candidateOf, type RolloutBase } from '../delivery/rollout-plan';
 import { contentHash } from '../manifest/hash';
 import { PREFIX, withSuffix } from '../manifest/names';
 import {
@@ -66,12 +67,14 @@ export function canaryDeployment(
   role: 'canary' | 'preview',
   podSpec: JsonObject,
   labels: JsonObject,
-  readyTimeoutMs: number,
+  rollout: RolloutBase,
 ): KubeObject {
   const { name: target, namespace } = stable.metadata;
   const annotations = mapAt(stable, 'spec', 'template', 'metadata', 'annotations');
+  // A retry gets a name of its own, which keeps the rejected pods' series out of its metrics.
+  const hash = contentHash([target, candidateOf(rollout), annotations, labels, podSpec]);
   // At most 46 characters, so that Kubernetes does not cut the names of its pods.
-  const name = `${target.slice(0, 27).replace(/[-.]+$/, '')}-${role}-${contentHash([target, annotations, labels, podSpec])}`;
+  const name = `${target.slice(0, 27).replace(/[-.]+$/, '')}-${role}-${hash}`;
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -79,7 +82,7 @@ export function canaryDeployment(
     spec: {
       minReadySeconds: at(stable, 'spec', 'minReadySeconds'),
       // The runner's own deadline comes first, and says more.
-      progressDeadlineSeconds: readyTimeoutMs / 1000 + 600,
+      progressDeadlineSeconds: rollout.readyTimeoutMs / 1000 + 600,
       selector: { matchLabels: { [DEPLOYMENT]: name } },
       template: { metadata: { annotations, labels: { ...labels, [DEPLOYMENT]: name } }, spec: podSpec },
     },
@@ -108,6 +111,7 @@ export function overrideEnv(podSpec: JsonObject, variables: readonly JsonObject[
 
 /** What scales a Deployment, and between which numbers of pods. */
 export interface Scaling {
+  /** Missing when the app declares none. A Deployment with no `replicas` may still have one elsewhere. */
   readonly autoscaler?: KubeObject;
   readonly min: number;
   readonly max: number;

@@ -75,6 +75,8 @@ export class Analysis {
 
     if (this.roundAt === undefined) return progress.state === 'done' ? this.beginStep() : undefined;
     this.loadFailure = (await keepLoad(session, plan)) ?? this.loadFailure;
+    // A worker whose cap leaves it no pod has nothing to judge, and needs a whole round once it has one again.
+    if (open.pods === 0) this.roundAt = session.world.now() + plan.intervalMs;
     if (session.world.now() < this.roundAt) return undefined;
     const rejection = await this.round(step, progress.state === 'done');
     if (this.roundAt !== undefined) this.roundAt = session.world.now() + plan.intervalMs;
@@ -144,8 +146,9 @@ export class Analysis {
     if (failed >= plan.threshold) return `${why} (${failed} failed ${failed === 1 ? 'round' : 'rounds'}).`;
 
     Object.assign(open, { failedRounds: failed, waiting: undefined });
-    const event = `${plan.name}: round failed (${failed} of ${plan.threshold} allowed): ${why}.`;
+    const event = `${plan.name}: round failed (${failed} of ${plan.threshold}): ${why}.`;
     await session.record('RoundFailed', { owner: `rollout/${plan.name}`, event }, 'Warning');
+    await notify(session, plan, 'Progressing', event, 'Warning');
     return undefined;
   }
 

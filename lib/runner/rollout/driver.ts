@@ -18,6 +18,8 @@ export interface Driver {
   isAltered(live: KubeObject): boolean;
   /** What must be done to the target before any release, whether or not that gets a canary. */
   prepare(live: KubeObject): Promise<void>;
+  /** For a release that gets no canary: why Flux must not apply it, if it must not. */
+  objection(): Promise<string | undefined>;
   /** What a rollback will need, or `undefined` when nothing serves that a canary could protect. */
   snapshot(): Promise<OpenRollout['restore']>;
   /** Brings up the candidate where tests can reach it and users cannot. */

@@ -12,10 +12,9 @@ export async function callHooks(
   rollout: RolloutPlan,
   type: HookType,
   phase: HookPhase = 'Progressing',
-  metadata: Readonly<Record<string, string>> = {},
 ): Promise<string | undefined> {
   for (const hook of rollout.hooks) {
-    const failure = hook.type === type && (await callHook(session, rollout, hook, phase, metadata));
+    const failure = hook.type === type && (await callHook(session, rollout, hook, phase));
     if (failure) return failure;
   }
   return undefined;
@@ -44,19 +43,21 @@ export async function callHook(
   return `webhook ${hook.name} ${failure}`;
 }
 
-/** Tells the `event` webhooks. What they answer changes nothing. */
+/** Tells each `event` webhook, and at an end each `post-rollout` one. What they answer changes nothing. */
 export async function notify(
   session: Session,
   rollout: RolloutPlan,
   phase: HookPhase,
   eventMessage: string,
+  eventType = phase === 'Failed' ? 'Warning' : 'Normal',
 ): Promise<void> {
-  const eventType = phase === 'Failed' ? 'Warning' : 'Normal';
   const metadata = { eventMessage, eventType, timestamp: String(session.world.now()) };
-  const failures = [await callHooks(session, rollout, 'event', phase, metadata)];
-  if (phase === 'Succeeded' || phase === 'Failed')
-    failures.push(await callHooks(session, rollout, 'post-rollout', phase));
-  for (const failure of failures) if (failure) session.reporter.progress(rollout.name, failure);
+  const isEnd = phase === 'Succeeded' || phase === 'Failed';
+  for (const hook of rollout.hooks) {
+    if (hook.type !== 'event' && !(isEnd && hook.type === 'post-rollout')) continue;
+    const failure = await callHook(session, rollout, hook, phase, hook.type === 'event' ? metadata : {});
+    if (failure) session.reporter.progress(rollout.name, failure);
+  }
 }
 
 async function post(
@@ -67,7 +68,8 @@ async function post(
   try {
     const headers = { 'content-type': 'application/json' };
     const reply = await world.http({ method: 'POST', url, headers, body, timeoutMs, skipTlsVerify });
-    if (reply.status >= 200 && reply.status < 300) return undefined;
+    // As under Flagger, so that a receiver means the same to both.
+    if (reply.status >= 200 && reply.status <= 202) return undefined;
     const said = (typeof reply.body === 'string' ? reply.body : JSON.stringify(reply.body ?? '')).trim().slice(0, 200);
     return `answered ${reply.status}${said && `: ${said}`}`;
   } catch (error) {

@@ -31,6 +31,21 @@ export class KnativeDriver implements Driver {
 
   async prepare(): Promise<void> {}
 
+  /** Until the revision that a rollback made is ready, the latest ready one is the one that it took back. */
+  async objection(): Promise<string | undefined> {
+    const { target, readyTimeoutMs } = this.plan;
+    const look = async (): Promise<Progress> => {
+      const live = await this.session.kube.get(target);
+      const pinned = textAt(live, 'spec', 'traffic', 0, 'revisionName');
+      const [created, ready] = ['Created', 'Ready'].map((word) => textAt(live, 'status', `latest${word}RevisionName`));
+      if (!live || !pinned || (isObserved(live) && (ready === created || ready === pinned))) return DONE;
+      const why = `revision ${created} is not ready, so this commit would send all traffic to ${ready}`;
+      return { state: conditionOf(live, 'ConfigurationsReady').status === 'False' ? 'failed' : 'waiting', why };
+    };
+    const progress = await this.session.until(describeRef(target), look, readyTimeoutMs);
+    return progress.state === 'done' ? undefined : progress.why;
+  }
+
   async snapshot(): Promise<OpenRollout['restore']> {
     const { target, readyTimeoutMs } = this.plan;
     // The last release may still be moving to its own revision, which is then the one to keep.
@@ -104,17 +119,23 @@ export class KnativeDriver implements Driver {
     const live = await session.kube.get(plan.target);
     if (!live || !open.restore?.service) return;
     const traffic = this.stableOnly(open.restore.revision);
+    // Traffic first and alone: admission may refuse the old template by now.
+    if (!contains(at(live, 'spec', 'traffic'), traffic))
+      await this.apply(appliedBy(live, FLUX_MANAGER) ?? open.restore.service, traffic, live);
     await this.apply(open.restore.service, traffic, live);
 
     const look = async (): Promise<Progress> => {
       const now = await session.kube.get(plan.target);
-      return now ? isServed(now, traffic, 'Ready') : DONE;
+      if (!now) return DONE;
+      const made = conditionOf(now, 'ConfigurationsReady');
+      const isLost = made.status === 'False' && isServed(now, traffic, 'RoutesReady').state === 'done';
+      return isLost ? { state: 'failed', why: made.detail } : isServed(now, traffic, 'Ready');
     };
     const progress = await session.until(describeRef(plan.target), look, plan.readyTimeoutMs);
     if (progress.state !== 'done') {
       await session.reporter.event(
         'RollbackSlow',
-        `${describeRef(plan.target)} is restored but ${progress.why}.`,
+        `${describeRef(plan.target)} is restored, but not ready: ${progress.why}`,
         'Warning',
       );
     }

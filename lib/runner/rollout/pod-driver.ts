@@ -35,6 +35,8 @@ export class PodDriver implements Driver {
     });
   }
 
+  async objection(): Promise<undefined> {}
+
   async snapshot(): Promise<OpenRollout['restore']> {
     const live = await this.session.kube.get(this.plan.target);
     return this.plan.replaceStable ? { replicas: replicasOf(live) } : {};
@@ -42,8 +44,8 @@ export class PodDriver implements Driver {
 
   async preview(): Promise<Progress> {
     const { preview, canaryService } = this.plan;
-    if (canaryService) await this.make(canaryService);
-    return preview ? this.make(preview, 1) : DONE;
+    const service = canaryService ? await this.make(canaryService) : DONE;
+    return preview && service.state === 'done' ? this.make(preview, 1) : service;
   }
 
   async serve(open: OpenRollout, size: number): Promise<Progress> {
@@ -57,6 +59,8 @@ export class PodDriver implements Driver {
         : workerPods(size, open.restore?.replicas ?? live, replaceStable, cap);
 
     if (pods.stable !== live) await kube.patch(target, { spec: { replicas: pods.stable } });
+    if (replaceStable && (numberAt(stable, 'status', 'replicas') ?? 0) > pods.stable)
+      return waiting('the stable pods have not made room yet');
     if (canaryService) await this.make(canaryService);
     const progress = await this.make(canary, pods.canary);
     if (preview && progress.state === 'done' && (await kube.get(madeRef(preview)))) await kube.delete(madeRef(preview));

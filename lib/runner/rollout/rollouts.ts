@@ -2,7 +2,7 @@ import { describeRef, FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../delivery/co
 import { entryOf, type OpenRollout, type RolloutRecord, remember } from '../../delivery/ledger';
 import { runsTemplate } from '../../delivery/readiness';
 import { candidateOf, type RolloutPlan } from '../../delivery/rollout-plan';
-import { textAt } from '../../manifest/object';
+import { type KubeObject, textAt } from '../../manifest/object';
 import { Verdict } from '../endings';
 import type { Session } from '../session';
 import { Analysis } from './analysis';
@@ -33,7 +33,11 @@ export async function runRollouts(session: Session): Promise<void> {
   const needed: { rollout: RolloutPlan; driver: Driver }[] = [];
   for (const rollout of plan.rollouts) {
     const driver = driverFor(session, rollout);
-    if (await needsCanary(session, rollout, driver)) needed.push({ rollout, driver });
+    const { open } = recordOf(session, rollout);
+    const live = await session.kube.get(rollout.target);
+    if (live) await driver.prepare(live);
+    if (open?.phase === 'passed') await keepPassed(session, rollout, driver, open);
+    else if (open || (await needsCanary(session, rollout, driver, live))) needed.push({ rollout, driver });
   }
 
   const analyses: Analysis[] = [];
@@ -57,17 +61,29 @@ function recordOf({ ledger }: Session, { name }: RolloutPlan): RolloutRecord {
   return record;
 }
 
-async function needsCanary(session: Session, rollout: RolloutPlan, driver: Driver): Promise<boolean> {
+/** Canary pods go with the gate Job that made them, so a later one makes them again. */
+async function keepPassed(session: Session, rollout: RolloutPlan, driver: Driver, open: OpenRollout): Promise<void> {
+  session.reporter.progress(rollout.name, 'no canary: this version has passed already');
+  const step = rollout.steps[open.step];
+  if (step && open.pods) await driver.serve(open, step.size);
+  await stopLoad(session, rollout);
+  await stopFeeding(session, rollout, open);
+}
+
+async function needsCanary(
+  session: Session,
+  rollout: RolloutPlan,
+  driver: Driver,
+  live: KubeObject | undefined,
+): Promise<boolean> {
   const record = recordOf(session, rollout);
-  const skip = (why: string): false => {
+  const skip = async (why: string): Promise<false> => {
+    const objection = await driver.objection();
+    if (objection) throw new Verdict(`${rollout.name}: ${objection}. Commit a version that can start.`);
     session.reporter.progress(rollout.name, `no canary: ${why}`);
     return false;
   };
-  if (record.open) return record.open.phase !== 'passed' || skip('this version has passed already');
-
-  const live = await session.kube.get(rollout.target);
   if (!live) return skip('this is the first install');
-  await driver.prepare(live);
   const applied = driver.appliedVersion(live);
   if (applied === rollout.version) return skip('this version is the one that runs');
   if (record.promoted === rollout.version) return skip('this is a return to the last promoted version');
@@ -128,12 +144,11 @@ async function rejectOn(
   refuseRejected(session);
 }
 
-/** Each canary keeps its last step's load until Flux has applied the release. */
+/**
+ * Each canary keeps its last step's share until Flux has applied the release. The verdict is saved before load and
+ * feeding stop, so that no later runner judges a canary that has been starved.
+ */
 async function pass(session: Session, analyses: readonly Analysis[]): Promise<void> {
-  for (const { plan: rollout, open } of analyses) {
-    await stopLoad(session, rollout);
-    await stopFeeding(session, rollout, open);
-  }
   await session.checkpoint();
 
   const events = analyses.map(({ plan: rollout, open }) => {
@@ -146,11 +161,15 @@ async function pass(session: Session, analyses: readonly Analysis[]): Promise<vo
       event,
       checksum: open.candidate,
     });
-    return { rollout, event };
+    return { rollout, open, event };
   });
   await session.save();
   for (const { rollout, event } of events) {
     await session.reporter.event('RolloutPassed', event);
     await notify(session, rollout, 'Succeeded', event);
+  }
+  for (const { rollout, open } of events) {
+    await stopLoad(session, rollout);
+    await stopFeeding(session, rollout, open);
   }
 }
