@@ -1,6 +1,13 @@
 import { describe, test } from 'vitest';
 import { useStandIns } from './scenarios/environment';
-import { badRelease, configRelease, goodRelease, interruptedRelease, killedRunner } from './scenarios/rollouts';
+import {
+  badRelease,
+  configRelease,
+  goodRelease,
+  interruptedRelease,
+  killedRunner,
+  unreadyRelease,
+} from './scenarios/rollouts';
 import { KINDS } from './scenarios/workloads';
 
 const start = useStandIns();
@@ -16,6 +23,9 @@ describe.each(KINDS)('$name', (kind) => {
     interruptedRelease(await start(), kind));
 
   test('the successor of a killed runner goes on at the same step', async () => killedRunner(await start(), kind));
+
+  test('a candidate that never becomes ready is rejected at its deadline', async () =>
+    unreadyRelease(await start(), kind));
 
   test('a change of config alone is a release', async () => configRelease(await start(), kind));
 });

@@ -1,3 +1,4 @@
+import { Duration } from 'cdk8s';
 import { expect } from 'vitest';
 import { ROLE } from '../../../lib/delivery/conventions';
 import type { LockEdit } from '../../../lib/lock';
@@ -182,4 +183,14 @@ export async function configRelease(environment: Environment, kind: Kind) {
     expect(await configInUse()).toEqual(['settings: new']);
     expect((await web.podsOf('1')).filter((uid) => oldPods.includes(uid))).toEqual([]);
   }, PATIENCE);
+}
+
+/** A candidate that never becomes ready is rejected at its deadline, and has had no load. */
+export async function unreadyRelease(environment: Environment, kind: Kind) {
+  const web = await install(environment, kind);
+  const loads = web.loadsFromNow();
+  await web.commit({ tag: 'never-ready', readyTimeout: Duration.seconds(4) });
+  expect(await environment.delivery.refused()).toContain('it is not ready after 4s');
+  await web.settledOn('1');
+  expect(loads()).toEqual([{ 1: kind.whole }]);
 }
