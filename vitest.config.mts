@@ -12,7 +12,7 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{cluster,package}/**'],
+          exclude: ['test/{cluster,e2e,package}/**'],
           testTimeout: 60_000,
         },
       },
@@ -24,6 +24,18 @@ export default defineConfig({
           globalSetup: 'test/cluster/harness/global-setup.ts',
           testTimeout: 240_000,
           hookTimeout: 240_000,
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'e2e',
+          include: ['test/e2e/*.test.ts'],
+          globalSetup: 'test/e2e/harness/global-setup.ts',
+          // All files share Flux's four workers, and one of them measures how long those take.
+          fileParallelism: false,
+          testTimeout: 1_800_000,
+          hookTimeout: 900_000,
         },
       },
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 300_000, hookTimeout: 900_000 } },

@@ -1,0 +1,18 @@
+export { condition, eventually, freshNamespace, kube, ref, run } from '../../cluster/harness';
+export { KUSTOMIZATION, reconcile } from './flux';
+export { simulateKnativeDataPlane } from './knative-data-plane';
+export { useErrorGauge } from './metrics';
+export { removeNamespace } from './namespaces';
+export { PATIENT, type Repository, startRepository } from './repository';
+export { scenario } from './scenario';
+export {
+  DEPLOYMENT,
+  declareDeployment,
+  INGRESS,
+  image,
+  KNATIVE_SERVICE,
+  podsByTag,
+  splitsOf,
+  tagOf,
+  trafficByTag,
+} from './workloads';

@@ -1,0 +1,15 @@
+import { eventually, kube, ref } from '../../cluster/harness';
+
+/** Deletes a namespace and waits until it is gone. Its pods go only while their kubelet runs. */
+export async function removeNamespace(name: string): Promise<void> {
+  const namespace = ref('v1/Namespace', name);
+  await kube.delete(namespace);
+  await eventually(
+    async () => {
+      const live = await kube.find(namespace);
+      const holds = live?.status?.conditions?.filter(({ status }) => status === 'True').map(({ message }) => message);
+      if (live) throw new Error(`The namespace ${name} is still there: ${holds?.join('; ')}`);
+    },
+    { timeout: 300_000, interval: 1000 },
+  );
+}
