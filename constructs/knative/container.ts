@@ -115,13 +115,22 @@ export function servingSpec(container: KnativeContainer, hasSidecars: boolean): 
 }
 
 /** @internal */
-export function sidecarSpec(container: KnativeSidecar, grpcPort?: number): object {
+export function sidecarSpec(container: KnativeSidecar, servingPort?: number): object {
   const { readinessProbe, livenessProbe, startupProbe } = container;
   return {
     ...containerSpec(container),
-    readinessProbe: readinessProbe && probeSpec(readinessProbe, grpcPort),
-    livenessProbe: livenessProbe && probeSpec(livenessProbe, grpcPort),
-    startupProbe: startupProbe && probeSpec(startupProbe, grpcPort),
+    readinessProbe: readinessProbe && probeSpec(readinessProbe, servingPort),
+    livenessProbe: livenessProbe && probeSpec(livenessProbe, servingPort),
+    startupProbe: startupProbe && probeSpec(withPort(startupProbe, servingPort), servingPort),
+  };
+}
+
+/** Knative aims the other probes at the serving port, and hands a startup probe to the pod as it is. */
+function withPort({ httpGet, tcpSocket, ...rest }: KnativeProbe, servingPort?: number): KnativeProbe {
+  return {
+    ...rest,
+    httpGet: httpGet && { ...httpGet, port: httpGet.port ?? servingPort },
+    tcpSocket: tcpSocket && { ...tcpSocket, port: tcpSocket.port ?? servingPort },
   };
 }
 

@@ -261,6 +261,19 @@ const CASES: [rule: string, what: string, fires: Objects, nearMiss: Objects, clu
     container({ readinessProbe: { failureThreshold: 2 } }),
     container({ readinessProbe: { failureThreshold: 2, periodSeconds: 1 } }),
   ],
+  [
+    'invalid-probe',
+    'a startup probe with no port',
+    container({ startupProbe: { httpGet: { path: '/' } } }),
+    container({ startupProbe: { httpGet: { path: '/', port: 8080 } } }),
+  ],
+  ['invalid-mount', 'a volume with no source', mounted({}), mounted({ emptyDir: {} })],
+  [
+    'invalid-sidecar-resources',
+    'not an amount',
+    onTemplate({ 'queue.sidecar.serving.knative.dev/cpu-resource-request': 'much' }),
+    onTemplate({ 'queue.sidecar.serving.knative.dev/cpu-resource-request': '25m' }),
+  ],
   ['invalid-probe', 'no handler', container({ livenessProbe: {} }), container({ readinessProbe: {} })],
   [
     'invalid-probe',

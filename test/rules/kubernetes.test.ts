@@ -85,6 +85,22 @@ const CASES = {
       ),
     ],
   ],
+  'kubernetes/invalid-pod-setting': [
+    ...[
+      ['imagePullPolicy', (imagePullPolicy) => ({ imagePullPolicy }), 'always', 'Always'],
+      ['terminationMessagePolicy', (terminationMessagePolicy) => ({ terminationMessagePolicy }), 'Never', 'File'],
+      ['securityContext.runAsUser', (runAsUser) => ({ securityContext: { runAsUser } }), -1, 0],
+      ['readinessProbe.periodSeconds', (periodSeconds) => ({ readinessProbe: { periodSeconds } }), -1, 0],
+      ['livenessProbe.successThreshold', (successThreshold) => ({ livenessProbe: { successThreshold } }), 2, 1],
+      ['env[0].name', (name) => ({ env: [{ name }] }), '', 'A'],
+      ['env[0].value', (value) => ({ env: [{ name: 'A', value }] }), 1, '1'],
+      ['envFrom[0]', (source) => ({ envFrom: [source] }), { prefix: 'A' }, { secretRef: { name: 'a' } }],
+    ].map(([field, make, ...values]) => [
+      `${POD}.containers[0].${field}`,
+      ...values.map((one) => withContainer(make(one))),
+    ]),
+    [`${POD}.volumes[0]`, ...[{}, null].map((emptyDir) => withPod({ volumes: [{ name: 'a', secret: {}, emptyDir }] }))],
+  ],
   'kubernetes/invalid-resources': [
     [`${POD}.containers[0].resources.requests.cpu`, cpu('101m', 0.1), cpu('100m', 0.1)],
     [`${POD}.containers[0].resources.requests.cpu`, cpu('-1', null), cpu('0', null)],

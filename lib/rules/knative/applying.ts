@@ -2,6 +2,7 @@ import { CONFIGURATION, PROGRESS_DEADLINE, ROLLOUT_DURATION } from '../../knativ
 import { isAtLeast } from '../../knative/version';
 import { parseDuration } from '../../manifest/duration';
 import { at, type FieldPath, type KubeObject, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
+import { parseQuantity } from '../../manifest/quantity';
 import type { Rule } from '../rule';
 import { POD, ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED, targetsOf } from './serving';
 
@@ -139,6 +140,23 @@ const networkingOnTemplate = servingRule({
   },
 });
 
+const SIDECAR_RESOURCE =
+  /^queue\.sidecar\.serving\.knative\.dev\/(cpu|memory|ephemeral-storage)-resource-(request|limit)$/;
+
+const invalidSidecarResources = servingRule({
+  id: 'knative/invalid-sidecar-resources',
+  severity: 'error',
+  summary: "A resource amount for Knative's sidecar does not parse.",
+  types: TEMPLATED,
+  *check(object) {
+    for (const [key, amount] of Object.entries(mapAt(object, ...TEMPLATE) ?? {})) {
+      if (!SIDECAR_RESOURCE.test(key) || parseQuantity(amount) !== undefined) continue;
+      const fix = "Write it as Kubernetes does: '250m' for CPU, '512Mi' for memory.";
+      yield { field: [...TEMPLATE, key], message: `Knative refuses ${JSON.stringify(amount)} as an amount.`, fix };
+    }
+  },
+});
+
 const accountAppliedTogether = servingRule({
   id: 'knative/account-applied-together',
   severity: 'warning',
@@ -166,5 +184,6 @@ export const applyingRules: readonly Rule[] = [
   outlastsTimeout,
   reservedMetadata,
   networkingOnTemplate,
+  invalidSidecarResources,
   accountAppliedTogether,
 ];

@@ -146,7 +146,7 @@ const invalidValue = servingRule({
       yield {
         field: metric.field,
         // `pod-autoscaler-class` can make another class the cluster's default.
-        severity: given ? 'error' : 'warning',
+        severity: given || metric.value === '' ? 'error' : 'warning',
         message: `Knative's own autoscaler, which is the default, refuses the metric '${metric.value}'.`,
         fix: `Use 'concurrency' or 'rps', or set the class to '${HPA}'.`,
       };

@@ -101,6 +101,10 @@ const invalidMount = podRule(
       }
     }
     for (const [position, volume] of volumes.entries()) {
+      if (Object.keys(mapAt(volume) ?? {}).every((key) => key === 'name')) {
+        const message = 'Knative refuses a volume with no source.';
+        yield { field: ['volumes', position], message, fix: "Give it one, such as 'emptyDir: {}'." };
+      }
       if (mounted.has(at(volume, 'name'))) continue;
       const message = `Knative refuses the volume '${textAt(volume, 'name') ?? ''}', which no container mounts.`;
       yield {
@@ -140,7 +144,7 @@ const invalidProbe = podRule('knative/invalid-probe', 'A probe has settings that
     const portName = isServing(pod, path) ? textAt(container, 'ports', 0, 'name') || 'http' : undefined;
     for (const kind of PROBES) {
       const probe = mapAt(container, kind);
-      for (const fault of probe ? probeFaults(probe, kind === 'readinessProbe', portName) : []) {
+      for (const fault of probe ? probeFaults(probe, kind, portName) : []) {
         yield { ...fault, field: [...path, kind, ...fault.field] };
       }
     }
@@ -148,7 +152,8 @@ const invalidProbe = podRule('knative/invalid-probe', 'A probe has settings that
 });
 
 /** `portName` is that of the serving port, and is absent for a sidecar. */
-function* probeFaults(probe: Json, isReadiness: boolean, portName: string | undefined): Iterable<Fault> {
+function* probeFaults(probe: Json, kind: (typeof PROBES)[number], portName: string | undefined): Iterable<Fault> {
+  const isReadiness = kind === 'readinessProbe';
   const handlers = HANDLERS.filter((handler) => at(probe, handler));
   if (handlers.length > 1 || (handlers.length === 0 && !(isReadiness && portName))) {
     const message = `This probe has ${handlers.length} ways to check the container, and needs exactly one.`;
@@ -160,6 +165,10 @@ function* probeFaults(probe: Json, isReadiness: boolean, portName: string | unde
     const port = at(probe, ...field);
     if (portName === undefined && !port) {
       yield { field, message: "A sidecar's probe has no port to default to.", fix: 'Give the port by its number.' };
+    } else if (kind === 'startupProbe' && !port) {
+      const message =
+        'Knative gives a startup probe no default port, so Kubernetes refuses every pod of this revision.';
+      yield { field, message, fix: 'Give the port by its number.' };
     } else if (portName !== undefined && port && typeof port === 'string' && port !== portName) {
       const message = `The serving port is called '${portName}', so Knative refuses a probe of '${port}'.`;
       yield { field, message, fix: 'Leave the port out, or give its number.' };

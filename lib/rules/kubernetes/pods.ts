@@ -1,6 +1,6 @@
 import { parseImage } from '../../manifest/image';
 import { isDnsLabel } from '../../manifest/names';
-import { at, type FieldPath, type Json, listAt, mapAt, textAt } from '../../manifest/object';
+import { at, type FieldPath, type Json, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
 import { containersOf, podTemplatePath, WORKLOAD_TYPES } from '../../manifest/pod-template';
 import { parseQuantity } from '../../manifest/quantity';
 import type { Fault, Rule } from '../rule';
@@ -107,4 +107,73 @@ const invalidResources = podRule(
   },
 );
 
-export const podRules: readonly Rule[] = [invalidImage, invalidPartName, mountWithoutVolume, invalidResources];
+const CHOICES = {
+  imagePullPolicy: ['Always', 'IfNotPresent', 'Never'],
+  terminationMessagePolicy: ['File', 'FallbackToLogsOnError'],
+};
+const PROBE_COUNTS = ['initialDelaySeconds', 'periodSeconds', 'timeoutSeconds', 'successThreshold', 'failureThreshold'];
+const NEVER_NEGATIVE: readonly FieldPath[] = [
+  ...['runAsUser', 'runAsGroup'].map((key) => ['securityContext', key]),
+  ...['readinessProbe', 'livenessProbe', 'startupProbe'].flatMap((probe) => PROBE_COUNTS.map((key) => [probe, key])),
+];
+
+function* settingFaults(container: Json): Iterable<Fault> {
+  for (const [key, choices] of Object.entries(CHOICES)) {
+    const value = textAt(container, key);
+    // Flux may yet substitute a variable.
+    if (!value || value.includes('${') || choices.includes(value)) continue;
+    yield { field: [key], message: `Kubernetes refuses '${value}' here.`, fix: `Use one of: ${choices.join(', ')}.` };
+  }
+  for (const field of NEVER_NEGATIVE.filter((one) => (numberAt(container, ...one) ?? 0) < 0)) {
+    yield { field, message: `Kubernetes refuses a negative ${field.at(-1)}.`, fix: 'Give 0 or more.' };
+  }
+  for (const probe of ['livenessProbe', 'startupProbe']) {
+    if ((numberAt(container, probe, 'successThreshold') ?? 1) <= 1) continue;
+    const message = 'Only a readiness probe can ask for more than one success.';
+    yield { field: [probe, 'successThreshold'], message, fix: 'Remove it.' };
+  }
+}
+
+function* envFaults(container: Json): Iterable<Fault> {
+  for (const [position, variable] of listAt(container, 'env').entries()) {
+    const value = at(variable, 'value') ?? '';
+    if (!at(variable, 'name')) {
+      yield { field: ['env', position, 'name'], message: 'This variable has no name.', fix: 'Give it one.' };
+    }
+    if (typeof value !== 'string') {
+      const message = `The value of a variable has to be text, and ${JSON.stringify(value)} is not.`;
+      yield { field: ['env', position, 'value'], message, fix: 'Put it in quotes.' };
+    }
+  }
+  for (const [position, source] of listAt(container, 'envFrom').entries()) {
+    if (Boolean(at(source, 'configMapRef')) !== Boolean(at(source, 'secretRef'))) continue;
+    const fix = "Give exactly one of 'configMapRef' and 'secretRef'.";
+    yield { field: ['envFrom', position], message: 'This does not name one source of variables.', fix };
+  }
+}
+
+const invalidSetting = podRule(
+  'kubernetes/invalid-pod-setting',
+  'A container or a volume has a value that the API server refuses.',
+  function* (pod) {
+    for (const [container, path] of containersOf(pod)) {
+      for (const fault of [...settingFaults(container), ...envFaults(container)]) {
+        yield { ...fault, field: [...path, ...fault.field] };
+      }
+    }
+    for (const [position, volume] of listAt(pod, 'volumes').entries()) {
+      const sources = Object.keys(mapAt(volume) ?? {}).filter((key) => mapAt(volume, key));
+      if (sources.length < 2) continue;
+      const message = `A volume has one source, and this has ${sources.join(' and ')}.`;
+      yield { field: ['volumes', position], message, fix: 'Make a volume for each.' };
+    }
+  },
+);
+
+export const podRules: readonly Rule[] = [
+  invalidImage,
+  invalidPartName,
+  mountWithoutVolume,
+  invalidResources,
+  invalidSetting,
+];

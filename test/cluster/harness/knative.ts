@@ -175,8 +175,8 @@ function deploymentOf(service: KnativeServiceObject, { name, template }: Revisio
   const { containers, volumes, serviceAccountName } = template.spec;
   const named = containers.map((container, position) => ({
     ...{ name: `user-container-${position}`, ...container },
-    // Knative's own probes name no port.
-    ...{ readinessProbe: undefined, livenessProbe: undefined, startupProbe: undefined },
+    // Knative gives these two their port. A startup probe reaches the pod as it is.
+    ...{ readinessProbe: undefined, livenessProbe: undefined },
   }));
   const { namespace } = service.metadata;
   return {
