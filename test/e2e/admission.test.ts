@@ -13,36 +13,51 @@ const STRICTER_ON_PURPOSE = [
   'knative/tag-host-too-long',
   'knative/name-clash',
 ];
-const COUNT = Number(process.env.ROLLOUTS_E2E_SERVICES ?? 1000);
+const isStricterOnPurpose = ({ rule, field }) =>
+  STRICTER_ON_PURPOSE.includes(rule) ||
+  // A template's labels are first checked when its Revision is made.
+  (rule === 'kubernetes/invalid-metadata' && field.includes('template') && field.includes('labels'));
 
-scenario(`on ${COUNT} seeded Services, the rules refuse what Knative refuses and nothing else`, ['knative'], async (context) => {
-  const namespace = await freshNamespace('e2e');
-  context.onTestFinished(() => removeNamespace(namespace));
-  await kube.create(ref('v1/ServiceAccount', 'web', namespace));
-  // What a user states of a cluster with Knative's stock settings.
-  const cluster = { knative: { version: '1.23', features: {}, limits: {} } };
-  const tally = { admitted: 0, refused: 0, stricter: 0 };
-  const disagreements = new Set<string>();
+/** A cluster can make the HPA its default autoscaler, so a metric that only the HPA takes is a warning. */
+const dependsOnDefaultClass = ({ rule, field }) =>
+  rule === 'knative/invalid-autoscaling' && field.at(-1) === 'autoscaling.knative.dev/metric';
 
-  for (const { service, changes } of fc.sample(anyService(namespace), { seed: 1, numRuns: COUNT })) {
-    // As Flux does first. Knative then tries the pod too.
-    const refusal = await kube.apply(service, { dryRun: true }).then(
-      () => undefined,
-      (error) => {
-        const isVerdict = error instanceof ApiError && !error.message.includes('failed calling webhook');
-        if (!isVerdict) throw error;
-        return error.message.replace(/^PATCH \S+ /, '');
-      },
-    );
-    const errors = findingsIn([service], cluster).filter(({ severity }) => severity === 'error');
-    const unexplained = errors.filter(({ rule }) => !STRICTER_ON_PURPOSE.includes(rule));
+const COUNT = 1000;
 
-    if (refusal && unexplained.length === 0) disagreements.add(`Only Knative refuses ${changes}: ${refusal}`);
-    else if (!refusal && unexplained.length > 0) disagreements.add(`Only ${unexplained[0].rule} refuses ${changes}`);
-    else tally[refusal ? 'refused' : errors.length > 0 ? 'stricter' : 'admitted']++;
-  }
+scenario(
+  `on ${COUNT} seeded Services, the rules refuse what Knative refuses and nothing else`,
+  ['knative'],
+  async (context) => {
+    const namespace = await freshNamespace('e2e');
+    context.onTestFinished(() => removeNamespace(namespace));
+    await kube.create(ref('v1/ServiceAccount', 'web', namespace));
+    // What a user states of a cluster with Knative's stock settings.
+    const cluster = { knative: { version: '1.23', features: {}, limits: {} } };
+    const tally = { admitted: 0, refused: 0, stricter: 0, warned: 0 };
+    const disagreements = new Set<string>();
 
-  await context.annotate(JSON.stringify(tally));
-  expect([...disagreements]).toEqual([]);
-  expect(Math.min(tally.admitted, tally.refused)).toBeGreaterThan(COUNT / 5);
-});
+    for (const { service, changes } of fc.sample(anyService(namespace), { seed: 1, numRuns: COUNT })) {
+      // As Flux does first. Knative then tries the pod too.
+      const refusal = await kube.apply(service, { dryRun: true }).then(
+        () => undefined,
+        (error) => {
+          const isVerdict = error instanceof ApiError && !error.message.includes('failed calling webhook');
+          if (!isVerdict) throw error;
+          return error.message.replace(/^PATCH \S+ /, '');
+        },
+      );
+      const findings = findingsIn([service], cluster);
+      const errors = findings.filter(({ severity }) => severity === 'error');
+      const unexplained = errors.filter((finding) => !isStricterOnPurpose(finding));
+
+      if (refusal && unexplained.length === 0 && findings.some(dependsOnDefaultClass)) tally.warned++;
+      else if (refusal && unexplained.length === 0) disagreements.add(`Only Knative refuses ${changes}: ${refusal}`);
+      else if (!refusal && unexplained.length > 0) disagreements.add(`Only ${unexplained[0].rule} refuses ${changes}`);
+      else tally[refusal ? 'refused' : errors.length > 0 ? 'stricter' : 'admitted']++;
+    }
+
+    await context.annotate(JSON.stringify(tally));
+    expect([...disagreements]).toEqual([]);
+    expect(Math.min(tally.admitted, tally.refused)).toBeGreaterThan(COUNT / 5);
+  },
+);

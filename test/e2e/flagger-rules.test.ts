@@ -28,7 +28,12 @@ async function onKnative(context, { canary: more = {}, analysis = {}, traffic = 
   const targetRef = { apiVersion: 'serving.knative.dev/v1', kind: 'Service', name: 'web' };
   const canary = {
     ...ref(CANARY, 'web', namespace),
-    spec: { provider: 'knative', targetRef, analysis: { interval: '10s', threshold: 2, stepWeights: [50], ...analysis }, ...more },
+    spec: {
+      provider: 'knative',
+      targetRef,
+      analysis: { interval: '10s', threshold: 2, stepWeights: [50], ...analysis },
+      ...more,
+    },
   };
   const reaches = (phase) => eventually(async () => (await get(CANARY, 'web')).status?.phase === phase, PATIENT);
   await kube.apply(service('1'), asFlux);
@@ -39,40 +44,59 @@ async function onKnative(context, { canary: more = {}, analysis = {}, traffic = 
 }
 
 const warnings = async (namespace) =>
-  (await kube.list('v1/Event', { namespace })).flatMap(({ type, message }) => (type === 'Warning' ? message : [])).join('\n');
+  (await kube.list('v1/Event', { namespace }))
+    .flatMap(({ type, message }) => (type === 'Warning' ? message : []))
+    .join('\n');
 
-scenario('on Knative, skipAnalysis reports success while the old revision has all traffic', ['flagger', 'knative'], async (context) => {
-  const { namespace, reaches, rules } = await onKnative(context, { canary: { skipAnalysis: true } });
-  await reaches('Succeeded');
-  // Two more of Flagger's ticks.
-  await new Promise((resolve) => setTimeout(resolve, 25_000));
+scenario(
+  'on Knative, skipAnalysis reports success while the old revision has all traffic',
+  ['flagger', 'knative'],
+  async (context) => {
+    const { namespace, reaches, rules } = await onKnative(context, { canary: { skipAnalysis: true } });
+    await reaches('Succeeded');
+    // Two more of Flagger's ticks.
+    await new Promise((resolve) => setTimeout(resolve, 25_000));
 
-  expect(await trafficByTag(namespace)).toEqual({ 1: 100 });
-  expect(rules).toContain('flagger/knative-option');
-});
+    expect(await trafficByTag(namespace)).toEqual({ 1: 100 });
+    expect(rules).toContain('flagger/knative-option');
+  },
+);
 
-scenario('on Knative, a gradual promotion asks for a split that Knative refuses', ['flagger', 'knative'], async (context) => {
-  const { namespace, reaches, rules } = await onKnative(context, { analysis: { stepWeights: [30], stepWeightPromotion: 10 } });
-  await reaches('Promoting');
+scenario(
+  'on Knative, a gradual promotion asks for a split that Knative refuses',
+  ['flagger', 'knative'],
+  async (context) => {
+    const { namespace, reaches, rules } = await onKnative(context, {
+      analysis: { stepWeights: [30], stepWeightPromotion: 10 },
+    });
+    await reaches('Promoting');
 
-  await eventually(async () => expect(await warnings(namespace)).toMatch(/Traffic targets sum to \d+, want 100/));
-  expect(rules).toContain('flagger/knative-option');
-});
+    await eventually(async () => expect(await warnings(namespace)).toMatch(/Traffic targets sum to \d+, want 100/));
+    expect(rules).toContain('flagger/knative-option');
+  },
+);
 
-scenario('on Knative, traffic in Git gives a new revision everything with no analysis', ['flagger', 'knative'], async (context) => {
-  const { namespace, rules } = await onKnative(context, { traffic: [{ latestRevision: true, percent: 100 }] });
+scenario(
+  'on Knative, traffic in Git gives a new revision everything with no analysis',
+  ['flagger', 'knative'],
+  async (context) => {
+    const { namespace, rules } = await onKnative(context, { traffic: [{ latestRevision: true, percent: 100 }] });
 
-  await eventually(async () => expect(await warnings(namespace)).toContain('traffic spec invalid'));
-  expect(await trafficByTag(namespace)).toEqual({ 2: 100 });
-  expect(rules).toContain('flagger/knative-traffic-in-git');
-});
+    await eventually(async () => expect(await warnings(namespace)).toContain('traffic spec invalid'));
+    expect(await trafficByTag(namespace)).toEqual({ 2: 100 });
+    expect(rules).toContain('flagger/knative-traffic-in-git');
+  },
+);
 
 scenario("'replicas: 0' in Git lets a promotion take production down to no pods", ['flagger'], async (context) => {
   const { namespace, get } = await startRepository(context);
   const target = (tag) => deployment('web', namespace, image(tag), { replicas: 0 });
   const targetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
   const analysis = { interval: '10s', threshold: 2, iterations: 2 };
-  const canary = { ...ref(CANARY, 'web', namespace), spec: { provider: 'kubernetes', targetRef, service: { port: 80 }, analysis } };
+  const canary = {
+    ...ref(CANARY, 'web', namespace),
+    spec: { provider: 'kubernetes', targetRef, service: { port: 80 }, analysis },
+  };
   const reaches = (phase) => eventually(async () => (await get(CANARY, 'web')).status?.phase === phase, PATIENT);
   await kube.apply(target('1'), asFlux);
   await kube.apply(canary, asFlux);

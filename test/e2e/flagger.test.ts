@@ -65,65 +65,69 @@ const PROVIDERS = [
 ] as const;
 
 describe.concurrent.each(PROVIDERS)('on $provider', ({ provider, needs, props, subject, weights, serving, all }) => {
-  scenario('a Canary initializes, promotes as planned and rolls back, and a dependent chart waits', needs, async (context) => {
-    const repository = await startRepository(context);
-    const { namespace, checkout } = repository;
-    const define = (tag) => (chart, app) => {
-      new Canary(chart, 'canary', { provider, ...props(chart, tag), analysis: analysis(subject) });
-      const client = new Chart(app, 'client', { namespace });
-      declareDeployment(client, tag, { replicas: 0 }, 'client');
-      client.addDependency(chart);
-    };
-    const phase = async () => (await repository.get(CANARY, 'web')).status?.phase;
-    /** Has Flux compare the release with the cluster once in each state of the Canary, up to this phase. */
-    const watchDriftUntil = async (end) => {
-      const compared = new Set();
-      await eventually(async () => (await phase()) === 'Progressing', PATIENT);
-      while (!compared.has(`${end} 0`)) {
-        const state = await eventually(async () => {
-          const { status } = await repository.get(CANARY, 'web');
-          const now = `${status.phase} ${status.canaryWeight}`;
-          return !compared.has(now) && now;
-        }, PATIENT);
-        compared.add(state);
-        const path = join(checkout, 'dist/shop/release');
-        const diff = await run('flux', ['diff', 'kustomization', 'shop', '-n', namespace, '--path', path]);
-        expect(diff, state).toMatchObject({ code: 0 });
-        await reconcile(ref(KUSTOMIZATION, 'shop', namespace));
-      }
-    };
+  scenario(
+    'a Canary initializes, promotes as planned and rolls back, and a dependent chart waits',
+    needs,
+    async (context) => {
+      const repository = await startRepository(context);
+      const { namespace, checkout } = repository;
+      const define = (tag) => (chart, app) => {
+        new Canary(chart, 'canary', { provider, ...props(chart, tag), analysis: analysis(subject) });
+        const client = new Chart(app, 'client', { namespace });
+        declareDeployment(client, tag, { replicas: 0 }, 'client');
+        client.addDependency(chart);
+      };
+      const phase = async () => (await repository.get(CANARY, 'web')).status?.phase;
+      /** Has Flux compare the release with the cluster once in each state of the Canary, up to this phase. */
+      const watchDriftUntil = async (end) => {
+        const compared = new Set();
+        await eventually(async () => (await phase()) === 'Progressing', PATIENT);
+        while (!compared.has(`${end} 0`)) {
+          const state = await eventually(async () => {
+            const { status } = await repository.get(CANARY, 'web');
+            const now = `${status.phase} ${status.canaryWeight}`;
+            return !compared.has(now) && now;
+          }, PATIENT);
+          compared.add(state);
+          const path = join(checkout, 'dist/shop/release');
+          const diff = await run('flux', ['diff', 'kustomization', 'shop', '-n', namespace, '--path', path]);
+          expect(diff, state).toMatchObject({ code: 0 });
+          await reconcile(ref(KUSTOMIZATION, 'shop', namespace));
+        }
+      };
 
-    await repository.commit(define('1'));
-    await repository.released('client');
-    expect(await phase()).toBe('Initialized');
-    await eventually(async () => expect(await serving(namespace)).toEqual({ 1: all }));
+      await repository.commit(define('1'));
+      await repository.released('client');
+      expect(await phase()).toBe('Initialized');
+      await eventually(async () => expect(await serving(namespace)).toEqual({ 1: all }));
 
-    const shares = weights(repository);
-    const states = repository.record(CANARY, ({ status }) => [status.phase, status.canaryWeight, status.iterations]);
-    const promotions = repository.record(CANARY, ({ status, metadata }) =>
-      status.phase === 'Succeeded' ? Number(metadata.resourceVersion) : undefined,
-    );
-    const clients = repository.record(DEPLOYMENT, (one) =>
-      one.metadata.name === 'client' && tagOf(one) === '2' ? Number(one.metadata.resourceVersion) : undefined,
-    );
-    await repository.commit(define('2'));
-    await watchDriftUntil('Succeeded');
-    await repository.released('client');
-    await eventually(async () => expect(await serving(namespace)).toEqual({ 2: all }));
-    expect(promotions[0]).toBeLessThan(clients[0]);
-    console.log(provider, JSON.stringify({ shares, states }));
+      const shares = weights(repository);
+      const states = repository.record(CANARY, ({ status }) => [status.phase, status.canaryWeight, status.iterations]);
+      const promotions = repository.record(CANARY, ({ status, metadata }) =>
+        status.phase === 'Succeeded' ? Number(metadata.resourceVersion) : undefined,
+      );
+      const clients = repository.record(DEPLOYMENT, (one) =>
+        one.metadata.name === 'client' && tagOf(one) === '2' ? Number(one.metadata.resourceVersion) : undefined,
+      );
+      await repository.commit(define('2'));
+      await watchDriftUntil('Succeeded');
+      await repository.released('client');
+      await eventually(async () => expect(await serving(namespace)).toEqual({ 2: all }));
+      expect(promotions[0]).toBeLessThan(clients[0]);
+      console.log(provider, JSON.stringify({ shares, states }));
 
-    await repository.commit(define('3-bad'));
-    await watchDriftUntil('Failed');
-    await eventually(async () => expect(await serving(namespace)).toEqual({ 2: all }));
-    await eventually(async () => {
-      const { message } = condition(await repository.get(KUSTOMIZATION, 'shop'), 'Ready');
-      expect(message).toContain(`Canary/${namespace}/web status: 'Failed'`);
-    }, PATIENT);
-    expect(tagOf(await repository.get(DEPLOYMENT, 'client'))).toBe('2');
+      await repository.commit(define('3-bad'));
+      await watchDriftUntil('Failed');
+      await eventually(async () => expect(await serving(namespace)).toEqual({ 2: all }));
+      await eventually(async () => {
+        const { message } = condition(await repository.get(KUSTOMIZATION, 'shop'), 'Ready');
+        expect(message).toContain(`Canary/${namespace}/web status: 'Failed'`);
+      }, PATIENT);
+      expect(tagOf(await repository.get(DEPLOYMENT, 'client'))).toBe('2');
 
-    await repository.revert();
-    await repository.released('client');
-    expect(await serving(namespace)).toEqual({ 2: all });
-  });
+      await repository.revert();
+      await repository.released('client');
+      expect(await serving(namespace)).toEqual({ 2: all });
+    },
+  );
 });

@@ -19,9 +19,19 @@ const beside = (sidecar: object) => [
 ];
 const PROBES = [
   ...[{}, { tcpSocket: {} }, { httpGet: { path: '/' } }, { exec: { command: ['true'] } }, { grpc: { port: 8080 } }],
-  ...[{ httpGet: { port: 'http' } }, { httpGet: { port: 'admin' } }, { tcpSocket: {}, httpGet: {} }],
+  ...[
+    { httpGet: { port: 8080 } },
+    { httpGet: { port: 'http' } },
+    { httpGet: { port: 'admin' } },
+    { tcpSocket: {}, httpGet: {} },
+  ],
   ...[{ timeoutSeconds: 2 }, { failureThreshold: 2 }, { periodSeconds: 5, timeoutSeconds: 2 }, { periodSeconds: -1 }]
-    .concat([{ initialDelaySeconds: -1 }, { initialDelaySeconds: 5 }, { successThreshold: 2 }, { periodSeconds: 5, failureThreshold: -1 }])
+    .concat([
+      { initialDelaySeconds: -1 },
+      { initialDelaySeconds: 5 },
+      { successThreshold: 2 },
+      { periodSeconds: 5, failureThreshold: -1 },
+    ])
     .map((settings) => ({ tcpSocket: {}, ...settings })),
 ];
 
@@ -58,13 +68,21 @@ const VALUES: Record<string, readonly unknown[]> = {
   [scaling('metric-aggregation-algorithm')]: ['linear', 'cubic'],
   'spec|traffic': [
     ...[[], [latest(100)], [latest(99)], [latest(101)], [latest('100')], [{ percent: 100 }], [latest(50), latest(50)]],
-    ...['stable', 'v1.2', '1a', 'Canary', 't'.repeat(59), 't'.repeat(60), 't'.repeat(64)].map((tag) => [latest(100, { tag })]),
+    ...['stable', 'v1.2', '1a', 'Canary', 't'.repeat(59), 't'.repeat(60), 't'.repeat(64)].map((tag) => [
+      latest(100, { tag }),
+    ]),
     [latest(50, { tag: 'a' }), latest(50, { tag: 'a' })],
     [latest(100), { tag: 'old', revisionName: 'web-v0' }],
     [latest(110), latest(-10, { tag: 'a' })],
     [latest(100, { revisionName: 'web-v0' })],
     [latest(100, { url: 'http://web.invalid' })],
-    ...[{ latestRevision: false }, { configurationName: 'web' }, { revisionName: 'web-v0' }, { revisionName: 'other-v0' }, { revisionName: 'a b' }].map((target) => [{ percent: 100, ...target }]),
+    ...[
+      { latestRevision: false },
+      { configurationName: 'web' },
+      { revisionName: 'web-v0' },
+      { revisionName: 'other-v0' },
+      { revisionName: 'a b' },
+    ].map((target) => [{ percent: 100, ...target }]),
   ],
   [`${POD}|timeoutSeconds`]: [0, 30, 600, 601, -1],
   [`${POD}|responseStartTimeoutSeconds`]: [0, 30, 400, 601, -1],
@@ -72,30 +90,59 @@ const VALUES: Record<string, readonly unknown[]> = {
   [`${POD}|containerConcurrency`]: [0, 1, 1000, 1001, -1],
   [`${POD}|serviceAccountName`]: ['web', 'Web', 'shop/web'],
   [`${POD}|containers`]: [
-    ...[[], [{}], [{ image }, { image }], beside({}), beside({ name: 'main' }), beside({ ports: [{ containerPort: 81 }] })],
+    ...[
+      [],
+      [{}],
+      [{ image }, { image }],
+      beside({}),
+      beside({ name: 'main' }),
+      beside({ ports: [{ containerPort: 81 }] }),
+    ],
     ...[beside({ readinessProbe: { tcpSocket: { port: 81 } } }), beside({ env: [{ name: 'PORT', value: '81' }] })],
   ],
   [POD]: [
     ...[{ restartPolicy: 'Always' }, { terminationGracePeriodSeconds: 5 }, { hostname: 'web' }, { hostNetwork: true }],
     ...[{ automountServiceAccountToken: true }, { automountServiceAccountToken: false }, { enableServiceLinks: true }],
     ...[{ nodeSelector: { disk: 'ssd' } }, { tolerations: [{ operator: 'Exists' }] }, { priorityClassName: 'high' }],
-    ...[{ securityContext: {} }, { securityContext: { runAsNonRoot: true } }, { dnsPolicy: 'Default' }, { affinity: {} }],
+    ...[
+      { securityContext: {} },
+      { securityContext: { runAsNonRoot: true } },
+      { dnsPolicy: 'Default' },
+      { affinity: {} },
+    ],
     ...[{ initContainers: [{ name: 'first', image }] }, { imagePullSecrets: [{ name: 'registry' }] }],
     ...[config, { secret: { secretName: 'key' } }, { emptyDir: {} }, { emptyDir: { medium: 'Memory' } }, {}]
-      .concat([{ persistentVolumeClaim: { claimName: 'data' } }, { hostPath: { path: '/data' } }, { ...config, emptyDir: {} }])
-      .concat([{ projected: { sources: [config] } }, { projected: { sources: [{ serviceAccountToken: { path: 'token' } }] } }])
+      .concat([
+        { persistentVolumeClaim: { claimName: 'data' } },
+        { hostPath: { path: '/data' } },
+        { ...config, emptyDir: {} },
+      ])
+      .concat([
+        { projected: { sources: [config] } },
+        { projected: { sources: [{ serviceAccountToken: { path: 'token' } }] } },
+      ])
       .map((source) => mounted(source)),
     ...['/', '/dev', '/dev/log/', '/tmp', 'data'].map((mountPath) => mounted(config, { mountPath })),
-    ...[{ readOnly: false }, { name: 'other' }, { subPath: 'a' }, { subPathExpr: 'a' }].map((mount) => mounted(config, mount)),
+    ...[{ readOnly: false }, { name: 'other' }, { subPath: 'a' }, { subPathExpr: 'a' }].map((mount) =>
+      mounted(config, mount),
+    ),
     { volumes: [{ name: 'data', ...config }] },
   ],
   [`${CONTAINER}|name`]: ['main', 'queue-proxy', 'Main', 'a_b'],
-  [`${CONTAINER}|image`]: ['', 'registry.invalid/App:1', 'registry.invalid/app:a b', `registry.invalid/app@sha256:${'a'.repeat(64)}`, 'registry.invalid/app@sha256:abc'],
+  [`${CONTAINER}|image`]: [
+    '',
+    'registry.invalid/App:1',
+    'registry.invalid/app:a b',
+    `registry.invalid/app@sha256:${'a'.repeat(64)}`,
+    'registry.invalid/app@sha256:abc',
+  ],
   [`${CONTAINER}|imagePullPolicy`]: ['Always', 'Sometimes'],
   [`${CONTAINER}|terminationMessagePolicy`]: ['FallbackToLogsOnError', 'Never'],
   [`${CONTAINER}|ports`]: [
     ...[80, 8012, 8022, 8112, 9090, 9091, 65535, 65536].map((containerPort) => [{ containerPort }]),
-    ...[{ name: 'h2c' }, { name: 'http1' }, { name: 'http' }, { protocol: 'UDP' }, { hostPort: 80 }].map((more) => [{ containerPort: 80, ...more }]),
+    ...[{ name: 'h2c' }, { name: 'http1' }, { name: 'http' }, { protocol: 'UDP' }, { hostPort: 80 }].map((more) => [
+      { containerPort: 80, ...more },
+    ]),
     [{ containerPort: 80 }, { containerPort: 81 }],
   ],
   [`${CONTAINER}|env`]: [
@@ -105,10 +152,18 @@ const VALUES: Record<string, readonly unknown[]> = {
     [{ name: 'A', valueFrom: { secretKeyRef: { name: 'key', key: 'a' } } }],
   ],
   [`${CONTAINER}|envFrom`]: [[{ configMapRef: { name: 'settings' } }], [{ prefix: 'A_' }]],
-  [`${CONTAINER}|resources`]: [{ requests: { cpu: '100m' } }, { limits: { memory: '1GB' } }, { requests: { cpu: '2' }, limits: { cpu: '1' } }],
+  [`${CONTAINER}|resources`]: [
+    { requests: { cpu: '100m' } },
+    { limits: { memory: '1GB' } },
+    { requests: { cpu: '2' }, limits: { cpu: '1' } },
+  ],
   [`${CONTAINER}|securityContext`]: [
     ...[{ privileged: true }, { privileged: false }, { runAsUser: 1000 }, { runAsUser: -1 }, { procMount: 'Default' }],
-    ...[{ capabilities: { drop: ['ALL'] } }, { capabilities: { add: ['NET_ADMIN'] } }, { readOnlyRootFilesystem: true }],
+    ...[
+      { capabilities: { drop: ['ALL'] } },
+      { capabilities: { add: ['NET_ADMIN'] } },
+      { readOnlyRootFilesystem: true },
+    ],
   ],
   [`${CONTAINER}|lifecycle`]: [{ preStop: { sleep: { seconds: 5 } } }],
   [`${CONTAINER}|tty`]: [true],
@@ -134,6 +189,9 @@ export function anyService(namespace: string) {
       const last = String(keys.at(-1));
       parent[last] = path === POD ? { ...parent[last], ...Object(value) } : value;
     }
-    return { service, changes: changes.map(({ path, value }) => `${path.split('|').at(-1)}=${JSON.stringify(value)}`).join(' with ') };
+    return {
+      service,
+      changes: changes.map(({ path, value }) => `${path.split('|').at(-1)}=${JSON.stringify(value)}`).join(' with '),
+    };
   });
 }

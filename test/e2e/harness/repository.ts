@@ -106,7 +106,10 @@ export async function startRepository(context: TestContext, options: RepositoryO
       await git('commit', '--allow-empty', '--message', 'Change');
       await git('push', 'origin', 'HEAD:main');
       await kube.apply({ ...source, spec: { url, interval: '1m', ref: { branch: 'main' } } } as KubeObject);
-      await kube.apply({ ...root, spec: { sourceRef, path: './dist/flux', interval: '10m', prune: true } } as KubeObject);
+      await kube.apply({
+        ...root,
+        spec: { sourceRef, path: './dist/flux', interval: '10m', prune: true },
+      } as KubeObject);
       await reconcile(source);
     },
     commit(define, lock) {

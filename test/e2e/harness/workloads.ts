@@ -46,7 +46,9 @@ export type Ingress = KubeObject<{
 /** The split on the main host. */
 export function splitsOf({ metadata, spec }: Ingress): Split[] {
   const rule = spec?.rules.find(({ hosts }) => hosts.some((host) => host.startsWith(`${metadata.name}.`)));
-  return rule?.http.paths.at(-1)?.splits.map(({ serviceName, percent }) => ({ revisionName: serviceName, percent })) ?? [];
+  return (
+    rule?.http.paths.at(-1)?.splits.map(({ serviceName, percent }) => ({ revisionName: serviceName, percent })) ?? []
+  );
 }
 
 function total(entries: readonly (readonly [string | undefined, number])[]): Record<string, number> {
