@@ -9,7 +9,7 @@ export const KNATIVE_SERVICE = 'serving.knative.dev/v1/Service';
 export const image = (tag: string): string => `registry.invalid/app:${tag}`;
 
 export function declareDeployment(chart: Chart, tag: string, spec: object = {}, name = 'web'): ApiObject {
-  return new ApiObject(chart, name, deployment(name, chart.namespace ?? '', image(tag), spec));
+  return new ApiObject(chart, name, { ...deployment(name, '', image(tag), spec), metadata: { name } });
 }
 
 /** The tag of the first image in an object's spec. */
