@@ -32,7 +32,10 @@ export function collect(root: IConstruct): Collected {
   return { constructs, entries, findings };
 }
 
-function render(source: ApiObject): { object: KubeObject } | Pick<SynthFinding, 'prop' | 'value' | 'message' | 'fix'> {
+/** An object as it gets written, or why it cannot be. */
+export function render(
+  source: ApiObject,
+): { object: KubeObject } | Pick<SynthFinding, 'prop' | 'value' | 'message' | 'fix'> {
   let object: KubeObject;
   try {
     object = source.toJson();
@@ -55,6 +58,7 @@ function render(source: ApiObject): { object: KubeObject } | Pick<SynthFinding, 
     return { prop: 'metadata.namespace', value: namespace, message: 'This is not a name.', fix: 'Give a string.' };
   }
 
+  notesOn(source.node.root).fillImages?.(object);
   const field = findField(object, (key, value) => !isJson(key) || !isJson(value))?.field;
   if (!field) return { object };
   return {

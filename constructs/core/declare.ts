@@ -1,7 +1,7 @@
 import { ApiObject, type ApiObjectProps } from 'cdk8s';
 import type { Construct } from 'constructs';
 import type { KubeObject } from '../../lib/manifest/object';
-import { type Notes, note } from './notes';
+import { type Notes, note, notesOn } from './notes';
 
 /** Adds an object to one of our constructs. Findings on it name that construct and, through `props`, its prop. */
 export function declareObject(
@@ -18,11 +18,13 @@ export function declareObject(
 /**
  * Changes an object each time it is rendered: after its JSON patches, whenever they are added, and after earlier
  * adaptations. Unlike a patch, this can remove a field that may be absent, or derive one field from others.
+ * During a synth, its images have their tags from the lock by then.
  */
 export function adapt(apiObject: ApiObject, change: (object: KubeObject) => void): void {
   const render = apiObject.toJson.bind(apiObject);
   apiObject.toJson = (): KubeObject => {
     const object: KubeObject = render();
+    notesOn(apiObject.node.root).fillImages?.(object);
     change(object);
     return object;
   };

@@ -21,14 +21,17 @@ export function judge(
   return runRules({ index, cluster, appliedBy }).flatMap(({ object, field, rule, severity, message, fix }) => {
     const source = sources.get(object);
     if (!source || isRefused(source)) return [];
-    const { author = authorOf(source), props } = notesOn(source);
-    const prop = formatPath((props && propFor(props, field)) ?? field) || undefined;
-    const value = valueToShow(object, field);
-    return { rule, severity, path: author.node.path, prop, value, message, fix };
+    return { rule, severity, ...describeField(source, field), value: valueToShow(object, field), message, fix };
   });
 }
 
-function isRefused(source: IConstruct): boolean {
+/** The construct and the prop that the user wrote for a field of an object. */
+export function describeField(source: IConstruct, field: FieldPath): Pick<SynthFinding, 'path' | 'prop'> {
+  const { author = authorOf(source), props } = notesOn(source);
+  return { path: author.node.path, prop: formatPath((props && propFor(props, field)) ?? field) || undefined };
+}
+
+export function isRefused(source: IConstruct): boolean {
   return source.node.scopes.some((scope) => scope !== scope.node.root && notesOn(scope).refused);
 }
 

@@ -1,6 +1,6 @@
 import type { IConstruct } from 'constructs';
 import type { Cluster } from '../../lib/cluster/cluster';
-import type { FieldPath } from '../../lib/manifest/object';
+import type { FieldPath, KubeObject } from '../../lib/manifest/object';
 import type { Folder } from '../../lib/tree/folders';
 import type { SynthFinding } from './synth-error';
 
@@ -26,6 +26,14 @@ export interface Notes {
   folder?: Folder;
   /** It has work for its chart's gate: a `GateWork`. */
   work?: unknown;
+  /** On an `ImageAutomation` whose props are sound. */
+  automation?: { readonly repository: string; readonly initialTag: string };
+  /** It is a `RolloutAlert` whose props are sound. */
+  isAlert?: boolean;
+  /** On the root, during a synth: gives an object's untagged images their tags. */
+  fillImages?: (object: KubeObject) => void;
+  /** On the root: a `GitOpsApp`'s `AppLayout`. */
+  layout?: unknown;
   /** On the root: the rules are set to run. */
   watched?: boolean;
   /** On the root: `GitOpsApp` is running them itself. */

@@ -8,6 +8,8 @@ import { note, notesOn } from './notes';
 /** Warnings that need the constructs, and so are no rules on objects. */
 const SYNTH_WARNINGS = [
   'gate/unseen-canary-target',
+  'images/untagged',
+  'images/unused',
   'rollout/autoscaler-counts-canary',
   'rollout/canary-not-selected',
   'rollout/recreate',

@@ -10,7 +10,7 @@ import type { Collected, Entry } from '../core/collect';
 import { notesOn } from '../core/notes';
 import { type ChartLayout, gateWaitsFor } from './chart-layout';
 
-/** One folder of one chart. */
+/** One folder, and the Kustomization that applies it. */
 export interface Unit {
   readonly path: string;
   readonly kustomization: Entry;
@@ -35,7 +35,7 @@ export function assemble(layouts: readonly ChartLayout[], entries: Collected['en
 
   const objects = entries.map(({ object }) => object);
   const customClusterTypes = clusterScopedCustomTypes(objects);
-  for (const entry of entries) {
+  for (const entry of withoutTwins(entries)) {
     const { object, source } = entry;
     // cdk8s stamps a chart's namespace on everything.
     const type = typeOf(object);
@@ -59,7 +59,7 @@ export function assemble(layouts: readonly ChartLayout[], entries: Collected['en
 }
 
 /** Every file of the tree, by its path. */
-export function filesOf(units: readonly Unit[]): Map<string, string> {
+export function filesOf({ units, alerts }: { units: readonly Unit[]; alerts: readonly Entry[] }): Map<string, string> {
   const files = new Map<string, string>();
   const add = (folder: string, entries: readonly Entry[]): void => {
     for (const [name, content] of folderFiles(entries.map(({ object }) => object))) {
@@ -67,11 +67,19 @@ export function filesOf(units: readonly Unit[]): Map<string, string> {
     }
   };
   for (const { path, entries } of units) add(path, entries);
-  add(
-    'flux',
-    units.map(({ kustomization }) => kustomization),
-  );
+  add('flux', [...units.map(({ kustomization }) => kustomization), ...alerts]);
   return files;
+}
+
+/** A tag from the lock can make two versions of one `KnativeRoute` equal, and equal versions share a Configuration. */
+function withoutTwins(entries: Collected['entries']): Collected['entries'] {
+  const seen = new Set<string>();
+  return entries.filter(({ object, source }) => {
+    const { author } = notesOn(source);
+    if (!author || typeOf(object) !== 'serving.knative.dev/Configuration') return true;
+    const key = `${author.node.path} ${JSON.stringify(object)}`;
+    return !seen.has(key) && seen.add(key);
+  });
 }
 
 function clusterScopedCustomTypes(objects: readonly KubeObject[]): Set<string> {

@@ -1,10 +1,13 @@
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { EMPTY_LOCK, LOCK_FILE, type Lock, LockError, readLock } from '../../lib/lock';
+import { lockEditsFor, pinsFor } from '../../lib/images/automated';
+import { ImagePins } from '../../lib/images/pins';
+import { EMPTY_LOCK, LOCK_FILE, type Lock, type LockEdit, LockError, readLock } from '../../lib/lock';
+import { watchingHashes } from '../../lib/manifest/hash';
 import { ensureMap, type KubeObject } from '../../lib/manifest/object';
 import { append, ObjectIndex } from '../../lib/manifest/object-index';
 import { waiverKey } from '../../lib/rules/engine';
-import { type Collected, collect } from '../core/collect';
+import { type Collected, collect, type Entry } from '../core/collect';
 import { judge } from '../core/judge';
 import { clusterOf, note, notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
@@ -12,45 +15,74 @@ import { buildGate } from '../gate/build-gate';
 import type { RenderedApp } from '../gate/gate-builder';
 import { workOf } from '../gate/work';
 import { assemble, type ChartUnits, type Unit } from './assemble';
+import { automationsIn, imageFaults, imagesUnit, updateFaults } from './build-images';
 import { type ChartLayout, folderFaults, layoutOf, linkCharts } from './chart-layout';
 import type { ChartOptions } from './flux-options';
+import { alertsIn } from './rollout-alert';
+import { appLayoutOf } from './ungated';
 
 export interface Tree {
   readonly units: Unit[];
+  /** They lie in `flux/`, beside the Kustomizations. */
+  readonly alerts: readonly Entry[];
+  /** What the lock lacks for Flux to keep it current. */
+  readonly lockEdits: readonly LockEdit[];
+  /** The repositories whose images took their tag from the lock. */
+  readonly lockedImages: readonly string[];
   readonly findings: readonly SynthFinding[];
 }
 
 /** The way from constructs to folders: render, sort into gates and releases, add the runners, and run the rules. */
-export function buildTree(
-  app: IConstruct,
-  environment: string | undefined,
-  optionsFor: (chart: Chart) => ChartOptions,
-): Tree {
-  const { lock, findings: lockFaults } = loadLock(environment);
-  const collected = withSortedKeys(() => collect(app));
-  const { constructs, entries } = collected;
+export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (chart: Chart) => ChartOptions): Tree {
+  const appLayout = appLayoutOf(app);
+  const { environment } = appLayout;
+  const { lock, findings: lockFaults } = loadLock(lockFolder, environment);
+  const constructs = app.node.findAll();
   const charts = constructs.filter(Chart.isChart);
   const layouts = new Map(charts.map((chart) => [chart, layoutOf(chart, optionsFor(chart), environment)]));
   linkCharts(constructs, layouts);
 
-  const unitsByChart = assemble([...layouts.values()], entries);
-  const gateFaults = buildGates(app, collected, [...layouts.values()], unitsByChart, lock);
-  const units = [...unitsByChart.values()].flatMap(({ gate, release }) => [gate, release]);
-  for (const { kustomization } of units) waiveDependencies(kustomization.object, kustomization.source);
+  const { automations, findings: automationFaults } = withSortedKeys(() => automationsIn(constructs));
+  const pins = new ImagePins(pinsFor(lock, automations));
+  const { collected, units, gateFaults } = withImages(app, pins, () => {
+    const collected = withSortedKeys(() => collect(app));
+    const unitsByChart = assemble([...layouts.values()], collected.entries);
+    const gateFaults = buildGates(app, collected, [...layouts.values()], unitsByChart, lock);
+    return { collected, gateFaults, units: [...unitsByChart.values()].flatMap(({ gate, release }) => [gate, release]) };
+  });
+  pins.unmarkDerived(units.flatMap(({ entries }) => entries.map(({ object }) => object)));
+  if (automations.length > 0) units.push(imagesUnit(app, appLayout, automations));
 
+  const kustomizations = units.map(({ kustomization }) => kustomization);
+  for (const { object, source } of kustomizations) waiveDependencies(object, source);
+  const alerts = withSortedKeys(() => alertsIn(constructs, kustomizations));
   const owners = new Map(
     units.flatMap((unit) => unit.entries.map(({ object }) => [object, unit.kustomization.object] as const)),
   );
-  const all = units.flatMap((unit) => [...unit.entries, unit.kustomization]);
+  const all = [...units.flatMap((unit) => [...unit.entries, unit.kustomization]), ...alerts];
   const findings = [
     ...lockFaults,
-    ...collected.findings,
+    ...new Set([...collected.findings, ...constructs.flatMap((construct) => notesOn(construct).findings ?? [])]),
     ...validationFaults(app, constructs),
     ...folderFaults(layouts.values()),
     ...gateFaults,
+    ...automationFaults,
+    ...(automations.length > 0 ? updateFaults(appLayout) : []),
+    // With no lock to read, every image would seem to lack its tag.
+    ...(lockFaults.length === 0 ? imageFaults(collected.entries, automations, pins.used) : []),
     ...judge(all, clusterOf(app), (object) => owners.get(object)),
   ];
-  return { units, findings };
+  return { units, alerts, lockEdits: lockEditsFor(lock, automations), lockedImages: [...pins.used], findings };
+}
+
+/** Has each object get its tags as it is rendered, and notes which of them end up in a hash. */
+function withImages<T>(app: IConstruct, pins: ImagePins, build: () => T): T {
+  note(app, { fillImages: (object) => pins.fill(object) });
+  try {
+    return watchingHashes((value) => pins.noteHashed(value), build);
+  } finally {
+    note(app, { fillImages: undefined });
+  }
 }
 
 function buildGates(
@@ -93,16 +125,19 @@ function buildGates(
   });
 }
 
-/** The lock lies beside `cdk8s.yaml`, which is where the app is run. */
-function loadLock(environment: string | undefined): { lock: Lock; findings: SynthFinding[] } {
+function loadLock(folder: string, environment: string | undefined): { lock: Lock; findings: SynthFinding[] } {
   try {
-    return { lock: readLock('.', environment), findings: [] };
+    return { lock: readLock(folder, environment), findings: [] };
   } catch (error) {
-    if (!(error instanceof LockError)) throw error;
-    const { code: rule, line, message, fix } = error.fault;
-    const path = line === undefined ? LOCK_FILE : `${LOCK_FILE}:${line}`;
-    return { lock: EMPTY_LOCK, findings: [{ rule, severity: 'error', path, message, fix }] };
+    return { lock: EMPTY_LOCK, findings: [lockFinding(error)] };
   }
+}
+
+/** Words a `LockError` for synth, and throws any other error again. */
+export function lockFinding(error: unknown): SynthFinding {
+  if (!(error instanceof LockError)) throw error;
+  const { code: rule, line, message, fix } = error.fault;
+  return { rule, severity: 'error', path: line === undefined ? LOCK_FILE : `${LOCK_FILE}:${line}`, message, fix };
 }
 
 /** A chart's Kustomizations are no constructs, so `waive` cannot reach them itself. */

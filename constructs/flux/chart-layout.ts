@@ -24,10 +24,20 @@ export function chartName(chart: Chart): string {
 
 export function layoutOf(chart: Chart, options: ChartOptions, environment: string | undefined): ChartLayout {
   const name = chartName(chart);
+  const settings = settingsOf(options, environment, name, options.name ?? `${options.namePrefix ?? ''}${name}`);
+  return { chart, name, settings, options, dependencies: new Set() };
+}
+
+/** How Flux applies a folder of the tree, under the Kustomization `release`. */
+export function settingsOf(
+  options: ChartOptions,
+  environment: string | undefined,
+  folder: string,
+  release: string,
+): FluxSettings {
   const { source, decryption, namespace = 'flux-system' } = options;
-  const release = options.name ?? `${options.namePrefix ?? ''}${name}`;
   const sourceNamespace = source ? source.namespace : 'flux-system';
-  const settings: FluxSettings = {
+  return {
     names: { release, gate: options.gateName ?? `${release}-gate` },
     namespace,
     sourceRef: {
@@ -35,7 +45,7 @@ export function layoutOf(chart: Chart, options: ChartOptions, environment: strin
       name: source?.name ?? 'flux-system',
       namespace: sourceNamespace === namespace ? undefined : sourceNamespace,
     },
-    path: `./${posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? '', name)}`,
+    path: `./${posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? '', folder)}`,
     interval: durationText(options.interval) ?? '10m',
     decryption: decryption && {
       provider: 'sops',
@@ -44,7 +54,6 @@ export function layoutOf(chart: Chart, options: ChartOptions, environment: strin
     serviceAccountName: options.serviceAccountName,
     shard: options.shard,
   };
-  return { chart, name, settings, options, dependencies: new Set() };
 }
 
 /**

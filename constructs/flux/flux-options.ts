@@ -113,7 +113,9 @@ export interface ChartOptions extends FluxOptions {
 
 /** @internal */
 export const dnsLabel = z.string().refine(isDnsLabel, "at most 63 lower-case letters, digits and '-'");
-const objectName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
+
+/** @internal */
+export const objectName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
 
 /** @internal */
 export function isInsideRepository(path: string): boolean {

@@ -1,16 +1,18 @@
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { App, Chart, type IResolver } from 'cdk8s';
 import { z } from 'zod';
 import { type Cluster, clusterSchema } from '../../lib/cluster/cluster';
+import { editLock } from '../../lib/lock';
 import { compareText } from '../../lib/manifest/names';
+import { currentStaging, handOver, realOutdir } from '../../lib/project/staging';
 import { shapeFaults, strict, text } from '../../lib/props/schema';
 import { writeTree } from '../../lib/tree/write';
 import { checkProps } from '../core/check';
 import { note } from '../core/notes';
 import { conclude } from '../core/synth-error';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
-import { filesOf, type Unit } from './assemble';
-import { buildTree } from './build-tree';
+import { filesOf } from './assemble';
+import { buildTree, lockFinding, type Tree } from './build-tree';
 import {
   type ChartOptions,
   chartOptionsSchema,
@@ -19,6 +21,8 @@ import {
   fluxOptionsSchema,
   isInsideRepository,
 } from './flux-options';
+import { type ImageUpdateOptions, imageUpdateSchema } from './image-update-options';
+import type { AppLayout } from './ungated';
 
 export interface GitOpsAppProps {
   /**
@@ -41,6 +45,13 @@ export interface GitOpsAppProps {
    * @default - as after `flux bootstrap`, with `cdk8s.yaml` at the root of the repository
    */
   readonly flux?: FluxOptions;
+
+  /**
+   * How Flux commits new tags, if the app has an `ImageAutomation`.
+   *
+   * @default - straight to the branch of `flux.source`
+   */
+  readonly imageUpdates?: ImageUpdateOptions;
 
   /**
    * The pod of every gate Job and finish Job. `configure` changes it for one chart.
@@ -68,6 +79,7 @@ const shape = {
   environment: dnsLabel.refine((name) => name !== 'flux', "a name other than 'flux'").optional(),
   cluster: clusterSchema.optional(),
   flux: fluxOptionsSchema.optional(),
+  imageUpdates: imageUpdateSchema.optional(),
   runner: runnerOptionsSchema.optional(),
   outdir: text.optional(),
   resolvers: z
@@ -97,8 +109,10 @@ export class GitOpsApp extends App {
     note(this, { cluster: usable('cluster') ?? {} });
     checkProps(this, schema, props);
     this.environment = usable('environment');
-    this.flux = usable('flux') ?? {};
+    this.flux = { ...usable('flux'), path: usable('flux')?.path ?? this.defaultPath() };
     this.runner = usable('runner');
+    const layout: AppLayout = { environment: this.environment, flux: this.flux, imageUpdates: usable('imageUpdates') };
+    note(this, { layout });
   }
 
   /** Sets how one chart is delivered. Later calls add to earlier ones. */
@@ -111,15 +125,26 @@ export class GitOpsApp extends App {
   }
 
   /**
-   * Checks the whole app and writes its tree. Warnings go to stderr.
+   * Checks the whole app and writes its tree, and gives each new `ImageAutomation` its entry in the lock.
+   * Warnings go to stderr.
    *
    * @throws SynthError with every fault, before anything is written
    */
   override synth(): void {
-    const files = filesOf(this.build());
-    const root = join(this.outdir, this.environment ?? '');
+    const { environment } = this;
+    const tree = this.build();
+    const files = filesOf(tree);
     try {
-      writeTree(root, files);
+      if (tree.lockEdits.length > 0) editLock(lockFolder(), environment, tree.lockEdits);
+    } catch (error) {
+      conclude([lockFinding(error)]);
+    }
+
+    const staging = currentStaging();
+    const root = join(realOutdir(staging, this.outdir), environment ?? '');
+    try {
+      if (!staging) writeTree(root, files);
+      else handOver(staging, { root: resolve(root), environment, lockedImages: tree.lockedImages, files: [...files] });
     } catch (error) {
       const message = `The tree cannot be written: ${error instanceof Error ? error.message : error}.`;
       const fix = 'See that the output folder is a folder that you can write to, then synthesize again.';
@@ -136,14 +161,14 @@ export class GitOpsApp extends App {
     return files.map(([, content]) => content).join('---\n');
   }
 
-  private build(): Unit[] {
-    const { units, findings } = buildTree(this, this.environment, (chart) => this.optionsFor(chart));
-    conclude(findings);
-    return units;
+  private build(): Tree {
+    const tree = buildTree(this, lockFolder(), (chart) => this.optionsFor(chart));
+    conclude(tree.findings);
+    return tree;
   }
 
   private optionsFor(chart: Chart): ChartOptions {
-    let options: ChartOptions = { ...this.flux, path: this.flux.path ?? this.defaultPath(), runner: this.runner };
+    let options: ChartOptions = { ...this.flux, runner: this.runner };
     for (const scope of chart.node.scopes.filter(Chart.isChart)) {
       const own = this.chartOptions.get(scope);
       const dependsOn = [...(options.dependsOn ?? []), ...(own?.dependsOn ?? [])];
@@ -161,7 +186,12 @@ export class GitOpsApp extends App {
 
   /** A folder outside the project, such as a test's, says nothing about the repository and must not reach the output. */
   private defaultPath(): string {
-    const path = relative('.', this.outdir);
+    const path = relative('.', realOutdir(currentStaging(), this.outdir));
     return isInsideRepository(path) ? path : 'dist';
   }
+}
+
+/** The lock lies beside `cdk8s.yaml`, which is where the app is run. The `rollouts` command gives it a copy. */
+function lockFolder(): string {
+  return currentStaging()?.folder ?? '.';
 }

@@ -1,2 +1,5 @@
 export type { ChartOptions, FluxOptions, FluxSource } from './flux-options';
 export { GitOpsApp, type GitOpsAppProps } from './gitops-app';
+export { ImageAutomation, type ImageAutomationProps, type ImagePolicy, type TagFilter } from './image-automation';
+export type { ImageUpdateOptions } from './image-update-options';
+export { RolloutAlert, type RolloutAlertProps } from './rollout-alert';

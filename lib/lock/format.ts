@@ -59,7 +59,7 @@ const environment = strict<StoredEnvironment>({
     .record(
       name,
       strict<StoredPromotion>({
-        candidate: z.string().regex(/^[0-9a-f]+$/, "the candidate's hash"),
+        candidate: z.string().regex(/^[0-9a-f]+(-[1-9]\d*)?$/, "the candidate's hash"),
         steps: count,
         full: z.enum(['true', 'false']).optional(),
       }),

@@ -70,8 +70,8 @@ function commented(value: Json | undefined, comments: Comments, key: string | nu
   const comment = Object.hasOwn(comments, key) && comments[key];
   if (!comment || (typeof value === 'object' && value !== null)) return undefined;
   if (typeof value !== 'string') return `${node(value, '')} # ${comment}`;
-  // kyaml keeps a value's quotes when it changes it, so a tag has them whether or not this one needs them.
-  return `${/^[\w.-]*$/.test(value) ? `"${value}"` : inline(value)} # ${comment}`;
+  // kyaml keeps a value's quotes when it changes it, so a tag or a digest has them even if this one needs none.
+  return `${/^(?:[\w.-]*@)?(?:sha\d+:)?[\w.-]*$/.test(value) ? `"${value}"` : inline(value)} # ${comment}`;
 }
 
 function isSimpleKey(key: string): boolean {

@@ -3,6 +3,9 @@ import { ensureMap, type KubeObject, typeOf } from '../manifest/object';
 /** The two halves of a chart. Flux applies the release only after the gate is healthy at the same commit. */
 export type Folder = 'gate' | 'release';
 
+/** Holds the objects of image automation, which no gate holds. */
+export const IMAGES_FOLDER = 'flux/images';
+
 // Moving a type in or out of this set moves objects between Kustomizations, which prunes them in users' clusters.
 const GATE_TYPES = new Set([
   'core/Namespace',

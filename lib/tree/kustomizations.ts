@@ -64,32 +64,55 @@ const WAITING = {
   release: { retryInterval: '30s', timeout: '30s', wait: true },
 };
 
+/** Flux's error events about a gate or a release that is only still running, as RE2 for an Alert's `exclusionList`. */
+export const STILL_RUNNING: readonly string[] = [
+  // The Lease alone: with a failed Job, or anything else that has failed, the list is longer.
+  String.raw`stalled resources: \[Lease/[^ ]+ status: 'Failed'\]$`,
+  // Whatever else is late beside a Canary shows once that has ended.
+  String.raw`timeout waiting for: \[(.*, )?Canary/[^ ]+ status: 'InProgress'`,
+  // A Deployment that is too slow fails by its own deadline.
+  String.raw`timeout waiting for: \[(Deployment/[^ ]+ status: 'InProgress'(, )?)+\]$`,
+];
+
 /** The Flux Kustomization of one folder of a chart. `gateWaitsFor` holds the releases that come first. */
 export function kustomizationFor(
   folder: Folder,
   settings: FluxSettings,
   gateWaitsFor: readonly KustomizationRef[],
 ): KubeObject {
-  const { names, namespace, shard } = settings;
+  const { names, path } = settings;
   const dependsOn = folder === 'gate' ? [...gateWaitsFor] : [{ name: names.gate }];
+  return kustomization({ ...settings, path: `${path}/${folder}` }, names[folder], dependsOn, {
+    ...WAITING[folder],
+    healthCheckExprs: folder === 'release' ? RELEASE_HEALTH : [RUNNER_HEALTH],
+  });
+}
+
+/** It waits for nothing and nothing waits for it, so a fixed image is committed however red the charts are. */
+export function imagesKustomization(settings: FluxSettings): KubeObject {
+  return kustomization(settings, settings.names.release, [], { retryInterval: '1m' });
+}
+
+function kustomization(
+  settings: FluxSettings,
+  name: string,
+  dependsOn: KustomizationRef[],
+  rest: JsonObject,
+): KubeObject {
+  const { namespace, shard } = settings;
   return {
     apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
     kind: 'Kustomization',
-    metadata: {
-      labels: shard === undefined ? undefined : { 'sharding.fluxcd.io/key': shard },
-      name: names[folder],
-      namespace,
-    },
+    metadata: { labels: shard === undefined ? undefined : { 'sharding.fluxcd.io/key': shard }, name, namespace },
     spec: {
       sourceRef: settings.sourceRef,
-      path: `${settings.path}/${folder}`,
+      path: settings.path,
       dependsOn: dependsOn.length > 0 ? dependsOn : undefined,
       serviceAccountName: settings.serviceAccountName,
       decryption: settings.decryption,
       prune: true,
       interval: settings.interval,
-      ...WAITING[folder],
-      healthCheckExprs: folder === 'release' ? RELEASE_HEALTH : [RUNNER_HEALTH],
+      ...rest,
     },
   };
 }

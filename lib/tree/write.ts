@@ -1,10 +1,11 @@
 import { type Dirent, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { HEADER } from './files';
+import { IMAGES_FOLDER } from './folders';
 
 /**
  * Brings a folder up to date with `files`, whose keys are paths with '/'. Unchanged files are not touched.
- * Of all other files, only those that an earlier synth wrote to `flux/`, `*\/gate/` or `*\/release/` are removed.
+ * Of all other files, only those that an earlier synth wrote to the folders of a tree are removed.
  */
 export function writeTree(root: string, files: ReadonlyMap<string, string>): void {
   const existing = new Set(treeFiles(root));
@@ -17,13 +18,20 @@ export function writeTree(root: string, files: ReadonlyMap<string, string>): voi
     writeFileSync(file, content);
   }
 
-  for (const path of existing) {
-    if (files.has(path) || !readFileSync(join(root, path), 'utf8').startsWith(HEADER.trimEnd())) continue;
-    rmSync(join(root, path));
-    for (let folder = dirname(path); folder !== '.' && entries(join(root, folder)).length === 0; ) {
-      rmdirSync(join(root, folder));
-      folder = dirname(folder);
-    }
+  for (const path of existing) if (!files.has(path) && isGenerated(join(root, path))) removeFile(root, path);
+}
+
+export function isGenerated(file: string): boolean {
+  return readFileSync(file, 'utf8').startsWith(HEADER.trimEnd());
+}
+
+/** Removes a file, and each folder below `root` that this leaves empty. */
+export function removeFile(root: string, path: string): void {
+  rmSync(join(root, path), { force: true });
+  try {
+    for (let folder = dirname(path); folder !== '.'; folder = dirname(folder)) rmdirSync(join(root, folder));
+  } catch {
+    // This folder holds more.
   }
 }
 
@@ -31,7 +39,7 @@ export function writeTree(root: string, files: ReadonlyMap<string, string>): voi
 function* treeFiles(root: string): Iterable<string> {
   for (const top of entries(root)) {
     if (!top.isDirectory()) continue;
-    for (const folder of top.name === 'flux' ? ['flux'] : [`${top.name}/gate`, `${top.name}/release`]) {
+    for (const folder of top.name === 'flux' ? ['flux', IMAGES_FOLDER] : [`${top.name}/gate`, `${top.name}/release`]) {
       for (const entry of entries(join(root, folder))) {
         if (entry.isFile() && entry.name.endsWith('.yaml')) yield `${folder}/${entry.name}`;
       }
@@ -39,7 +47,8 @@ function* treeFiles(root: string): Iterable<string> {
   }
 }
 
-function entries(folder: string): Dirent[] {
+/** What a folder holds, or nothing if there is no such folder. */
+export function entries(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch (error) {

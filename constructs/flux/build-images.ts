@@ -1,0 +1,150 @@
+import { posix } from 'node:path';
+import type { IConstruct } from 'constructs';
+import type { Automated } from '../../lib/images/automated';
+import { imageSites, isContainerImage } from '../../lib/images/find';
+import { PREFIX } from '../../lib/manifest/names';
+import { ensureMap, type KubeObject, textAt } from '../../lib/manifest/object';
+import { suggest } from '../../lib/props/suggest';
+import { waiverKey } from '../../lib/rules/engine';
+import { IMAGES_FOLDER } from '../../lib/tree/folders';
+import { imagesKustomization } from '../../lib/tree/kustomizations';
+import type { Entry } from '../core/collect';
+import { describeField, isRefused } from '../core/judge';
+import { notesOn } from '../core/notes';
+import type { SynthFinding } from '../core/synth-error';
+import { durationText } from '../core/values';
+import type { Unit } from './assemble';
+import { settingsOf } from './chart-layout';
+import { IMAGE_API, type ImageAutomation } from './image-automation';
+import { type AppLayout, renderUngated } from './ungated';
+
+/** An `ImageAutomation`, rendered. */
+export interface Automation extends Automated {
+  readonly source: IConstruct;
+  readonly entries: readonly Entry[];
+}
+
+/** On each ImagePolicy: the ImageUpdateAutomation that commits for it, which leaves all other markers alone. */
+const UPDATED_BY = `${PREFIX}updated-by`;
+
+const MESSAGE = 'Update images\n\n{{ range .Changed.Changes }}{{ .OldValue }} -> {{ .NewValue }}\n{{ end }}';
+
+export function automationsIn(constructs: readonly IConstruct[]): {
+  automations: Automation[];
+  findings: SynthFinding[];
+} {
+  const byRepository = new Map<string, Automation>();
+  const findings: SynthFinding[] = [];
+  for (const source of constructs) {
+    const { automation } = notesOn(source);
+    if (!automation) continue;
+    const { imageRepository, imagePolicy } = source as ImageAutomation;
+    const entries = [imageRepository, imagePolicy].flatMap((apiObject) => renderUngated(source, apiObject));
+    const [, policy] = entries.map(({ object }) => object);
+    const first = byRepository.get(automation.repository);
+    if (first) {
+      findings.push({
+        ...{ rule: 'images/duplicate-automation', severity: 'error', path: source.node.path },
+        ...{ prop: 'repository', value: automation.repository },
+        message: `'${first.source.node.path}' follows this repository too, and the lock holds one tag for it.`,
+        fix: 'Keep one. It serves every chart of the app.',
+      });
+    } else if (policy) {
+      byRepository.set(automation.repository, {
+        ...{ ...automation, source, entries },
+        policy: `${policy.metadata.namespace}:${policy.metadata.name}`,
+        followsDigest: (textAt(policy, 'spec', 'digestReflectionPolicy') ?? 'Never') !== 'Never',
+      });
+    }
+  }
+  return { automations: [...byRepository.values()], findings };
+}
+
+/** The automations' objects have a Kustomization of their own, so a cluster that lacks their CRDs stalls nothing else. */
+export function imagesUnit(app: IConstruct, layout: AppLayout, automations: readonly Automation[]): Unit {
+  const { environment, flux, imageUpdates: options = {} } = layout;
+  const settings = settingsOf(flux, environment, IMAGES_FOLDER, `${flux.namePrefix ?? ''}image-automation`);
+  const name = `${flux.namePrefix ?? ''}${environment ? `${environment}-` : ''}images`;
+  const entries = automations.flatMap((automation) => automation.entries);
+  for (const { object } of entries) {
+    if (object.kind === 'ImagePolicy') ensureMap(object, 'metadata', 'labels')[UPDATED_BY] = name;
+  }
+
+  const { branch, pushBranch, signingKeySecretName: key } = options;
+  const update: KubeObject = {
+    apiVersion: IMAGE_API,
+    kind: 'ImageUpdateAutomation',
+    metadata: { name, namespace: settings.namespace },
+    spec: {
+      sourceRef: options.source ? { kind: 'GitRepository', ...options.source } : settings.sourceRef,
+      interval: durationText(options.interval) ?? '10m',
+      policySelector: { matchLabels: { [UPDATED_BY]: name } },
+      update: { path: `./${posix.join(options.path?.replaceAll('\\', '/') ?? '').replace(/^\.(\/|$)/, '')}` },
+      git: {
+        checkout: branch === undefined ? undefined : { ref: { branch } },
+        commit: {
+          author: { ...(options.author ?? { name: 'fluxcdbot', email: 'fluxcdbot@users.noreply.github.com' }) },
+          messageTemplate: options.messageTemplate ?? MESSAGE,
+          signingKey: key === undefined ? undefined : { secretRef: { name: key } },
+        },
+        push: pushBranch === undefined ? undefined : { branch: pushBranch },
+      },
+    },
+  };
+  return {
+    path: IMAGES_FOLDER,
+    kustomization: { object: imagesKustomization(settings), source: app },
+    entries: [...entries, { object: update, source: app }],
+  };
+}
+
+/** Settings with which Flux could not commit, or would commit only a part. */
+export function* updateFaults({ flux, imageUpdates = {} }: AppLayout): Iterable<SynthFinding> {
+  const fault = { rule: 'images/cannot-commit', severity: 'error', path: '' } as const;
+  const { kind = 'GitRepository' } = flux.source ?? {};
+  if (kind !== 'GitRepository' && !imageUpdates.source) {
+    const message = `Flux commits new tags to a GitRepository, and the app's source is of the kind ${kind}.`;
+    yield { ...fault, prop: 'imageUpdates.source', message, fix: 'Name the GitRepository that holds the lock.' };
+  }
+  const { path } = imageUpdates;
+  const between = path && posix.relative(`/${path.replaceAll('\\', '/')}`, `/${flux.path?.replaceAll('\\', '/')}`);
+  if (path && !imageUpdates.source && (!between || between.startsWith('..'))) {
+    const message = `The lock lies outside the output in '${flux.path}', and Flux has to find both in this folder.`;
+    yield { ...fault, prop: 'imageUpdates.path', value: path, message, fix: 'Give the folder of cdk8s.yaml.' };
+  }
+}
+
+/** Images that got no tag, and automations that gave none. `used` holds the repositories that did get one. */
+export function* imageFaults(
+  entries: readonly Entry[],
+  automations: readonly Automation[],
+  used: ReadonlySet<string>,
+): Iterable<SynthFinding> {
+  const seen = new Set<string>();
+  for (const { object, source } of entries) {
+    for (const site of imageSites(object)) {
+      const { repository, field } = site;
+      seen.add(repository);
+      if (site.hasVersion || !isContainerImage(site) || isRefused(source)) continue;
+      if (object.metadata.annotations?.[waiverKey('images/untagged')]) continue;
+      yield {
+        ...{ rule: 'images/untagged', severity: 'warning', ...describeField(source, field), value: repository },
+        message: "It has no tag and the lock has none for it, so each pod runs whatever 'latest' is when it starts.",
+        fix: `Write a tag, add an ImageAutomation, or run 'rollouts set-image ${repository}:TAG'.`,
+      };
+    }
+  }
+
+  for (const { repository, source } of automations) {
+    const isWaived = source.node.scopes.some((scope) => notesOn(scope).waivers?.[waiverKey('images/unused')]);
+    if (used.has(repository) || isWaived) continue;
+    const meant = [...seen].find((one) => one.endsWith(`/${repository}`) || repository.endsWith(`/${one}`));
+    const other = meant ?? suggest(repository, seen);
+    const advice = other ? `Did you mean '${other}'?` : 'Use it as an image, with no tag, or remove the automation.';
+    yield {
+      ...{ rule: 'images/unused', severity: 'warning', path: source.node.path, prop: 'repository', value: repository },
+      message: 'No object has this image without a tag, so a new tag changes nothing in the cluster.',
+      fix: seen.has(repository) ? 'Remove the tag where the image should follow the lock.' : advice,
+    };
+  }
+}

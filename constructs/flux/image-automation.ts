@@ -1,0 +1,153 @@
+import type { ApiObject, Duration } from 'cdk8s';
+import { Construct } from 'constructs';
+import { z } from 'zod';
+import { policyFaults } from '../../lib/images/policy';
+import { parseImage } from '../../lib/manifest/image';
+import { strict, text } from '../../lib/props/schema';
+import { checkProps, report } from '../core/check';
+import { note } from '../core/notes';
+import { durationText, positiveSeconds } from '../core/values';
+import { objectName } from './flux-options';
+import { checkApp, declareUngated } from './ungated';
+
+/** Which tag is the newest. With `'asc'` that is the greatest, and with `'desc'` the least. */
+export type ImagePolicy =
+  /** The highest version in a range, such as `'1.x'` or `'>=1.2.0 <2.0.0'`. */
+  | { readonly semver: string }
+  /** One tag that is not a number fails the policy, so give `filterTags` too. */
+  | { readonly numerical: 'asc' | 'desc' }
+  | { readonly alphabetical: 'asc' | 'desc' };
+
+export interface TagFilter {
+  /** Only tags that match this RE2 expression count. It is not anchored. */
+  readonly pattern: string;
+
+  /**
+   * What to order by, made of the pattern's groups, such as `'$ts'`.
+   *
+   * @default - the whole tag
+   */
+  readonly extract?: string;
+}
+
+export interface ImageAutomationProps {
+  /** The image with no tag, spelt as the app's objects spell it, such as `'ghcr.io/acme/web'`. */
+  readonly repository: string;
+
+  /** The tag until the lock has one. The first synth writes it there, and a later change of it has no effect. */
+  readonly initialTag: string;
+
+  readonly policy: ImagePolicy;
+
+  /** @default - every tag counts */
+  readonly filterTags?: TagFilter;
+
+  /**
+   * Pins the digest beside the tag. `'IfNotPresent'` looks it up once for each tag, and `'Always'` follows a tag that
+   * moves, such as `latest`.
+   *
+   * @default 'Never'
+   */
+  readonly digestReflectionPolicy?: 'Never' | 'IfNotPresent' | 'Always';
+
+  /**
+   * How often Flux scans the registry.
+   *
+   * @default Duration.minutes(5)
+   */
+  readonly interval?: Duration;
+
+  /**
+   * The pull secret for the scan. It has to be in the namespace of the Kustomizations.
+   *
+   * @default - none
+   */
+  readonly secretName?: string;
+
+  /**
+   * A ServiceAccount in that namespace, whose pull secrets or cloud identity the scan uses.
+   *
+   * @default - none
+   */
+  readonly serviceAccountName?: string;
+
+  /**
+   * The cloud whose identity logs in to the registry.
+   *
+   * @default - none
+   */
+  readonly provider?: 'aws' | 'azure' | 'gcp';
+}
+
+const order = z.enum(['asc', 'desc']).optional();
+const policySchema = strict<{ semver?: string; numerical?: string; alphabetical?: string }>({
+  semver: text.optional(),
+  numerical: order,
+  alphabetical: order,
+}).refine(
+  (policy) => Object.values(policy).filter(Boolean).length === 1,
+  "exactly one of 'semver', 'numerical' and 'alphabetical'",
+);
+
+const schema = strict<ImageAutomationProps>({
+  repository: z
+    .string()
+    .refine((name) => parseImage(name)?.repository === name, "a repository with no tag, such as 'ghcr.io/acme/web'"),
+  initialTag: z.string().refine((tag) => parseImage(`a:${tag}`)?.tag === tag, "a tag, such as '1.4.0'"),
+  policy: policySchema as z.ZodType<ImagePolicy>,
+  filterTags: strict<TagFilter>({ pattern: text, extract: text.optional() }).optional(),
+  digestReflectionPolicy: z.enum(['Never', 'IfNotPresent', 'Always']).optional(),
+  interval: positiveSeconds.optional(),
+  secretName: objectName.optional(),
+  serviceAccountName: objectName.optional(),
+  provider: z.enum(['aws', 'azure', 'gcp']).optional(),
+});
+
+/** @internal */
+export const IMAGE_API = 'image.toolkit.fluxcd.io/v1';
+
+/**
+ * Has Flux follow a repository and commit each new tag. Every image of that repository that is written with no tag,
+ * in any object of the app, takes its tag from the lock. Its scope is the app or any chart.
+ */
+export class ImageAutomation extends Construct {
+  readonly imageRepository: ApiObject;
+  readonly imagePolicy: ApiObject;
+
+  constructor(scope: Construct, id: string, props: ImageAutomationProps) {
+    super(scope, id);
+    const checks = [checkProps(this, schema, props), checkApp(this, 'An ImageAutomation keeps its tag in the lock')];
+    const usable = checks.every(Boolean) ? props : undefined;
+
+    const declare = (kind: string, spec: object | undefined): ApiObject =>
+      declareUngated(this, { apiVersion: IMAGE_API, kind, spec });
+    this.imageRepository = declare('ImageRepository', usable && repositorySpec(usable));
+    this.imagePolicy = declare('ImagePolicy', usable && policySpec(usable, this.imageRepository.name));
+    if (!usable) return;
+
+    for (const fault of policyFaults(props.filterTags)) report(this, fault);
+    note(this, { automation: { repository: props.repository, initialTag: props.initialTag } });
+  }
+}
+
+function intervalOf({ interval }: ImageAutomationProps): string {
+  return durationText(interval) ?? '5m';
+}
+
+function repositorySpec(props: ImageAutomationProps): object {
+  const { repository: image, provider, secretName: name, serviceAccountName } = props;
+  return { image, interval: intervalOf(props), provider, secretRef: name && { name }, serviceAccountName };
+}
+
+function policySpec(props: ImageAutomationProps, name: string): object {
+  const { filterTags, digestReflectionPolicy } = props;
+  const choices = Object.entries(props.policy).filter(([, value]) => value !== undefined);
+  return {
+    imageRepositoryRef: { name },
+    policy: Object.fromEntries(choices.map(([key, value]) => [key, { [key === 'semver' ? 'range' : 'order']: value }])),
+    filterTags,
+    digestReflectionPolicy,
+    // The CRD demands an interval with 'Always', and refuses one otherwise.
+    interval: digestReflectionPolicy === 'Always' ? intervalOf(props) : undefined,
+  };
+}

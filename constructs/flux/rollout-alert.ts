@@ -1,0 +1,72 @@
+import type { ApiObject } from 'cdk8s';
+import { Construct, type IConstruct } from 'constructs';
+import { compareText } from '../../lib/manifest/names';
+import { ensureMap, listAt } from '../../lib/manifest/object';
+import { strict, textMap } from '../../lib/props/schema';
+import { STILL_RUNNING } from '../../lib/tree/kustomizations';
+import { checkProps } from '../core/check';
+import type { Entry } from '../core/collect';
+import { note, notesOn } from '../core/notes';
+import { objectName } from './flux-options';
+import { checkApp, declareUngated, renderUngated } from './ungated';
+
+export interface RolloutAlertProps {
+  /** The name of a Flux `Provider`, in the namespace of the Kustomizations. */
+  readonly provider: string;
+
+  /**
+   * Added to each message, such as `{ cluster: 'eu-1' }`.
+   *
+   * @default - none
+   */
+  readonly eventMetadata?: Readonly<Record<string, string>>;
+}
+
+const schema = strict<RolloutAlertProps>({ provider: objectName, eventMetadata: textMap.optional() });
+
+/**
+ * A Flux Alert for each gate or release that fails, which stays quiet about those that are still running.
+ * In a chart it covers that chart and those inside it, and in the app all.
+ */
+export class RolloutAlert extends Construct {
+  readonly apiObject: ApiObject;
+
+  constructor(scope: Construct, id: string, props: RolloutAlertProps) {
+    super(scope, id);
+    const checks = [checkProps(this, schema, props), checkApp(this, "A RolloutAlert watches the app's Kustomizations")];
+    const spec = checks.every(Boolean) ? specOf(props) : undefined;
+    this.apiObject = declareUngated(this, {
+      apiVersion: 'notification.toolkit.fluxcd.io/v1beta3',
+      kind: 'Alert',
+      spec,
+    });
+    note(this, { isAlert: spec !== undefined });
+  }
+}
+
+function specOf({ provider, eventMetadata }: RolloutAlertProps): object {
+  const exclusionList = STILL_RUNNING;
+  return { providerRef: { name: provider }, eventSeverity: 'error', eventSources: [], exclusionList, eventMetadata };
+}
+
+/**
+ * The app's Alerts, each with the Kustomizations that it covers.
+ *
+ * @internal
+ */
+export function alertsIn(constructs: readonly IConstruct[], kustomizations: readonly Entry[]): Entry[] {
+  const alerts = constructs.filter((construct): construct is RolloutAlert => notesOn(construct).isAlert === true);
+  return alerts.flatMap((alert) => {
+    const owners = new Set(kustomizations.map(({ source }) => source));
+    const top = alert.node.scopes.findLast((scope) => owners.has(scope)) ?? alert.node.root;
+    const sources = kustomizations
+      .filter(({ source }) => source.node.scopes.includes(top))
+      .map(({ object: { kind, metadata } }) => ({ kind, name: metadata.name, namespace: metadata.namespace }))
+      .sort((a, b) => compareText(`${a.namespace} ${a.name}`, `${b.namespace} ${b.name}`));
+    const entries = renderUngated(alert, alert.apiObject);
+    for (const { object } of entries) {
+      ensureMap(object, 'spec').eventSources = [...sources, ...listAt(object, 'spec', 'eventSources')];
+    }
+    return entries;
+  });
+}

@@ -1,0 +1,53 @@
+import { relative } from 'node:path';
+import { LOCK_FILE } from '../lock/lock';
+import type { Project } from '../project/config';
+import type { Draft } from '../project/draft';
+import type { ExitCode, Io } from './command';
+
+export interface FileChange {
+  /** From the project's folder. */
+  readonly path: string;
+  readonly change: 'added' | 'changed' | 'removed';
+}
+
+const MAX_LISTED = 20;
+
+function outputOf({ folder, output }: Project): string {
+  return relative(folder, output).replaceAll('\\', '/');
+}
+
+export function fileChanges(project: Project, { changes, changesLock }: Draft): FileChange[] {
+  const output = outputOf(project);
+  const files = (['added', 'changed', 'removed'] as const).flatMap((change) =>
+    changes[change].map((path) => ({ path: `${output}/${path}`, change })),
+  );
+  return changesLock ? [{ path: LOCK_FILE, change: 'changed' }, ...files] : files;
+}
+
+export function listChanges(files: readonly FileChange[]): string {
+  const lines = files.slice(0, MAX_LISTED).map(({ path, change }) => `  ${change.padEnd(7)}  ${path}\n`);
+  return lines.join('') + (files.length > MAX_LISTED ? `  and ${files.length - MAX_LISTED} more\n` : '');
+}
+
+export function countFiles({ length }: readonly unknown[]): string {
+  return `${length} ${length === 1 ? 'file' : 'files'}`;
+}
+
+/** Says where `cdk8s synth` would have done otherwise. */
+export function warnOfDifferences(project: Project, { changes: { foreign } }: Draft, io: Io): void {
+  if (project.hasValidations) io.err("warning: Only 'cdk8s synth' runs the validations of cdk8s.yaml.\n");
+  if (foreign.length === 0) return;
+  const example = `${outputOf(project)}/${foreign[0]}${foreign.length > 1 ? ` and ${foreign.length - 1} more` : ''}`;
+  io.err(`warning: Kept what the app does not write, and 'cdk8s synth' would delete: ${example}\n`);
+}
+
+/** The app has said why. */
+export function appFailed(format: string, io: Io): ExitCode {
+  io.err('The app failed, so nothing was changed.\n');
+  if (format === 'json') printJson(io, { ok: false, files: [] });
+  return 1;
+}
+
+export function printJson(io: Io, result: object): void {
+  io.out(`${JSON.stringify(result, null, 2)}\n`);
+}

@@ -1,0 +1,73 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { listAt, textAt } from '../manifest/object';
+import { readProject } from '../project/config';
+import { chooseTree, noSuch, type OutputChart, type OutputTree, readCharts } from '../project/output';
+import { type ClusterReader, kubectlReader } from '../status/kubectl';
+import { orderByDependency } from '../tree/graph';
+import { type Call, CliError, type Flag, type Io } from './command';
+import { ENVIRONMENT } from './environment';
+
+export const CLUSTER_FLAGS: Readonly<Record<string, Flag>> = {
+  environment: ENVIRONMENT,
+  kubeconfig: { value: 'FILE', help: 'Passed to kubectl' },
+  context: { value: 'NAME', help: 'Passed to kubectl' },
+  revision: {
+    value: 'REVISION',
+    help: "This checkout's revision in Flux, where the source is not this Git repository",
+  },
+};
+
+/** The charts that a call names, and the cluster that they go to. */
+export interface ClusterView {
+  readonly tree: OutputTree;
+  /** With all that they wait for, which comes first. */
+  readonly charts: readonly OutputChart[];
+  readonly cluster: ClusterReader;
+}
+
+export function viewOf(call: Call, io: Io): ClusterView {
+  const tree = chooseTree(readProject(io.cwd), call.value('environment'));
+  const all = readCharts(tree);
+  if (all.length === 0) throw new CliError('The output has no chart.');
+  const named = call.operands.map((asked) => {
+    const chart = all.find(({ name }) => name === asked.split('/')[0]);
+    if (chart) return chart;
+    throw noSuch(
+      `There is no chart '${asked}'.`,
+      asked,
+      all.map(({ name }) => name),
+    );
+  });
+
+  const byRelease = new Map(
+    all.map((chart) => [`${chart.release.metadata.namespace}/${chart.release.metadata.name}`, chart]),
+  );
+  const { order } = orderByDependency(named.length > 0 ? named : all, ({ gate }) =>
+    listAt(gate, 'spec', 'dependsOn').flatMap(
+      (entry) =>
+        byRelease.get(`${textAt(entry, 'namespace') ?? gate.metadata.namespace}/${textAt(entry, 'name')}`) ?? [],
+    ),
+  );
+  const flags = ['kubeconfig', 'context'].flatMap((flag) => call.values(flag).map((value) => `--${flag}=${value}`));
+  return { tree, charts: order, cluster: kubectlReader(flags, { cwd: io.cwd, env: io.env }) };
+}
+
+const POLL_MS = 2000;
+const OUTAGE_MS = 120_000;
+
+/** Looks again and again. A first look that fails is the user's to mend, and later a short outage is sat out. */
+export async function* polling<T>(look: () => Promise<T>, io: Io): AsyncIterable<T> {
+  let last = await look();
+  for (let failedAt: number | undefined; ; ) {
+    yield last;
+    await sleep(POLL_MS);
+    try {
+      last = await look();
+      failedAt = undefined;
+    } catch (error) {
+      if (!(error instanceof CliError) || Date.now() - (failedAt ?? Infinity) > OUTAGE_MS) throw error;
+      if (failedAt === undefined) io.err(`warning: ${error.message}\n`);
+      failedAt ??= Date.now();
+    }
+  }
+}

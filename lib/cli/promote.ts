@@ -1,0 +1,71 @@
+import { PROMOTIONS } from '../delivery/conventions';
+import { candidateOf, type RolloutPlan } from '../delivery/rollout-plan';
+import { type LockEdit, readLock } from '../lock';
+import { readProject } from '../project/config';
+import { chooseTree, readCharts } from '../project/output';
+import { findWork, rolloutsOf } from '../project/work';
+import { appFailed } from './changes';
+import { CliError, type Command } from './command';
+import { ENVIRONMENT } from './environment';
+import { draftEdits, type EditedDraft, writeEdits } from './lock-edit';
+
+export const command: Command = {
+  operands: 'NAME',
+  minOperands: 1,
+  maxOperands: 1,
+  description: [
+    "Releases the next pause of a rollout's current candidate, and of no later one: notes that in the lock,",
+    'and synthesizes. NAME is CHART/CONSTRUCT, or either part where that fits only one. It does not commit.',
+  ].join('\n'),
+  flags: { full: { help: 'Skip all remaining analysis, for an emergency' }, environment: ENVIRONMENT },
+  formats: ['text', 'json'],
+  examples: ['rollouts promote shop/rollout', 'rollouts promote shop --full --environment production'],
+
+  async run(call, io) {
+    const project = readProject(io.cwd);
+    const tree = chooseTree(project, call.value('environment'));
+    const { environment } = tree;
+    const { promotions } = readLock(project.folder, environment);
+    const charts = readCharts(tree);
+    const { name, plan } = findWork(call.operands[0] ?? '', charts.flatMap(rolloutsOf), charts, 'rollout');
+
+    const candidate = candidateOf(plan);
+    const earlier = promotions.get(name)?.candidate === candidate ? promotions.get(name) : undefined;
+    const full = call.has('full') || earlier?.full === true;
+    const steps = (earlier?.steps ?? 0) + (full ? 0 : 1);
+    const what = full ? 'skips all remaining analysis' : describePause(name, plan, steps);
+
+    const edit: LockEdit = { type: 'promote', name, candidate, full };
+    const draft = await draftEdits(project, environment, [edit], io);
+    if (!draft) return appFailed(call.format, io);
+    if (!isAnnounced(draft, plan)) {
+      const message = `The app no longer gives the candidate of ${name} that is in the output. Nothing was changed.`;
+      throw new CliError(
+        message,
+        "Undo your changes to promote that one, or run 'rollouts synth' to promote the new one.",
+      );
+    }
+    const fields = { environment, name, candidate, steps, full };
+    return writeEdits(project, draft, { lines: [`${name}: candidate ${candidate} ${what}.`], fields }, call, io);
+  },
+};
+
+/** @throws CliError if there is no such pause, so that no release is banked for one that is added later */
+function describePause(name: string, { steps, type }: RolloutPlan, count: number): string {
+  const pauses = steps.filter(({ pause }) => pause);
+  const size = pauses[count - 1]?.size;
+  if (size === undefined) {
+    const message = pauses.length === 0 ? `${name} has no pause.` : `Every pause of ${name} is released already.`;
+    throw new CliError(message, 'It goes on by itself. To skip its analysis, add --full.');
+  }
+  const at = type !== 'worker' ? `${size}%` : `${size} ${size === 1 ? 'pod' : 'pods'}`;
+  return `may go on from its pause at ${at} (${count} of ${pauses.length})`;
+}
+
+/** Synth passes a promotion on only to the candidate that it is for. */
+function isAnnounced({ ownTrees }: EditedDraft, plan: RolloutPlan): boolean {
+  const entry = `"${plan.name}":{"candidate":"${candidateOf(plan)}"`;
+  return ownTrees.some(({ files }) =>
+    files.some(([path, text]) => path.startsWith('flux/') && text.includes(PROMOTIONS) && text.includes(entry)),
+  );
+}

@@ -1,0 +1,57 @@
+import { byGit, byRevision, type PlaceOf } from '../status/checkout';
+import { formatStatus } from '../status/format';
+import { readStatus } from '../status/read';
+import type { ChartStatus } from '../status/state';
+import { printJson } from './changes';
+import { CLUSTER_FLAGS, polling, viewOf } from './cluster-view';
+import { type Call, CliError, type Command, type Io } from './command';
+
+const CLEAR_SCREEN = '\x1b[H\x1b[2J';
+
+export const command: Command = {
+  operands: '[CHART…]',
+  minOperands: 0,
+  maxOperands: Infinity,
+  description: [
+    "Shows how far this checkout's release of each chart is: its Jobs, upgrades, rollouts and Flagger's Canaries.",
+    'It reads the cluster through kubectl, and exits with 1 if a release has failed.',
+  ].join('\n'),
+  flags: { watch: { help: 'Show each change until interrupted; as JSON, one line for each' }, ...CLUSTER_FLAGS },
+  formats: ['text', 'json'],
+  examples: ['rollouts status', 'rollouts status shop --watch --context production'],
+
+  async run(call, io) {
+    const { tree, charts, cluster } = viewOf(call, io);
+    const placeOf = placeIfKnown(call, tree.root, io);
+    const look = (): Promise<ChartStatus[]> => readStatus(charts, cluster, placeOf);
+    const resultOf = (status: readonly ChartStatus[]): object => ({ environment: tree.environment, charts: status });
+
+    if (!call.has('watch')) {
+      const status = await look();
+      if (call.format === 'json') printJson(io, resultOf(status));
+      else io.out(formatStatus(status, io.hasColor));
+      return status.some(({ state }) => state === 'failed') ? 1 : 0;
+    }
+
+    let shown = '';
+    for await (const status of polling(look, io)) {
+      const text = call.format === 'json' ? `${JSON.stringify(resultOf(status))}\n` : formatStatus(status, io.hasColor);
+      const before = call.format === 'json' ? '' : io.isTerminal ? CLEAR_SCREEN : shown && '\n';
+      if (text !== shown) io.out(before + text);
+      shown = text;
+    }
+    return 0;
+  },
+};
+
+/** Unlike `wait`, this is of use even where the checkout cannot be told from what the cluster has. */
+function placeIfKnown(call: Call, root: string, io: Io): PlaceOf | undefined {
+  const revision = call.value('revision');
+  try {
+    return revision === undefined ? byGit(root, io.env) : byRevision(revision);
+  } catch (error) {
+    if (!(error instanceof CliError)) throw error;
+    io.err(`warning: ${error.message} Each chart's state is that of the revision which Flux has.\n`);
+    return undefined;
+  }
+}

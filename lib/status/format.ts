@@ -1,0 +1,54 @@
+import type { ChartStatus, PartStatus, State } from './state';
+
+const BAR = 20;
+const COLORS: Readonly<Record<State, number>> = {
+  pending: 2,
+  running: 36,
+  paused: 33,
+  promoted: 32,
+  failed: 31,
+  superseded: 31,
+};
+const MARKS: Readonly<Record<string, string>> = { pass: '✓', fail: '✗', wait: '…' };
+
+/** A block for each chart, with a line for each of its parts. */
+export function formatStatus(charts: readonly ChartStatus[], hasColor: boolean): string {
+  const names = charts.flatMap(({ chart, parts }) => [chart, ...parts.map(({ name }) => `  ${name}`)]);
+  const width = names.reduce((most, name) => Math.max(most, name.length), 0) + 2;
+  const row = (name: string, state: State, word: string, text: string): string => {
+    const shown = hasColor ? `\x1b[${COLORS[state]}m${word}\x1b[0m` : word;
+    return `${name.padEnd(width)}${shown}${' '.repeat(12 - word.length)}${printable(text)}`.trimEnd();
+  };
+
+  const lines = charts.flatMap(({ chart, state, detail, parts }) => [
+    row(chart, state, state, detail),
+    ...parts.flatMap((part) => [
+      // A reason that the chart's line gives is not said twice.
+      row(
+        `  ${part.name}`,
+        part.state,
+        wordFor(part),
+        `${barFor(part)}${detail.includes(part.detail) ? '' : part.detail}`,
+      ),
+      ...(part.metrics ?? []).map(
+        ({ outcome, text }) => `${' '.repeat(width + 12)}${MARKS[outcome] ?? '?'} ${printable(text)}`,
+      ),
+    ]),
+  ]);
+  return lines.map((line) => `${line}\n`).join('');
+}
+
+function wordFor({ kind, state }: PartStatus): string {
+  return state === 'promoted' && (kind === 'job' || kind === 'upgrade') ? 'done' : state;
+}
+
+function barFor({ share }: PartStatus): string {
+  if (share === undefined) return '';
+  const filled = Math.min(BAR, Math.max(0, Math.ceil((share * BAR) / 100)));
+  return `${'█'.repeat(filled)}${'░'.repeat(BAR - filled)} ${share}%  `;
+}
+
+/** A reason can quote a pod's log, which must not steer the terminal. */
+function printable(text: string): string {
+  return text.replace(/\p{Cc}+/gu, ' ').trim();
+}
