@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readTree, tempFolder } from './support/app';
+import { rollouts } from './support/cli';
 import { allExamples, cdk8sSynth, nodeExamples } from './support/examples';
 import { checkout } from './support/shared';
 
@@ -37,4 +38,12 @@ test('the fleet has 200 canaries in each environment, on every shard, with its o
   }
   expect(texts(/^production\/checkout-1\/.*autoscaler/)[0]).toContain('minReplicas: 12');
   expect(texts(/^staging\/checkout-1\/.*autoscaler/)[0]).toContain('minReplicas: 1\n');
+});
+
+test.each(nodeExamples)("$name gives the same bytes under 'rollouts synth'", ({ project }) => {
+  expect(rollouts(['synth', '--verify'], { cwd: project })).toEqual({
+    status: 0,
+    stdout: 'The output is up to date.\n',
+    stderr: '',
+  });
 });
