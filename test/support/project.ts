@@ -33,3 +33,18 @@ export function typeErrors(folder: string) {
   });
   return status === 0 ? '' : stdout || stderr;
 }
+
+/** A user's project with these files, and a way to run Node in it. */
+export function project(files: Record<string, string>) {
+  const folder = projectFolder();
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+
+  const node = (args: string[], env: NodeJS.ProcessEnv = {}) =>
+    spawnSync(process.execPath, args, {
+      cwd: folder,
+      env: { ...process.env, ...env },
+      encoding: 'utf8',
+      maxBuffer: 2 ** 26,
+    });
+  return { folder, node };
+}
