@@ -71,7 +71,10 @@ test('set-image, a failed rollout, retry and promote, as CI sees them through wa
   const bad = await edit('set-image', 'registry.example/web:2');
   expect(await glance()).toMatchObject({ status: 2, stdout: expect.stringMatching(/^shop +pending/) });
   await push(bad);
-  expect(await run('wait')).toMatchObject({ status: 1, stdout: expect.stringMatching(/^shop +failed +rollout.*errors.*7/) });
+  expect(await run('wait')).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/^shop +failed +rollout.*errors.*7/),
+  });
   expect(await image()).toContain('web:1');
 
   await errorsAre(0);
@@ -79,7 +82,9 @@ test('set-image, a failed rollout, retry and promote, as CI sees them through wa
   const waiting = run('wait', '--format', 'json');
   await eventually(async () => {
     const { stdout } = await run('status');
-    expect(stdout).toMatch(/rollout +paused +█{10}░{10} 50% +step 1 of 1.*rollouts promote shop\/rollout.*\n +✓ errors/);
+    expect(stdout).toMatch(
+      /rollout +paused +█{10}░{10} 50% +step 1 of 1.*rollouts promote shop\/rollout.*\n +✓ errors/,
+    );
   }, PATIENCE);
   await push(await edit('promote', 'shop'));
 
