@@ -7,6 +7,7 @@ import { watchingHashes } from '../../lib/manifest/hash';
 import { ensureMap, type KubeObject } from '../../lib/manifest/object';
 import { append, ObjectIndex } from '../../lib/manifest/object-index';
 import { waiverKey } from '../../lib/rules/engine';
+import { orderByDependency } from '../../lib/tree/graph';
 import { type Collected, collect, type Entry } from '../core/collect';
 import { judge } from '../core/judge';
 import { clusterOf, note, notesOn } from '../core/notes';
@@ -105,6 +106,14 @@ function buildGates(
     lock,
     objectOf: (apiObject) => objects.get(apiObject),
   };
+  const waitsFor = (object: KubeObject, layout: ChartLayout): boolean => {
+    const holds = ({ entries }: Unit): boolean => entries.some((entry) => entry.object === object);
+    const owner = layouts.find(({ chart }) => {
+      const units = unitsByChart.get(chart);
+      return units && (holds(units.gate) || holds(units.release));
+    });
+    return orderByDependency(owner?.dependencies ?? [], ({ dependencies }) => dependencies).order.includes(layout);
+  };
   return layouts.flatMap((layout) => {
     const { chart, name, options } = layout;
     const units = unitsByChart.get(chart);
@@ -118,6 +127,7 @@ function buildGates(
         kustomizations: { gate: units.gate.kustomization.object, release: units.release.kustomization.object },
         workers: workers.get(chart) ?? [],
         hasDependents: awaited.has(layout),
+        isInDependent: (object) => awaited.has(layout) && waitsFor(object, layout),
         runner: options.runner ?? {},
       },
       rendered,

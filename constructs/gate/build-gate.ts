@@ -23,6 +23,8 @@ export interface GatedChart {
   /** Its constructs that have work, in the order in which they were made. */
   readonly workers: readonly IConstruct[];
   readonly hasDependents: boolean;
+  /** Whether an object is in a chart that waits for this one, at any remove. */
+  isInDependent(object: KubeObject): boolean;
   readonly runner: RunnerOptions;
 }
 
@@ -36,7 +38,7 @@ export function buildGate(chart: GatedChart, app: RenderedApp): SynthFinding[] {
   if (namespace === undefined || (chart.workers.length === 0 && !(chart.hasDependents && canaries.length > 0)))
     return [];
 
-  const gate = new GateBuilder(app, chart.name, namespace, chart.folders);
+  const gate = new GateBuilder(app, chart.name, namespace, chart.folders, chart.isInDependent);
   const names = new Set<string>();
   for (const worker of chart.workers) {
     const name = nameInChart(worker);

@@ -90,7 +90,7 @@ function declareTask(author: Construct, { description }: Task, place: TasksPlace
 
   return (gate) => {
     const { target, declared } = resolveTarget(gate, description.options.target);
-    const heldBack = declared !== undefined && gate.release.has(declared);
+    const heldBack = declared !== undefined && gate.holds(declared);
     const identity = [place.phase, typeOf(target), target.namespace, target.name];
     if (description.kind === 'patch') {
       const patch = JSON.parse(JSON.stringify(description.options.patch));
@@ -99,7 +99,7 @@ function declareTask(author: Construct, { description }: Task, place: TasksPlace
           rule: 'gate/patch-is-undone',
           prop: formatPath(place.prop),
           message: `${describeRef(target)} is not held by this chart's gate, so Flux puts the patched fields back.`,
-          fix: "Declare it in this chart's release, or leave those fields out of it.",
+          fix: "Declare it in this chart's release or in a chart that depends on this one, or leave those fields out of it.",
         });
       }
       return [{ type: 'patch', id, checksum: contentHash([...identity, patch]), target, patch, heldBack }];

@@ -37,9 +37,15 @@ export class GateBuilder {
     readonly chart: string,
     readonly namespace: string,
     readonly folders: Readonly<Record<Folder, Entry[]>>,
+    private readonly isInDependent: (object: KubeObject) => boolean,
     /** What the chart's release holds before the gate adds to it. */
     readonly release: ReadonlySet<KubeObject> = new Set(folders.release.map(({ object }) => object)),
   ) {}
+
+  /** Whether Flux applies an object only after this gate has passed. */
+  holds(object: KubeObject): boolean {
+    return this.release.has(object) || this.isInDependent(object);
+  }
 
   retriesOf(name: string): number {
     return this.app.lock.retries.get(`${this.chart}/${name}`) ?? 0;

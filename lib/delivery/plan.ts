@@ -44,7 +44,7 @@ export interface PatchTask extends TaskBase {
   readonly type: 'patch';
   readonly target: ObjectRef;
   readonly patch: JsonObject;
-  /** The target is in the release that this gate holds, so a cluster may not have it yet. */
+  /** The target is in a release that this gate holds, so a cluster may not have it yet. */
   readonly heldBack: boolean;
 }
 

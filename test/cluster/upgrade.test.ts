@@ -1,8 +1,8 @@
-import { Duration, JsonPatch } from 'cdk8s';
+import { ApiObject, Chart, Duration, JsonPatch } from 'cdk8s';
 import { Task, Upgrade, type UpgradeProps } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { workload } from '../constructs/flagger-fixtures';
-import { eventually, ref } from './harness';
+import { eventually, ref, uniqueName } from './harness';
 import { mark, startSteps, step } from './harness/steps';
 
 const PHASES = ['pre', 'upgrade', 'post'];
@@ -240,4 +240,32 @@ test('a patch and a wait hold the next task until the live object is there, and 
   expect(await cluster.refusal(commit('4'))).toMatch(/refuses the patch: .*unknown field "spec.replcas"/s);
   expect(await cluster.refusal(commit('5'))).toContain('after 1s: spec.replicas is 1');
   expect((await live()).metadata.labels.to).toBe('3');
+});
+
+test('a task can stop a workload of a dependent chart, and a new cluster gets past it to create that chart', async () => {
+  const namespace = uniqueName('front');
+  const cluster = await startSteps({ namespaces: [namespace] });
+  const replicas = async () => (await cluster.kube.find(ref('apps/v1/Deployment', 'api', namespace)))?.spec.replicas;
+  const commit = (to) => (chart, app) => {
+    const front = new Chart(app, 'front', { namespace });
+    front.addDependency(chart);
+    new ApiObject(chart, 'namespace', ref('v1/Namespace', namespace));
+    const api = workload(front, 'api', { replicas: 1 });
+    const pre = [Task.patch(api, { spec: { replicas: 0 } }), Task.waitFor(api)];
+    const versions = ['1', '2'].map((version) => ({ version, pre, upgrade: step('up') }));
+    new Upgrade(chart, 'schema', { to, onInstall: 'run', versions });
+  };
+  const seen = [];
+  cluster.behaviour.set('up', async () => {
+    seen.push(await replicas());
+    return 0;
+  });
+
+  for (const to of ['1', '2']) {
+    await cluster.commit(commit(to));
+    await cluster.released('front');
+    seen.push(await replicas());
+  }
+
+  expect(seen).toEqual([undefined, 1, 0, 1]);
 });

@@ -1,4 +1,4 @@
-import { Duration, Testing } from 'cdk8s';
+import { ApiObject, Chart, Duration, Testing } from 'cdk8s';
 import { Task, Upgrade } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { faultsOf, workload } from '../constructs/flagger-fixtures';
@@ -80,4 +80,20 @@ test.for([
   ['a further task', true, { pre: [job(), job()] }],
 ])('%s is an edit of a version: %s', ([, isEdit, tasks]) => {
   expect(versionOf(tasks).checksum !== versionOf({ pre: job() }).checksum).toBe(isEdit);
+});
+
+test('a target is held back by a chart that waits for the gate at any remove, and by no other', () => {
+  const appTargeting = (isLinked, hasNamespace = true) =>
+    appWith((chart) => {
+      const [middle, front] = ['middle', 'front'].map((id) => new Chart(chart.node.root, id, { namespace: id }));
+      front.addDependency(middle);
+      if (isLinked) middle.addDependency(chart);
+      if (hasNamespace)
+        new ApiObject(chart, 'space', { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'front' } });
+      return one({ pre: Task.patch(workload(front, 'api', { replicas: 2 }), { spec: { replicas: 0 } }) });
+    });
+
+  expect(planOf(appTargeting(true)).steps[0].versions[0].up[0].heldBack).toBe(true);
+  expect(faultsOf(appTargeting(true, false))).toContain('flux/namespace-comes-later metadata.namespace');
+  expect(faultsOf(appTargeting(false))).toEqual(['gate/patch-is-undone versions[0].pre']);
 });
