@@ -8,7 +8,7 @@ import { freshNamespace, kube, restrictedViolations, uniqueName } from './harnes
 
 /** What an apply can change. Controllers write the rest at any time. */
 function applied({ status, metadata, ...content }) {
-  const owned = metadata.managedFields.filter(({ manager }) => manager === 'test');
+  const owned = metadata.managedFields?.filter(({ manager }) => manager === 'test');
   return { content, owned, generation: metadata.generation, labels: metadata.labels };
 }
 
