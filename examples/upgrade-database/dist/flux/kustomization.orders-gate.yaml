@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-7d3a372189
+    cdk8s-rollouts/gate: orders-gate-dd16c22355
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-0d9cab6829
+    cdk8s-rollouts/gate: platform-gate-d16554355e
 spec:
   sourceRef:
     kind: GitRepository

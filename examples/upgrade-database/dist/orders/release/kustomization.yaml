@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.orders-finish-plan-740736d5d5.yaml
-  - configmap.orders-finish-runner-25ae918ff7.yaml
+  - configmap.orders-finish-runner-9cb3346d1f.yaml
   - deployment.api.yaml
-  - job.orders-finish-8162179d8b.yaml
+  - job.orders-finish-b03e15ee30.yaml
   - job.smoke-65c09c2b4c.yaml
-  - lease.orders-finish-8162179d8b.yaml
+  - lease.orders-finish-b03e15ee30.yaml
   - role.orders-finish.yaml
   - rolebinding.orders-finish.yaml
   - service.api.yaml

@@ -27,7 +27,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-0d9cab6829
+      - platform-gate-d16554355e
     verbs:
       - get
   - apiGroups:
@@ -44,7 +44,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - platform-gate-0d9cab6829
+      - platform-gate-d16554355e
     verbs:
       - patch
   - apiGroups:

@@ -3,6 +3,6 @@ apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
   labels:
-    cdk8s-rollouts/signal: gate
-  name: orders-gate-7d3a372189
+    cdk8s-rollouts/signal: finish
+  name: orders-finish-b03e15ee30
   namespace: orders

@@ -4,8 +4,8 @@ kind: ConfigMap
 metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
-  name: orders-gate-runner-25ae918ff7
-  namespace: orders
+  name: platform-gate-runner-9cb3346d1f
+  namespace: knative-operator
 data:
   runner.js: |
     // The runner of cdk8s-rollouts. Its commented source is in that package, under lib/runner.
@@ -236,7 +236,11 @@ data:
     	const wanted = structuredClone(template);
     	delete ensureMap(wanted, "metadata", "annotations")[VERSION];
     	delete ensureMap(wanted, "metadata").labels;
-    	return contains(at(live, "spec", "template"), wanted);
+    	const own = textAt(live, "spec", "template", "metadata", "name");
+    	const servesOwn = listAt(live, "spec", "traffic").every(
+    		(entry2) => !numberAt(entry2, "percent") || (textAt(entry2, "revisionName") ?? own) === own
+    	);
+    	return servesOwn && contains(at(live, "spec", "template"), wanted);
     }
     function isObserved(object) {
     	return (numberAt(object, "status", "observedGeneration") ?? 0) >= (numberAt(object, "metadata", "generation") ?? 0);
@@ -333,8 +337,11 @@ data:
     	data["ledger.json"] = JSON.stringify(ledger, null, 1);
     	return data;
     }
+    function emptyLedger() {
+    	return { tasks: {}, released: {}, upgrades: {}, rollouts: {}, history: [] };
+    }
     function parseLedger(data) {
-    	if (Object.keys(data ?? {}).length === 0) return { tasks: {}, released: {}, upgrades: {}, rollouts: {}, history: [] };
+    	if (Object.keys(data ?? {}).length === 0) return emptyLedger();
     	if (Number(data?.format) > LEDGER_FORMAT) {
     		return { unreadable: `is in format ${data?.format}, from a newer cdk8s-rollouts. Synthesize with that version.` };
     	}
@@ -347,8 +354,11 @@ data:
     	return { unreadable: "is damaged, or is not a ledger. Restore it from a backup, or delete it and set `baseline`." };
     }
     function isWhole(ledger) {
-    	const holdsLists = (section, key) => isMap(section) && Object.values(section).every((entry2) => isMap(entry2) && Array.isArray(entry2[key]));
-    	return isMap(ledger) && Array.isArray(ledger.history) && isMap(ledger.released) && holdsLists(ledger.tasks, "done") && holdsLists(ledger.upgrades, "passed") && holdsLists(ledger.rollouts, "rejected");
+    	const has = (entry2, ...keys) => isMap(entry2) && keys.every((key) => typeof entry2[key] === "string");
+    	const mayHave = (entry2, ...keys) => entry2 === void 0 || has(entry2, ...keys);
+    	const lists = (list, key) => Array.isArray(list) && list.every((item) => has(item, key));
+    	const each = (section, isSound) => isMap(section) && Object.values(section).every((entry2) => isMap(entry2) && isSound(entry2));
+    	return isMap(ledger) && isMap(ledger.released) && lists(ledger.history, "event") && mayHave(ledger.lock, "holder") && mayHave(ledger.running, "owner", "id", "key") && each(ledger.tasks, ({ done }) => lists(done, "id")) && each(ledger.upgrades, ({ passed, hop }) => lists(passed, "version") && mayHave(hop, "via", "to")) && each(ledger.rollouts, ({ rejected, open }) => lists(rejected, "candidate") && mayHave(open, "target", "phase"));
     }
 
     // lib/delivery/rollout-plan.ts
@@ -367,7 +377,8 @@ data:
     function hasStatus(error, ...statuses) {
     	return error instanceof ApiError && statuses.includes(error.status);
     }
-    var FORBIDDEN_TRIES = 6;
+    var REFUSAL_TRIES = 6;
+    var ABSENT = { resourceVersion: "1" };
     var Kube = class {
     	constructor(world, guard) {
     		this.world = world;
@@ -388,37 +399,58 @@ data:
     	apply(ref, object, { manager, force } = {}) {
     		const { apiVersion, kind, name, namespace } = ref;
     		const whole = { ...object, apiVersion, kind, metadata: { ...object.metadata, name, namespace } };
-    		return this.write("PATCH", `${pathOf(ref)}?${query(manager)}&force=${Boolean(force)}`, "apply-patch+yaml", whole);
+    		return this.change(ref, `${query(manager)}&force=${Boolean(force)}`, "apply-patch+yaml", whole);
     	}
     	patch(ref, patch2, type = "merge") {
-    		return this.write("PATCH", `${pathOf(ref)}?${query()}`, `${type}-patch+json`, patch2);
+    		return this.change(ref, query(), `${type}-patch+json`, patch2);
     	}
     	replace(ref, object) {
     		return this.write("PUT", `${pathOf(ref)}?${query()}`, "json", object);
     	}
     	async delete(ref, uid) {
     		const options = { propagationPolicy: "Foreground", preconditions: { uid } };
-    		await this.call(withBody("DELETE", pathOf(ref), "json", options), 404, 409);
+    		await this.call(withBody("DELETE", pathOf(ref), "json", options), 404, ...uid ? [409] : []);
+    	}
+    	async change(ref, options, type, body) {
+    		let refused = { tries: 0 };
+    		for (; ; ) {
+    			const live = this.guard && await this.get(ref);
+    			const fence = live ? { uid: live.metadata.uid, resourceVersion: live.metadata.resourceVersion } : ABSENT;
+    			const fenced = this.guard ? { ...body, metadata: { ...fence, ...mapAt(body, "metadata") } } : body;
+    			try {
+    				return await this.write("PATCH", `${pathOf(ref)}?${options}`, type, fenced);
+    			} catch (error) {
+    				if (!hasStatus(error, 409) || error.message.startsWith("Apply failed")) throw error;
+    				const version = fence.resourceVersion;
+    				refused = { version, tries: version === refused.version ? refused.tries + 1 : 0 };
+    				if (refused.tries >= REFUSAL_TRIES) throw error;
+    				if (refused.tries > 0) await this.backOff(refused.tries);
+    			}
+    		}
     	}
     	async write(method, url, type, body) {
     		return await this.call(withBody(method, url, type, body));
     	}
     	async call(request, ...absent) {
-    		for (let tries = 1; ; tries++) {
+    		for (let tries = 1, refusals = 0; ; tries++) {
     			if (request.method !== "GET") await this.guard?.();
     			const reply = await this.world.api(request).catch((error) => ({ status: 0, body: messageOf(error) }));
     			const { status, body } = reply;
     			if (status >= 200 && status < 300) return body;
     			if (absent.includes(status)) return void 0;
     			const message = (typeof body === "string" ? body : textAt(body, "message")) || `status ${status}`;
-    			const passes = [0, 401, 408, 429].includes(status) || status >= 500 || status === 403 && tries < FORBIDDEN_TRIES;
+    			const mayPass = status === 403 || status === 409 && request.method === "DELETE";
+    			const passes = [0, 401, 408, 429].includes(status) || status >= 500 || mayPass && ++refusals < REFUSAL_TRIES;
     			if (!passes) throw new ApiError(status, message);
     			if (tries % 10 === 2)
     				this.world.log(`The API server does not take ${request.method} yet (${message}). Trying again.`);
-    			const { pollMs } = this.world;
-    			await this.world.sleep(Math.min(reply.retryAfterMs ?? pollMs / 8 * 2 ** tries, 5 * pollMs));
-    			if (this.world.isStopping()) throw new Stopped();
+    			await this.backOff(tries, reply.retryAfterMs);
     		}
+    	}
+    	async backOff(tries, askedMs = 0) {
+    		const { pollMs } = this.world;
+    		await this.world.sleep(Math.max(Math.min(askedMs, 6e4), pollMs * Math.min(2 ** tries / 8, 5)));
+    		if (this.world.isStopping()) throw new Stopped();
     	}
     };
     function groupPath(apiVersion) {
@@ -533,7 +565,8 @@ data:
     			annotations: { ...kept("annotations"), [TASK]: options.label, [RUN]: options.run }
     		};
     	};
-    	const spec = { ...mapAt(template, "spec"), selector: void 0, suspend: options.suspend };
+    	const dropped = { selector: void 0, ttlSecondsAfterFinished: void 0 };
+    	const spec = { ...mapAt(template, "spec"), ...dropped, suspend: options.suspend };
     	ensureMap(spec, "template").metadata = metadataOf(mapAt(spec, "template", "metadata"));
     	return { metadata: { ...metadataOf(template.metadata), ownerReferences: [referenceTo(options.owner)] }, spec };
     }
@@ -597,14 +630,14 @@ data:
     	return reason;
     }
     function watcher(session, running) {
-    	const { kube, world, plan } = session;
+    	const { kube, plan } = session;
     	const ref = taskJobRef(plan);
     	const isWanted = tasksOf(plan).some((task) => task.type === "job" && running.key.startsWith(`${task.template}/`));
     	const limit = isWanted ? running.startTimeoutMs : Math.min(running.startTimeoutMs, UNWANTED_START_TIMEOUT_MS);
     	const suspend = (value) => kube.patch(ref, { metadata: { uid: running.uid }, spec: { suspend: value } }).catch((error) => {
     		if (!hasStatus(error, 404, 409, 422)) throw error;
     	});
-    	let alive = { at: world.now(), failures: 0 };
+    	let alive = { at: session.elapsed(), pods: 0 };
     	return async () => {
     		const job = await kube.get(ref);
     		if (!job || job.metadata.uid !== running.uid) {
@@ -617,10 +650,11 @@ data:
     			return { state: "failed", why: `${progress.why}. See \`${command} logs job/${ref.name}\`.` };
     		}
     		if (at(job, "spec", "suspend")) await suspend(false);
-    		const failures = numberAt(job, "status", "failed") ?? 0;
-    		const isRunning = Boolean(numberAt(job, "status", "ready"));
-    		if (isRunning || failures !== alive.failures) alive = { at: world.now(), failures };
-    		if (world.now() - alive.at < limit) return waiting(isRunning ? "it is running" : "its pod is not running");
+    		const count = (key) => numberAt(job, "status", key) ?? 0;
+    		const pods = count("failed") + count("succeeded");
+    		const isRunning = count("ready") > 0;
+    		if (isRunning || pods !== alive.pods) alive = { at: session.elapsed(), pods };
+    		if (session.elapsed() - alive.at < limit) return waiting(isRunning ? "it is running" : "its pod is not running");
     		await suspend(true);
     		const causes = "Check its image, Secrets, volumes and resources";
     		return {
@@ -934,24 +968,26 @@ data:
     // lib/runner/ledger-store.ts
     var RENEW_AFTER = 2.5;
     var STALE_AFTER = 10;
-    var LedgerStore = class _LedgerStore {
-    	constructor(world, ref, stored, ledger) {
+    var LedgerStore = class {
+    	constructor(world, ref) {
     		this.world = world;
     		this.ref = ref;
-    		this.stored = stored;
-    		this.ledger = ledger;
     	}
     	world;
     	ref;
+    	ledger = emptyLedger();
     	stored;
-    	ledger;
     	renewed = 0;
-    	static async acquire(world, ref, pause) {
-    		const kube = new Kube(world);
+    	async peek() {
+    		const ledger = parseLedger(mapAt(await new Kube(this.world).get(this.ref), "data"));
+    		return "unreadable" in ledger ? void 0 : ledger;
+    	}
+    	async acquire(pause) {
+    		const { world, ref } = this;
     		let watched = { holder: "", beat: -1, since: 0 };
     		for (; ; ) {
-    			const stored = await kube.get(ref) ?? await kube.apply(ref, { metadata: { labels: { [ROLE]: "ledger" } } });
-    			const ledger = parseLedger(mapAt(stored, "data"));
+    			this.stored = await this.read();
+    			const ledger = parseLedger(mapAt(this.stored, "data"));
     			if ("unreadable" in ledger) throw new Verdict(`The ledger, ${describeRef(ref)}, ${ledger.unreadable}`);
     			const { lock } = ledger;
     			if (lock && lock.holder !== world.identity) {
@@ -963,14 +999,24 @@ data:
     				}
     			}
     			ledger.lock = { holder: world.identity, beat: 0 };
-    			const store = new _LedgerStore(world, ref, stored, ledger);
+    			this.ledger = ledger;
     			try {
-    				await store.save();
-    				return store;
+    				return await this.save();
     			} catch (error) {
     				if (!(error instanceof LockLost)) throw error;
     			}
     		}
+    	}
+    	async read() {
+    		const kube = new Kube(this.world);
+    		const live = await kube.get(this.ref);
+    		if (!this.stored) {
+    			return live ?? kube.apply(this.ref, { metadata: { labels: { [ROLE]: "ledger" } } });
+    		}
+    		if (live) return live;
+    		throw new Verdict(
+    			`The ledger, ${describeRef(this.ref)}, was deleted in mid-run, and a new one would repeat finished work. Restore it and delete Job ${this.world.job}, or commit a \`baseline\`.`
+    		);
     	}
     	get object() {
     		return this.stored;
@@ -997,7 +1043,9 @@ data:
     		this.renewed = started;
     	}
     	async renew() {
-    		if (this.world.now() - this.renewed >= RENEW_AFTER * this.world.pollMs) await this.save();
+    		const age = () => (this.world.now() - this.renewed) / this.world.pollMs;
+    		if (age() >= RENEW_AFTER) await this.save();
+    		while (age() >= STALE_AFTER - RENEW_AFTER) await this.save();
     	}
     	async release() {
     		this.ledger.lock = void 0;
@@ -1070,8 +1118,9 @@ data:
     }
     function podPattern(deployment) {
     	const literal = (text) => text.replaceAll(".", "[.]");
-    	if (deployment.length > 46) return `${literal(deployment.slice(0, 57))}[-.a-z0-9]+`;
-    	return `${literal(deployment)}-[b-df-hj-np-tv-xz0-9]+-[a-z0-9]{5}`;
+    	const hash = "[b-df-hj-np-tv-xz0-9]";
+    	if (deployment.length > 46) return `${literal(`${deployment}-`.slice(0, 58))}${hash}*-?[a-z0-9]{5}`;
+    	return `${literal(deployment)}-${hash}{4,10}-[a-z0-9]{5}`;
     }
 
     // lib/runner/rollout/pod-driver.ts
@@ -1095,14 +1144,16 @@ data:
     			if (!hasStatus(error, 409)) throw error;
     		});
     	}
+    	async objection() {
+    	}
     	async snapshot() {
     		const live = await this.session.kube.get(this.plan.target);
     		return this.plan.replaceStable ? { replicas: replicasOf(live) } : {};
     	}
     	async preview() {
     		const { preview, canaryService } = this.plan;
-    		if (canaryService) await this.make(canaryService);
-    		return preview ? this.make(preview, 1) : DONE;
+    		const service = canaryService ? await this.make(canaryService) : DONE;
+    		return preview && service.state === "done" ? this.make(preview, 1) : service;
     	}
     	async serve(open, size) {
     		const { kube } = this.session;
@@ -1111,6 +1162,8 @@ data:
     		const live = replicasOf(stable);
     		const pods = type === "replica" ? { canary: canaryPods(size, live, cap), stable: live } : workerPods(size, open.restore?.replicas ?? live, replaceStable, cap);
     		if (pods.stable !== live) await kube.patch(target, { spec: { replicas: pods.stable } });
+    		if (replaceStable && (numberAt(stable, "status", "replicas") ?? 0) > pods.stable)
+    			return waiting("the stable pods have not made room yet");
     		if (canaryService) await this.make(canaryService);
     		const progress = await this.make(canary, pods.canary);
     		if (preview && progress.state === "done" && await kube.get(madeRef(preview))) await kube.delete(madeRef(preview));
@@ -1140,13 +1193,18 @@ data:
     		if (!live || !isOurs || numberAt(live, "spec", "replicas") !== replicas) {
     			const metadata = { ...object.metadata, ownerReferences: [referenceTo(job)] };
     			try {
-    				live = await kube.apply(ref, { metadata, spec: { ...mapAt(object, "spec"), replicas } }, { force: true });
+    				for (const size of live || !replicas ? [replicas] : [0, replicas])
+    					live = await kube.apply(
+    						ref,
+    						{ metadata, spec: { ...mapAt(object, "spec"), replicas: size } },
+    						{ force: true }
+    					);
     			} catch (error) {
     				if (!hasStatus(error, 400, 403, 422)) throw error;
     				return { state: "failed", why: `the API server refuses ${describeRef(ref)}: ${error.message}` };
     			}
     		}
-    		return replicas === void 0 ? DONE : readiness(live);
+    		return replicas === void 0 || !live ? DONE : readiness(live);
     	}
     };
     async function removeCanary({ kube }, plan) {
@@ -1186,6 +1244,19 @@ data:
     		return at(live, "metadata", "annotations", CANDIDATE) !== void 0;
     	}
     	async prepare() {
+    	}
+    	async objection() {
+    		const { target, readyTimeoutMs } = this.plan;
+    		const look = async () => {
+    			const live = await this.session.kube.get(target);
+    			const pinned = textAt(live, "spec", "traffic", 0, "revisionName");
+    			const [created, ready] = ["Created", "Ready"].map((word) => textAt(live, "status", `latest${word}RevisionName`));
+    			if (!live || !pinned || isObserved(live) && (ready === created || ready === pinned)) return DONE;
+    			const why = `revision ${created} is not ready, so this commit would send all traffic to ${ready}`;
+    			return { state: conditionOf(live, "ConfigurationsReady").status === "False" ? "failed" : "waiting", why };
+    		};
+    		const progress = await this.session.until(describeRef(target), look, readyTimeoutMs);
+    		return progress.state === "done" ? void 0 : progress.why;
     	}
     	async snapshot() {
     		const { target, readyTimeoutMs } = this.plan;
@@ -1248,16 +1319,21 @@ data:
     		const live = await session.kube.get(plan.target);
     		if (!live || !open.restore?.service) return;
     		const traffic = this.stableOnly(open.restore.revision);
+    		if (!contains(at(live, "spec", "traffic"), traffic))
+    			await this.apply(appliedBy(live, FLUX_MANAGER) ?? open.restore.service, traffic, live);
     		await this.apply(open.restore.service, traffic, live);
     		const look = async () => {
     			const now = await session.kube.get(plan.target);
-    			return now ? isServed(now, traffic, "Ready") : DONE;
+    			if (!now) return DONE;
+    			const made = conditionOf(now, "ConfigurationsReady");
+    			const isLost = made.status === "False" && isServed(now, traffic, "RoutesReady").state === "done";
+    			return isLost ? { state: "failed", why: made.detail } : isServed(now, traffic, "Ready");
     		};
     		const progress = await session.until(describeRef(plan.target), look, plan.readyTimeoutMs);
     		if (progress.state !== "done") {
     			await session.reporter.event(
     				"RollbackSlow",
-    				`${describeRef(plan.target)} is restored but ${progress.why}.`,
+    				`${describeRef(plan.target)} is restored, but not ready: ${progress.why}`,
     				"Warning"
     			);
     		}
@@ -1305,9 +1381,9 @@ data:
     }
 
     // lib/runner/rollout/hooks.ts
-    async function callHooks(session, rollout, type, phase = "Progressing", metadata = {}) {
+    async function callHooks(session, rollout, type, phase = "Progressing") {
     	for (const hook of rollout.hooks) {
-    		const failure = hook.type === type && await callHook(session, rollout, hook, phase, metadata);
+    		const failure = hook.type === type && await callHook(session, rollout, hook, phase);
     		if (failure) return failure;
     	}
     	return void 0;
@@ -1328,19 +1404,20 @@ data:
     	}
     	return `webhook ${hook.name} ${failure}`;
     }
-    async function notify(session, rollout, phase, eventMessage) {
-    	const eventType = phase === "Failed" ? "Warning" : "Normal";
+    async function notify(session, rollout, phase, eventMessage, eventType = phase === "Failed" ? "Warning" : "Normal") {
     	const metadata = { eventMessage, eventType, timestamp: String(session.world.now()) };
-    	const failures = [await callHooks(session, rollout, "event", phase, metadata)];
-    	if (phase === "Succeeded" || phase === "Failed")
-    		failures.push(await callHooks(session, rollout, "post-rollout", phase));
-    	for (const failure of failures) if (failure) session.reporter.progress(rollout.name, failure);
+    	const isEnd = phase === "Succeeded" || phase === "Failed";
+    	for (const hook of rollout.hooks) {
+    		if (hook.type !== "event" && !(isEnd && hook.type === "post-rollout")) continue;
+    		const failure = await callHook(session, rollout, hook, phase, hook.type === "event" ? metadata : {});
+    		if (failure) session.reporter.progress(rollout.name, failure);
+    	}
     }
     async function post(world, { url, timeoutMs, skipTlsVerify }, body) {
     	try {
     		const headers = { "content-type": "application/json" };
     		const reply = await world.http({ method: "POST", url, headers, body, timeoutMs, skipTlsVerify });
-    		if (reply.status >= 200 && reply.status < 300) return void 0;
+    		if (reply.status >= 200 && reply.status <= 202) return void 0;
     		const said = (typeof reply.body === "string" ? reply.body : JSON.stringify(reply.body ?? "")).trim().slice(0, 200);
     		return `answered ${reply.status}${said && `: ${said}`}`;
     	} catch (error) {
@@ -1563,9 +1640,10 @@ data:
     	if ("problem" in canary) return missing(canary, "");
     	const shown = (value) => `${Number(value.toPrecision(6))}${metric.unit}`;
     	const is = ` is ${shown(canary.value)}`;
+    	const isBelow = (a, b) => Number(a.toPrecision(12)) < Number(b.toPrecision(12));
     	const breach = ({ min, max }, scale, name) => {
-    		if (min !== void 0 && canary.value < min * scale) return `${is}, below the minimum of ${name(min)}`;
-    		return max !== void 0 && canary.value > max * scale ? `${is}, above the maximum of ${name(max)}` : void 0;
+    		if (min !== void 0 && isBelow(canary.value, min * scale)) return `${is}, below the minimum of ${name(min)}`;
+    		return max !== void 0 && isBelow(max * scale, canary.value) ? `${is}, above the maximum of ${name(max)}` : void 0;
     	};
     	const absolute = breach(metric, 1, shown);
     	if (absolute) return reading("fail", absolute);
@@ -1667,6 +1745,7 @@ data:
     		if (late) return late;
     		if (this.roundAt === void 0) return progress.state === "done" ? this.beginStep() : void 0;
     		this.loadFailure = await keepLoad(session, plan) ?? this.loadFailure;
+    		if (open.pods === 0) this.roundAt = session.world.now() + plan.intervalMs;
     		if (session.world.now() < this.roundAt) return void 0;
     		const rejection = await this.round(step, progress.state === "done");
     		if (this.roundAt !== void 0) this.roundAt = session.world.now() + plan.intervalMs;
@@ -1725,8 +1804,9 @@ data:
     		const failed = open.failedRounds + 1;
     		if (failed >= plan.threshold) return `${why} (${failed} failed ${failed === 1 ? "round" : "rounds"}).`;
     		Object.assign(open, { failedRounds: failed, waiting: void 0 });
-    		const event = `${plan.name}: round failed (${failed} of ${plan.threshold} allowed): ${why}.`;
+    		const event = `${plan.name}: round failed (${failed} of ${plan.threshold}): ${why}.`;
     		await session.record("RoundFailed", { owner: `rollout/${plan.name}`, event }, "Warning");
+    		await notify(session, plan, "Progressing", event, "Warning");
     		return void 0;
     	}
     	async watchReadiness(progress) {
@@ -1737,8 +1817,8 @@ data:
     			return void 0;
     		}
     		if (progress.state === "failed") return `${progress.why}.`;
-    		this.unreadySince ??= session.world.now();
-    		const isLate = session.world.now() - this.unreadySince >= plan.readyTimeoutMs;
+    		this.unreadySince ??= session.elapsed();
+    		const isLate = session.elapsed() - this.unreadySince >= plan.readyTimeoutMs;
     		if (isLate) return `it is not ready after ${formatDuration(plan.readyTimeoutMs)}: ${progress.why}.`;
     		await this.waitFor(progress.why);
     		return void 0;
@@ -1781,7 +1861,11 @@ data:
     	const needed = [];
     	for (const rollout of plan.rollouts) {
     		const driver = driverFor(session, rollout);
-    		if (await needsCanary(session, rollout, driver)) needed.push({ rollout, driver });
+    		const { open } = recordOf(session, rollout);
+    		const live = await session.kube.get(rollout.target);
+    		if (live) await driver.prepare(live);
+    		if (open?.phase === "passed") await keepPassed(session, rollout, driver, open);
+    		else if (open || await needsCanary(session, rollout, driver, live)) needed.push({ rollout, driver });
     	}
     	const analyses = [];
     	for (const { rollout, driver } of needed) {
@@ -1801,16 +1885,22 @@ data:
     	ledger.rollouts[name] = record;
     	return record;
     }
-    async function needsCanary(session, rollout, driver) {
+    async function keepPassed(session, rollout, driver, open) {
+    	session.reporter.progress(rollout.name, "no canary: this version has passed already");
+    	const step = rollout.steps[open.step];
+    	if (step && open.pods) await driver.serve(open, step.size);
+    	await stopLoad(session, rollout);
+    	await stopFeeding(session, rollout, open);
+    }
+    async function needsCanary(session, rollout, driver, live) {
     	const record = recordOf(session, rollout);
-    	const skip = (why) => {
+    	const skip = async (why) => {
+    		const objection = await driver.objection();
+    		if (objection) throw new Verdict(`${rollout.name}: ${objection}. Commit a version that can start.`);
     		session.reporter.progress(rollout.name, `no canary: ${why}`);
     		return false;
     	};
-    	if (record.open) return record.open.phase !== "passed" || skip("this version has passed already");
-    	const live = await session.kube.get(rollout.target);
     	if (!live) return skip("this is the first install");
-    	await driver.prepare(live);
     	const applied = driver.appliedVersion(live);
     	if (applied === rollout.version) return skip("this version is the one that runs");
     	if (record.promoted === rollout.version) return skip("this is a return to the last promoted version");
@@ -1857,10 +1947,6 @@ data:
     	refuseRejected(session);
     }
     async function pass(session, analyses) {
-    	for (const { plan: rollout, open } of analyses) {
-    		await stopLoad(session, rollout);
-    		await stopFeeding(session, rollout, open);
-    	}
     	await session.checkpoint();
     	const events = analyses.map(({ plan: rollout, open }) => {
     		const how = session.commits.promotionOf(rollout)?.full ? "is promoted in full, by hand" : "has passed every step";
@@ -1872,19 +1958,32 @@ data:
     			event,
     			checksum: open.candidate
     		});
-    		return { rollout, event };
+    		return { rollout, open, event };
     	});
     	await session.save();
     	for (const { rollout, event } of events) {
     		await session.reporter.event("RolloutPassed", event);
     		await notify(session, rollout, "Succeeded", event);
     	}
+    	for (const { rollout, open } of events) {
+    		await stopLoad(session, rollout);
+    		await stopFeeding(session, rollout, open);
+    	}
     }
 
     // lib/runner/session.ts
     var Session = class {
-    	constructor(runner, store) {
-    		this.store = store;
+    	world;
+    	plan;
+    	job;
+    	reporter;
+    	commits;
+    	store;
+    	kube;
+    	isStandingDown = false;
+    	watch;
+    	constructor(runner) {
+    		this.store = runner.store;
     		this.world = runner.world;
     		this.plan = runner.plan;
     		this.job = runner.job;
@@ -1892,19 +1991,16 @@ data:
     		this.commits = runner.commits;
     		this.kube = new Kube(this.world, () => this.keepLock());
     	}
-    	store;
-    	world;
-    	plan;
-    	job;
-    	reporter;
-    	commits;
-    	kube;
-    	isStandingDown = false;
     	get ledger() {
     		return this.store.ledger;
     	}
     	timestamp() {
     		return new Date(this.world.now()).toISOString();
+    	}
+    	elapsed() {
+    		const { at: at2 = this.world.now(), ms = 0 } = this.watch ?? {};
+    		this.watch = { at: this.world.now(), ms: ms + Math.min(this.world.now() - at2, 5 * this.world.pollMs) };
+    		return this.watch.ms;
     	}
     	save() {
     		return this.store.save();
@@ -1923,10 +2019,10 @@ data:
     		await this.checkpoint();
     	}
     	async until(subject, look, timeoutMs = Infinity) {
-    		const deadline = this.world.now() + timeoutMs;
+    		const deadline = this.elapsed() + timeoutMs;
     		for (; ; ) {
     			const progress = await look();
-    			if (progress.state !== "waiting" || this.world.now() >= deadline) return progress;
+    			if (progress.state !== "waiting" || this.elapsed() >= deadline) return progress;
     			this.reporter.progress(subject, `waiting: ${progress.why}`);
     			await this.pause();
     		}
@@ -1939,15 +2035,17 @@ data:
     		}
     	}
     	async remove(ref, uid, timeoutMs) {
-    		await this.kube.delete(ref, uid);
     		const look = async () => {
     			const live = await this.kube.get(ref);
-    			return live && (uid === void 0 || live.metadata.uid === uid) ? waiting("it is being deleted") : DONE;
+    			if (!live || uid !== void 0 && live.metadata.uid !== uid) return DONE;
+    			if (!live.metadata.deletionTimestamp) await this.kube.delete(ref, uid);
+    			return waiting("it is being deleted");
     		};
     		await this.until(describeRef(ref), look, timeoutMs);
     	}
     	async keepLock() {
     		if (this.world.isStopping()) throw new Stopped();
+    		this.elapsed();
     		await this.store.renew();
     	}
     };
@@ -2068,7 +2166,8 @@ data:
     			plan,
     			job,
     			reporter: new Reporter(world, job),
-    			commits: new CommitWatch(world, plan)
+    			commits: new CommitWatch(world, plan),
+    			store: new LedgerStore(world, ledgerRef(plan))
     		};
     		const ending = await reachVerdict(runner);
     		await signalEnd(runner);
@@ -2098,6 +2197,7 @@ data:
     	}
     }
     async function gate(session) {
+    	await session.checkpoint();
     	try {
     		await withdrawRollouts(session, "left open");
     		await settleJob(session);
@@ -2107,13 +2207,24 @@ data:
     		await runRollouts(session);
     		markReleased(session);
     	} catch (error) {
-    		if (error instanceof Superseded) {
-    			session.isStandingDown = true;
-    			await session.reporter.event("Superseded", "A newer commit has another gate, so this one stands down.");
-    			if (await withdrawRollouts(session, "superseded")) await closeWithdrawn(session);
-    		}
+    		if (error instanceof Superseded) await standDown(session);
+    		else if (error instanceof Verdict) await abandonRollouts(session);
     		throw error;
     	}
+    }
+    async function abandonRollouts(session) {
+    	const { rollouts, tasks } = session.ledger;
+    	const going = Object.keys(rollouts).filter(
+    		(name) => (rollouts[name]?.open?.phase ?? "rolling-back") !== "rolling-back"
+    	);
+    	if (going.length === 0 || going.some((name) => tasks[`rollout/${name}`]?.failed?.id.startsWith("stop/"))) return;
+    	session.isStandingDown = true;
+    	if (await withdrawRollouts(session, "rejected")) await closeWithdrawn(session);
+    }
+    async function standDown(session) {
+    	session.isStandingDown = true;
+    	await session.reporter.event("Superseded", "A newer commit has another gate, so this one stands down.");
+    	if (await withdrawRollouts(session, "superseded")) await closeWithdrawn(session);
     }
     async function finish(session) {
     	await finishRollouts(session);
@@ -2128,12 +2239,13 @@ data:
     	for (const step of session.plan.steps) await runStep(step);
     }
     async function holdingLock(runner, work) {
-    	const store = await LedgerStore.acquire(runner.world, ledgerRef(runner.plan), async () => {
+    	const { store } = runner;
+    	await store.acquire(async () => {
     		await idle(runner.world);
-    		if (!await runner.commits.isCurrent()) throw new Superseded();
+    		if (!await runner.commits.isCurrent() && !hasOpenRollout(runner, await store.peek())) throw new Superseded();
     	});
     	try {
-    		await work(new Session(runner, store));
+    		await work(new Session(runner));
     	} catch (error) {
     		if (!(error instanceof LockLost)) await store.release().catch(() => {
     		});
@@ -2141,12 +2253,21 @@ data:
     	}
     	await store.release();
     }
-    async function awaitTurn({ world, plan, commits, reporter }) {
+    async function awaitTurn(runner) {
+    	const { world, plan, commits, reporter, store } = runner;
     	while (!await commits.isCurrent()) {
+    		if (hasOpenRollout(runner, await store.peek())) {
+    			await holdingLock(runner, async (session) => {
+    				if (hasOpenRollout(runner, session.ledger) && !await commits.isCurrent()) await standDown(session);
+    			});
+    		}
     		const why = "names another gate Job: this commit is superseded, or Flux has not applied flux/ for it yet";
     		reporter.progress(describeRef(plan.kustomization), why);
     		await idle(world);
     	}
+    }
+    function hasOpenRollout({ job }, ledger) {
+    	return Object.values(ledger?.rollouts ?? {}).some(({ open }) => open?.gate === job.metadata.uid);
     }
     async function awaitRelease({ world, plan, reporter }) {
     	const kube = new Kube(world);

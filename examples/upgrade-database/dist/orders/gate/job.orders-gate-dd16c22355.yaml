@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-7d3a372189
+  name: orders-gate-dd16c22355
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-7d3a372189
+              value: orders-gate-dd16c22355
           resources:
             requests:
               cpu: 20m
@@ -83,7 +83,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-25ae918ff7
+            name: orders-gate-runner-9cb3346d1f
         - name: plan
           configMap:
             name: orders-gate-plan-cb6a7fa51c

@@ -5,9 +5,9 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
-    cdk8s-rollouts/role: finish
-  name: orders-finish-8162179d8b
-  namespace: orders
+    cdk8s-rollouts/role: gate
+  name: platform-gate-d16554355e
+  namespace: knative-operator
 spec:
   backoffLimit: 10
   podFailurePolicy:
@@ -33,12 +33,12 @@ spec:
       annotations:
         linkerd.io/inject: disabled
       labels:
-        cdk8s-rollouts/role: finish
+        cdk8s-rollouts/role: gate
         kuma.io/sidecar-injection: disabled
         sidecar.istio.io/inject: "false"
     spec:
       restartPolicy: Never
-      serviceAccountName: orders-finish
+      serviceAccountName: platform-gate
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-finish-8162179d8b
+              value: platform-gate-d16554355e
           resources:
             requests:
               cpu: 20m
@@ -83,7 +83,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-finish-runner-25ae918ff7
+            name: platform-gate-runner-9cb3346d1f
         - name: plan
           configMap:
-            name: orders-finish-plan-740736d5d5
+            name: platform-gate-plan-2ba6ef6568

@@ -4,5 +4,5 @@ kind: Lease
 metadata:
   labels:
     cdk8s-rollouts/signal: gate
-  name: platform-gate-0d9cab6829
-  namespace: knative-operator
+  name: orders-gate-dd16c22355
+  namespace: orders

@@ -5,9 +5,9 @@ metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
-    cdk8s-rollouts/role: gate
-  name: platform-gate-0d9cab6829
-  namespace: knative-operator
+    cdk8s-rollouts/role: finish
+  name: orders-finish-b03e15ee30
+  namespace: orders
 spec:
   backoffLimit: 10
   podFailurePolicy:
@@ -33,12 +33,12 @@ spec:
       annotations:
         linkerd.io/inject: disabled
       labels:
-        cdk8s-rollouts/role: gate
+        cdk8s-rollouts/role: finish
         kuma.io/sidecar-injection: disabled
         sidecar.istio.io/inject: "false"
     spec:
       restartPolicy: Never
-      serviceAccountName: platform-gate
+      serviceAccountName: orders-finish
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-0d9cab6829
+              value: orders-finish-b03e15ee30
           resources:
             requests:
               cpu: 20m
@@ -83,7 +83,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: platform-gate-runner-25ae918ff7
+            name: orders-finish-runner-9cb3346d1f
         - name: plan
           configMap:
-            name: platform-gate-plan-2ba6ef6568
+            name: orders-finish-plan-740736d5d5

@@ -3,6 +3,6 @@ apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
   labels:
-    cdk8s-rollouts/signal: finish
-  name: orders-finish-8162179d8b
-  namespace: orders
+    cdk8s-rollouts/signal: gate
+  name: platform-gate-d16554355e
+  namespace: knative-operator
