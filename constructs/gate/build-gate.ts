@@ -3,7 +3,7 @@ import { CURRENT_GATE, describeRef, ledgerRef, PROMOTIONS, taskJobRef } from '..
 import type { Condition, Plan, Stage } from '../../lib/delivery/plan';
 import { candidateOf, type RolloutPlan } from '../../lib/delivery/rollout-plan';
 import { refTo } from '../../lib/gate/object-ref';
-import { flaggerTargetIn, promotionOf, readinessOf } from '../../lib/gate/released';
+import { flaggerTargetIn, hiddenBySignal, promotionOf, readinessOf } from '../../lib/gate/released';
 import { runnerObjects } from '../../lib/gate/runner-objects';
 import { compareText } from '../../lib/manifest/names';
 import { ensureMap, type KubeObject, typeOf } from '../../lib/manifest/object';
@@ -110,6 +110,7 @@ function addRunner(
     ...{ stage, chart: chart.name, namespace: gate.namespace },
     ...{ kustomization: refTo(kustomizations.gate, gate.app.index), release: kustomizations.release.metadata.name },
     ...{ released, steps: gate.steps[stage], rollouts },
+    watched: stage === 'finish' ? hiddenBySignal(gate.release, gate.app.index) : undefined,
   };
   const pod = runnerPod(chart.runner, (cause) => {
     const fix = 'See that the parent of each path exists in the Job.';

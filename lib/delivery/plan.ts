@@ -129,6 +129,8 @@ export interface Plan {
    * To the gate Job they show a return to what production already runs.
    */
   readonly released: readonly Condition[];
+  /** For the finish Job: the objects of the release whose failure Flux would not get to see behind the Job's Lease. */
+  readonly watched?: readonly ObjectRef[];
   readonly steps: readonly StepPlan[];
   readonly rollouts: readonly RolloutPlan[];
 }

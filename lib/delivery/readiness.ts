@@ -104,6 +104,18 @@ function conditionIsTrue(object: KubeObject, type: string): Progress {
   return waiting(status ? `${type} is ${status}${detail && ` (${detail})`}` : `it has no ${type} condition`);
 }
 
+/** Whether a Canary, a Knative Route or a HelmRelease fails the health check of a release. */
+export function failsInFlux(object: KubeObject): boolean {
+  if (object.kind === 'Canary') {
+    const [applied, promoted] = ['lastAppliedSpec', 'lastPromotedSpec'].map((key) => textAt(object, 'status', key));
+    return textAt(object, 'status', 'phase') === 'Failed' && (applied === undefined || applied !== promoted);
+  }
+  if (!isObserved(object)) return false;
+  return object.kind === 'Route'
+    ? conditionOf(object, 'Ready').status === 'False'
+    : conditionOf(object, 'Stalled').status === 'True';
+}
+
 /** How far a live object is from a condition. */
 export function progressOf(condition: Condition, object: KubeObject | undefined): Progress {
   if (!object) return waiting('it does not exist');

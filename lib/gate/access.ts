@@ -61,6 +61,7 @@ function* grants(plan: Plan, job: string): Iterable<Grant> {
   yield [{ apiVersion: 'v1', resource: 'events', namespace }, 'create'];
   if (plan.stage === 'gate') yield [plan.kustomization, 'get'];
   for (const { target } of plan.released) yield [target, 'get'];
+  for (const target of plan.watched ?? []) yield [target, 'get'];
 
   // Every gate may have to wait for a task of an earlier commit, but only one with Jobs of its own may create any.
   const tasks = tasksOf(plan);

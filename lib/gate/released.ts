@@ -1,5 +1,6 @@
-import { VERSION } from '../delivery/conventions';
-import type { Condition } from '../delivery/plan';
+import { describeRef, VERSION } from '../delivery/conventions';
+import type { Condition, ObjectRef } from '../delivery/plan';
+import { compareText } from '../manifest/names';
 import { ensureMap, type KubeObject, mapAt, textAt, typeOf } from '../manifest/object';
 import type { ObjectIndex } from '../manifest/object-index';
 import { versionHash } from './config';
@@ -13,6 +14,15 @@ const AWAITED_TYPES = new Set([
   'serving.knative.dev/Route',
   'helm.toolkit.fluxcd.io/HelmRelease',
 ]);
+
+/** Flux checks a release in the order of its apply, and stops at the first failure. These come after a Lease. */
+const CHECKED_LATE = new Set(['flagger.app/Canary', 'helm.toolkit.fluxcd.io/HelmRelease', 'serving.knative.dev/Route']);
+
+/** The objects of a release whose failure the Lease of a running finish Job would hide. */
+export function hiddenBySignal(objects: Iterable<KubeObject>, index: ObjectIndex): ObjectRef[] | undefined {
+  const refs = [...objects].flatMap((object) => (CHECKED_LATE.has(typeOf(object)) ? refTo(object, index) : []));
+  return refs.length > 0 ? refs.sort((a, b) => compareText(describeRef(a), describeRef(b))) : undefined;
+}
 
 /** Puts a version on a workload's pod template, so that the cluster shows which one runs. */
 export function stampVersion(workload: KubeObject, version: string): void {

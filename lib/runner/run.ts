@@ -1,7 +1,7 @@
 import { describeRef, ENDED, jobRef, ledgerRef, signalRef } from '../delivery/conventions';
 import type { Ledger } from '../delivery/ledger';
 import type { Plan, StepPlan } from '../delivery/plan';
-import { progressOf } from '../delivery/readiness';
+import { failsInFlux, progressOf } from '../delivery/readiness';
 import { CommitWatch } from './commit-watch';
 import { LockLost, Stopped, Superseded, Verdict } from './endings';
 import { settleJob } from './job-task';
@@ -34,7 +34,7 @@ export async function run(world: World, plan: Plan): Promise<Ending> {
       store: new LedgerStore(world, ledgerRef(plan)),
     };
     const ending = await reachVerdict(runner);
-    await signalEnd(runner);
+    await signal(runner, true);
     return ending;
   } catch (error) {
     if (error instanceof Stopped) return { outcome: 'stopped' };
@@ -152,11 +152,20 @@ function hasOpenRollout({ job }: Runner, ledger: Ledger | undefined): boolean {
 }
 
 /** It has no deadline and no verdict: Flux shows a workload or a Canary that fails, and either may yet recover. */
-async function awaitRelease({ world, plan, reporter }: Runner): Promise<void> {
+async function awaitRelease(runner: Runner): Promise<void> {
+  const { world, plan, reporter } = runner;
   const kube = new Kube(world);
+  let isMarked: boolean | undefined;
   for (const condition of plan.released) {
     for (;;) {
       const progress = progressOf(condition, await kube.get(condition.target));
+      if (plan.watched) {
+        // An unmarked Lease would be all that Flux reports, so it is marked for as long as there is a failure to see.
+        const watched = await Promise.all(plan.watched.map((ref) => kube.get(ref)));
+        const isFailing = progress.state !== 'done' && watched.some((live) => live && failsInFlux(live));
+        if (isFailing !== isMarked) await signal(runner, isFailing);
+        isMarked = isFailing;
+      }
       if (progress.state === 'done') break;
       reporter.progress(describeRef(condition.target), `waiting: ${progress.why}`);
       await idle(world);
@@ -164,12 +173,12 @@ async function awaitRelease({ world, plan, reporter }: Runner): Promise<void> {
   }
 }
 
-/** Until this, the Lease beside the Job ends each of Flux's health checks at once, so a running Job holds no worker. */
-async function signalEnd({ world, plan }: Runner): Promise<void> {
+/** Until it is marked, the Lease beside the Job ends each of Flux's health checks at once, so a running Job holds no worker. */
+async function signal({ world, plan }: Runner, isMarked: boolean): Promise<void> {
   const ref = signalRef(plan.namespace, world.job);
   for (;;) {
     try {
-      await new Kube(world).patch(ref, { metadata: { annotations: { [ENDED]: 'true' } } });
+      await new Kube(world).patch(ref, { metadata: { annotations: { [ENDED]: isMarked ? 'true' : null } } });
       return;
     } catch (error) {
       // Flux applies it just after the Job.

@@ -105,6 +105,15 @@ test("a chart that depends on a Canary waits until this very release is promoted
   });
   expect([await cluster.applied(), await cluster.applied('front')]).toEqual(['2', '1']);
 
+  // The Lease says "running", which alerts leave out, so it must not stand in front of a rollback.
+  const reports = async (phase, kind) => {
+    const status = { phase, lastAppliedSpec: 'new', lastPromotedSpec: 'old' };
+    await kube.patchStatus(ref('flagger.app/v1beta1/Canary', 'api', namespace), status);
+    await eventually(async () => expect((await flux.status('shop')).message).toContain(`stalled resources: [${kind}/`));
+  };
+  await reports('Failed', 'Canary');
+  await reports('Progressing', 'Lease');
+
   await promote();
   await cluster.released('front');
   expect(await cluster.applied('front')).toBe('2');

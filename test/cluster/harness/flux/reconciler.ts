@@ -140,7 +140,8 @@ export class Reconciler {
       const open = states.filter(({ state }) => state !== 'Current');
       if (open.length === 0) return;
 
-      const failed = open.filter(({ state }) => state === 'Failed');
+      // Flux looks at one object after another, and stops at the first that has failed.
+      const failed = open.filter(({ state }) => state === 'Failed').slice(0, 1);
       const fault = (why: string, list: typeof open): NotReady =>
         new NotReady('HealthCheckFailed', `${why}: [${list.map(({ text }) => text).join(', ')}]`);
       if (failed.length > 0) throw fault('failed early due to stalled resources', failed);
