@@ -181,7 +181,7 @@ scenario(
     const { status } = await repository.get(KNATIVE_SERVICE, 'web');
     expect(status.traffic).toMatchObject([{ revisionName: 'web-00003', percent: 100, tag: 'stable' }]);
     const { spec } = await repository.get(REVISION, 'web-00003');
-    expect(spec.containers[0].env[0].valueFrom.configMapKeyRef.name).toBe('settings');
+    expect(spec.containers[0].env[0].valueFrom.configMapKeyRef.name).toBe('shop-settings');
     expect(await kube.list(REVISION, { namespace })).toHaveLength(3);
   },
 );
