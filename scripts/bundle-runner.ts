@@ -13,6 +13,7 @@ const { outputFiles } = buildSync({
 
 const code = (outputFiles[0]?.text ?? '')
   .replace(/^ +\/\*\*[\s\S]*?\*\/\n/gm, '')
+  .replace(/^\/\/ lib\/.*\n/gm, '')
   .replace(/^(?: {2})+/gm, (indent) => '\t'.repeat(indent.length / 2));
 writeFileSync(
   'build/runner.js',
