@@ -1,0 +1,28 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+/** A clock that jumps to the next timer as soon as nothing else can run. */
+export class Clock {
+  now = Date.UTC(2030, 0, 1);
+  private readonly timers: { at: number; fire: () => void }[] = [];
+
+  after(ms: number, fire: () => void) {
+    const at = this.now + Math.max(0, ms);
+    this.timers.splice(this.timers.findLastIndex((timer) => timer.at <= at) + 1, 0, { at, fire });
+  }
+
+  sleep(ms: number) {
+    return new Promise<void>((resolve) => this.after(ms, resolve));
+  }
+
+  /** Gives whether `isDone` came true within the limit. */
+  async runUntil(isDone: () => boolean, limitMs: number) {
+    for (const end = this.now + limitMs; !isDone(); await nextTurn()) {
+      const timer = this.timers[0];
+      if (!timer || timer.at > end) return false;
+      this.timers.shift();
+      this.now = timer.at;
+      timer.fire();
+    }
+    return true;
+  }
+}

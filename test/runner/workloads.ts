@@ -1,0 +1,20 @@
+import { ApiObject } from 'cdk8s';
+
+export const container = (command: string, tag = '1') => ({
+  image: `ghcr.io/acme/tool:${tag}`,
+  command: command.split(' '),
+});
+
+/** What a trace holds of tasks that ran one after the other. */
+export const ran = (...commands: string[]) => commands.flatMap((command) => [`start ${command}`, `end ${command}`]);
+
+export function deployment(chart, name: string, version: number, replicas: number) {
+  const labels = { app: name };
+  const containers = [{ name, image: `ghcr.io/acme/${name}:${version}`, ports: [{ containerPort: 8080 }] }];
+  return new ApiObject(chart, name, {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name },
+    spec: { replicas, selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers } } },
+  });
+}
