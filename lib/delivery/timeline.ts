@@ -84,6 +84,16 @@ export function rolloutTimeline(plan: RolloutPlan, stable: Range): Timeline {
   };
 }
 
+/** The rollouts of one gate pass together, so the rounds of each go on until the slowest is through. */
+export function sideBySide(own: Timeline, all: readonly Timeline[]): Timeline {
+  const latest = Math.max(...all.map(({ rollbackMs }) => rollbackMs?.latest ?? 0));
+  return {
+    ...own,
+    promotionMs: Math.max(...all.map(({ promotionMs }) => promotionMs)),
+    rollbackMs: own.rollbackMs && { ...own.rollbackMs, latest },
+  };
+}
+
 /** The ledger's entry in a cluster that has walked an upgrade to its end, as the runner of a later plan finds it. */
 export function ledgerAt(walked: UpgradePlan, later: UpgradePlan): UpgradeRecord {
   const listed = walked.versions.map(({ version }) => version);

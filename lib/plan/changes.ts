@@ -42,7 +42,7 @@ export function changesBetween(base: Snapshot, now: Snapshot): Change[] {
       object,
       before,
       fields,
-      isMachinery: isMachinery || (found.length > 0 && fields.length === 0),
+      isMachinery: isMachinery || (action === 'update' && found.length > 0 && fields.length === 0),
     });
   };
 
@@ -78,8 +78,9 @@ function stemOf(object: KubeObject): string | undefined {
     : undefined;
 }
 
-/** A mark that synth works out. The version is shown only where nothing else says why pods restart. */
+/** A mark or a name that synth works out. The version is shown only where nothing else says why pods restart. */
 function isDerived({ field }: Difference, all: readonly Difference[]): boolean {
+  if (field.join('.') === 'metadata.name') return true;
   if (field.at(-1) === VERSION) return all.some((other) => other.field !== field && other.field[1] === 'template');
   return field.at(-1) === CURRENT_GATE || field.at(-1) === PROMOTIONS;
 }

@@ -1,5 +1,5 @@
 import type { Timeline } from '../delivery/timeline';
-import type { KubeObject } from '../manifest/object';
+import { describe, type KubeObject } from '../manifest/object';
 
 /** In the order in which they happen within one Kustomization. Scripts match on these words, so none can change. */
 export const KINDS = [
@@ -52,6 +52,11 @@ export interface Consequence {
 
 export function nameOf({ kind, metadata }: KubeObject): ObjectName {
   return { kind, namespace: metadata.namespace, name: metadata.name };
+}
+
+/** As `describe`, but tells Knative's Service from the core one. */
+export function workloadTitle(object: KubeObject): string {
+  return `${object.apiVersion.startsWith('serving.knative.dev/') ? 'Knative ' : ''}${describe(object)}`;
 }
 
 /** `a, b and c`, or the first few and how many more. */

@@ -11,13 +11,13 @@ import {
 } from '../delivery/plan';
 import { versionOf } from '../delivery/readiness';
 import type { RolloutPlan } from '../delivery/rollout-plan';
-import { rolloutTimeline } from '../delivery/timeline';
+import { exactly, rolloutTimeline, sideBySide, type Timeline } from '../delivery/timeline';
 import { hopTitle, pathBetween, tasksOfHop } from '../delivery/version-path';
 import { scalingOf } from '../gate/canary-objects';
 import { at, formatPath, type Json, type KubeObject, listAt, textAt, typeOf } from '../manifest/object';
 import type { Snapshot } from '../rules/rule';
 import { formerOwner, keepsPods, rolloutOf } from './commits';
-import { type Consequence, listed, nameOf, type PlannedTask } from './consequence';
+import { type Consequence, listed, nameOf, type PlannedTask, workloadTitle } from './consequence';
 import { newImages } from './images';
 import { knativeHopsFrom, sameStep } from './steps';
 
@@ -136,7 +136,7 @@ function* canary(
   const { name, tasks } = rollout;
   const [before, target] = [find(base, rollout.target), find(now, rollout.target)];
   if (!before || !target) return;
-  const [object, what] = [nameOf(target), describeRef(rollout.target)];
+  const [object, what] = [nameOf(target), workloadTitle(target)];
 
   if (starting.includes(rollout)) {
     const others = starting.filter((other) => other !== rollout).map((other) => other.name);
@@ -149,8 +149,10 @@ function* canary(
       tasks: [...tasks.smoke, ...tasks.start, ...tasks.load, ...tasks.stop].map((task) =>
         planned(taskLabel(name, task), task, plan, now),
       ),
-      // The release is held, so the stable pods are as many as the base has.
-      timeline: rolloutTimeline(rollout, scalingOf(before, base.index)),
+      timeline: sideBySide(
+        timelineOf(rollout, base),
+        starting.map((one) => timelineOf(one, base)),
+      ),
     };
     return;
   }
@@ -173,6 +175,12 @@ function* canary(
       object,
     };
   }
+}
+
+/** The release is held, so the stable pods are as many as the base has. */
+function timelineOf(rollout: RolloutPlan, base: Snapshot): Timeline {
+  const stable = find(base, rollout.target);
+  return rolloutTimeline(rollout, stable ? scalingOf(stable, base.index) : exactly(0));
 }
 
 const SETTINGS = ['steps', 'intervalMs', 'threshold', 'readyTimeoutMs', 'metrics', 'hooks', 'tasks'] as const;

@@ -113,8 +113,7 @@ export function timelineTable({ asks, steps }: Timeline): string[][] {
     span(step.atMs),
     asks === 'pods' ? counted(step.asked, 'pod') : `${step.asked}%`,
     `${barOf(step.share)} ${rangeOf(step.share)}%`,
-    rangeOf(step.canaryPods),
-    rangeOf(step.stablePods),
+    [step.canaryPods, step.stablePods].flatMap((pods) => rangeOf(pods) || []).join(' beside '),
     `${step.rounds}`,
     step.note ?? '',
   ]);
@@ -124,7 +123,6 @@ export function timelineTable({ asks, steps }: Timeline): string[][] {
     'asked',
     asks === 'pods' ? 'share of pods' : 'reached',
     'canary pods',
-    'stable pods',
     'rounds',
     'note',
   ];

@@ -10,7 +10,7 @@ import { trackersOf } from '../rules/flagger/ownership';
 import type { HistoryContext } from '../rules/history/history-rule';
 import { storedRevision } from '../rules/history/knative';
 import { changesPods, counterpart, rolloutOf } from './commits';
-import { type Consequence, listed, nameOf } from './consequence';
+import { type Consequence, listed, nameOf, workloadTitle } from './consequence';
 import { newImages } from './images';
 import { startOf } from './runner-effects';
 
@@ -30,7 +30,7 @@ export function* workloadEffects(
 
 function* effectsOf(object: KubeObject, before: KubeObject, context: HistoryContext): Iterable<Consequence> {
   const { base, index, cluster } = context;
-  const [type, what, images] = [typeOf(object), describe(object), newImages(before, object)];
+  const [type, what, images] = [typeOf(object), workloadTitle(object), newImages(before, object)];
   const isPodOwner = POD_OWNERS.includes(type);
   const isNew = isPodOwner
     ? changesPods(before, object)
@@ -114,7 +114,7 @@ function flaggerRelease(
   why: string,
   { index, cluster }: HistoryContext,
 ): Consequence {
-  const what = `${describe(target)}${why}`;
+  const what = `${workloadTitle(target)}${why}`;
   if (at(canary, 'spec', 'suspend') === true)
     return { kind: 'keeps-pods', text: `changes ${what}, which waits while ${describe(canary)} is suspended` };
 
