@@ -1,7 +1,7 @@
 import type { Timeline } from '../delivery/timeline';
 import type { Consequence, Kind } from './consequence';
 import type { Stage } from './forecast';
-import { ALARMING, cut, printable, stageName, tally } from './wording';
+import { ALARMING, cut, printable, stageName, tally, titleOf } from './wording';
 
 /** GitHub draws no graph with more edges than 500, and no one reads one long before that. */
 const MAX_NODES = 60;
@@ -9,9 +9,32 @@ const MAX_NODES = 60;
 const IN_TURN: readonly Kind[] = ['job', 'upgrade', 'refused'];
 const MINOR: readonly Kind[] = ['creates', 'updates', 'leaves', 'runner', 'keeps-pods'];
 
-/** Mermaid reads `#NN;` as a character, and only what is listed here as itself. */
-function quoted(text: string): string {
-  return `"${cut(printable(text), 120).replace(/[^\p{L}\p{N} ,./→–%…-]/gu, (character) => `#${character.codePointAt(0)};`)}"`;
+const SETTINGS = '%%{init: {"flowchart": {"wrappingWidth": 320, "nodeSpacing": 20, "rankSpacing": 30}}}%%';
+
+/** In a node, these stand for the whole sentence about an object. */
+const VERBS: Partial<Record<Kind, string>> = {
+  canary: 'canary of',
+  promotes: 'promotes',
+  restarts: 'restarts',
+  revision: 'new revision of',
+  traffic: 'shifts traffic of',
+  helm: 'upgrades',
+  prunes: 'deletes',
+  recreates: 're-creates',
+  immutable: 'fails on',
+  adopts: 'takes over',
+};
+
+/** A label of some lines. Mermaid reads `#NN;` as a character, and only what is listed here as itself. */
+function quoted(...lines: readonly string[]): string {
+  const escaped = (line: string): string =>
+    cut(printable(line), 90).replace(/[^\p{L}\p{N} ,./→–%…-]/gu, (character) => `#${character.codePointAt(0)};`);
+  return `"${lines.filter(Boolean).map(escaped).join('<br>')}"`;
+}
+
+function labelOf({ kind, text, object, timeline }: Consequence): string {
+  const verb = VERBS[kind];
+  return quoted(verb && object ? `${verb} ${titleOf(object)}` : text, timeline ? stepsOf(timeline) : '');
 }
 
 function stepsOf({ asks, steps }: Timeline): string {
@@ -32,12 +55,11 @@ export function renderGraph(stages: readonly Stage[]): string | undefined {
     const [id, name] = [`s${position}`, stageName(stage.kustomization)];
     const own = major[position] ?? [];
     const body =
-      isDetailed && own.length > 0
-        ? subgraph(id, name, own)
-        : [`${id}[${quoted([name, tally([stage]).join(', ')].filter(Boolean).join(': '))}]`];
+      isDetailed && own.length > 0 ? subgraph(id, name, own) : [`${id}[${quoted(name, tally([stage]).join(', '))}]`];
     return [...body, ...stage.waitsFor.map((earlier) => `${ids.get(earlier)} --> ${id}`)];
   });
   return [
+    SETTINGS,
     'flowchart TB',
     ...[...lines, 'classDef alarm stroke:#d1242f,stroke-width:3px'].map((line) => `  ${line}`),
   ].join('\n');
@@ -47,14 +69,14 @@ function subgraph(id: string, name: string, consequences: readonly Consequence[]
   const lines: string[] = [];
   let [earlier, group]: [string[], string[]] = [[], []];
   let last: string | undefined;
-  for (const [position, { kind, text, tasks, timeline }] of consequences.entries()) {
+  for (const [position, consequence] of consequences.entries()) {
+    const { kind, tasks } = consequence;
     const node = `${id}n${position}`;
     const phase = IN_TURN.includes(kind) && (tasks || kind !== 'job') ? node : kind === 'canary' ? kind : 'apply';
     if (phase !== last) [earlier, group, last] = [group, [], phase];
     group.push(node);
-    const label = timeline ? `${cut(text.replace(/; it passes .*/, ''), 90)}: ${stepsOf(timeline)}` : text;
     lines.push(
-      `${node}[${quoted(label)}]${ALARMING.includes(kind) ? ':::alarm' : ''}`,
+      `${node}[${labelOf(consequence)}]${ALARMING.includes(kind) ? ':::alarm' : ''}`,
       ...earlier.map((from) => `${from} --> ${node}`),
     );
   }
