@@ -15,6 +15,7 @@ import { analysisOf, replica } from './scenarios/workloads';
 
 const start = useStandIns();
 
+const SEVERAL_COMMITS = { timeout: 600_000 };
 const PODS = 6;
 /** The default rolling update takes a quarter of the pods away, rounded down. */
 const BOUND = PODS - Math.floor(PODS / 4);
@@ -73,57 +74,63 @@ function repositoryOf({ delivery }: Environment) {
 test.each([
   ['with an HPA', true],
   ['with no HPA', false],
-])('a live Deployment %s is adopted and rolled out with no gap, and nothing is made anew', async (_, isAutoscaled) => {
-  const environment = await start();
-  const { kube, namespace } = environment.delivery;
-  const { commit, findingsFor } = repositoryOf(environment);
-  const live = () =>
-    Promise.all(objectsOf('1', isAutoscaled).map((one) => kube.get({ ...one, metadata: { name: 'web', namespace } })));
-  const podIds = async () =>
-    (await kube.list('v1/Pod', { namespace, labels: 'app=web' })).map(({ metadata }) => metadata.uid).sort();
-  const ours = (tag: string, hasRollout: boolean) => (chart: Chart) => {
-    const [target, shared] = objectsOf(tag, isAutoscaled).map((object) => declare(chart, object));
-    if (hasRollout)
-      new ReplicaRollout(chart, 'rollout', {
-        target,
-        service: shared,
-        steps: [14, 33],
-        analysis: analysisOf(environment),
-      });
-  };
+])(
+  'a live Deployment %s is adopted and rolled out with no gap, and nothing is made anew',
+  SEVERAL_COMMITS,
+  async (_, isAutoscaled) => {
+    const environment = await start();
+    const { kube, namespace } = environment.delivery;
+    const { commit, findingsFor } = repositoryOf(environment);
+    const live = () =>
+      Promise.all(
+        objectsOf('1', isAutoscaled).map((one) => kube.get({ ...one, metadata: { name: 'web', namespace } })),
+      );
+    const podIds = async () =>
+      (await kube.list('v1/Pod', { namespace, labels: 'app=web' })).map(({ metadata }) => metadata.uid).sort();
+    const ours = (tag: string, hasRollout: boolean) => (chart: Chart) => {
+      const [target, shared] = objectsOf(tag, isAutoscaled).map((object) => declare(chart, object));
+      if (hasRollout)
+        new ReplicaRollout(chart, 'rollout', {
+          target,
+          service: shared,
+          steps: [14, 33],
+          analysis: analysisOf(environment),
+        });
+    };
 
-  const loads = replica.watchLoad(environment);
-  await commit(objectsOf('1', isAutoscaled));
-  await eventually(() => expect(loads().at(-1)).toEqual({ 1: PODS }), PATIENCE);
-  const [since, ids, pods] = [loads().length - 1, (await live()).map(({ metadata }) => metadata.uid), await podIds()];
+    const loads = replica.watchLoad(environment);
+    await commit(objectsOf('1', isAutoscaled));
+    await eventually(() => expect(loads().at(-1)).toEqual({ 1: PODS }), PATIENCE);
+    const [since, ids, pods] = [loads().length - 1, (await live()).map(({ metadata }) => metadata.uid), await podIds()];
 
-  expect(await findingsFor([], ours('1', false))).toEqual(ids.map(() => 'history/moved-unprotected'));
-  expect(await commit(objectsOf('1', isAutoscaled, KEEP))).toEqual([]);
+    expect(await findingsFor([], ours('1', false))).toEqual(ids.map(() => 'history/moved-unprotected'));
+    expect(await commit(objectsOf('1', isAutoscaled, KEEP))).toEqual([]);
 
-  expect(await findingsFor([], ours('2', true))).toEqual(['history/moved-with-change']);
-  expect(await commit([], ours('1', isAutoscaled))).toEqual([]);
-  for (const { metadata } of await live()) {
-    expect(metadata.labels?.['kustomize.toolkit.fluxcd.io/name']).toBe('shop');
-    expect(metadata.annotations ?? {}).not.toHaveProperty(['kustomize.toolkit.fluxcd.io/prune']);
-  }
-  if (!isAutoscaled) {
-    expect(await podIds()).toEqual(pods);
-    expect(await commit([], ours('1', true))).toEqual([]);
-  }
+    expect(await findingsFor([], ours('2', true))).toEqual(['history/moved-with-change']);
+    expect(await commit([], ours('1', isAutoscaled))).toEqual([]);
+    for (const { metadata } of await live()) {
+      expect(metadata.labels?.['kustomize.toolkit.fluxcd.io/name']).toBe('shop');
+      expect(metadata.annotations ?? {}).not.toHaveProperty(['kustomize.toolkit.fluxcd.io/prune']);
+    }
+    if (!isAutoscaled) {
+      expect(await podIds()).toEqual(pods);
+      expect(await commit([], ours('1', true))).toEqual([]);
+    }
 
-  expect(await commit([], ours('2', true))).toEqual([]);
-  await eventually(() => expect(loads().at(-1)).toEqual({ 2: PODS }), PATIENCE);
+    expect(await commit([], ours('2', true))).toEqual([]);
+    await eventually(() => expect(loads().at(-1)).toEqual({ 2: PODS }), PATIENCE);
 
-  const seen = loads().slice(since);
-  expect(seen).toEqual(
-    expect.arrayContaining([
-      { 1: PODS, 2: 1 },
-      { 1: PODS, 2: 3 },
-    ]),
-  );
-  expect(Math.min(...seen.map(({ 1: old = 0, 2: next = 0 }) => old + next))).toBeGreaterThanOrEqual(BOUND);
-  expect((await live()).map(({ metadata }) => metadata.uid)).toEqual(ids);
-});
+    const seen = loads().slice(since);
+    expect(seen).toEqual(
+      expect.arrayContaining([
+        { 1: PODS, 2: 1 },
+        { 1: PODS, 2: 3 },
+      ]),
+    );
+    expect(Math.min(...seen.map(({ 1: old = 0, 2: next = 0 }) => old + next))).toBeGreaterThanOrEqual(BOUND);
+    expect((await live()).map(({ metadata }) => metadata.uid)).toEqual(ids);
+  },
+);
 
 test("the hand-over that the fix names lets 'replicas' leave Git, which without it leaves one pod", async () => {
   const { kube, namespace } = (await start()).delivery;
