@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parseDocument } from 'yaml';
 import { CliError } from '../cli/command';
 import { at, isMap, type Json } from '../manifest/object';
 import { decodeText } from '../manifest/text';
@@ -70,9 +69,24 @@ function readConfig(folder: string): Json {
       'Type a plain space there.',
     );
   }
+  const simple = simpleSettings(decoded.text);
+  if (simple) return simple;
+  const { parseDocument }: typeof import('yaml') = require('yaml');
   const document = parseDocument(decoded.text, { prettyErrors: false });
   const [error] = document.errors;
   if (!error) return document.toJS();
   const why = error.code === 'MULTIPLE_DOCS' ? 'It holds more than one document' : error.message;
   throw new CliError(`${CONFIG_FILE}:${lineAt(error.pos[0])}: ${why}.`, 'Mend the YAML there.');
+}
+
+/** Loading `yaml` would take as long as all else that the command does, and most of these files are two plain lines. */
+function simpleSettings(text: string): Json | undefined {
+  const lines = text.replace(/^imports:\n(?: {2}- \w[\w./@-]*(?:\n|$))+/m, '').split('\n');
+  const settings = new Map<string, string>();
+  for (const line of lines.filter((one) => one !== '' && !one.startsWith('#'))) {
+    const [, key, value] = /^(language|app|output): ([a-z](?:[\w ./=@-]*\w)?)$/.exec(line) ?? [];
+    if (!key || !value || settings.has(key) || /^(true|false|null)$/.test(value)) return undefined;
+    settings.set(key, value);
+  }
+  return Object.fromEntries(settings);
 }

@@ -70,10 +70,10 @@ function plannedParts({ jobs }: OutputChart, stage: Stage, live: Lookup): PartSt
     // The runner fails on such a ledger, and says why.
     if (plan.stage !== stage || 'unreadable' in ledger) return [];
     const job = live(nameOf(declared));
-    const hasPassed = job !== undefined && readiness(job).state === 'done';
+    const state = job ? readiness(job).state : 'waiting';
     return [
-      ...plan.steps.map((step) => stepStatus(step, ledger, hasFailed(job))),
-      ...(stage === 'gate' ? plan.rollouts.map((rollout) => rolloutStatus(rollout, ledger, hasPassed)) : []),
+      ...plan.steps.map((step) => stepStatus(step, ledger, state)),
+      ...(stage === 'gate' ? plan.rollouts.map((rollout) => rolloutStatus(rollout, ledger, state)) : []),
     ];
   });
 }
