@@ -61,8 +61,8 @@ function readConfig(folder: string): Json {
   if (!('text' in decoded)) throw new CliError(`${CONFIG_FILE}:${decoded.line}: ${decoded.message}`, decoded.fix);
 
   const lineAt = (offset: number): number => decoded.text.slice(0, offset).split('\n').length;
-  // YAML takes one for a letter, so a key beside it would be lost without a word.
-  const pasted = /^[ \u00a0]*(?:\w+:?)?\u00a0/m.exec(decoded.text);
+  // YAML and the shell take one for a letter, so a key beside it would be lost without a word.
+  const pasted = /^[^#\n]*\u00a0/m.exec(decoded.text);
   if (pasted) {
     throw new CliError(
       `${CONFIG_FILE}:${lineAt(pasted.index)}: This line holds a no-break space.`,
