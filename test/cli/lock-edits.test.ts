@@ -1,9 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { readLock } from '../../lib/lock';
 import { appProject } from './app';
+
+// Each test starts the command, and with it the app, up to ten times.
+vi.setConfig({ testTimeout: 300_000 });
 
 const WEB = 'ghcr.io/acme/web';
 const refused = (text: string) => ({ status: 2, stdout: '', stderr: expect.stringContaining(text) });
@@ -98,7 +101,7 @@ test('a promotion is for the candidate of that moment, a retried one too, and fo
   expect(run('promote', 'shop')).toMatchObject(refused('released already'));
   expect(run('promote', 'docs')).toMatchObject(refused('has no pause'));
 
-  rewrite(gated(9090));
+  rewrite(gated(3000));
   const before = written();
   expect(run('promote', 'shop', '--full')).toMatchObject(refused('no longer gives the candidate'));
   expect(written()).toEqual(before);
