@@ -226,7 +226,9 @@ test('metrics are read with credentials, a CA and a tenant, can wait for data, a
 });
 
 test("a chart's rollouts start after its release Job, and pass or roll back together", async () => {
-  const environment = await start();
+  // The revision that the rollback makes is held back, and must not keep the other two from their own rollback.
+  let isHeld = true;
+  const environment = await start({ ready: ({ metadata }) => !(isHeld && metadata.name.startsWith('web-00003')) });
   const { delivery, app } = environment;
   const { kube, namespace } = delivery;
   const define = (tag) => (chart: Chart) => {
@@ -257,10 +259,11 @@ test("a chart's rollouts start after its release Job, and pass or roll back toge
   expect((await history())[0]).toBe('migrate succeeded.');
   await runs(['1', '1', '1', '2', '2', '2']);
   app.behave((pod) => ({ errors: pod.metadata.name.startsWith('mail-canary') ? 50 : 0 }));
+  await runs(['1', '1', '1']);
+  isHeld = false;
   expect(await delivery.refused()).toMatch(/^rollout was rolled back: success rate/);
   expect(await history(/is rolled back/)).toHaveLength(3);
   expect(await history(/is rejected/)).toHaveLength(1);
-  await runs(['1', '1', '1']);
 
   app.behave(() => ({}));
   await delivery.commit(define('2'), { lock: [{ type: 'retry', name: 'shop/rollout' }] });

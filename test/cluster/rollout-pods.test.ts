@@ -31,6 +31,7 @@ test('the share follows an HPA from 4 pods to 12, which neither counts the canar
     new ApiObject(chart, 'scaler', {
       apiVersion: 'autoscaling/v2',
       kind: 'HorizontalPodAutoscaler',
+      metadata: { name: 'scaler' },
       spec: {
         scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' },
         ...{ minReplicas: 4, maxReplicas: 12 },

@@ -17,9 +17,9 @@ export interface Driver {
   /** Whether the target carries changes of a runner's that Flux has not replaced. */
   isAltered(live: KubeObject): boolean;
   /** What must be done to the target before any release, whether or not that gets a canary. */
-  prepare(live: KubeObject): Promise<void>;
+  prepare?(live: KubeObject): Promise<void>;
   /** For a release that gets no canary: why Flux must not apply it, if it must not. */
-  objection(): Promise<string | undefined>;
+  objection?(): Promise<string | undefined>;
   /** What a rollback will need, or `undefined` when nothing serves that a canary could protect. */
   snapshot(): Promise<OpenRollout['restore']>;
   /** Brings up the candidate where tests can reach it and users cannot. */
@@ -29,4 +29,6 @@ export interface Driver {
   subjects(open: OpenRollout): { readonly canary: Subject; readonly stable: Subject };
   /** Takes all load from the candidate, and puts the target back as it was. */
   withdraw(open: OpenRollout): Promise<void>;
+  /** Waits until a withdrawal is served. It is a call of its own, so that no sibling keeps its load meanwhile. */
+  settle?(open: OpenRollout): Promise<void>;
 }

@@ -29,8 +29,6 @@ export class KnativeDriver implements Driver {
     return at(live, 'metadata', 'annotations', CANDIDATE) !== undefined;
   }
 
-  async prepare(): Promise<void> {}
-
   /** Until the revision that a rollback made is ready, the latest ready one is the one that it took back. */
   async objection(): Promise<string | undefined> {
     const { target, readyTimeoutMs } = this.plan;
@@ -123,7 +121,12 @@ export class KnativeDriver implements Driver {
     if (!contains(at(live, 'spec', 'traffic'), traffic))
       await this.apply(appliedBy(live, FLUX_MANAGER) ?? open.restore.service, traffic, live);
     await this.apply(open.restore.service, traffic, live);
+  }
 
+  async settle({ restore }: OpenRollout): Promise<void> {
+    const { session, plan } = this;
+    if (!restore) return;
+    const traffic = this.stableOnly(restore.revision);
     const look = async (): Promise<Progress> => {
       const now = await session.kube.get(plan.target);
       if (!now) return DONE;

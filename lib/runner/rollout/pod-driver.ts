@@ -35,8 +35,6 @@ export class PodDriver implements Driver {
     });
   }
 
-  async objection(): Promise<undefined> {}
-
   async snapshot(): Promise<OpenRollout['restore']> {
     const live = await this.session.kube.get(this.plan.target);
     return this.plan.replaceStable ? { replicas: replicasOf(live) } : {};

@@ -62,6 +62,7 @@ export async function closeWithdrawn(session: Session): Promise<void> {
 
     if (open.feeding) await settleJob(session);
     await stopFeeding(session, rollout, open);
+    await driverFor(session, rollout).settle?.(open);
     record.open = undefined;
     const why = record.rejected.find(({ candidate }) => candidate === open.candidate)?.reason;
     const event = `${name}: candidate ${open.candidate} is rolled back.`;

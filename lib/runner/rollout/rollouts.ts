@@ -35,7 +35,7 @@ export async function runRollouts(session: Session): Promise<void> {
     const driver = driverFor(session, rollout);
     const { open } = recordOf(session, rollout);
     const live = await session.kube.get(rollout.target);
-    if (live) await driver.prepare(live);
+    if (live) await driver.prepare?.(live);
     if (open?.phase === 'passed') await keepPassed(session, rollout, driver, open);
     else if (open || (await needsCanary(session, rollout, driver, live))) needed.push({ rollout, driver });
   }
@@ -78,7 +78,7 @@ async function needsCanary(
 ): Promise<boolean> {
   const record = recordOf(session, rollout);
   const skip = async (why: string): Promise<false> => {
-    const objection = await driver.objection();
+    const objection = await driver.objection?.();
     if (objection) throw new Verdict(`${rollout.name}: ${objection}. Commit a version that can start.`);
     session.reporter.progress(rollout.name, `no canary: ${why}`);
     return false;

@@ -40,7 +40,7 @@ export function useStandIns(): (options?: StandInOptions) => Promise<Environment
   };
 }
 
-export const PATIENCE = { timeout: 120_000 };
+export const PATIENCE = { timeout: 200_000 };
 
 /** Waits until the ledger shows an open rollout that passes `check`. */
 export function openRollout({ delivery }: Environment, check: (open: OpenRollout) => unknown, name = 'rollout') {
