@@ -95,7 +95,14 @@ export function gateWaitsFor({ dependencies, options, settings }: ChartLayout): 
 /** Faults in the names of the charts' folders. */
 export function* folderFaults(layouts: Iterable<ChartLayout>): Iterable<SynthFinding> {
   const taken = new Map([['flux', 'the Flux Kustomizations']]);
-  for (const { chart, name } of layouts) {
+  for (const { chart, name, settings } of layouts) {
+    if (settings.namespace === 'flux-system' && Object.values(settings.names).includes('flux-system')) {
+      yield {
+        ...{ rule: 'synth/chart-name', severity: 'error', path: chart.node.path, prop: 'id', value: chart.node.id },
+        message: "Its Kustomization would replace the one that 'flux bootstrap' made, and prune Flux itself.",
+        fix: 'Give the chart another id.',
+      };
+    }
     const holder = taken.get(name);
     taken.set(name, holder ?? `the chart '${chart.node.path}'`);
     if (isDnsLabel(name) && !holder) continue;

@@ -73,12 +73,15 @@ describe('folders', () => {
     expect(inRelease(tree)).toEqual([]);
   });
 
-  test.each(['flux', 'Shop', '日本', 'x'.repeat(64)])('a chart called %s beside shop is refused', (id) => {
-    const { app } = shop();
-    new Chart(app, id);
+  test.each(['flux', 'flux-system', 'Shop', '日本', 'x'.repeat(64)])(
+    'a chart called %s beside shop is refused',
+    (id) => {
+      const { app } = shop();
+      new Chart(app, id);
 
-    expect(errorsOf(app)).toContainEqual(expect.objectContaining({ rule: 'synth/chart-name', path: id, prop: 'id' }));
-  });
+      expect(errorsOf(app)).toContainEqual(expect.objectContaining({ rule: 'synth/chart-name', path: id, prop: 'id' }));
+    },
+  );
 
   test("a chart whose Kustomization would be another chart's gate is refused", () => {
     const { app } = shop();
