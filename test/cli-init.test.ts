@@ -16,7 +16,10 @@ test('a new project synthesizes with no warning, passes its own test and checks 
   expect(rollouts(['init', '--no-install'], { cwd }).status).toBe(0);
 
   expect(rollouts(['synth'], { cwd })).toMatchObject({ status: 0, stderr: expect.not.stringContaining('warning') });
-  expect(spawnSync('npm', ['test'], { cwd, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: expect.stringContaining('pass 1') });
+  expect(spawnSync('npm', ['test'], { cwd, encoding: 'utf8' })).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('pass 1'),
+  });
   expect(JSON.parse(rollouts(['check', 'dist', '--format', 'json'], { cwd }).stdout).findings).toEqual([]);
   expect(`file:vendor/${readdirSync(join(cwd, 'vendor'))}`).toBe(manifestIn(cwd).dependencies['cdk8s-rollouts']);
 });

@@ -13,15 +13,22 @@ const pages = ['README.md', ...readdirSync(join(checkout, 'docs')).map((name) =>
   .map((page) => ({ page, text: readFileSync(join(checkout, page), 'utf8') }));
 
 const samples = pages.flatMap(({ page, text }) =>
-  [...text.matchAll(/^```ts\n([\s\S]*?)^```/gm)].map(([, code], position) => ({ name: `${page.replace(/\W/g, '-')}-${position + 1}`, code })),
+  [...text.matchAll(/^```ts\n([\s\S]*?)^```/gm)].map(([, code], position) => ({
+    name: `${page.replace(/\W/g, '-')}-${position + 1}`,
+    code,
+  })),
 );
 
 /** A sample with no imports may take these for granted. */
 function programOf(code: string) {
   if (/^import /m.test(code)) return code;
-  const used = (names: string[]) => names.filter((name) => new RegExp(`\\b${name}\\b`).test(`${code} GitOpsApp Chart`)).join(', ');
-  const app = /\bconst app\b/.test(code) ? '' : "const app = new GitOpsApp({ cluster: { prometheus: 'http://prometheus:9090' } });";
-  const chart = app && !/\bconst chart\b/.test(code) ? "const chart = new Chart(app, 'shop', { namespace: 'shop' });" : '';
+  const used = (names: string[]) =>
+    names.filter((name) => new RegExp(`\\b${name}\\b`).test(`${code} GitOpsApp Chart`)).join(', ');
+  const app = /\bconst app\b/.test(code)
+    ? ''
+    : "const app = new GitOpsApp({ cluster: { prometheus: 'http://prometheus:9090' } });";
+  const chart =
+    app && !/\bconst chart\b/.test(code) ? "const chart = new Chart(app, 'shop', { namespace: 'shop' });" : '';
   return `import { ${used(Object.keys(cdk8s))} } from 'cdk8s';
 import * as kplus from 'cdk8s-plus-34';
 import { ${used(Object.keys(ours))} } from 'cdk8s-rollouts';
@@ -42,13 +49,21 @@ test('every TypeScript sample compiles and synthesizes', { timeout: 300_000 }, (
 
   expect(samples.length).toBeGreaterThan(20);
   expect.soft(typeErrors(cwd)).toBe('');
-  const { status, stdout } = spawnSync(process.execPath, ['-e', runAll, ...samples.map(({ name }) => name)], { cwd, encoding: 'utf8' });
+  const { status, stdout } = spawnSync(process.execPath, ['-e', runAll, ...samples.map(({ name }) => name)], {
+    cwd,
+    encoding: 'utf8',
+  });
   expect({ status, stdout }).toEqual({ status: 0, stdout: '' });
 });
 
 test('every link between pages leads to a file, and to a heading of it', () => {
   const anchorsOf = (file: string) =>
-    [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+    [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
   const broken = pages.flatMap(({ page, text }) =>
     [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
       const file = path ? join(checkout, dirname(page), path) : join(checkout, page);

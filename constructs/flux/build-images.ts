@@ -66,6 +66,8 @@ export function imagesUnit(app: IConstruct, layout: AppLayout, automations: read
   const settings = settingsOf(flux, environment, IMAGES_FOLDER, `${flux.namePrefix ?? ''}image-automation`);
   const name = `${flux.namePrefix ?? ''}${environment ? `${environment}-` : ''}images`;
   const entries = automations.flatMap((automation) => automation.entries);
+  const unit = { path: IMAGES_FOLDER, kustomization: { object: imagesKustomization(settings), source: app }, entries };
+  if (options === false) return unit;
   for (const { object } of entries) {
     if (object.kind === 'ImagePolicy') ensureMap(object, 'metadata', 'labels')[UPDATED_BY] = name;
   }
@@ -91,15 +93,12 @@ export function imagesUnit(app: IConstruct, layout: AppLayout, automations: read
       },
     },
   };
-  return {
-    path: IMAGES_FOLDER,
-    kustomization: { object: imagesKustomization(settings), source: app },
-    entries: [...entries, { object: update, source: app }],
-  };
+  return { ...unit, entries: [...entries, { object: update, source: app }] };
 }
 
 /** Settings with which Flux could not commit, or would commit only a part. */
 export function* updateFaults({ flux, imageUpdates = {} }: AppLayout): Iterable<SynthFinding> {
+  if (imageUpdates === false) return;
   const fault = { rule: 'images/cannot-commit', severity: 'error', path: '' } as const;
   const { kind = 'GitRepository' } = flux.source ?? {};
   if (kind !== 'GitRepository' && !imageUpdates.source) {

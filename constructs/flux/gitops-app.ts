@@ -47,11 +47,12 @@ export interface GitOpsAppProps {
   readonly flux?: FluxOptions;
 
   /**
-   * How Flux commits new tags, if the app has an `ImageAutomation`.
+   * How Flux commits new tags, if the app has an `ImageAutomation`. `false` writes no ImageUpdateAutomation, for a
+   * cluster that has its own.
    *
    * @default - straight to the branch of `flux.source`
    */
-  readonly imageUpdates?: ImageUpdateOptions;
+  readonly imageUpdates?: ImageUpdateOptions | false;
 
   /**
    * The pod of every gate Job and finish Job. `configure` changes it for one chart.
@@ -79,7 +80,7 @@ const shape = {
   environment: dnsLabel.refine((name) => name !== 'flux', "a name other than 'flux'").optional(),
   cluster: clusterSchema.optional(),
   flux: fluxOptionsSchema.optional(),
-  imageUpdates: imageUpdateSchema.optional(),
+  imageUpdates: z.union([imageUpdateSchema, z.literal(false)]).optional(),
   runner: runnerOptionsSchema.optional(),
   outdir: text.optional(),
   resolvers: z

@@ -39,6 +39,13 @@ export interface ImageAutomationProps {
 
   readonly policy: ImagePolicy;
 
+  /**
+   * The name of the ImageRepository and the ImagePolicy. It has to differ between environments.
+   *
+   * @default - the app's `namePrefix`, its environment and the construct's path
+   */
+  readonly name?: string;
+
   /** @default - every tag counts */
   readonly filterTags?: TagFilter;
 
@@ -95,6 +102,7 @@ const schema = strict<ImageAutomationProps>({
     .refine((name) => parseImage(name)?.repository === name, "a repository with no tag, such as 'ghcr.io/acme/web'"),
   initialTag: z.string().refine((tag) => parseImage(`a:${tag}`)?.tag === tag, "a tag, such as '1.4.0'"),
   policy: policySchema as z.ZodType<ImagePolicy>,
+  name: objectName.optional(),
   filterTags: strict<TagFilter>({ pattern: text, extract: text.optional() }).optional(),
   digestReflectionPolicy: z.enum(['Never', 'IfNotPresent', 'Always']).optional(),
   interval: positiveSeconds.optional(),
@@ -120,7 +128,7 @@ export class ImageAutomation extends Construct {
     const usable = checks.every(Boolean) ? props : undefined;
 
     const declare = (kind: string, spec: object | undefined): ApiObject =>
-      declareUngated(this, { apiVersion: IMAGE_API, kind, spec });
+      declareUngated(this, { apiVersion: IMAGE_API, kind, spec }, usable?.name);
     this.imageRepository = declare('ImageRepository', usable && repositorySpec(usable));
     this.imagePolicy = declare('ImagePolicy', usable && policySpec(usable, this.imageRepository.name));
     if (!usable) return;

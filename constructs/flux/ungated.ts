@@ -13,14 +13,21 @@ import type { ImageUpdateOptions } from './image-update-options';
 export interface AppLayout {
   readonly environment?: string;
   readonly flux: FluxOptions;
-  readonly imageUpdates?: ImageUpdateOptions;
+  readonly imageUpdates?: ImageUpdateOptions | false;
 }
 
 /** cdk8s wants a chart around every object, so this one gets a chart that is never synthesized. */
-export function declareUngated(author: IConstruct, manifest: Omit<ApiObjectProps, 'metadata'>): ApiObject {
+export function declareUngated(
+  author: IConstruct,
+  manifest: Omit<ApiObjectProps, 'metadata'>,
+  givenName?: string,
+): ApiObject {
   const { environment, flux } = appLayoutOf(author);
   const name = [`${flux.namePrefix ?? ''}${environment ?? ''}`.replace(/-$/, ''), toKebabCase(author.node.path)];
-  const metadata = { name: name.filter(Boolean).join('-') || 'unnamed', namespace: flux.namespace ?? 'flux-system' };
+  const metadata = {
+    name: givenName ?? (name.filter(Boolean).join('-') || 'unnamed'),
+    namespace: flux.namespace ?? 'flux-system',
+  };
   return new ApiObject(new Chart(new App(), 'flux'), 'Resource', { ...manifest, metadata } as ApiObjectProps);
 }
 

@@ -53,6 +53,11 @@ function run(call: Call, io: Io): ExitCode {
       io.err(`${severity}: ${where} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
     for (const { path, rule, message, fix } of result.errors)
       io.err(`error: ${path} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
+    if (program.automations.length > 0) {
+      io.err(
+        "note: Image tags now stand in the lock. See that your ImageUpdateAutomation's path holds it and the output.\n",
+      );
+    }
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
     io.out(
@@ -117,13 +122,19 @@ interface Summary {
   readonly errors: readonly { rule: string; path: string; message: string; fix: string }[];
 }
 
-function summary({ expressions, carried, unwaived }: Program, file: string, skipped: readonly Skipped[]): Summary {
+function summary(
+  { expressions, automations, carried, unwaived }: Program,
+  file: string,
+  skipped: readonly Skipped[],
+): Summary {
   const count = (wanted: string): number => expressions.filter(({ form }) => form === wanted).length;
+  const patched = automations.filter(({ isPatched }) => isPatched).length;
+  // An ImageAutomation stands for two objects.
   return {
     file,
-    objects: expressions.length,
-    typed: count('typed'),
-    patched: count('patched'),
+    objects: expressions.length + 2 * automations.length,
+    typed: count('typed') + 2 * (automations.length - patched),
+    patched: count('patched') + 2 * patched,
     skipped,
     waived: carried.map(({ rule, severity, message, fix, input }) => ({
       rule,

@@ -87,9 +87,7 @@ function settle(
         id,
         named ? { name: input.object.metadata.name, ...props } : props,
       );
-      const patches = operations.map(({ op, path, ...rest }) =>
-        Code.call(['JsonPatch', op], path, ...Object.values(rest)),
-      );
+      const patches = patchCalls(operations);
       const patch = Code.call([variable, ...(base.form === 'plain' ? [] : ['apiObject']), 'addJsonPatch'], ...patches);
       return [{ declares: variable, code }, ...(patches.length > 0 ? [{ code: patch, continues: true }] : [])];
     },
@@ -122,6 +120,10 @@ function settle(
     return [expression, ...(beside ? [beside] : [])].every((one) => gives(proof, one)) ? expression : undefined;
   }
   return undefined;
+}
+
+export function patchCalls(operations: readonly Operation[]): Code[] {
+  return operations.map(({ op, path, ...rest }) => Code.call(['JsonPatch', op], path, ...Object.values(rest)));
 }
 
 /** Whether the code of an object has given that object, and no other. */

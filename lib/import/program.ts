@@ -4,6 +4,7 @@ import { identity, identityOf, type KubeObject, textAt, typeOf } from '../manife
 import { append } from '../manifest/object-index';
 import { scopeOf } from '../manifest/scope';
 import { type Expression, express, gives, type Input } from './express';
+import { extractAutomations, type ImportedAutomation } from './image-automation';
 import { Code, type Statement, Variable } from './syntax';
 import { Trial, type TrialFinding } from './trial';
 
@@ -15,6 +16,7 @@ export interface Carried extends TrialFinding {
 export interface Program {
   readonly statements: readonly Statement[];
   readonly expressions: readonly Expression[];
+  readonly automations: readonly ImportedAutomation[];
   readonly carried: readonly Carried[];
   /** Errors that no waiver can silence, so the program does not synthesize as it is. */
   readonly unwaived: readonly TrialFinding[];
@@ -24,12 +26,33 @@ const REASON = 'Already so in the YAML that was imported.';
 
 /** An app that gives these objects: a chart for each namespace. `title` names the chart of objects that have none. */
 export function programFor(inputs: readonly Input[], title: string, exports: object): Program {
+  const extracted = extractAutomations(inputs, exports);
+  const program = programOf(extracted.inputs, extracted.automations, title, exports);
+  // The objects of an ImageAutomation take no waiver.
+  return program.unwaived.length > 0 && program.automations.length > 0
+    ? programOf(inputs, [], title, exports)
+    : program;
+}
+
+function programOf(
+  inputs: readonly Input[],
+  automations: readonly ImportedAutomation[],
+  title: string,
+  exports: object,
+): Program {
   const expressions = expressAll(inputs, exports);
   const app = new Variable('app');
+  const charts = chartsOf(expressions, title);
+  const topIds = new Set(charts.map(({ name }) => name));
+  const images = automations.flatMap((automation) =>
+    automation.statements(app, unique(`${automation.name}-image`, topIds)),
+  );
+  // The input decides which Namespaces there are, and how Flux commits.
+  const appProps = { flux: { createNamespace: false }, imageUpdates: automations.length > 0 ? false : undefined };
   const statementsWith = (waivers: ReadonlyMap<Expression, readonly string[]>): Statement[] => [
-    // The input decides which Namespaces there are.
-    { declares: app, code: Code.create('GitOpsApp', { flux: { createNamespace: false } }) },
-    ...chartsOf(expressions, title).flatMap(({ name, namespace, members }) => {
+    { declares: app, code: Code.create('GitOpsApp', appProps) },
+    ...images,
+    ...charts.flatMap(({ name, namespace, members }) => {
       const chart = new Variable(`${name} chart`);
       const ids = new Set<string>();
       return [
@@ -62,7 +85,13 @@ export function programFor(inputs: readonly Input[], title: string, exports: obj
   const statements = statementsWith(waivers);
   const left = waivers.size > 0 ? new Trial(statements, exports).findings : first.findings;
   const unwaived = left.filter(({ severity }) => severity === 'error');
-  return { statements: [...statements, { code: Code.call([app, 'synth']) }], expressions, carried, unwaived };
+  return {
+    statements: [...statements, { code: Code.call([app, 'synth']) }],
+    expressions,
+    automations,
+    carried,
+    unwaived,
+  };
 }
 
 /** Canaries come last, so that each can name the construct of its target. */

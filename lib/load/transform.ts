@@ -1,3 +1,4 @@
+import { imageSites } from '../images/find';
 import { parseImage } from '../manifest/image';
 import { at, isMap, type Json, type JsonObject, type KubeObject, listAt, textAt, typeOf } from '../manifest/object';
 import { scopeOf } from '../manifest/scope';
@@ -25,14 +26,26 @@ export function moveTo(namespace: string, objects: readonly KubeObject[]): void 
   }
 }
 
-/** Replaces each `image`, at any depth, whose repository is a key. Adds the keys that it has met to `met`. */
-export function replaceImages(value: Json | undefined, images: ReadonlyMap<string, string>, met: Set<string>): void {
-  if (Array.isArray(value)) for (const item of value) replaceImages(item, images, met);
-  if (!isMap(value)) return;
-  const repository = parseImage(textAt(value, 'image') ?? '')?.repository;
-  if (repository !== undefined) met.add(repository);
-  if (repository !== undefined && images.has(repository)) value.image = images.get(repository);
-  for (const member of Object.values(value)) replaceImages(member, images, met);
+/** Replaces each image whose repository is a key. Adds every repository that it sees to `met`. */
+export function replaceImages(object: KubeObject, images: ReadonlyMap<string, string>, met: Set<string>): void {
+  for (const { repository, field, holder, tagKey } of imageSites(object)) {
+    met.add(repository);
+    const image = images.get(repository);
+    if (image === undefined) continue;
+    const key = String(field.at(-1));
+    if (!tagKey) {
+      holder[key] = image;
+      continue;
+    }
+
+    // As in a Helm chart's values, where each part can have a field of its own.
+    const { repository: name = '', tag = '', digest } = parseImage(image) ?? {};
+    const slash = holder.registry ? name.indexOf('/') : -1;
+    if (holder.registry) holder.registry = name.slice(0, Math.max(slash, 0));
+    holder[key] = name.slice(slash + 1);
+    holder[tagKey] = digest && !('digest' in holder) ? `${tag}@${digest}` : tag;
+    if ('digest' in holder) holder.digest = digest ?? '';
+  }
 }
 
 /** Merges a patch in place: `null` removes a key, lists of named items merge by name, and other lists are replaced. */

@@ -108,7 +108,9 @@ test.skipIf(!hasShared)(
       writeFileSync(out.replace(/ts$/, 'cjs'), transformSync(code, { loader: 'ts', format: 'cjs' }).code);
       vi.stubEnv('CDK8S_OUTDIR', dist);
       require(out.replace(/ts$/, 'cjs'));
-      const files = Object.entries(readTree(dist)).filter(([file]) => !/^flux\/|\/kustomization\.yaml$/.test(file));
+      const files = Object.entries(readTree(dist)).filter(
+        ([file]) => !/^flux\/[^/]+$|\/kustomization\.yaml$/.test(file),
+      );
       expect
         .soft(comparable(files.map(([, text]) => parseAllDocuments(text)[0].toJS())), path)
         .toEqual(comparable(wanted));

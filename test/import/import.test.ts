@@ -26,7 +26,7 @@ function roundTrip(input: string | object[], ...flags: string[]) {
   });
 
   const files = Object.entries(readTree(join(cwd, 'dist'))).filter(
-    ([path]) => !/^flux\/|\/kustomization\.yaml$/.test(path),
+    ([path]) => !/^flux\/[^/]+$|\/kustomization\.yaml$/.test(path),
   );
   const texts = files.map(([, content]) => content);
   return {
@@ -191,6 +191,27 @@ test('an encrypted Secret, a null and a key that cdk8s cannot hold all come thro
 
   expect(texts[0]).toContain(secret);
   expect(objects.slice(1)).toEqual(widgets);
+});
+
+test('image automation becomes a construct, and the marked tag moves to the lock and comes back from it', () => {
+  const flux = (kind, spec) => ({
+    apiVersion: 'image.toolkit.fluxcd.io/v1',
+    kind,
+    metadata: { name: 'shop', namespace: 'flux-system' },
+    spec,
+  });
+  const repository = flux('ImageRepository', { image: 'acme/web', interval: '1m0s' });
+  const policy = flux('ImagePolicy', { imageRepositoryRef: { name: 'shop' }, policy: { semver: { range: '1.x' } } });
+  const marker = '# {"$imagepolicy": "flux-system:shop"}';
+  const text = [repository, policy, deployment].map((one) => stringify(one)).join('---\n');
+  const { objects, texts, code, cwd } = roundTrip(text.replace('acme/web:1', `$& ${marker}`));
+
+  expect(objects).toEqual([policy, repository, deployment]);
+  expect(texts[2]).toContain(`image: acme/web:1 ${marker}`);
+  expect(readFileSync(join(cwd, 'rollouts.lock.yaml'), 'utf8')).toContain(`acme/web:1 ${marker}`);
+  expect(code).toContain("new ImageAutomation(app, 'shop-image'");
+  expect(code).not.toContain('acme/web:1');
+  expect(typeErrors(cwd)).toBe('');
 });
 
 test("no chart takes the name of Flux's own Kustomization, and --namespace places objects that have none", () => {

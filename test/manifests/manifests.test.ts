@@ -143,6 +143,23 @@ subjects:
     expect(containers.map(({ image }) => image)).toEqual(['acme/web:1.0.0', 'mirror/proxy:3']);
   });
 
+  test("an image is replaced in a Helm chart's values too", () => {
+    const values = { image: { registry: 'docker.io', repository: 'acme/web', tag: '1.0' } };
+    const yaml = JSON.stringify({
+      apiVersion: 'acme.io/v1',
+      kind: 'Release',
+      metadata: { name: 'web' },
+      spec: { values },
+    });
+    const { app } = load({ yaml, images: { 'docker.io/acme/web': 'mirror.io/acme/web:2.0' } });
+
+    expect(synth(app).one('Release').spec.values.image).toEqual({
+      registry: 'mirror.io',
+      repository: 'acme/web',
+      tag: '2.0',
+    });
+  });
+
   test('patches apply in order, merge named lists, remove on null, and an object can be dropped', () => {
     const { app, manifests } = load({ yaml: WEB });
     manifests.patch('Deployment', 'web', {
