@@ -91,14 +91,14 @@ function fluxFailure({ name, attempted, ready, reason, message }: Applying): Ver
 }
 
 function progressOf(gate: Applying, release: Applying, parts: readonly PartStatus[]): Verdict {
-  const { name, live, attempted, reason, message } = gate.hasPassed || release.attempted === 'current' ? release : gate;
+  const isRelease = gate.hasPassed || release.attempted === 'current';
+  const { name, live, attempted, reason, message } = isRelease ? release : gate;
   if (!live) return { state: 'pending', detail: `The cluster has no Kustomization ${name}.` };
   if (at(live, 'spec', 'suspend') === true)
     return { state: 'pending', detail: `The Kustomization ${name} is suspended.` };
 
   if (parts.some(({ state }) => state === 'paused')) return { state: 'paused', detail: '' };
   if (parts.some(({ state }) => state === 'running')) return { state: 'running', detail: '' };
-  const isRelease = live === release.live;
   if (attempted === 'current' && reason !== 'DependencyNotReady') {
     const [, late] = /timeout waiting for: \[(.*)\]/s.exec(message) ?? [];
     const what = isRelease ? 'Flux is waiting for the release to be healthy.' : 'The gate is running.';
