@@ -37,7 +37,6 @@ async function checkout(define: string) {
     new Promise<{ status: unknown; stdout: string; stderr: string }>((resolve) => {
       const all = ['status', 'wait'].includes(args[0]) ? [...args, '--kubeconfig', kubeconfig] : args;
       const child = execFile(process.execPath, [ROLLOUTS, ...all], { cwd: folder, env }, (error, stdout, stderr) => {
-        if (process.env.SHOW) console.log(`$ rollouts ${args.join(' ')}\n${stderr}${stdout}[${error?.code ?? 0}]`);
         resolve({ status: error?.code ?? 0, stdout, stderr });
       });
       onTestFinished(() => void child.kill());
