@@ -19,5 +19,6 @@ export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
   ['status', { summary: "Show this checkout's rollouts in the cluster", load: () => require('./status') }],
   ['wait', { summary: "Wait until this checkout's release is promoted or has failed", load: () => require('./wait') }],
   // Before the merge
+  ['check', { summary: 'Find what would fail in the cluster, in any YAML', load: () => require('./check') }],
   ['plan', { summary: 'Say what a change will do in the cluster', load: () => require('./plan') }],
 ]);

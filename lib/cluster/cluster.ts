@@ -1,5 +1,6 @@
 import { httpUrl, strict } from '../props/schema';
 import { type FlaggerCluster, flaggerClusterSchema } from './flagger';
+import { type FluxCluster, fluxClusterSchema } from './flux';
 import { type KnativeCluster, knativeClusterSchema } from './knative';
 
 /** What synth cannot see and has to be told. A rule that depends on something left unsaid warns at most. */
@@ -11,6 +12,9 @@ export interface Cluster {
    */
   readonly prometheus?: string;
 
+  /** @default - the version is read from Flux's own manifests, where they are among the objects */
+  readonly flux?: FluxCluster;
+
   /** @default - nothing is known of Knative */
   readonly knative?: KnativeCluster;
 
@@ -21,6 +25,7 @@ export interface Cluster {
 /** @internal */
 export const clusterSchema = strict<Cluster>({
   prometheus: httpUrl.optional(),
+  flux: fluxClusterSchema.optional(),
   knative: knativeClusterSchema.optional(),
   flagger: flaggerClusterSchema.optional(),
 });

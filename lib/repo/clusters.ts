@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { identityOf } from '../manifest/object';
+import { at, identityOf } from '../manifest/object';
 import { append } from '../manifest/object-index';
 import { isWithin, upFrom } from './disk';
 import { type Followed, follow, isKustomization, type Reading } from './follow';
@@ -35,11 +35,14 @@ export function clustersIn(found: Survey, top: string, reading: Reading): Tree[]
 
   const trees: Tree[] = [];
   const reached = new Set<string>();
+  const pathsByFolder = new Map<string, ReadonlySet<string>>();
   for (const item of kustomizations) {
-    const folder = locator.locate(item)?.folder;
+    // One without a source is a patch.
+    const folder = at(item.object, 'spec', 'sourceRef') ? locator.locate(item)?.folder : undefined;
     if (folder === undefined) continue;
     // Only a look ahead: what is wrong is reported by the build, which knows what the source ignores.
-    const { paths } = disk.quietly(() => builder.inputsOf(builder.resourcesIn(folder, () => false)));
+    const paths = pathsByFolder.get(folder) ?? disk.quietly(() => builder.inputsOf(builder.resourcesIn(folder, () => false))).paths;
+    pathsByFolder.set(folder, paths);
     if (paths.has(item.path) && isWithin(item.path, folder) && isFirstIn(item, kustomizations, folder, reading)) {
       trees.push({ path: folder, isBootstrapped: true, ...follow([item], reading) });
     } else {

@@ -4,7 +4,7 @@ import { optsOut, substitute, variablesOf } from '../manifest/variables';
 import type { Builder } from './build';
 import type { Disk } from './disk';
 import { ignorer } from './ignore';
-import type { Locator } from './locate';
+import { isGenerated, type Locator } from './locate';
 import type { Item } from './repository';
 
 export interface Reading {
@@ -93,7 +93,10 @@ function fillIn(one: Placed, find: Find): void {
 function buildOf(owner: Placed, { disk, builder, locator, used }: Reading, find: Find): ReturnType<Builder['build']> {
   const { object, source } = owner;
   const path = textAt(object, 'spec', 'path') ?? './';
-  const location = path.includes('${') ? undefined : locator.locate(owner);
+  const located = path.includes('${') ? undefined : locator.locate(owner);
+  // A folder of the same name deeper in this repository is not the top of another source.
+  const parent = owner.owner && sourceOf(owner.owner.object) !== sourceOf(object) ? locator.locate(owner.owner) : undefined;
+  const location = parent && parent.root !== located?.root && !isGenerated(owner.path, disk) ? undefined : located;
   if (location?.folder !== undefined) {
     const part = (key: string): string | undefined => textAt(object, 'spec', 'sourceRef', key);
     const type = `source.toolkit.fluxcd.io/${part('kind')}`;

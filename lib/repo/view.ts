@@ -24,7 +24,8 @@ export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[]
     sourceOf: (object, field) => sourceOfField(placeOf(object), field),
     unread: new Set([...tree.unread].map((one) => one.object)),
     files: {
-      isWholeCluster: tree.isBootstrapped === true && tree.unread.size === 0,
+      isComplete: tree.unread.size === 0,
+      isBootstrapped: tree.isBootstrapped === true,
       markers,
       markersOf: (object) => {
         const { source, path } = placeOf(object);

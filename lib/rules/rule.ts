@@ -29,8 +29,10 @@ export interface PlacedMarker extends Marker {
 }
 
 export interface FileFacts {
-  /** The objects start at a Kustomization that applies itself, and all that it leads to was read. */
-  readonly isWholeCluster: boolean;
+  /** All that the Kustomizations lead to was read. */
+  readonly isComplete: boolean;
+  /** The objects start at a Kustomization that applies itself, as `flux bootstrap` sets it up. */
+  readonly isBootstrapped: boolean;
   /** Every marker that was read, for whichever cluster and in whatever kind of document. */
   readonly markers: readonly PlacedMarker[];
   /** The markers in the manifest of an object, at the object's own fields. */

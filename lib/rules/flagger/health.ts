@@ -1,14 +1,7 @@
-import { dependenciesOf, KUSTOMIZATION } from '../../manifest/kustomization';
-import { describe, type KubeObject, listAt, textAt } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
+import { describe, listAt, textAt } from '../../manifest/object';
+import { dependentOf } from '../flux/owned';
 import type { Rule } from '../rule';
 import { canaryRule } from './canary-rule';
-
-function dependents(index: ObjectIndex): Map<KubeObject | undefined, KubeObject> {
-  return new Map(
-    index.ofType(KUSTOMIZATION).flatMap((dependent) => dependenciesOf(dependent, index).map((on) => [on, dependent])),
-  );
-}
 
 const notAwaited = canaryRule(
   'flagger/release-not-awaited',
@@ -16,8 +9,9 @@ const notAwaited = canaryRule(
   'A Kustomization depends on one that takes its Canary for healthy in every phase.',
   function* (canary, { index, appliedBy }) {
     const own = appliedBy(canary);
-    const dependent = own && index.derive(dependents).get(own);
-    if (!dependent || listAt(own, 'spec', 'healthCheckExprs').some((one) => textAt(one, 'kind') === 'Canary')) return;
+    const dependent = dependentOf(own, index);
+    if (!own || !dependent || listAt(own, 'spec', 'healthCheckExprs').some((one) => textAt(one, 'kind') === 'Canary'))
+      return;
     yield {
       field: [],
       message: `Flux takes any Canary for healthy, so ${describe(dependent)} goes ahead while this one is running or has failed.`,

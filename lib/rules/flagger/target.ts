@@ -10,6 +10,7 @@ import {
   targetTypeOf,
 } from '../../flagger/canary';
 import { podLabelOf, selectorLabelsOf } from '../../flagger/selector';
+import { isPutBack } from '../../manifest/flux-policy';
 import { isDns1035Label, MAX_LABEL } from '../../manifest/names';
 import { at, describe, type KubeObject, listAt, mapAt, numberAt, textAt, typeOf } from '../../manifest/object';
 import { append, type ObjectIndex } from '../../manifest/object-index';
@@ -40,9 +41,9 @@ const replicasInGit = targetRule(
   'error',
   "A Canary's target declares replicas, so Flux and Flagger keep undoing each other.",
   ['apps/Deployment'],
-  function* (target, canary) {
+  function* (target, canary, { appliedBy }) {
     const replicas = at(target, 'spec', 'replicas') ?? undefined;
-    if (replicas === undefined) return;
+    if (replicas === undefined || !isPutBack(target, '/spec/replicas', appliedBy(target))) return;
     const field = ['spec', 'replicas'];
     const fix = "Remove 'replicas'. For a fixed size, give the Canary an HPA whose minimum equals its maximum.";
     if (replicas === 0) {

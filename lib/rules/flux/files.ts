@@ -1,6 +1,6 @@
 import type { RuleInfo } from '../rule';
 
-/** The mistakes that show while a repository is read, before there are objects to judge. `lib/repo` finds them. */
+/** The mistakes that show while a repository is read, before there are objects to judge. */
 export const FILE_RULES = [
   {
     id: 'kubernetes/unreadable-file',
@@ -16,6 +16,11 @@ export const FILE_RULES = [
     id: 'kubernetes/alternative-manifests',
     severity: 'note',
     summary: 'Two files of a folder that nothing here applies describe one object, so they are checked apart.',
+  },
+  {
+    id: 'kubernetes/invalid-waiver',
+    severity: 'warning',
+    summary: 'A waiver has no reason or names no rule, and so waives nothing.',
   },
   {
     id: 'flux/stray-yaml',

@@ -1,5 +1,26 @@
 import type { Rule } from '../rule';
 import { appliedObjectRules } from './applied-objects';
 import { dependencyRules } from './dependencies';
+import { driftRules } from './drift';
+import { healthRules } from './health';
+import { imagePolicyRules } from './image-policies';
+import { jobWriteRules } from './job-writes';
+import { jobRules } from './jobs';
+import { kindRules } from './kinds';
+import { markerRules } from './markers';
+import { orderingRules } from './ordering';
+import { substitutionRules } from './substitution';
 
-export const fluxRules: readonly Rule[] = [...dependencyRules, ...appliedObjectRules];
+export const fluxRules: readonly Rule[] = [
+  ...kindRules,
+  ...dependencyRules,
+  ...orderingRules,
+  ...healthRules,
+  ...appliedObjectRules,
+  ...jobRules,
+  ...jobWriteRules,
+  ...driftRules,
+  ...substitutionRules,
+  ...markerRules,
+  ...imagePolicyRules,
+];

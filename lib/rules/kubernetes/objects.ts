@@ -1,3 +1,5 @@
+import { isLeftAlone } from '../../manifest/flux-policy';
+import { contentHash } from '../../manifest/hash';
 import {
   isDns1035Label,
   isDnsLabel,
@@ -17,13 +19,25 @@ const duplicateObject: Rule = {
   severity: 'error',
   summary: 'Two manifests describe one object, so the build fails or two Kustomizations fight over it.',
   types: 'all',
-  *check(object, { index }) {
-    if (index.get(typeOf(object), object.metadata.namespace, object.metadata.name) === object) return;
-    yield {
-      field: ['metadata', 'name'],
-      message: `${describe(object)} is declared more than once.`,
-      fix: 'Remove one of them, or give it another name or namespace.',
-    };
+  *check(object, { index, appliedBy, files }) {
+    const first = index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
+    if (!first || first === object) return;
+    const field = ['metadata', 'name'];
+    const fix = 'Remove one of them, or give it another name or namespace.';
+    const [one, other] = [appliedBy(first), appliedBy(object)];
+    if (!files || one === other) {
+      yield { field, message: `${describe(object)} is declared more than once.`, fix };
+      return;
+    }
+
+    if ([first, object].some(isLeftAlone)) return;
+    const owners = [one, other].map((owner) => (owner ? `'${owner.metadata.name}'` : 'whatever applies its file'));
+    const isSame = contentHash(first) === contentHash(object);
+    const effect = isSame
+      ? 'Neither waits for the other, and it is pruned when the last to apply it drops it'
+      : "They differ, so each undoes the other's changes";
+    const severity = isSame || !one || !other || object.kind === 'Namespace' ? 'warning' : 'error';
+    yield { field, severity, message: `${describe(object)} is applied by ${owners.join(' and by ')}. ${effect}.`, fix };
   },
 };
 

@@ -1,0 +1,102 @@
+import type { Cluster } from '../cluster/cluster';
+import { compareText } from '../manifest/names';
+import { describe, formatPath, identityOf, type KubeObject, typeOf } from '../manifest/object';
+import { counterpartOf, type Repository, type Unchecked, type View } from '../repo';
+import { isWaived, runRules } from '../rules/engine';
+import { FILE_RULES } from '../rules/flux/files';
+import type { Finding } from '../rules/rule';
+import type { Located, Report } from './report';
+import { restsOnPlaceholder, unseenIn, unseenTargets } from './unseen';
+import { idleWaivers } from './waivers';
+
+const RANK = { error: 0, warning: 1, note: 2 };
+
+/** Runs the rules on each view. What several views find in one place is reported once. */
+export function checkRepository(repository: Repository, cluster: Cluster, base?: Repository): Report {
+  const findings: Located[] = repository.problems
+    .filter(({ rule, object }) => !object || !isWaived(object, rule))
+    .map(({ rule, severity, message, fix, file, line, object }) => ({
+      rule,
+      severity: severity ?? FILE_RULES.find(({ id }) => id === rule)?.severity ?? 'error',
+      message,
+      fix,
+      ...placeOf(repository, file, line, object),
+      field: '',
+    }));
+  const unchecked = [...repository.unchecked];
+  const counted = new Set<string>();
+
+  for (const view of repository.views) {
+    const before = base && counterpartOf(view, base, repository);
+    const { index, appliedBy, files } = view;
+    for (const finding of [...runRules({ index, appliedBy, files, cluster, base: before }), ...idleWaivers(view)]) {
+      const { object } = finding;
+      const isInBase =
+        before !== undefined && !index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
+      if (isInBase) {
+        if (!isOutOfSight(object, before, view))
+          findings.push({ ...locate(finding, before, base ?? repository), isInBase });
+      } else if (restsOnPlaceholder(finding, view)) {
+        const reason = `${describe(object)} has a placeholder at ${formatPath(finding.field) || 'its top'}.`;
+        unchecked.push({ file: view.sourceOf(object).file, reason });
+      } else {
+        findings.push(locate(finding, view, repository));
+      }
+    }
+
+    for (const object of view.objects) {
+      const { file } = view.sourceOf(object);
+      counted.add(`${file} ${identityOf(object)}`);
+      const reason = unseenIn(object, repository.textOf(file) ?? '');
+      if (reason) unchecked.push({ file, reason });
+    }
+    for (const one of unseenTargets(view)) unchecked.push(one);
+  }
+
+  findings.sort((a, b) => compareText(a.file, b.file) || a.line - b.line || RANK[a.severity] - RANK[b.severity]);
+  unchecked.sort((a, b) => compareText(a.file, b.file));
+  return {
+    objects: counted.size,
+    findings: distinct(
+      findings,
+      ({ rule, file, line, field, message }) => `${rule} ${file} ${line} ${field} ${message}`,
+    ),
+    unchecked: distinct(unchecked, ({ file, reason }: Unchecked) => `${file} ${reason}`),
+  };
+}
+
+/** An object is not gone only because its Kustomization could not be built this time. */
+function isOutOfSight(object: KubeObject, before: View, now: View): boolean {
+  const unread = new Set([...now.unread].map(identityOf));
+  const seen = new Set<KubeObject>();
+  for (let owner = before.appliedBy(object); owner && !seen.has(owner); owner = before.appliedBy(owner)) {
+    if (unread.has(identityOf(owner))) return true;
+    seen.add(owner);
+  }
+  return false;
+}
+
+function locate({ rule, severity, message, fix, object, field }: Finding, view: View, from: Repository): Located {
+  const source = view.sourceOf(object, field);
+  const place = placeOf(from, source.file, source.lineOf(field), object);
+  return { rule, severity, message, fix, ...place, field: formatPath(field) };
+}
+
+function placeOf(
+  repository: Repository,
+  file: string,
+  line: number,
+  object: KubeObject | undefined,
+): Pick<Located, 'file' | 'line' | 'object' | 'excerpt'> {
+  const text = repository.textOf(file) ?? '';
+  const mayBeSecret = object ? object.kind === 'Secret' : /secret/i.test(text);
+  const excerpt = mayBeSecret ? undefined : text.split('\n', line)[line - 1];
+  const { namespace, name = '' } = object?.metadata ?? {};
+  return { file, line, object: object && { kind: object.kind, namespace, name }, excerpt };
+}
+
+function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  const byKey = new Map<string, T>();
+  for (const item of items) if (!byKey.has(keyOf(item))) byKey.set(keyOf(item), item);
+  return [...byKey.values()];
+}

@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { applyBaseline, writeBaseline } from '../check/baseline';
+import { checkRepository } from '../check/check';
+import { explain } from '../check/explain';
+import { asGithub, asJson, asSarif } from '../check/formats';
+import type { Report } from '../check/report';
+import { asText, counted } from '../check/text';
+import type { Cluster } from '../cluster/cluster';
+import { loadBase } from '../plan/base';
+import { type Repository, readRepository } from '../repo';
+import { type Call, CliError, type Command, type Io } from './command';
+
+export const command: Command = {
+  operands: '[PATH…]',
+  minOperands: 0,
+  maxOperands: Infinity,
+  description:
+    'Finds what would fail in the cluster, offline, in any YAML. It follows Flux Kustomizations and overlays.\n' +
+    "A PATH is a file, a folder, or '-' for standard input. The default is the working directory.",
+  flags: {
+    base: { value: 'REF_OR_DIR', help: 'Also judge the change from this git ref or folder' },
+    cluster: { value: 'FILE', help: "The cluster's settings, as YAML or JSON in the shape of the 'cluster' prop" },
+    set: { value: 'KEY=VALUE', repeats: true, help: 'One setting of the cluster, such as knative.version=1.22' },
+    baseline: { value: 'FILE', help: 'Hide the findings that this file lists' },
+    'write-baseline': { value: 'FILE', help: 'Write all findings to this file, and exit with 0' },
+    unchecked: { help: 'List all that could not be checked, not just the first few' },
+    explain: { value: 'RULE', help: 'Describe a rule, and check nothing' },
+  },
+  formats: ['text', 'json', 'sarif', 'github'],
+  examples: [
+    'rollouts check --base origin/main',
+    'rollouts check clusters/production --set flux.version=2.9',
+    'helm template ./chart | rollouts check -',
+  ],
+
+  async run(call, io) {
+    const rule = call.value('explain');
+    if (rule !== undefined) {
+      io.out(explain(rule, call.format));
+      return 0;
+    }
+
+    const paths = call.operands.length > 0 ? call.operands : ['.'];
+    const missing = paths.find((path) => path !== '-' && !existsSync(resolve(io.cwd, path)));
+    if (missing !== undefined) throw new CliError(`There is no file or folder '${missing}'.`, 'Check the path.');
+    const [cluster, base] = [clusterOf(call, io), baseOf(call, paths, io)];
+    const stdin = paths.includes('-') ? await buffer(process.stdin) : undefined;
+    const found = checkRepository(readRepository(paths, { cwd: io.cwd, env: io.env, stdin }), cluster, base);
+
+    const report = withBaseline(found, call, io);
+    io.out(format(report, call, io));
+    if (found.objects + found.findings.length + found.unchecked.length === 0) {
+      io.err(`warning: There are no Kubernetes objects in ${paths.join(', ')}.\n`);
+    }
+    return report.findings.some(({ severity }) => severity === 'error') ? 1 : 0;
+  },
+};
+
+/** The schema of the settings takes longer to load than a small repository takes to check. */
+function clusterOf(call: Call, io: Io): Cluster {
+  if (!call.has('cluster') && !call.has('set')) return {};
+  const { readSettings }: typeof import('../check/settings') = require('../check/settings');
+  return readSettings(call.value('cluster'), call.values('set'), io.cwd);
+}
+
+function baseOf(call: Call, paths: readonly string[], { cwd, env }: Io): Repository | undefined {
+  const base = call.value('base');
+  if (base === undefined) return undefined;
+  if (paths.includes('-'))
+    throw new CliError('Standard input has no earlier version.', 'Save it to a file, or drop --base.');
+  return loadBase(base, paths, cwd, (before) => readRepository(before.paths, { cwd: before.cwd, env }));
+}
+
+function withBaseline(found: Report, call: Call, io: Io): Report {
+  const written = call.value('write-baseline');
+  if (written !== undefined) {
+    writeBaseline(found, written, io.cwd);
+    io.err(`Wrote ${counted(found.findings.length, 'finding')} to ${written}.\n`);
+  }
+  const file = written ?? call.value('baseline');
+  if (file === undefined) return found;
+  const { report, stale } = applyBaseline(found, file, io.cwd);
+  if (stale > 0)
+    io.err(`note: ${file} lists ${counted(stale, 'finding')} not seen here. --write-baseline drops what is mended.\n`);
+  return report;
+}
+
+function format(report: Report, call: Call, io: Io): string {
+  if (call.format === 'json') return asJson(report);
+  if (call.format === 'sarif') return asSarif(report, require('cdk8s-rollouts/package.json').version);
+  return call.format === 'github' ? asGithub(report) : asText(report, io.hasColor, call.has('unchecked'));
+}

@@ -1,0 +1,74 @@
+import { ROLE } from '../../delivery/conventions';
+import { CANARY, entriesOf, METRIC_TEMPLATE } from '../../flagger/canary';
+import { type FieldPath, type KubeObject, listAt, textAt } from '../../manifest/object';
+import { promqlFault } from '../../promql/syntax';
+import { plannedJobs } from '../flux/job-writes';
+import type { Rule } from '../rule';
+import { objectRule } from './canary-rule';
+
+const NAMED = /\{\{-?\s*(name|namespace|target|service|ingress|route|pods|revision|interval)\s*-?\}\}/g;
+const FIX = "Mend the query. Prometheus's own web page shows what it makes of one.";
+
+/** A variable or any other action outside of a string can stand for any text, so such a query is not judged. */
+function faultInTemplate(query: string): string | undefined {
+  const filled = query
+    .replace(NAMED, (_, name) => (name === 'interval' ? '1m' : 'x'))
+    .replace(/"(?:\\.|\{\{[^{}]*\}\}|[^"\\])*"/g, (text) => text.replace(/\{\{[^{}]*\}\}/g, 'x'));
+  return filled.includes('{{') || filled.includes('${') ? undefined : promqlFault(filled);
+}
+
+/** These servers take more than PromQL. */
+function severityAt(address = ''): 'error' | 'warning' {
+  return /victoria|\bvm(select|single|auth)|:(8428|8481)\b/.test(address) ? 'warning' : 'error';
+}
+
+function queriesOf(object: KubeObject): FieldPath[] {
+  if (object.kind === 'Canary') return entriesOf(object, 'metrics').map(([, path]) => [...path, 'query']);
+  return textAt(object, 'spec', 'provider', 'type') === 'prometheus' ? [['spec', 'query']] : [];
+}
+
+const invalidQuery = objectRule(
+  'flagger/invalid-promql',
+  'error',
+  'A query is not PromQL, so every release rolls back.',
+  [METRIC_TEMPLATE, CANARY],
+  function* (object, { cluster }) {
+    for (const field of queriesOf(object)) {
+      // Flagger puts a query on one line, where a comment takes all that follows it.
+      const query = textAt(object, ...field)?.replace(/\s+/g, ' ');
+      const fault = query && faultInTemplate(query);
+      if (!fault) continue;
+      const severity = severityAt(textAt(object, 'spec', 'provider', 'address') ?? cluster.prometheus);
+      yield {
+        field,
+        severity,
+        message: `Prometheus refuses this query, so every release rolls back. ${fault}`,
+        fix: FIX,
+      };
+    }
+  },
+);
+
+const invalidGateQuery: Rule = {
+  id: 'gate/invalid-promql',
+  severity: 'error',
+  summary: 'A query of a rollout is not PromQL, so every release rolls back.',
+  types: ['batch/Job'],
+  *check(job, { index }) {
+    const rollouts: unknown = index.derive(plannedJobs).get(job)?.rollouts;
+    for (const rollout of listAt(rollouts as KubeObject[] | undefined)) {
+      for (const metric of listAt(rollout, 'metrics')) {
+        const fault = faultInTemplate(textAt(metric, 'query') ?? '');
+        if (!fault || job.metadata.labels?.[ROLE] !== 'gate') continue;
+        yield {
+          field: [],
+          severity: severityAt(textAt(metric, 'prometheus', 'address')),
+          message: `Prometheus refuses the query of the metric '${textAt(metric, 'name')}' in the rollout of '${textAt(rollout, 'name')}'. ${fault}`,
+          fix: FIX,
+        };
+      }
+    }
+  },
+};
+
+export const promqlRules: readonly Rule[] = [invalidQuery, invalidGateQuery];

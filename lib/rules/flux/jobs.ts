@@ -1,0 +1,122 @@
+import { ROLE } from '../../delivery/conventions';
+import { hasPolicy } from '../../manifest/flux-policy';
+import { parseImage } from '../../manifest/image';
+import { at, describe, type KubeObject, listAt, textAt } from '../../manifest/object';
+import { append, type ObjectIndex } from '../../manifest/object-index';
+import { containersOf } from '../../manifest/pod-template';
+import type { Fault, Rule, RuleContext } from '../rule';
+import { awaits, dependentOf } from './owned';
+
+const POD = ['spec', 'template', 'spec'];
+
+/** A warning on a Job of a Kustomization that another depends on. Our templates are started by the gate. */
+function gatingJobRule(
+  id: string,
+  summary: string,
+  check: (job: KubeObject, owner: KubeObject, dependent: string) => Iterable<Fault>,
+): Rule {
+  return {
+    id,
+    severity: 'warning',
+    summary,
+    types: ['batch/Job'],
+    check(job, { index, appliedBy }) {
+      const owner = appliedBy(job);
+      const dependent = dependentOf(owner, index);
+      const isTemplate = textAt(job, 'metadata', 'labels', ROLE) === 'template';
+      return owner && dependent && !isTemplate ? check(job, owner, `'${dependent.metadata.name}'`) : [];
+    },
+  };
+}
+
+const notAwaited = gatingJobRule(
+  'flux/job-not-awaited',
+  'A Kustomization depends on one that does not wait for its Job.',
+  function* (job, owner, dependent) {
+    if (awaits(owner, job)) return;
+    yield {
+      field: [],
+      message: `'${owner.metadata.name}' is ready once this Job is created, so ${dependent} goes ahead while it runs or has failed.`,
+      fix: `Set 'wait: true' on '${owner.metadata.name}', or name the Job in its 'healthChecks'.`,
+    };
+  },
+);
+
+const passesUnfinished = gatingJobRule(
+  'flux/job-passes-unfinished',
+  'Flux takes a suspended Job for healthy, and does not wait for one that it has skipped.',
+  function* (job, owner, dependent) {
+    if (at(job, 'spec', 'suspend') === true && awaits(owner, job)) {
+      const message = `Flux takes a suspended Job for healthy, so ${dependent} goes ahead before it has run.`;
+      yield { field: ['spec', 'suspend'], message, fix: "Remove 'suspend'." };
+    }
+    if (hasPolicy(job, 'ssa', 'ifnotpresent') && at(owner, 'spec', 'wait') === true) {
+      yield {
+        field: ['metadata', 'annotations', 'kustomize.toolkit.fluxcd.io/ssa'],
+        message: `From the second reconcile on Flux does not wait for this Job, so ${dependent} goes ahead even if it failed.`,
+        fix: "Remove 'IfNotPresent', or name the Job in 'healthChecks' instead of 'wait'.",
+      };
+    }
+  },
+);
+
+const notPruned = gatingJobRule(
+  'flux/job-not-pruned',
+  'Old Jobs of a gate stay, so a revert finds one complete and runs nothing.',
+  function* (job, owner, dependent) {
+    // A Job that keeps its name is replaced, and leaves nothing behind.
+    const isReplaced = at(owner, 'spec', 'force') === true || hasPolicy(job, 'force', 'enabled');
+    if (at(owner, 'spec', 'prune') !== false || !awaits(owner, job) || isReplaced) return;
+    yield {
+      field: [],
+      message: `'${owner.metadata.name}' does not prune. A revert finds the earlier Job complete, and ${dependent} goes ahead with nothing run.`,
+      fix: `Set 'prune: true' on '${owner.metadata.name}'.`,
+    };
+  },
+);
+
+function repositoriesOf(workload: KubeObject): string[] {
+  return [...containersOf(at(workload, ...POD))].map(
+    ([container]) => `${workload.metadata.namespace} ${parseImage(textAt(container, 'image') ?? '')?.repository}`,
+  );
+}
+
+/** By namespace, and by namespace and image. */
+function workloads(index: ObjectIndex): Map<string, KubeObject[]> {
+  const found = new Map<string, KubeObject[]>();
+  for (const type of ['apps/Deployment', 'serving.knative.dev/Service']) {
+    for (const one of index.ofType(type)) {
+      for (const key of [`${one.metadata.namespace}`, ...repositoriesOf(one)]) append(found, key, one);
+    }
+  }
+  return found;
+}
+
+function workloadBeside(job: KubeObject, { index, appliedBy }: RuleContext): KubeObject | undefined {
+  const owner = appliedBy(job);
+  return [...repositoriesOf(job), `${job.metadata.namespace}`]
+    .flatMap((key) => index.derive(workloads).get(key)?.slice(0, 100) ?? [])
+    .find((one) => owner && appliedBy(one) === owner);
+}
+
+const migrationUnordered: Rule = {
+  id: 'flux/migration-beside-workload',
+  severity: 'warning',
+  summary: 'A migration Job is applied with its workload, and Flux starts both at once.',
+  types: ['batch/Job'],
+  *check(job, context) {
+    if (textAt(job, 'metadata', 'labels', ROLE) || at(job, 'spec', 'suspend') === true) return;
+    const words = listAt(job, ...POD, 'containers').flatMap((one) => [at(one, 'command'), at(one, 'args')]);
+    if (!/migrat|flyway|liquibase|alembic/i.test(`${job.metadata.name} ${words}`)) return;
+    const workload = workloadBeside(job, context);
+    // An init container is the usual way to wait for a Job.
+    if (!workload || listAt(workload, ...POD, 'initContainers').length > 0) return;
+    yield {
+      field: [],
+      message: `Flux applies ${describe(workload)} first and this Job right after, whatever the files are called. New code starts before the migration ends.`,
+      fix: "Use a ReleaseJob, or move the Job to a Kustomization with 'wait: true' that the workload's depends on.",
+    };
+  },
+};
+
+export const jobRules: readonly Rule[] = [notAwaited, passesUnfinished, notPruned, migrationUnordered];

@@ -1,0 +1,157 @@
+import { parseDuration } from '../../manifest/duration';
+import { at, type KubeObject, mapAt } from '../../manifest/object';
+import { suggest } from '../../props/suggest';
+import type { Fault, Rule, RuleContext } from '../rule';
+import { fluxMinor } from './version';
+
+/** For each group, the version to use, and the minor of Flux 2 that removed each older one. */
+const VERSIONS: Readonly<Record<string, { readonly now: string; readonly gone: Readonly<Record<string, number>> }>> = {
+  source: { now: 'v1', gone: { v1beta1: 7, v1beta2: 8 } },
+  kustomize: { now: 'v1', gone: { v1beta1: 7, v1beta2: 8 } },
+  helm: { now: 'v2', gone: { v2beta1: 7, v2beta2: 8 } },
+  image: { now: 'v1', gone: { v1alpha1: 7, v1alpha2: 7, v1beta1: 7, v1beta2: 9 } },
+  notification: { now: 'v1beta3', gone: { v1beta1: 7, v1beta2: 9 } },
+};
+
+/** The keys directly under `spec` as of Flux 2.9: those that are required, and the rest. */
+const KEYS: Readonly<Record<string, readonly [required: string, optional: string]>> = {
+  'kustomize/Kustomization': [
+    'sourceRef interval prune',
+    'path dependsOn wait timeout retryInterval suspend force targetNamespace namePrefix nameSuffix patches images ' +
+      'components ignoreMissingComponents commonMetadata buildMetadata postBuild decryption healthChecks ' +
+      'healthCheckExprs ignore deletionPolicy serviceAccountName kubeConfig',
+  ],
+  'source/GitRepository': [
+    'url interval',
+    'ref timeout suspend ignore include sparseCheckout recurseSubmodules verify provider secretRef proxySecretRef ' +
+      'serviceAccountName',
+  ],
+  'source/OCIRepository': [
+    'url interval',
+    'ref timeout suspend ignore layerSelector verify insecure provider secretRef certSecretRef proxySecretRef ' +
+      'serviceAccountName',
+  ],
+  'source/HelmRepository': [
+    'url',
+    'type interval timeout suspend insecure provider secretRef certSecretRef passCredentials accessFrom',
+  ],
+  'helm/HelmRelease': [
+    'interval',
+    'chart chartRef values valuesFrom releaseName targetNamespace storageNamespace dependsOn timeout suspend install ' +
+      'upgrade test rollback uninstall maxHistory driftDetection postRenderers postRenderStrategy commonMetadata ' +
+      'healthCheckExprs waitStrategy persistentClient serviceAccountName kubeConfig',
+  ],
+  'image/ImageRepository': [
+    'image interval',
+    'timeout suspend exclusionList insecure provider secretRef certSecretRef proxySecretRef serviceAccountName ' +
+      'accessFrom',
+  ],
+  'image/ImagePolicy': ['imageRepositoryRef policy', 'filterTags digestReflectionPolicy interval suspend'],
+  'image/ImageUpdateAutomation': ['sourceRef interval', 'git update policySelector suspend'],
+  'notification/Alert': [
+    'providerRef eventSources',
+    'eventSeverity eventMetadata inclusionList exclusionList summary suspend',
+  ],
+  'notification/Provider': [
+    'type',
+    'address channel username commitStatusExpr interval timeout suspend proxy secretRef certSecretRef ' +
+      'proxySecretRef serviceAccountName',
+  ],
+};
+const DURATIONS = ['interval', 'retryInterval', 'timeout'];
+const SWITCHES = ['prune', 'wait', 'force', 'suspend', 'insecure'];
+
+const OTHER_KINDS = ['source/Bucket', 'source/HelmChart', 'notification/Receiver'];
+const typeFor = (key: string): string => key.replace('/', '.toolkit.fluxcd.io/');
+
+function partsOf({ apiVersion }: KubeObject): [group: string, version: string] {
+  return [apiVersion.slice(0, apiVersion.indexOf('.')), apiVersion.slice(apiVersion.indexOf('/') + 1)];
+}
+
+const removedApiVersion: Rule = {
+  id: 'flux/removed-api-version',
+  severity: 'error',
+  summary: 'An object of Flux has an API version that Flux no longer serves.',
+  types: [...Object.keys(KEYS), ...OTHER_KINDS].map(typeFor),
+  *check(object, context) {
+    const [group, version] = partsOf(object);
+    const { now, gone = {} } = VERSIONS[group] ?? {};
+    const removedIn = Object.hasOwn(gone, version) ? gone[version] : undefined;
+    const minor = fluxMinor(context);
+    if (removedIn === undefined || (minor !== undefined && minor < removedIn)) return;
+    yield {
+      field: ['apiVersion'],
+      severity: minor === undefined ? 'warning' : 'error',
+      message: `Flux 2.${removedIn} removed ${version}. From then on it finds 'no matches for kind', and applies nothing beside it.`,
+      fix: `Use ${group}.toolkit.fluxcd.io/${object.kind === 'Receiver' ? 'v1' : now}. 'flux migrate -f .' rewrites all files.`,
+    };
+  },
+};
+
+const invalidSpec: Rule = {
+  id: 'flux/invalid-spec',
+  severity: 'error',
+  summary: 'An object of Flux lacks a required field, has an unknown one, or has a duration or a switch that is none.',
+  types: Object.keys(KEYS).map(typeFor),
+  *check(object, context) {
+    const [group, version] = partsOf(object);
+    const spec = mapAt(object, 'spec') ?? {};
+    for (const key of DURATIONS) {
+      const value = spec[key] ?? '0s';
+      if (typeof value === 'string' && /^(\d+(\.\d+)?(ms|s|m|h))+$/.test(value)) continue;
+      const [, days] = /^(\d+)d$/.exec(`${value}`) ?? [];
+      const isPlain = parseDuration(`${value}s`) !== undefined;
+      const such = days ? `${Number(days) * 24}h` : isPlain && /\d$/.test(`${value}`) ? `${value}s` : '10m';
+      const fix = `Use the units ms, s, m and h, as in '${such}'.`;
+      yield { field: ['spec', key], message: `Flux does not take ${JSON.stringify(value)} for a duration.`, fix };
+    }
+    for (const key of SWITCHES) {
+      if (typeof (spec[key] ?? false) === 'boolean') continue;
+      const message = `Flux does not take ${JSON.stringify(spec[key])} for a boolean.`;
+      yield { field: ['spec', key], message, fix: 'Write true or false, without quotes.' };
+    }
+    if (version === VERSIONS[group]?.now)
+      yield* checkKeys(object, KEYS[`${group}/${object.kind}`] ?? ['', ''], context);
+  },
+};
+
+function* checkKeys(object: KubeObject, keys: readonly [string, string], context: RuleContext): Iterable<Fault> {
+  const spec = mapAt(object, 'spec') ?? {};
+  const [required, known] = [keys[0].split(' '), `${keys[0]} ${keys[1]}`.split(' ')];
+  const misspelt = new Set<string | undefined>();
+  for (const key of Object.keys(spec).filter((one) => spec[one] !== null && !known.includes(one))) {
+    const meant = suggest(key, known);
+    misspelt.add(meant);
+    yield {
+      field: ['spec', key],
+      // A later Flux may have it.
+      severity: meant || (fluxMinor(context) ?? 10) <= 9 ? 'error' : 'warning',
+      message: `A ${object.kind} has no '${key}' as of Flux 2.9, so the dry run fails.`,
+      fix: meant ? `Did you mean '${meant}'?` : 'Remove it, or check its indentation.',
+    };
+  }
+
+  // A Kustomization that is not in sight may patch the field in.
+  const isFinal = context.appliedBy(object) !== undefined || context.files?.rootOf(object) !== undefined;
+  for (const key of required.filter((one) => (at(spec, one) ?? undefined) === undefined && !misspelt.has(one))) {
+    const message = `A ${object.kind} needs '${key}', so the dry run fails.`;
+    yield { field: ['spec', key], severity: isFinal ? 'error' : 'warning', message, fix: `Add 'spec.${key}'.` };
+  }
+}
+
+const commonLabels: Rule = {
+  id: 'flux/selector-on-knative-service',
+  severity: 'error',
+  summary: "kustomize's `commonLabels` has given a Knative Service a selector, as if it were a core Service.",
+  types: ['serving.knative.dev/Service'],
+  *check(service) {
+    if (!mapAt(service, 'spec', 'selector')) return;
+    yield {
+      field: ['spec', 'selector'],
+      message: "A Knative Service has no 'spec.selector', so the dry run fails. kustomize adds one for 'commonLabels'.",
+      fix: "In kustomization.yaml use 'labels' without 'includeSelectors', or else remove the selector.",
+    };
+  },
+};
+
+export const kindRules: readonly Rule[] = [removedApiVersion, invalidSpec, commonLabels];

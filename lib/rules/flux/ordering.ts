@@ -1,0 +1,133 @@
+import { dependenciesOf, KUSTOMIZATION, waitsFor } from '../../manifest/kustomization';
+import { describe, type KubeObject, listAt, textAt } from '../../manifest/object';
+import type { ObjectIndex } from '../../manifest/object-index';
+import { suggest } from '../../props/suggest';
+import type { Rule } from '../rule';
+import { awaits, objectsOf } from './owned';
+
+const HELM_RELEASE = 'helm.toolkit.fluxcd.io/HelmRelease';
+
+function byName(index: ObjectIndex): Map<string, KubeObject> {
+  return new Map(
+    [...index.ofType(HELM_RELEASE), ...index.ofType(KUSTOMIZATION)].map((one) => [one.metadata.name, one]),
+  );
+}
+
+const dependencyNotFound: Rule = {
+  id: 'flux/dependency-not-found',
+  severity: 'error',
+  summary: 'A Kustomization depends on one that does not exist, and so is never applied.',
+  types: [KUSTOMIZATION],
+  *check(kustomization, { index, files }) {
+    for (const [position, found] of dependenciesOf(kustomization, index).entries()) {
+      const field = ['spec', 'dependsOn', position];
+      const name = textAt(kustomization, ...field, 'name');
+      // Flux's own Kustomization is often made by an installer, and the Flux Operator makes others from templates.
+      if (found || !name || name === 'flux-system' || index.ofType('fluxcd.controlplane.io/ResourceSet')[0]) continue;
+
+      const other = index.derive(byName).get(name);
+      const namesake = other === kustomization ? undefined : other;
+      const isWhole = files?.isComplete === true && files.rootOf(kustomization) !== undefined;
+      if (!isWhole && !namesake) continue;
+      const namespace = textAt(kustomization, ...field, 'namespace') ?? kustomization.metadata.namespace;
+      // A namespace that is missing here is set by whatever applies the file.
+      if (!namespace || (namesake && !namesake.metadata.namespace)) continue;
+
+      const meant = namesake ? undefined : suggest(name, index.derive(byName).keys());
+      let fix = meant ? `Did you mean '${meant}'?` : 'Add that Kustomization, or remove the entry.';
+      if (namesake?.kind === 'HelmRelease')
+        fix = 'Name the Kustomization that applies the HelmRelease, and let it wait.';
+      else if (namesake) fix = `Set 'namespace: ${namesake.metadata.namespace}' in this entry.`;
+      yield {
+        field,
+        severity: isWhole && (files.isBootstrapped || namesake) ? 'error' : 'warning',
+        message: `There is no Kustomization ${namespace}/${name} here${namesake ? `, only ${describe(namesake)}` : ''}. Without it this one waits for ever.`,
+        fix,
+      };
+    }
+  },
+};
+
+const dependencyOnParent: Rule = {
+  id: 'flux/dependency-on-waiting-parent',
+  severity: 'error',
+  summary: 'A Kustomization depends on the one that applies it, which waits for it in turn.',
+  types: [KUSTOMIZATION],
+  *check(child, { index, appliedBy }) {
+    const seen = new Set([child]);
+    for (let inner = child, parent = appliedBy(child); parent; inner = parent, parent = appliedBy(parent)) {
+      if (seen.has(parent) || !awaits(parent, inner)) return;
+      seen.add(parent);
+      if (!waitsFor(child, parent, index)) continue;
+      yield {
+        field: ['spec', 'dependsOn'],
+        message: `This waits for '${parent.metadata.name}', which applies it and waits for it. Neither becomes ready.`,
+        fix: `Remove the dependency, or stop '${parent.metadata.name}' from waiting for it.`,
+      };
+      return;
+    }
+  },
+};
+
+const staleReadyExpr: Rule = {
+  id: 'flux/ready-expr-ignores-revision',
+  severity: 'warning',
+  summary: "A `readyExpr` replaces Flux's own test of a dependency, and looks at no revision or version.",
+  types: [KUSTOMIZATION],
+  *check(kustomization) {
+    for (const [position, entry] of listAt(kustomization, 'spec', 'dependsOn').entries()) {
+      const expression = textAt(entry, 'readyExpr');
+      if (!expression || /revision|version|\bself\b/i.test(expression)) continue;
+      yield {
+        field: ['spec', 'dependsOn', position, 'readyExpr'],
+        message:
+          'This replaces the test that the dependency is at the same commit, so an earlier success opens the gate.',
+        fix: "Remove 'readyExpr', or compare a version of 'dep' with one of 'self' in it.",
+      };
+    }
+  },
+};
+
+/** Well-known charts, and the API group whose CRDs each brings. */
+const GROUPS: ReadonlyMap<string | undefined, string> = new Map([
+  ['cert-manager', 'cert-manager.io'],
+  ['cloudnative-pg', 'postgresql.cnpg.io'],
+  ['external-secrets', 'external-secrets.io'],
+  ['flagger', 'flagger.app'],
+  ['keda', 'keda.sh'],
+  ['knative-operator', 'operator.knative.dev'],
+  ['kube-prometheus-stack', 'monitoring.coreos.com'],
+  ['kyverno', 'kyverno.io'],
+  ['metallb', 'metallb.io'],
+  ['traefik', 'traefik.io'],
+]);
+
+function definedGroups(index: ObjectIndex): Set<string | undefined> {
+  return new Set(index.ofType('apiextensions.k8s.io/CustomResourceDefinition').map((crd) => textAt(crd, 'spec', 'group')));
+}
+
+const crdComesTogether: Rule = {
+  id: 'flux/crd-comes-with-it',
+  severity: 'warning',
+  summary: 'A custom resource is applied together with the HelmRelease that brings its CRD.',
+  types: [HELM_RELEASE],
+  *check(release, context) {
+    const owner = context.appliedBy(release);
+    const group = GROUPS.get(textAt(release, 'spec', 'chart', 'spec', 'chart') ?? textAt(release, 'spec', 'chartRef', 'name'));
+    if (!owner || !group || textAt(release, 'spec', 'install', 'crds') === 'Skip') return;
+    const custom = objectsOf(owner, context).find((one) => one.apiVersion.startsWith(`${group}/`));
+    if (!custom || context.index.derive(definedGroups).has(group)) return;
+    yield {
+      field: [],
+      message: `${describe(custom)} is applied with this release. Unless its CRD comes from elsewhere, its dry run fails on a new cluster, and holds back the release that would bring it.`,
+      fix: `Move the objects of ${group} to a Kustomization that depends on '${owner.metadata.name}'.`,
+    };
+  },
+};
+
+export const orderingRules: readonly Rule[] = [
+  dependencyNotFound,
+  dependencyOnParent,
+  staleReadyExpr,
+  crdComesTogether,
+];

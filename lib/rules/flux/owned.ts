@@ -1,0 +1,38 @@
+import { dependenciesOf, KUSTOMIZATION } from '../../manifest/kustomization';
+import { at, type KubeObject, listAt, textAt } from '../../manifest/object';
+import { append, type ObjectIndex } from '../../manifest/object-index';
+import type { RuleContext } from '../rule';
+
+const owned = new WeakMap<RuleContext, Map<KubeObject | undefined, KubeObject[]>>();
+
+/** The objects that a Kustomization applies. */
+export function objectsOf(owner: KubeObject, context: RuleContext): readonly KubeObject[] {
+  let lists = owned.get(context);
+  if (!lists) {
+    lists = new Map();
+    for (const object of context.index.objects) append(lists, context.appliedBy(object), object);
+    owned.set(context, lists);
+  }
+  return lists.get(owner) ?? [];
+}
+
+function dependents(index: ObjectIndex): Map<KubeObject | undefined, KubeObject> {
+  return new Map(
+    index.ofType(KUSTOMIZATION).flatMap((dependent) => dependenciesOf(dependent, index).map((on) => [on, dependent])),
+  );
+}
+
+/** A Kustomization that depends on this one. */
+export function dependentOf(owner: KubeObject | undefined, index: ObjectIndex): KubeObject | undefined {
+  return owner && index.derive(dependents).get(owner);
+}
+
+/** Whether a Kustomization is ready only once an object of its own is healthy. */
+export function awaits(owner: KubeObject, { kind, metadata }: KubeObject): boolean {
+  return (
+    at(owner, 'spec', 'wait') === true ||
+    listAt(owner, 'spec', 'healthChecks').some(
+      (check) => textAt(check, 'kind') === kind && textAt(check, 'name') === metadata.name,
+    )
+  );
+}

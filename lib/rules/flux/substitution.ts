@@ -1,0 +1,116 @@
+import { type FieldPath, findField, type KubeObject } from '../../manifest/object';
+import { optsOut, SUBSTITUTE, type Variables, variablesOf } from '../../manifest/variables';
+import type { Fault, Rule, RuleContext } from '../rule';
+import { fluxMinor } from './version';
+
+const OPT_OUT = `annotate the object with '${SUBSTITUTE}: disabled'`;
+
+const cache = new WeakMap<RuleContext, Map<KubeObject, Variables | undefined>>();
+
+function variablesFor(owner: KubeObject, context: RuleContext): Variables | undefined {
+  const known = cache.get(context) ?? new Map<KubeObject, Variables | undefined>();
+  cache.set(context, known);
+  if (!known.has(owner)) known.set(owner, variablesOf(owner, context.index.get.bind(context.index)));
+  return known.get(owner);
+}
+
+type Harm = Omit<Fault, 'field'>;
+
+function harmIn(text: string, variables: Variables, context: RuleContext): Harm | undefined {
+  const isScript = /\n.|;|&&/.test(text);
+  let doubt: Harm | undefined;
+  for (const { 1: afterEscape, 3: name, 4: operator = '', index } of text.matchAll(
+    /\$\$(?=(.?))|\$\{(#?)(\w*)(:?\W?)/gs,
+  )) {
+    const written = /^[^}\n]{0,40}\}?/.exec(text.slice(index, index + 42))?.[0];
+    if (afterEscape !== undefined) {
+      if (!isScript || !/^[\s"';)]?$/.test(afterEscape)) continue;
+      doubt ??= { severity: 'warning', message: "Flux turns '$$' into '$'.", fix: `If that is not meant, ${OPT_OUT}.` };
+    } else if (!name || !/^[:}=,^/#%]/.test(operator)) {
+      const fix = `Write '$\${' for '\${', or ${OPT_OUT}.`;
+      return { message: `Flux cannot parse '${written}' as a postBuild variable, so the build fails.`, fix };
+    } else if (!variables.values.has(name)) {
+      const harm = unsetVariable(name, /^(:[-=?+]|=)/.test(operator), isScript, variables, context);
+      if (harm && !harm.severity) return harm;
+      doubt ??= harm;
+    }
+  }
+  return doubt;
+}
+
+function unsetVariable(
+  name: string,
+  hasDefault: boolean,
+  isScript: boolean,
+  { isComplete }: Variables,
+  context: RuleContext,
+): Harm | undefined {
+  const fix = `If it is not meant for Flux, ${OPT_OUT} to switch substitution off. Otherwise define it in 'postBuild'.`;
+  const isForeign = /^\d/.test(name) || (isScript && name !== name.toUpperCase());
+  if (hasDefault) {
+    const message = `Flux puts in the default of '\${${name}}' when it builds, so the script never reads the variable.`;
+    return isForeign && isComplete ? { severity: 'warning', message, fix } : undefined;
+  }
+  if (!isComplete && !isForeign) return undefined;
+
+  // Before 2.9 an unset variable is empty, which some repositories rely on.
+  const isCertain = /^\d/.test(name) || (isComplete && (isForeign || (fluxMinor(context) ?? 9) >= 9));
+  const message = `'\${${name}}' is not a postBuild variable${isComplete ? '' : ' that can be seen here'}. Flux 2.9 fails the build, and earlier versions leave it empty.`;
+  return { severity: isCertain ? undefined : 'warning', message, fix };
+}
+
+const substitutionBreaks: Rule = {
+  id: 'flux/substitution-breaks-text',
+  severity: 'error',
+  summary: "Flux's postBuild substitution fails on, or changes, a script or a query.",
+  types: 'all',
+  *check(object, context) {
+    const owner = context.appliedBy(object);
+    const variables = owner && variablesFor(owner, context);
+    if (!variables || optsOut(object)) return;
+    const find = (isWanted: (harm: Harm) => boolean): { field: FieldPath; found: Harm } | undefined =>
+      findField(object, (_, value) => {
+        const harm = typeof value === 'string' && value.includes('$') && harmIn(value, variables, context);
+        return harm && isWanted(harm) && harm;
+      });
+    const any = find(() => true);
+    const hit = any?.found.severity ? (find((harm) => !harm.severity) ?? any) : any;
+    if (hit) yield { field: hit.field, ...hit.found };
+  },
+};
+
+const LITERAL_FIELDS = new Set<string | number>([
+  'image',
+  'host',
+  'hosts',
+  'hostnames',
+  'dnsNames',
+  'namespace',
+  'storageClassName',
+]);
+/** Kinds whose own templates may use the same syntax. */
+const BUILT_IN = /^(v1|apps\/|batch\/|networking\.|gateway\.|serving\.knative|flagger\.app|cert-manager)/;
+
+const notSubstituted: Rule = {
+  id: 'flux/variable-not-substituted',
+  severity: 'warning',
+  summary: 'An image, a host or a namespace holds a variable, and its Kustomization substitutes none.',
+  types: 'all',
+  *check(object, context) {
+    const owner = context.appliedBy(object);
+    if (!owner || !BUILT_IN.test(object.apiVersion) || object.kind === 'ConfigMap' || variablesFor(owner, context))
+      return;
+    const hit = findField(
+      object,
+      (key, value) => LITERAL_FIELDS.has(key) && /\$\{\w+[^}]*\}/.exec([value].flat().join(' '))?.[0],
+    );
+    if (!hit) return;
+    yield {
+      field: hit.field,
+      message: `'${owner.metadata.name}' has no postBuild variables, and they are not inherited, so '${hit.found}' is applied as it is.`,
+      fix: `Give '${owner.metadata.name}' a 'postBuild' that defines it, or write the value out.`,
+    };
+  },
+};
+
+export const substitutionRules: readonly Rule[] = [substitutionBreaks, notSubstituted];
