@@ -10,6 +10,8 @@ function kustomization(name, dependsOn = [], sourceRef = {}, namespace = 'flux-s
   return manifest('kustomize.toolkit.fluxcd.io/v1/Kustomization', name, {
     metadata: { namespace },
     spec: {
+      interval: '10m',
+      prune: true,
       sourceRef: { kind: 'GitRepository', name: 'apps', ...sourceRef },
       dependsOn: dependsOn.map((other) => (typeof other === 'string' ? { name: other } : other)),
     },
