@@ -15,7 +15,8 @@ const folder = process.argv[1];
 for (const name of fs.readdirSync(folder, { recursive: true })) {
   if (name.endsWith('.yaml')) parseAllDocuments(fs.readFileSync(path.join(folder, name), 'utf8')).map((one) => one.toJS());
 }`;
-const REPORT_CPU = "process.on('exit', () => { const { user, system } = process.cpuUsage(); console.error((user + system) / 1000); });";
+const REPORT_CPU =
+  "process.on('exit', () => { const { user, system } = process.cpuUsage(); console.error((user + system) / 1000); });";
 
 /** The four objects of one service, which have no findings. */
 function service(name: string, namespace: string): object[] {
@@ -34,11 +35,28 @@ function service(name: string, namespace: string): object[] {
   const load = { name: 'load', url: 'http://tester.test/', metadata: { cmd: `hey -z 1m http://${name}-canary:8080` } };
   const analysis = { interval: '1m', threshold: 3, stepWeights: [10, 50], metrics: [metric], webhooks: [load] };
   const autoscalerRef = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', name };
-  const canary = { provider: 'istio', targetRef: target, autoscalerRef, revertOnDeletion: true, service: { port: 8080 }, analysis };
+  const canary = {
+    provider: 'istio',
+    targetRef: target,
+    autoscalerRef,
+    revertOnDeletion: true,
+    service: { port: 8080 },
+    analysis,
+  };
   return [
-    { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { selector: { matchLabels: { app: name } }, template } },
+    {
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata,
+      spec: { selector: { matchLabels: { app: name } }, template },
+    },
     { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { LOG_LEVEL: 'info' } },
-    { apiVersion: 'autoscaling/v2', kind: autoscalerRef.kind, metadata, spec: { scaleTargetRef: target, maxReplicas: 9 } },
+    {
+      apiVersion: 'autoscaling/v2',
+      kind: autoscalerRef.kind,
+      metadata,
+      spec: { scaleTargetRef: target, maxReplicas: 9 },
+    },
     { apiVersion: 'flagger.app/v1beta1', kind: 'Canary', metadata, spec: canary },
   ];
 }
@@ -62,13 +80,19 @@ try {
   const runs = [
     { name: `parse ${files} files`, args: ['-e', PARSE, small], says: '' },
     { name: `check ${files} files`, args: [...check, small], says: `Checked ${files} objects: no findings.\n` },
-    { name: `check ${files * 10} files`, args: [...check, large], says: `Checked ${files * 10} objects: no findings.\n` },
+    {
+      name: `check ${files * 10} files`,
+      args: [...check, large],
+      says: `Checked ${files * 10} objects: no findings.\n`,
+    },
   ].map((run) => ({ ...run, wall: [] as number[], cpu: [] as number[] }));
 
   for (let round = 0; round < rounds; round++) {
     for (const { name, args, says, wall, cpu } of runs) {
       const start = performance.now();
-      const { status, stdout, stderr } = spawnSync(process.execPath, ['-r', join(top, 'cpu.js'), ...args], { cwd: checkout });
+      const { status, stdout, stderr } = spawnSync(process.execPath, ['-r', join(top, 'cpu.js'), ...args], {
+        cwd: checkout,
+      });
       wall.push(performance.now() - start);
       if (status !== 0 || `${stdout}` !== says) throw new Error(`${name}: ${`${stdout}${stderr}`.slice(0, 1000)}`);
       cpu.push(Number(`${stderr}`));
@@ -78,8 +102,12 @@ try {
   const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
   for (const clock of ['wall', 'cpu'] as const) {
     const [parse = 0, one = 0, ten = 0] = runs.map((run) => median(run[clock]));
-    console.log(`${clock}, median of ${rounds}: ${runs.map((run) => `${run.name} ${median(run[clock]).toFixed(0)} ms`).join(', ')}`);
-    console.log(`  check / parse ${(one / parse).toFixed(2)} (target 2), ten times the files ${(ten / one).toFixed(2)} (target 12)`);
+    console.log(
+      `${clock}, median of ${rounds}: ${runs.map((run) => `${run.name} ${median(run[clock]).toFixed(0)} ms`).join(', ')}`,
+    );
+    console.log(
+      `  check / parse ${(one / parse).toFixed(2)} (target 2), ten times the files ${(ten / one).toFixed(2)} (target 12)`,
+    );
   }
 } finally {
   rmSync(top, { recursive: true, force: true });

@@ -17,7 +17,10 @@ export function rulesPage(): string {
   const sections = [...new Set(rules.map(({ id }) => id.slice(0, id.indexOf('/'))))].map((subject) => {
     const rows = rules
       .filter(({ id }) => id.startsWith(`${subject}/`))
-      .map((rule) => `| \`${rule.id}\` | ${rule.severity} | ${subjectOf(rule)} | ${rule.summary.replaceAll('|', '\\|')} |\n`);
+      .map(
+        (rule) =>
+          `| \`${rule.id}\` | ${rule.severity} | ${subjectOf(rule)} | ${rule.summary.replaceAll('|', '\\|')} |\n`,
+      );
     return `\n## ${subject}\n\n| Rule | Severity | Checks | What is wrong |\n|---|---|---|---|\n${rows.join('')}`;
   });
   return INTRO + sections.join('');

@@ -1,7 +1,7 @@
 import type { IConstruct } from 'constructs';
 import { compareText } from '../../lib/manifest/names';
 import { type KubeObject, textAt, typeOf } from '../../lib/manifest/object';
-import { scopeOf } from '../../lib/manifest/scope';
+import { BUILT_IN_NAMESPACES, scopeOf } from '../../lib/manifest/scope';
 import { folderFiles } from '../../lib/tree/files';
 import { type Folder, folderOf, implicitNamespace, protectData } from '../../lib/tree/folders';
 import { orderByDependency } from '../../lib/tree/graph';
@@ -18,9 +18,6 @@ export interface Unit {
 }
 
 export type ChartUnits = Readonly<Record<Folder, Unit>>;
-
-/** Namespaces that every cluster with Flux has. */
-const BUILT_IN_NAMESPACES = ['default', 'flux-system', 'kube-node-lease', 'kube-public', 'kube-system'];
 
 /** Sorts an app's objects into the gates and releases of its charts, and adds what Flux needs. */
 export function assemble(layouts: readonly ChartLayout[], entries: Collected['entries']): Map<IConstruct, ChartUnits> {

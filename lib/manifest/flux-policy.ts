@@ -1,4 +1,4 @@
-import { at, type Json, type KubeObject, listAt, textAt, typeOf } from './object';
+import { at, type Json, type KubeObject, listAt, textAt, toText, typeOf } from './object';
 
 export const POLICY_PREFIX = 'kustomize.toolkit.fluxcd.io/';
 
@@ -21,7 +21,8 @@ export function isLeftAlone(object: KubeObject): boolean {
 /** Whether Flux puts a field of Git back when another writer changes it. `pointer` is as in `/spec/replicas`. */
 export function isPutBack(object: KubeObject, pointer: string, owner: KubeObject | undefined): boolean {
   const isIgnored = (entry: Json): boolean =>
-    listAt(entry, 'paths').some((path) => `${pointer}/`.startsWith(`${path}/`)) && selects(at(entry, 'target'), object);
+    listAt(entry, 'paths').some((path) => `${pointer}/`.startsWith(`${toText(path)}/`)) &&
+    selects(at(entry, 'target'), object);
   return !isLeftAlone(object) && !listAt(owner, 'spec', 'ignore').some(isIgnored);
 }
 

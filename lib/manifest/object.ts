@@ -39,6 +39,11 @@ export function textAt(root: Json | undefined, ...path: FieldPath): string | und
   return typeof value === 'string' ? value : undefined;
 }
 
+/** Any value as text. Unlike a template string, it does not throw on a map with a key called `toString`. */
+export function toText(value: Json | undefined): string {
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+}
+
 export function numberAt(root: Json | undefined, ...path: FieldPath): number | undefined {
   const value = at(root, ...path);
   return typeof value === 'number' ? value : undefined;

@@ -45,6 +45,15 @@ const KNOWN_GROUPS = new Set([
   'source.toolkit.fluxcd.io',
 ]);
 
+/** Namespaces that every cluster with Flux has. */
+export const BUILT_IN_NAMESPACES: readonly string[] = [
+  'default',
+  'flux-system',
+  'kube-node-lease',
+  'kube-public',
+  'kube-system',
+];
+
 /** Where objects of a type live, or `undefined` for a type that only the cluster knows. */
 export function scopeOf(type: string): 'cluster' | 'namespace' | undefined {
   const [group = '', kind = ''] = type.split('/');

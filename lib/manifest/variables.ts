@@ -1,4 +1,4 @@
-import { at, isMap, type Json, type KubeObject, listAt, mapAt, textAt } from './object';
+import { at, isMap, type Json, type KubeObject, listAt, mapAt, textAt, toText } from './object';
 import { resolvePlain } from './read-scalar';
 
 export const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
@@ -25,10 +25,10 @@ export function variablesOf(kustomization: KubeObject, find: Find): Variables | 
     isComplete &&= holder !== undefined;
     for (const [name, value] of Object.entries({ ...mapAt(holder, 'data'), ...mapAt(holder, 'stringData') })) {
       // What a Secret holds must never reach a message.
-      values.set(name, kind === 'ConfigMap' && !holder?.sops ? `${value}` : undefined);
+      values.set(name, kind === 'ConfigMap' && !holder?.sops ? toText(value) : undefined);
     }
   }
-  for (const [name, value] of Object.entries(mapAt(postBuild, 'substitute') ?? {})) values.set(name, `${value}`);
+  for (const [name, value] of Object.entries(mapAt(postBuild, 'substitute') ?? {})) values.set(name, toText(value));
   return values.size > 0 || !isComplete || postBuild.substituteStrategy === 'Always'
     ? { values, isComplete }
     : undefined;

@@ -1,5 +1,15 @@
 import { dirname, resolve } from 'node:path';
-import { at, findField, type JsonObject, type KubeObject, listAt, mapAt, textAt, typeOf } from '../manifest/object';
+import {
+  at,
+  findField,
+  type JsonObject,
+  type KubeObject,
+  listAt,
+  mapAt,
+  textAt,
+  toText,
+  typeOf,
+} from '../manifest/object';
 import { readManifests, type Source } from '../manifest/read';
 import { scopeOf } from '../manifest/scope';
 import { type Disk, realPath } from './disk';
@@ -199,7 +209,7 @@ export class Builder {
     const plugins = [
       ...listed
         .filter((entry) => !files.some(({ text }) => text === entry))
-        .map((one) => readManifests(`${one}`, file)),
+        .map((one) => readManifests(toText(one), file)),
       ...files.map((one) => (one.path && disk.kindOf(one.path) === 'file' ? disk.read(one.path) : undefined)),
     ];
     const isSafe = ({ object }: { object: KubeObject }): boolean => isOffline(object, dirname(path), disk);
@@ -231,5 +241,5 @@ function isOffline(plugin: KubeObject, folder: string, disk: Disk): boolean {
     ...['paths', 'files', 'envs'].flatMap((key) => listAt(plugin, key)),
     ...listAt(plugin, 'replacements').flatMap((one) => at(one, 'path') ?? []),
   ];
-  return named.every((name) => !`${name}`.includes('://') && disk.kindOf(resolve(folder, `${name}`)) === 'file');
+  return named.every((name) => !toText(name).includes('://') && disk.kindOf(resolve(folder, toText(name))) === 'file');
 }

@@ -41,7 +41,8 @@ export function clustersIn(found: Survey, top: string, reading: Reading): Tree[]
     const folder = at(item.object, 'spec', 'sourceRef') ? locator.locate(item)?.folder : undefined;
     if (folder === undefined) continue;
     // Only a look ahead: what is wrong is reported by the build, which knows what the source ignores.
-    const paths = pathsByFolder.get(folder) ?? disk.quietly(() => builder.inputsOf(builder.resourcesIn(folder, () => false))).paths;
+    const paths =
+      pathsByFolder.get(folder) ?? disk.quietly(() => builder.inputsOf(builder.resourcesIn(folder, () => false))).paths;
     pathsByFolder.set(folder, paths);
     if (paths.has(item.path) && isWithin(item.path, folder) && isFirstIn(item, kustomizations, folder, reading)) {
       trees.push({ path: folder, isBootstrapped: true, ...follow([item], reading) });

@@ -95,7 +95,8 @@ function buildOf(owner: Placed, { disk, builder, locator, used }: Reading, find:
   const path = textAt(object, 'spec', 'path') ?? './';
   const located = path.includes('${') ? undefined : locator.locate(owner);
   // A folder of the same name deeper in this repository is not the top of another source.
-  const parent = owner.owner && sourceOf(owner.owner.object) !== sourceOf(object) ? locator.locate(owner.owner) : undefined;
+  const parent =
+    owner.owner && sourceOf(owner.owner.object) !== sourceOf(object) ? locator.locate(owner.owner) : undefined;
   const location = parent && parent.root !== located?.root && !isGenerated(owner.path, disk) ? undefined : located;
   if (location?.folder !== undefined) {
     const part = (key: string): string | undefined => textAt(object, 'spec', 'sourceRef', key);

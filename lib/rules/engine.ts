@@ -1,9 +1,11 @@
 import { type KubeObject, textAt, typeOf } from '../manifest/object';
 import { flaggerRules } from './flagger';
+import { promqlRules } from './flagger/promql';
 import { fluxRules } from './flux';
 import { gateRules } from './gate';
 import { historyRules } from './history';
 import { knativeRules } from './knative';
+import { operatorRules } from './knative/operator';
 import { kubernetesRules } from './kubernetes';
 import type { Finding, Rule, RuleContext } from './rule';
 
@@ -11,7 +13,9 @@ export const RULES: readonly Rule[] = [
   ...kubernetesRules,
   ...fluxRules,
   ...knativeRules,
+  ...operatorRules,
   ...flaggerRules,
+  ...promqlRules,
   ...gateRules,
   ...historyRules,
 ];

@@ -9,7 +9,8 @@ import { running } from '../support/objects';
 import { checkoutOf, inShop } from '../support/repository';
 import { checkout } from '../support/shared';
 
-const bad = (name = 'web', metadata = {}, image = 'A B') => inShop('apps/v1/Deployment', name, { metadata, ...running({ image }) });
+const bad = (name = 'web', metadata = {}, image = 'A B') =>
+  inShop('apps/v1/Deployment', name, { metadata, ...running({ image }) });
 
 async function check(cwd, ...args) {
   const said = { out: '', err: '' };
@@ -30,17 +31,30 @@ test('text gives the file, the line, the source and the fix', async () => {
 });
 
 test('standard input gives the JSON of the contract', { timeout: 60_000 }, () => {
-  const { status, stdout } = rollouts(['check', '-', '--format', 'json'], { cwd: checkoutOf({}), input: stringify(bad()) });
+  const { status, stdout } = rollouts(['check', '-', '--format', 'json'], {
+    cwd: checkoutOf({}),
+    input: stringify(bad()),
+  });
   const [message, fix] = [expect.any(String), expect.any(String)];
   const object = { kind: 'Deployment', namespace: 'shop', name: 'web' };
-  const finding = { rule: 'kubernetes/invalid-image', severity: 'error', message, fix, file: '<stdin>', line: 11, object };
+  const finding = {
+    rule: 'kubernetes/invalid-image',
+    severity: 'error',
+    message,
+    fix,
+    file: '<stdin>',
+    line: 11,
+    object,
+  };
   expect([status, JSON.parse(stdout)]).toEqual([1, { objects: 1, findings: [finding], unchecked: [] }]);
 });
 
 test("users' text stays text in each format", async () => {
   const cwd = checkoutOf({ 'a, b.yaml': bad('web', {}, '\x1b[2J\n::error::100% [a](b)') });
   expect((await check(cwd)).out).not.toMatch(/\p{Cc}\[2J|^::/mu);
-  expect((await check(cwd, '--format', 'github')).out).toMatch(/^::error file=a%2C b.yaml,line=11,title=.*%0A::error::100%25.*\nChecked/);
+  expect((await check(cwd, '--format', 'github')).out).toMatch(
+    /^::error file=a%2C b.yaml,line=11,title=.*%0A::error::100%25.*\nChecked/,
+  );
   expect(JSON.parse((await check(cwd, '--format', 'sarif')).out).runs[0].results).toMatchObject([
     {
       level: 'error',
@@ -57,7 +71,9 @@ test('a line of a Secret is never shown', async () => {
 
 test('the annotation that --explain names waives the rule', async () => {
   const { waiver } = JSON.parse((await check('.', '--explain', 'kubernetes/invalid-image', '--format', 'json')).out);
-  expect((await check(checkoutOf({ 'a.yaml': bad('web', { annotations: { [waiver]: 'set later' } }) }))).status).toBe(0);
+  expect((await check(checkoutOf({ 'a.yaml': bad('web', { annotations: { [waiver]: 'set later' } }) }))).status).toBe(
+    0,
+  );
 });
 
 test('a setting on the command line wins over the file', async () => {
@@ -76,7 +92,10 @@ test.each([
   [['--write-baseline', 'c.yaml'], 'not overwritten'],
   [['--baseline', 'new.json'], 'Upgrade'],
 ])('%j cannot run, and says why', async (args, words) => {
-  const cwd = checkoutOf({ 'c.yaml': 'knative:\n  version: 1.20', 'new.json': '{"format": "cdk8s-rollouts/baseline", "version": 2}' });
+  const cwd = checkoutOf({
+    'c.yaml': 'knative:\n  version: 1.20',
+    'new.json': '{"format": "cdk8s-rollouts/baseline", "version": 2}',
+  });
   expect(await check(cwd, ...args)).toMatchObject({ status: 2, out: '', err: expect.stringContaining(words) });
 });
 

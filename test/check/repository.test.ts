@@ -51,7 +51,10 @@ test.each([
   ['a Helm chart', { 'chart/Chart.yaml': 'name: a', 'chart/templates/a.yaml': 'kind: [' }],
   ['an encrypted Secret', { 'a.yaml': inShop('v1/Secret', 'a', { data: { a: 'ENC[AES256_GCM,data:x]' }, sops: {} }) }],
   ['a remote base', { 'kustomization.yaml': { resources: ['https://git.invalid/base'] } }],
-  ['a patch, with no kustomize', { 'kustomization.yaml': { patches: [{ path: 'p.yaml' }] }, 'p.yaml': web({ image: '' }) }],
+  [
+    'a patch, with no kustomize',
+    { 'kustomization.yaml': { patches: [{ path: 'p.yaml' }] }, 'p.yaml': web({ image: '' }) },
+  ],
 ])('%s is unchecked, and no finding', (_, files) => {
   const { findings, unchecked } = checked(files);
   expect([findings, unchecked.length > 0]).toEqual([[], true]);
@@ -85,8 +88,11 @@ describe.skipIf(!findKustomize(env))('with kustomize', { timeout: 60_000 }, () =
   });
 
   test("a Kustomization's own patches are applied, and one that fails is an error", () => {
-    const patch = (path) => [{ target: { kind: 'Deployment' }, patch: JSON.stringify([{ op: 'replace', path, value: 'A B' }]) }];
-    const rules = (path) => checked({ ...base, 'flux/a.yaml': applying('base', { patches: patch(path) }) }, { env }).rules;
+    const patch = (path) => [
+      { target: { kind: 'Deployment' }, patch: JSON.stringify([{ op: 'replace', path, value: 'A B' }]) },
+    ];
+    const rules = (path) =>
+      checked({ ...base, 'flux/a.yaml': applying('base', { patches: patch(path) }) }, { env }).rules;
     expect(rules('/spec/template/spec/containers/0/image')).toEqual(['kubernetes/invalid-image']);
     expect(rules('/spec/none/at/all')).toEqual(['flux/build-fails']);
   });

@@ -58,7 +58,8 @@ test.each([
 });
 
 test('lines and markers are those of the file, also in a List of a later document', () => {
-  const item = '- apiVersion: v1\n  kind: A\n  metadata: {name: b}\n  l:\n  - 1\n  - app:1 # {"$imagepolicy": "n:p:tag"}\n';
+  const item =
+    '- apiVersion: v1\n  kind: A\n  metadata: {name: b}\n  l:\n  - 1\n  - app:1 # {"$imagepolicy": "n:p:tag"}\n';
   const [, { lineOf, markers }] = read(`${HEAD}---\nkind: List\nitems:\n${item}`).manifests;
   expect([lineOf(), lineOf(['l', 1]), lineOf(['l', 7, 'none'])]).toEqual([8, 13, 11]);
   expect(markers).toMatchObject([{ field: ['l', 1], policy: { namespace: 'n', name: 'p', part: 'tag' } }]);

@@ -485,7 +485,7 @@ const CASES: [rule: string, what: string, fires: Objects, nearMiss: Objects, clu
     "the Operator's config",
     ...(['allowed', 'AllowRootBounded'].map((value) =>
       object('operator.knative.dev/v1beta1', 'KnativeServing', 'a', {
-        spec: { config: { features: { 'secure-pod-defaults': value } } },
+        spec: { version: '1.22', config: { features: { 'secure-pod-defaults': value } } },
       }),
     ) as [object, object]),
   ],

@@ -13,7 +13,15 @@ export function checkoutOf(files: Record<string, unknown>) {
   for (const [name, content] of Object.entries(files)) {
     const isRaw = typeof content === 'string' || content instanceof Uint8Array;
     mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), isRaw ? content : [content].flat().map((one) => stringify(one)).join('---\n'));
+    writeFileSync(
+      join(folder, name),
+      isRaw
+        ? content
+        : [content]
+            .flat()
+            .map((one) => stringify(one))
+            .join('---\n'),
+    );
   }
   return folder;
 }
@@ -29,7 +37,13 @@ export function checked(files: Record<string, unknown>, { paths = ['.'], cluster
 export function applying(name: string, spec: object = {}) {
   return manifest('kustomize.toolkit.fluxcd.io/v1/Kustomization', name, {
     metadata: { namespace: 'flux-system' },
-    spec: { interval: '10m', prune: true, path: `./${name}`, sourceRef: { kind: 'GitRepository', name: 'flux-system' }, ...spec },
+    spec: {
+      interval: '10m',
+      prune: true,
+      path: `./${name}`,
+      sourceRef: { kind: 'GitRepository', name: 'flux-system' },
+      ...spec,
+    },
   });
 }
 

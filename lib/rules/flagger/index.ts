@@ -6,7 +6,6 @@ import { knativeTargetRules } from './knative';
 import { labelRules } from './labels';
 import { metricRules } from './metrics';
 import { ownershipRules } from './ownership';
-import { promqlRules } from './promql';
 import { providerRules } from './providers';
 import { routingRules } from './routing';
 import { strategyRules } from './strategy';
@@ -24,5 +23,4 @@ export const flaggerRules: readonly Rule[] = [
   ...providerRules,
   ...hookRules,
   ...healthRules,
-  ...promqlRules,
 ];

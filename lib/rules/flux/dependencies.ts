@@ -1,6 +1,7 @@
 import { dependenciesOf, KUSTOMIZATION, sourceOf, waitsFor } from '../../manifest/kustomization';
 import type { KubeObject } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
+import { BUILT_IN_NAMESPACES } from '../../manifest/scope';
 import { orderByDependency } from '../../tree/graph';
 import type { Rule } from '../rule';
 
@@ -54,7 +55,8 @@ const namespaceComesLater: Rule = {
   types: 'all',
   *check(object, { index, appliedBy }) {
     const { namespace } = object.metadata;
-    const declared = namespace === undefined ? undefined : index.get('core/Namespace', undefined, namespace);
+    if (namespace === undefined || BUILT_IN_NAMESPACES.includes(namespace)) return;
+    const declared = index.get('core/Namespace', undefined, namespace);
     const [own, creator] = [appliedBy(object), declared && appliedBy(declared)];
     // A Kustomization is in its namespace before it is applied, as Flux's own are.
     if (!own || !creator || creator.metadata.namespace === namespace || !waitsFor(creator, own, index)) return;

@@ -10,6 +10,7 @@ import {
   listAt,
   mapAt,
   textAt,
+  toText,
   typeOf,
 } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
@@ -41,7 +42,7 @@ const replicasUnderAutoscaler: Rule = {
     if (!isPutBack(workload, '/spec/replicas', appliedBy(workload))) return;
     yield {
       field: ['spec', 'replicas'],
-      message: `Flux and ${describe(scaler)} both write 'replicas', so each reconcile sets it back to ${replicas}.`,
+      message: `Flux and ${describe(scaler)} both write 'replicas', so each reconcile sets it back to ${toText(replicas)}.`,
       fix: "Remove 'replicas', or list '/spec/replicas' in the Kustomization's 'ignore'.",
     };
   },
@@ -93,10 +94,14 @@ const annotationIgnored: Rule = {
         const name = key.startsWith(POLICY_PREFIX) ? key.slice(POLICY_PREFIX.length) : '';
         if (!Object.hasOwn(POLICIES, name)) continue;
         const [acts = [], idle = []] = POLICIES[name] ?? [];
-        const given = name === 'substitute' ? `${value}` : `${value}`.toLowerCase();
+        const given = name === 'substitute' ? toText(value) : toText(value).toLowerCase();
         if ([...acts, ...idle].some((word) => word.toLowerCase() === given)) continue;
         const fix = `Write ${acts.map((word) => `'${word}'`).join(' or ')}.`;
-        yield { field: ['metadata', section, key], message: `Flux ignores the value '${value}' of '${name}'.`, fix };
+        yield {
+          field: ['metadata', section, key],
+          message: `Flux ignores the value '${toText(value)}' of '${name}'.`,
+          fix,
+        };
       }
     }
   },
@@ -114,10 +119,10 @@ const ignoreMisses: Rule = {
         const message = 'With no target, Flux ignores these paths in every object, also when Git changes them.';
         yield { field, message, fix: "Add a 'target' with the kind and the name." };
       }
-      for (const [inner, path] of listAt(entry, 'paths').entries()) {
-        const [, map, key = ''] = /^(.*?\/metadata\/(?:annotations|labels)\/)(.*\/.*)$/.exec(`${path}`) ?? [];
-        const right = map ? map + key.replaceAll('/', '~1') : `/${`${path}`.replaceAll('.', '/')}`;
-        if (!map && `${path}`.startsWith('/')) continue;
+      for (const [inner, path] of listAt(entry, 'paths').map(toText).entries()) {
+        const [, map, key = ''] = /^(.*?\/metadata\/(?:annotations|labels)\/)(.*\/.*)$/.exec(path) ?? [];
+        const right = map ? map + key.replaceAll('/', '~1') : `/${path.replaceAll('.', '/')}`;
+        if (!map && path.startsWith('/')) continue;
         const message = `'${path}' is not the JSON pointer of a field, so nothing is ignored.`;
         yield { field: [...field, 'paths', inner], message, fix: `Write '${right}'.` };
       }

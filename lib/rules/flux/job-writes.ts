@@ -11,6 +11,7 @@ import {
   listAt,
   mapAt,
   textAt,
+  toText,
 } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
 import { containersOf, podTemplatePath } from '../../manifest/pod-template';
@@ -47,11 +48,11 @@ function* scriptsOf(job: KubeObject, index: ObjectIndex): Iterable<[script: stri
       ...(at(container, 'command') ? listAt(container, 'command') : program),
       ...listAt(container, 'args'),
     ];
-    yield [words.join(' '), [...pod, ...path, at(container, 'args') ? 'args' : 'command']];
+    yield [words.map(toText).join(' '), [...pod, ...path, at(container, 'args') ? 'args' : 'command']];
   }
   for (const [position, volume] of listAt(job, ...pod, 'volumes').entries()) {
     const config = index.get('core/ConfigMap', job.metadata.namespace, textAt(volume, 'configMap', 'name') ?? '');
-    for (const text of Object.values(mapAt(config, 'data') ?? {})) yield [`${text}`, [...pod, 'volumes', position]];
+    for (const text of Object.values(mapAt(config, 'data') ?? {})) yield [toText(text), [...pod, 'volumes', position]];
   }
 }
 

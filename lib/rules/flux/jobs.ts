@@ -1,7 +1,7 @@
 import { ROLE } from '../../delivery/conventions';
 import { hasPolicy } from '../../manifest/flux-policy';
 import { parseImage } from '../../manifest/image';
-import { at, describe, type KubeObject, listAt, textAt } from '../../manifest/object';
+import { at, describe, type KubeObject, listAt, textAt, toText } from '../../manifest/object';
 import { append, type ObjectIndex } from '../../manifest/object-index';
 import { containersOf } from '../../manifest/pod-template';
 import type { Fault, Rule, RuleContext } from '../rule';
@@ -107,7 +107,7 @@ const migrationUnordered: Rule = {
   *check(job, context) {
     if (textAt(job, 'metadata', 'labels', ROLE) || at(job, 'spec', 'suspend') === true) return;
     const words = listAt(job, ...POD, 'containers').flatMap((one) => [at(one, 'command'), at(one, 'args')]);
-    if (!/migrat|flyway|liquibase|alembic/i.test(`${job.metadata.name} ${words}`)) return;
+    if (!/migrat|flyway|liquibase|alembic/i.test(`${job.metadata.name} ${words.map(toText)}`)) return;
     const workload = workloadBeside(job, context);
     // An init container is the usual way to wait for a Job.
     if (!workload || listAt(workload, ...POD, 'initContainers').length > 0) return;

@@ -1,5 +1,4 @@
-import { parseDuration } from '../../manifest/duration';
-import { at, type KubeObject, mapAt } from '../../manifest/object';
+import { at, type KubeObject, mapAt, toText } from '../../manifest/object';
 import { suggest } from '../../props/suggest';
 import type { Fault, Rule, RuleContext } from '../rule';
 import { fluxMinor } from './version';
@@ -99,9 +98,10 @@ const invalidSpec: Rule = {
     for (const key of DURATIONS) {
       const value = spec[key] ?? '0s';
       if (typeof value === 'string' && /^(\d+(\.\d+)?(ms|s|m|h))+$/.test(value)) continue;
-      const [, days] = /^(\d+)d$/.exec(`${value}`) ?? [];
-      const isPlain = parseDuration(`${value}s`) !== undefined;
-      const such = days ? `${Number(days) * 24}h` : isPlain && /\d$/.test(`${value}`) ? `${value}s` : '10m';
+      const text = toText(value);
+      const [, days] = /^(\d+)d$/.exec(text) ?? [];
+      const isPlain = /^\d+$/.test(text);
+      const such = days ? `${Number(days) * 24}h` : isPlain ? `${text}s` : '10m';
       const fix = `Use the units ms, s, m and h, as in '${such}'.`;
       yield { field: ['spec', key], message: `Flux does not take ${JSON.stringify(value)} for a duration.`, fix };
     }

@@ -1,6 +1,6 @@
 import { join, sep } from 'node:path';
 import { hasPolicy, isLeftAlone } from '../../manifest/flux-policy';
-import { at, type KubeObject, mapAt, textAt } from '../../manifest/object';
+import { at, type KubeObject, mapAt, textAt, toText } from '../../manifest/object';
 import type { Fault, FileFacts, PlacedMarker, Rule, RuleContext } from '../rule';
 
 export const IMAGE_POLICY = 'image.toolkit.fluxcd.io/ImagePolicy';
@@ -114,7 +114,7 @@ const wrongPart = markerRule(
     types: 'all',
   },
   ({ field }, { part }, object) => {
-    const value = `${at(object, ...field)}`;
+    const value = toText(at(object, ...field));
     const isWhole = /^[^@]*(\/|:[\w.-]+(@|$))/.test(value) && !value.startsWith('sha256:');
     const isContainer = field.at(-1) === 'image' && /ontainers$/.test(`${field.at(-3)}`);
     if (part === undefined && !isWhole && /tag$|^version$/i.test(`${field.at(-1)}`)) {

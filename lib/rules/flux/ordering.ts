@@ -103,7 +103,9 @@ const GROUPS: ReadonlyMap<string | undefined, string> = new Map([
 ]);
 
 function definedGroups(index: ObjectIndex): Set<string | undefined> {
-  return new Set(index.ofType('apiextensions.k8s.io/CustomResourceDefinition').map((crd) => textAt(crd, 'spec', 'group')));
+  return new Set(
+    index.ofType('apiextensions.k8s.io/CustomResourceDefinition').map((crd) => textAt(crd, 'spec', 'group')),
+  );
 }
 
 const crdComesTogether: Rule = {
@@ -113,7 +115,9 @@ const crdComesTogether: Rule = {
   types: [HELM_RELEASE],
   *check(release, context) {
     const owner = context.appliedBy(release);
-    const group = GROUPS.get(textAt(release, 'spec', 'chart', 'spec', 'chart') ?? textAt(release, 'spec', 'chartRef', 'name'));
+    const group = GROUPS.get(
+      textAt(release, 'spec', 'chart', 'spec', 'chart') ?? textAt(release, 'spec', 'chartRef', 'name'),
+    );
     if (!owner || !group || textAt(release, 'spec', 'install', 'crds') === 'Skip') return;
     const custom = objectsOf(owner, context).find((one) => one.apiVersion.startsWith(`${group}/`));
     if (!custom || context.index.derive(definedGroups).has(group)) return;

@@ -1,4 +1,4 @@
-import { type FieldPath, findField, type KubeObject } from '../../manifest/object';
+import { type FieldPath, findField, type KubeObject, toText } from '../../manifest/object';
 import { optsOut, SUBSTITUTE, type Variables, variablesOf } from '../../manifest/variables';
 import type { Fault, Rule, RuleContext } from '../rule';
 import { fluxMinor } from './version';
@@ -100,10 +100,7 @@ const notSubstituted: Rule = {
     const owner = context.appliedBy(object);
     if (!owner || !BUILT_IN.test(object.apiVersion) || object.kind === 'ConfigMap' || variablesFor(owner, context))
       return;
-    const hit = findField(
-      object,
-      (key, value) => LITERAL_FIELDS.has(key) && /\$\{\w+[^}]*\}/.exec([value].flat().join(' '))?.[0],
-    );
+    const hit = findField(object, (key, value) => LITERAL_FIELDS.has(key) && /\$\{\w+[^}]*\}/.exec(toText(value))?.[0]);
     if (!hit) return;
     yield {
       field: hit.field,

@@ -6,7 +6,6 @@ import { containerRules } from './containers';
 import { frontEndRules } from './front-ends';
 import { hostRules } from './hosts';
 import { metricRules } from './metrics';
-import { operatorRules } from './operator';
 import { podFieldRules } from './pod-fields';
 import { revisionRules } from './revisions';
 import { trafficRules } from './traffic';
@@ -22,5 +21,4 @@ export const knativeRules: readonly Rule[] = [
   ...frontEndRules,
   ...metricRules,
   flagValueIgnored,
-  ...operatorRules,
 ];

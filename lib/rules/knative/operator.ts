@@ -1,4 +1,4 @@
-import { at, type KubeObject, listAt, textAt } from '../../manifest/object';
+import { at, type KubeObject, listAt, textAt, toText } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
 import type { Rule } from '../rule';
 
@@ -25,7 +25,7 @@ const versionUnavailable: Rule = {
   *check(object, { index }) {
     const version = at(object, ...VERSION) ?? '';
     if (typeof version !== 'string') {
-      const message = `The version is the number ${version}, which the API server refuses.`;
+      const message = `The version is ${toText(version)} and not text, which the API server refuses.`;
       yield { field: VERSION, message, fix: "Put it in quotes, as in '1.20'." };
     }
     if (typeof version !== 'string' || listAt(object, 'spec', 'manifests').length > 0) return;
@@ -51,7 +51,8 @@ const versionUnpinned: Rule = {
   summary: 'Knative has no fixed version, so it moves whenever its Operator does.',
   types: versionUnavailable.types,
   *check(object) {
-    if (!['', 'latest'].includes(`${at(object, ...VERSION) ?? ''}`) || listAt(object, 'spec', 'manifests')[0]) return;
+    if (!['', 'latest'].includes(toText(at(object, ...VERSION) ?? '')) || listAt(object, 'spec', 'manifests')[0])
+      return;
     yield {
       field: VERSION,
       message: 'Upgrading the Operator upgrades Knative too, and stops all reconciling if that is more than one minor.',
