@@ -1,7 +1,10 @@
+import { execFile } from 'node:child_process';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { Chart, Duration } from 'cdk8s';
 import { Canary, KnativeService } from 'cdk8s-rollouts';
 import { describe, expect } from 'vitest';
+import { ROLLOUTS } from '../support/cli';
 import {
   condition,
   DEPLOYMENT,
@@ -27,6 +30,18 @@ const CANARY = 'flagger.app/v1beta1/Canary';
 const errors = useErrorGauge();
 const analysis = (subject) => ({ interval: Duration.seconds(10), threshold: 2, metrics: [errors(subject)] });
 const autoscaler = { minReplicas: 2, maxReplicas: 2, cpu: 70 };
+
+/** What `rollouts plan` says of the one Canary, for the change that is not committed yet. */
+async function plannedTimeline(cwd) {
+  const { stdout } = await promisify(execFile)(process.execPath, [ROLLOUTS, 'plan', 'dist', '--format=json'], { cwd });
+  const timelines = [];
+  JSON.parse(stdout, (key, value) => {
+    if (key === 'timeline') timelines.push(value);
+    return value;
+  });
+  expect(timelines).toHaveLength(1);
+  return timelines[0];
+}
 
 // `weights` records the canary's share from the object that routes, and `serving` gives what production runs.
 const PROVIDERS = [
@@ -102,22 +117,33 @@ describe.concurrent.each(PROVIDERS)('on $provider', ({ provider, needs, props, s
       await eventually(async () => expect(await serving(namespace)).toEqual({ 1: all }));
 
       const shares = weights(repository);
-      const states = repository.record(CANARY, ({ status }) => [status.phase, status.canaryWeight, status.iterations]);
+      // Each tick changes one of these.
+      const states = repository.record(CANARY, ({ status }) =>
+        [status.phase, status.canaryWeight, status.iterations, status.failedChecks].join(' '),
+      );
+      const ticksUntil = (end) => {
+        const noticed = states.lastIndexOf('Progressing 0 0 0');
+        return states.slice(noticed).findIndex((state) => state.startsWith(end));
+      };
       const promotions = repository.record(CANARY, ({ status, metadata }) =>
         status.phase === 'Succeeded' ? Number(metadata.resourceVersion) : undefined,
       );
       const clients = repository.record(DEPLOYMENT, (one) =>
         one.metadata.name === 'client' && tagOf(one) === '2' ? Number(one.metadata.resourceVersion) : undefined,
       );
-      await repository.commit(define('2'));
+      repository.synth(define('2'));
+      const timeline = await plannedTimeline(checkout);
+      await repository.push();
       await watchDriftUntil('Succeeded');
       await repository.released('client');
       await eventually(async () => expect(await serving(namespace)).toEqual({ 2: all }));
       expect(promotions[0]).toBeLessThan(clients[0]);
-      console.log(provider, JSON.stringify({ shares, states }));
+      expect(shares).toEqual(timeline.steps.flatMap(({ asked }) => asked || []));
+      expect(ticksUntil('Succeeded'), `${states}`).toBe(timeline.promotionMs / timeline.intervalMs);
 
       await repository.commit(define('3-bad'));
       await watchDriftUntil('Failed');
+      expect(ticksUntil('Failed'), `${states}`).toBe(timeline.rollbackMs.atOnce / timeline.intervalMs);
       await eventually(async () => expect(await serving(namespace)).toEqual({ 2: all }));
       await eventually(async () => {
         const { message } = condition(await repository.get(KUSTOMIZATION, 'shop'), 'Ready');

@@ -27,7 +27,8 @@ export function useErrorGauge(): (subject: 'target' | 'route', options?: { noDat
   return (subject, options) =>
     Metric.promql({
       name: 'errors',
-      query: `max(errors{namespace="{{ namespace }}",name="{{ ${subject} }}"})`,
+      // A scrape can fail while a synth keeps this process busy.
+      query: `max(last_over_time(errors{namespace="{{ namespace }}",name="{{ ${subject} }}"}[5m]))`,
       max: 0,
       prometheus: { address: prometheus.url },
       ...options,
