@@ -62,7 +62,7 @@ export function reportOn(now: Repository, base: Repository, label: string, clust
     const earlier = comparable(before, view, new Set(broken.map(({ file }) => file)));
     const context = { ...comparable(view, before, new Set()), base: earlier, cluster };
     for (const { object, field, ...finding } of runRules(context, historyRules)) {
-      const source = view?.sourceOf(object, field);
+      const source = (counterpart(object, context) ? view : before)?.sourceOf(object, field);
       findings.push({ ...finding, file: source?.file, line: source?.lineOf(field), object: nameOf(object) });
     }
 

@@ -1,8 +1,11 @@
+import { Duration } from 'cdk8s';
+import { Canary } from 'cdk8s-rollouts';
 import { expect } from 'vitest';
 import { deployment } from '../cluster/harness/manifests';
 import { rulesIn } from '../support/rules';
 import {
   DEPLOYMENT,
+  declareDeployment,
   eventually,
   image,
   KNATIVE_SERVICE,
@@ -110,3 +113,31 @@ scenario("'replicas: 0' in Git lets a promotion take production down to no pods"
   expect((await get(DEPLOYMENT, 'web-primary')).spec.replicas).toBe(0);
   expect(rulesIn([target('2'), canary])).toContain('flagger/replicas-in-git');
 });
+
+scenario(
+  'a Canary that is pruned with its target stays, and one that goes a commit earlier does not',
+  ['flux', 'flagger'],
+  async (context) => {
+    const repository = await startRepository(context);
+    const names = async (type) =>
+      (await kube.list(type, { namespace: repository.namespace })).map(({ metadata }) => metadata.name);
+    const define = (workloads, canaries) => (chart) => {
+      for (const name of workloads) {
+        const target = declareDeployment(chart, '1', {}, name);
+        const analysis = { interval: Duration.seconds(10), threshold: 1 };
+        if (canaries.includes(name))
+          new Canary(chart, `${name}-canary`, { target, provider: 'kubernetes', port: 80, iterations: 1, analysis });
+      }
+    };
+    await repository.commit(define(['apart', 'together'], ['apart', 'together']));
+    await repository.released();
+
+    await repository.commit(define(['apart'], []));
+
+    await eventually(async () => expect(await names(DEPLOYMENT)).toEqual(['apart', 'together-primary']), PATIENT);
+    // Flagger has had at least as long for this one, and gets two more ticks.
+    await new Promise((resolve) => setTimeout(resolve, 25_000));
+    expect(await names(CANARY)).toEqual(['together']);
+    expect(await names(DEPLOYMENT)).toEqual(['apart', 'together-primary']);
+  },
+);

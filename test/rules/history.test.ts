@@ -192,6 +192,7 @@ describe('a live Deployment', () => {
     expect(findingsOf([web(), reverting], [web()])).toEqual(['warning canary-removed']);
     expect(findingsOf([web(), reverting], [web(), service()])).toEqual([]);
     expect(findingsOf([web(), canary()], [idle('rest')])).toEqual([]);
+    expect(findingsOf([web(), reverting], [idle('rest')])).toEqual(['warning canary-removed-with-target']);
   });
 });
 

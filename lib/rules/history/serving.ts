@@ -186,10 +186,33 @@ const canaryRemoved = updateRule(
   },
 );
 
+const canaryOutlivesTarget: Rule = {
+  id: 'history/canary-removed-with-target',
+  severity: 'warning',
+  summary: 'A Canary is removed together with its target, and then never finishes deleting.',
+  types: WITH_PRIMARY,
+  *checkRemoved(workload, context) {
+    const { base } = context;
+    if (!base || isPruned(workload, base, context) === false) return;
+    for (const canary of canariesOf(base.index, workload)) {
+      const isDeleted = !counterpart(canary, context) && isPruned(canary, base, context) !== false;
+      if (!isDeleted || at(canary, 'spec', 'revertOnDeletion') !== true) continue;
+      yield {
+        field: ['metadata', 'name'],
+        message:
+          `Flagger lets ${describe(canary)} go only after it has scaled this ${workload.kind} up again. With both ` +
+          `pruned at once, the Canary and the pods of ${primaryOf(workload.metadata.name)} stay for ever.`,
+        fix: twoCommits('remove the Canary', `remove the ${workload.kind}`),
+      };
+    }
+  },
+};
+
 export const servingRules: readonly Rule[] = [
   replicasDropped,
   serviceLosesPods,
   rolloutRemoved,
   canaryAdded,
   canaryRemoved,
+  canaryOutlivesTarget,
 ];

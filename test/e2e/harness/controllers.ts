@@ -42,7 +42,7 @@ export async function findControllers(): Promise<Present> {
       throw error;
     }
     const look = async (): Promise<boolean> => isTouched(await kube.get(object));
-    return eventually(look, { timeout: 20_000, interval: 500 }).catch(() => false);
+    return eventually(look, { timeout: 60_000, interval: 1000 }).catch(() => false);
   };
   const hasFinalizer = ({ metadata }: KubeObject): boolean => 'finalizers' in metadata;
   const hasStatus = ({ status }: KubeObject): boolean => status?.conditions !== undefined;
