@@ -1,4 +1,4 @@
-import { at, isMap, type Json, mapAt, textAt } from '../manifest/object';
+import { at, type Json, mapAt, textAt } from '../manifest/object';
 import type { FileContents, OtherDocument } from '../manifest/read';
 import type { Disk } from './disk';
 import type { Built, Problem } from './repository';
@@ -39,9 +39,14 @@ export function plainFile(path: string, disk: Disk): Built {
     if (!namesKind && (path.endsWith('.json') || fault.message.startsWith('The key '))) continue;
     disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
   }
-  for (const { value } of others) {
-    if (textAt(value, 'metadata', 'generateName') || (mapAt(value, 'spec') && textAt(value, 'kind'))) {
-      disk.skip(file, `A ${textAt(value, 'kind')} has no name or no apiVersion, so it is not a whole object.`);
+  for (const other of others) {
+    const { value } = other;
+    const isTyped = Boolean(textAt(value, 'kind') || textAt(value, 'apiVersion'));
+    const problem = isTyped && textAt(value, 'metadata', 'name') ? incomplete(other) : undefined;
+    // It may be a patch, or input for another program.
+    if (problem) disk.report({ ...problem, severity: 'warning' });
+    else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocal(value)) {
+      disk.skip(file, 'A document has no name, so it is not a whole object.');
     }
   }
   return { items: itemsIn(path, contents, disk), isComplete: faults.length === 0 };
@@ -63,14 +68,14 @@ function isLocal(value: Json): boolean {
 }
 
 function incomplete({ file, value, lineOf }: OtherDocument): Problem | undefined {
-  const kind = textAt(value, 'kind');
-  if (!kind || !isMap(value)) return undefined;
+  const kind = textAt(value, 'kind') || 'object';
+  if (!textAt(value, 'kind') && !textAt(value, 'metadata', 'name')) return undefined;
   const rule = 'kubernetes/incomplete-object';
   if (textAt(value, 'metadata', 'generateName')) {
     const message = `This ${kind} has only a 'generateName'. Flux applies objects by name, so the build fails.`;
     return { rule, file, line: lineOf(['metadata', 'generateName']), message, fix: "Give it a 'metadata.name'." };
   }
-  const key = textAt(value, 'apiVersion') ? 'metadata.name' : 'apiVersion';
+  const key = ['apiVersion', 'kind'].find((one) => !textAt(value, one)) ?? 'metadata.name';
   const message = `This ${kind} has no '${key}' that is text, so nothing that is built with it is applied.`;
   return { rule, file, line: lineOf(key.split('.')), message, fix: `Give it one, or move it out of the build.` };
 }

@@ -279,6 +279,7 @@ const CASES = [
     app({ path: './ap', sourceRef: { kind: 'GitRepository', name: 'other' } }),
   ],
   ['flux/path-not-found', overlay(['a.yaml', 'b.yaml']), overlay(['a.yaml', 'github.com/acme/base?ref=v1'])],
+  ['kubernetes/incomplete-object', { 'a.yaml': { ...job(), kind: null } }, { 'a.yaml': { metadata: { name: 'a' } } }],
   ['flux/file-not-listed', overlay([]), overlay(['a.yaml'])],
   ['flux/build-fails', { 'app/kustomization.yaml': applying('x') }, { 'app/sync.yaml': applying('x') }],
 ] as const;
