@@ -1,6 +1,6 @@
 import { entryOf, type TaskLog, taskLog } from '../delivery/ledger';
 import type { JobTask, ReleaseJobPlan } from '../delivery/plan';
-import { progressOf } from '../delivery/readiness';
+import { progressOf, versionOf } from '../delivery/readiness';
 import { Verdict } from './endings';
 import { runJob } from './job-task';
 import type { Session } from './session';
@@ -55,8 +55,12 @@ function checksumOf({ task, retry }: ReleaseJobPlan): string {
   return retry === 0 ? task.checksum : `${task.checksum}-${retry}`;
 }
 
-/** Flagger judges after the gate has passed, so only its primaries show what production has. */
-async function isPromotedAlready({ plan, kube }: Session): Promise<boolean> {
+/** What passed the last gate may not be in production: a target can fail to roll out, and Flagger judges after the gate. */
+async function isPromotedAlready({ plan, kube, ledger }: Session): Promise<boolean> {
+  for (const { name, version, target } of plan.rollouts) {
+    const isPromoted = entryOf(ledger.rollouts, name)?.promoted === version;
+    if (isPromoted && versionOf(await kube.get(target)) !== version) return true;
+  }
   for (const condition of plan.released) {
     if (progressOf(condition, await kube.get(condition.target)).state !== 'done') return false;
   }
