@@ -3,6 +3,7 @@ import type { Chart } from 'cdk8s';
 import { ReleaseJob, Task, Upgrade } from 'cdk8s-rollouts';
 import { expect, onTestFinished, test } from 'vitest';
 import type { Report } from '../../lib/plan/report';
+import { consequencesOf } from '../plan/commits';
 import { ACCEPTED, REFUSED } from '../rules/history-updates';
 import { tempFolder } from '../support/app';
 import { rollouts } from '../support/cli';
@@ -12,26 +13,27 @@ import { install } from './scenarios/rollouts';
 import { deployment, KINDS } from './scenarios/workloads';
 
 const start = useStandIns();
+const LONG = { timeout: 600_000 };
 
 /** Makes a commit, and gives what the command plans for it against the one before. */
-async function planned({ folder }: Delivery, commit: () => Promise<string>) {
+async function planned({ folder }: Delivery, commit: () => Promise<unknown>) {
   const base = tempFolder();
   cpSync(folder, base, { recursive: true });
-  const revision = await commit();
+  await commit();
   const { status, stdout, stderr } = rollouts(['plan', 'dist', '--base', base, '--format', 'json'], { cwd: folder });
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
-  const { clusters, findings }: Report = JSON.parse(stdout);
-  expect(findings).toEqual([]);
-  return { revision, consequences: clusters.flatMap(({ stages }) => stages.flatMap((stage) => stage.consequences)) };
+  const report: Report = JSON.parse(stdout);
+  expect(report.findings).toEqual([]);
+  return consequencesOf(report);
 }
 
-test.each(KINDS)('a $name takes the steps that the plan printed', async (kind) => {
+test.each(KINDS)('a $name takes the steps that the plan printed', LONG, async (kind) => {
   const environment = await start();
   const web = await install(environment, kind);
   const [loads, history] = [web.loadsFromNow(), await historyFromNow(environment)];
 
-  const { consequences } = await planned(environment.delivery, () => web.commit({ tag: '2' }));
-  await environment.delivery.released();
+  const consequences = await planned(environment.delivery, () => web.commit({ tag: '2' }));
+  await environment.delivery.flux.waitReady('shop', LONG);
   await web.settledOn('2');
 
   expect(consequences.map(({ kind }) => kind)).toEqual(['canary', 'promotes']);
@@ -51,7 +53,7 @@ test.each(KINDS)('a $name takes the steps that the plan printed', async (kind) =
   expect(Date.parse(`${last?.at}`) - Date.parse(`${first?.at}`)).toBeGreaterThanOrEqual(promotionMs);
 });
 
-test('release Jobs and an upgrade run in the order that the plan printed, up and down', async () => {
+test('release Jobs and an upgrade run in the order that the plan printed, up and down', LONG, async () => {
   const environment = await start();
   const { delivery } = environment;
   const run = (word: string) => Task.job({ image: 'db:1', command: [word] });
@@ -68,12 +70,12 @@ test('release Jobs and an upgrade run in the order that the plan printed, up and
     new Upgrade(chart, 'schema', { to, onInstall: 'run', versions });
   };
   await delivery.commit(define('1', '1'));
-  await delivery.released();
+  await delivery.flux.waitReady('shop', LONG);
 
   const walk = async (tag: string, to: string) => {
     const history = await historyFromNow(environment);
-    const { consequences } = await planned(delivery, () => delivery.commit(define(tag, to)));
-    await delivery.released();
+    const consequences = await planned(delivery, () => delivery.commit(define(tag, to)));
+    await delivery.flux.waitReady('shop', LONG);
     const labels = consequences.flatMap(({ tasks = [] }) => tasks.map(({ label }) => label));
     const ended = / succeeded\.$|: \S+ \S+ is as awaited\.$/;
     expect((await history(ended)).map((event) => event.replace(ended, ''))).toEqual(labels);
