@@ -1,15 +1,13 @@
 import type { Cluster } from '../cluster/cluster';
-import { identityOf, type KubeObject } from '../manifest/object';
-import { ObjectIndex } from '../manifest/object-index';
-import { counterpartOf, type Problem, type Repository, type Unchecked, type View } from '../repo';
+import type { Problem, Repository, Unchecked } from '../repo';
 import { runRules } from '../rules/engine';
 import { FILE_RULES } from '../rules/flux/files';
 import { historyRules } from '../rules/history';
-import type { Severity, Snapshot } from '../rules/rule';
+import type { Severity } from '../rules/rule';
 import type { Action, FieldChange } from './changes';
-import { counterpart } from './commits';
 import { nameOf, type ObjectName } from './consequence';
 import { forecast, type Stage } from './forecast';
+import { comparable, pairViews } from './views';
 
 /** What `rollouts plan` says. It is also the shape of its JSON. */
 export interface Report {
@@ -48,19 +46,15 @@ export interface PlanFinding {
 
 /** Compares two readings of a repository, cluster by cluster. */
 export function reportOn(now: Repository, base: Repository, label: string, cluster: Cluster): Report {
-  const pairs = now.views.map((view): [View | undefined, View | undefined] => [view, counterpartOf(view, base, now)]);
-  const paired = new Set(pairs.map(([, before]) => before));
-  for (const before of base.views) if (!paired.has(before)) pairs.push([undefined, before]);
-
   const broken = now.problems.filter((problem) => severityOf(problem) === 'error');
   const known = new Set(base.problems.map(({ rule, file }) => `${rule} ${file}`));
   const findings: PlanFinding[] = broken
     .filter(({ rule, file }) => !known.has(`${rule} ${file}`))
     .map(({ object, ...problem }) => ({ ...problem, severity: 'error', object: object && nameOf(object) }));
 
-  const clusters = pairs.flatMap(([view, before]): ClusterPlan[] => {
+  const clusters = pairViews(now, base).flatMap(([view, before]): ClusterPlan[] => {
     const earlier = comparable(before, view, new Set(broken.map(({ file }) => file)));
-    const context = { ...comparable(view, before, new Set()), base: earlier, cluster };
+    const context = { ...comparable(view, before), base: earlier, cluster };
     for (const { object, field, ...finding } of runRules(context, historyRules)) {
       const source = (counterpart(object, context) ? view : before)?.sourceOf(object, field);
       findings.push({ ...finding, file: source?.file, line: source?.lineOf(field), object: nameOf(object) });
@@ -82,23 +76,4 @@ export function reportOn(now: Repository, base: Repository, label: string, clust
 
 function severityOf({ rule, severity }: Problem): Severity | undefined {
   return severity ?? FILE_RULES.find(({ id }) => id === rule)?.severity;
-}
-
-/** A view without the objects that the other lacks only because it could not be read, which are neither new nor pruned. */
-function comparable(view: View | undefined, other: View | undefined, brokenFiles: ReadonlySet<string>): Snapshot {
-  if (!view) return { index: new ObjectIndex([]), appliedBy: () => undefined };
-  const unread = new Set([...(other?.unread ?? [])].map(identityOf));
-  const isHidden = (object: KubeObject, seen: readonly KubeObject[] = []): boolean => {
-    if ((other && counterpart(object, other)) || seen.includes(object)) return false;
-    const owner = view.appliedBy(object);
-    return (
-      brokenFiles.has(view.sourceOf(object).file) ||
-      (owner !== undefined && (unread.has(identityOf(owner)) || isHidden(owner, [...seen, object])))
-    );
-  };
-  const index =
-    unread.size + brokenFiles.size === 0
-      ? view.index
-      : new ObjectIndex(view.objects.filter((object) => !isHidden(object)));
-  return { index, appliedBy: view.appliedBy };
 }

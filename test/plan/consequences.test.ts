@@ -127,6 +127,14 @@ describe("on anyone's YAML", () => {
     ]);
   });
 
+  test('a clash between two plain files, once mended, deletes nothing that stays', () => {
+    const rest = { 'a/web.yaml': [web()], 'a/one.yaml': [config('1')], 'b/other.yaml': [config('', 'other')] };
+    const clashing = { ...rest, 'b/two.yaml': [config('2')] };
+    const touched = (before: Commit, after: Commit) =>
+      planOf(before, after).clusters.flatMap(({ changes }) => changes.map(({ object }) => object.name));
+    expect([...touched(clashing, rest), ...touched(rest, clashing)].filter((name) => name !== 'settings')).toEqual([]);
+  });
+
   test('a file that no longer parses is an error, and its objects are not said to be deleted', () => {
     const after = checkoutOf(applied([web()]));
     writeFiles(after, { 'app/all.yaml': 'kind: [' });
