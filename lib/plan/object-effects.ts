@@ -56,7 +56,10 @@ function* effectsOf({ action, object, before, fields }: Change, context: History
         text: `deletes and re-creates ${what}${runs(object) ? ', which runs again' : ''}: ${fixed.label} is immutable`,
       };
     } else if (fixed)
-      yield { kind: 'immutable', text: `fails on ${what}, and applies nothing: ${fixed.label} is immutable` };
+      yield {
+        kind: 'immutable',
+        text: `fails on ${what}, whose ${fixed.label} is immutable; what follows waits for a fix`,
+      };
     else if (runs(object) && !runs(before)) yield { kind: 'job', text: `lets ${what} run` };
 
     if (
