@@ -23,7 +23,7 @@ export function pairViews(now: Repository, base: Repository): Pair[] {
   const regrouped = pairs.filter(
     (_, i) => arrivals[i]?.some((place) => departed.has(place)) || departures[i]?.some((place) => arrived.has(place)),
   );
-  const isRegrouped = regrouped.some(([view, before]) => !view || !before);
+  const isRegrouped = regrouped.some(([view, before]) => view?.name !== before?.name);
   const side = (position: number): View | undefined => joined(regrouped.flatMap((pair) => pair[position] ?? []));
   const merged: Pair[] = isRegrouped
     ? [[side(0), side(1)], ...pairs.filter((pair) => !regrouped.includes(pair))]
