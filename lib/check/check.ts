@@ -1,6 +1,7 @@
 import type { Cluster } from '../cluster/cluster';
 import { compareText } from '../manifest/names';
 import { describe, formatPath, identityOf, type KubeObject, typeOf } from '../manifest/object';
+import { comparable } from '../plan/views';
 import { counterpartOf, type Repository, type Unchecked, type View } from '../repo';
 import { isWaived, runRules } from '../rules/engine';
 import { FILE_RULES } from '../rules/flux/files';
@@ -25,17 +26,18 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
     }));
   const unchecked = [...repository.unchecked];
   const counted = new Set<string>();
+  const unreadable = new Set(findings.flatMap(({ severity, file }) => (severity === 'error' ? file : [])));
 
   for (const view of repository.views) {
     const before = base && counterpartOf(view, base, repository);
     const { index, appliedBy, files } = view;
-    for (const finding of [...runRules({ index, appliedBy, files, cluster, base: before }), ...idleWaivers(view)]) {
+    const seen = before && comparable(before, view, unreadable);
+    for (const finding of [...runRules({ index, appliedBy, files, cluster, base: seen }), ...idleWaivers(view)]) {
       const { object } = finding;
       const isInBase =
         before !== undefined && !index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
       if (isInBase) {
-        if (!isOutOfSight(object, before, view))
-          findings.push({ ...locate(finding, before, base ?? repository), isInBase });
+        findings.push({ ...locate(finding, before, base ?? repository), isInBase });
       } else if (restsOnPlaceholder(finding, view)) {
         const reason = `${describe(object)} has a placeholder at ${formatPath(finding.field) || 'its top'}.`;
         unchecked.push({ file: view.sourceOf(object).file, reason });
@@ -63,17 +65,6 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
     ),
     unchecked: distinct(unchecked, ({ file, reason }: Unchecked) => `${file} ${reason}`),
   };
-}
-
-/** An object is not gone only because its Kustomization could not be built this time. */
-function isOutOfSight(object: KubeObject, before: View, now: View): boolean {
-  const unread = new Set([...now.unread].map(identityOf));
-  const seen = new Set<KubeObject>();
-  for (let owner = before.appliedBy(object); owner && !seen.has(owner); owner = before.appliedBy(owner)) {
-    if (unread.has(identityOf(owner))) return true;
-    seen.add(owner);
-  }
-  return false;
 }
 
 function locate({ rule, severity, message, fix, object, field }: Finding, view: View, from: Repository): Located {

@@ -7,9 +7,9 @@ import { explain } from '../check/explain';
 import { asGithub, asJson, asSarif } from '../check/formats';
 import type { Report } from '../check/report';
 import { asText, counted } from '../check/text';
-import type { Cluster } from '../cluster/cluster';
 import { loadBase } from '../plan/base';
 import { type Repository, readRepository } from '../repo';
+import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
 import { type Call, CliError, type Command, type Io } from './command';
 
 export const command: Command = {
@@ -21,8 +21,7 @@ export const command: Command = {
     "A PATH is a file, a folder, or '-' for standard input. The default is the working directory.",
   flags: {
     base: { value: 'REF_OR_DIR', help: 'Also judge the change from this git ref or folder' },
-    cluster: { value: 'FILE', help: "The cluster's settings, as YAML or JSON in the shape of the 'cluster' prop" },
-    set: { value: 'KEY=VALUE', repeats: true, help: 'One setting of the cluster, such as knative.version=1.22' },
+    ...CLUSTER_FLAGS,
     baseline: { value: 'FILE', help: 'Hide the findings that this file lists' },
     'write-baseline': { value: 'FILE', help: 'Write all findings to this file, and exit with 0' },
     unchecked: { help: 'List all that could not be checked, not just the first few' },
@@ -57,13 +56,6 @@ export const command: Command = {
     return report.findings.some(({ severity }) => severity === 'error') ? 1 : 0;
   },
 };
-
-/** The schema of the settings takes longer to load than a small repository takes to check. */
-function clusterOf(call: Call, io: Io): Cluster {
-  if (!call.has('cluster') && !call.has('set')) return {};
-  const { readSettings }: typeof import('../check/settings') = require('../check/settings');
-  return readSettings(call.value('cluster'), call.values('set'), io.cwd);
-}
 
 function baseOf(call: Call, paths: readonly string[], { cwd, env }: Io): Repository | undefined {
   const base = call.value('base');

@@ -5,6 +5,7 @@ import { renderMarkdown } from '../plan/markdown';
 import { type Report, reportOn } from '../plan/report';
 import { renderText } from '../plan/text';
 import { readRepository } from '../repo';
+import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
 import { CliError, type Command, type Io } from './command';
 
 export const command: Command = {
@@ -16,6 +17,7 @@ export const command: Command = {
     'deleted, and in which order. It reads files and git, and never a cluster.',
   flags: {
     base: { value: 'REF_OR_DIR', help: 'The git ref or the folder to compare with (default: HEAD)' },
+    ...CLUSTER_FLAGS,
     'exit-code': { help: 'Exit with 1 if anything changes' },
   },
   formats: ['text', 'markdown', 'json'],
@@ -37,7 +39,7 @@ export const command: Command = {
         "Give the folder of the YAML, or run 'rollouts synth' first.",
       );
     }
-    const report = reportOn(now, base, label, {});
+    const report = reportOn(now, base, label, clusterOf(call, io));
     io.out(render(report, call.format, io));
     const hasErrors = report.findings.some(({ severity }) => severity === 'error');
     return hasErrors || (call.has('exit-code') && report.clusters.length > 0) ? 1 : 0;

@@ -5,6 +5,7 @@ import { FILE_RULES } from '../rules/flux/files';
 import { historyRules } from '../rules/history';
 import type { Severity } from '../rules/rule';
 import type { Action, FieldChange } from './changes';
+import { counterpart } from './commits';
 import { nameOf, type ObjectName } from './consequence';
 import { forecast, type Stage } from './forecast';
 import { comparable, pairViews } from './views';

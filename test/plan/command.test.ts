@@ -6,7 +6,7 @@ import { tempFolder } from '../support/app';
 import { rollouts } from '../support/cli';
 import { project } from '../support/project';
 import { checkout } from '../support/shared';
-import { checkoutOf, consequencesOf, planFolders, web } from './commits';
+import { canary, checkoutOf, consequencesOf, planFolders, web } from './commits';
 import { repository, writeFiles } from './repository';
 
 test('the plan is against HEAD, and only --exit-code or an error makes it exit with 1', () => {
@@ -30,6 +30,19 @@ test('the plan is against HEAD, and only --exit-code or an error makes it exit w
   expect(JSON.parse(stdout).findings).toMatchObject([
     { rule: 'history/job-changed', file: 'app.yaml', object: { kind: 'Job' } },
   ]);
+});
+
+test('check --base reports the same history, and takes no object of a broken file for removed', () => {
+  const rulesOf = (before: string, cwd: string) =>
+    JSON.parse(rollouts(['check', '--base', before, '--format', 'json'], { cwd }).stdout)
+      .findings.map(({ rule }: { rule: string }) => rule)
+      .filter((rule: string) => rule.startsWith('history/'));
+  const before = checkoutOf({ 'web.yaml': [web()], 'canary.yaml': [canary()] });
+  const after = checkoutOf({ 'web.yaml': [web()] });
+  expect(rulesOf(before, after)).toEqual(['history/canary-removed']);
+
+  writeFiles(after, { 'canary.yaml': 'kind: [' });
+  expect(rulesOf(before, after)).toEqual([]);
 });
 
 test.each([
