@@ -20,8 +20,14 @@ export function pairViews(now: Repository, base: Repository): Pair[] {
   const arrivals = pairs.map(lone);
   const departures = pairs.map(([view, before]) => lone([before, view]));
   const [arrived, departed] = [new Set(arrivals.flat()), new Set(departures.flat())];
+  const isSplit = (before: View | undefined): boolean =>
+    before?.objects.every((object) => !before.appliedBy(object)) === true &&
+    pairs.filter((pair) => pair[1] === before).length > 1;
   const regrouped = pairs.filter(
-    (_, i) => arrivals[i]?.some((place) => departed.has(place)) || departures[i]?.some((place) => arrived.has(place)),
+    ([, before], i) =>
+      isSplit(before) ||
+      arrivals[i]?.some((place) => departed.has(place)) ||
+      departures[i]?.some((place) => arrived.has(place)),
   );
   const isRegrouped = regrouped.some(([view, before]) => view?.name !== before?.name);
   const side = (position: number): View | undefined => joined(regrouped.flatMap((pair) => pair[position] ?? []));
