@@ -1,6 +1,5 @@
 import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
-import { LIMITS } from '../manifest/read';
 
 export interface ProgramFault {
   readonly message: string;
@@ -12,7 +11,7 @@ function run(program: string, args: readonly string[], input?: string): string |
   const { stdout, stderr, status, error } = spawnSync(program, args, {
     input,
     encoding: 'utf8',
-    maxBuffer: LIMITS.bytes,
+    maxBuffer: Infinity,
   });
   if ((error as NodeJS.ErrnoException | undefined)?.code === 'ENOENT') return undefined;
   if (status === 0) return stdout;

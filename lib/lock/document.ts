@@ -1,11 +1,7 @@
 import type { Document, Node, Scalar, YAMLMap } from 'yaml';
 import { emitYaml } from '../manifest/emit';
 import type { FieldPath } from '../manifest/object';
-
-/** Loaded on first use, so that an app with no lock does not pay for it. */
-function yaml(): typeof import('yaml') {
-  return require('yaml');
-}
+import { yaml } from '../manifest/yaml';
 
 type Path = readonly string[];
 

@@ -34,6 +34,17 @@ const ESCAPES: Readonly<Record<string, string>> = {
 /** A key of more bytes is written in the explicit `? key` form. */
 const MAX_SIMPLE_KEY = 128;
 
+// Most keys and values come up again and again, and a lookup is far cheaper than the patterns above.
+const labels = new Map<string, string>();
+const oneLiners = new Map<string, string>();
+const MAX_REMEMBERED = 5000;
+
+function remember(known: Map<string, string>, value: string, written: string): string {
+  if (known.size >= MAX_REMEMBERED) known.clear();
+  known.set(value, written);
+  return written;
+}
+
 /** One YAML document that reads the same under YAML 1.1 and 1.2. Keys keep their order. See also `setComment`. */
 export function emitYaml(document: JsonObject): string {
   return `${node(document, '')}\n`;
@@ -41,7 +52,7 @@ export function emitYaml(document: JsonObject): string {
 
 /** A value whose first line continues the current one, and whose further lines start with `indent`. */
 function node(value: Json | undefined, indent: string): string {
-  if (typeof value === 'string') return text(value, indent);
+  if (typeof value === 'string') return oneLiners.get(value) ?? text(value, indent);
   if (typeof value === 'number') return number(value);
   if (typeof value !== 'object' || value === null) return String(value ?? null);
 
@@ -60,7 +71,8 @@ function node(value: Json | undefined, indent: string): string {
 
     const body = (comments && commented(member, comments, key)) ?? node(member, inner);
     const isBlock = typeof member === 'object' && member !== null && body !== '{}' && body !== '[]';
-    if (isSimpleKey(key)) lines += `${inline(key)}:${isBlock ? `\n${inner}` : ' '}${body}`;
+    const label = labels.get(key) ?? (isSimpleKey(key) && remember(labels, key, `${inline(key)}:`));
+    if (label) lines += `${label}${isBlock ? `\n${inner}` : ' '}${body}`;
     else lines += `? ${inline(key)}\n${indent}: ${body}`;
   }
   return lines || '{}';
@@ -84,7 +96,9 @@ function number(value: number): string {
 }
 
 function text(value: string, indent: string): string {
-  if (!value.includes('\n') || !LINES.test(value) || NOT_BLOCK.test(value)) return inline(value);
+  if (!value.includes('\n') || !LINES.test(value) || NOT_BLOCK.test(value)) {
+    return remember(oneLiners, value, inline(value));
+  }
 
   const endsInNewline = value.endsWith('\n');
   const lines = (endsInNewline ? value.slice(0, -1) : value).split('\n');

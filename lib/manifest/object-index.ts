@@ -1,33 +1,41 @@
-import { identity, identityOf, type KubeObject, typeOf } from './object';
+import { type KubeObject, typeOf } from './object';
+
+interface OfType {
+  readonly all: KubeObject[];
+  readonly byNamespace: Map<string, { readonly all: KubeObject[]; readonly byName: Map<string, KubeObject> }>;
+}
 
 /** Finds objects in constant time, so that rules across objects stay linear. Types are as `typeOf` gives them. */
 export class ObjectIndex {
-  private readonly byIdentity = new Map<string, KubeObject>();
-  private readonly byType = new Map<string, KubeObject[]>();
-  private readonly byNamespace = new Map<string, KubeObject[]>();
+  private readonly byType = new Map<string, OfType>();
   private readonly derived = new Map<unknown, unknown>();
 
   constructor(readonly objects: readonly KubeObject[]) {
     for (const object of objects) {
-      const id = identityOf(object);
-      if (!this.byIdentity.has(id)) this.byIdentity.set(id, object);
-      append(this.byType, typeOf(object), object);
-      append(this.byNamespace, `${typeOf(object)} ${object.metadata.namespace ?? ''}`, object);
+      const { name, namespace = '' } = object.metadata;
+      const ofType = entryIn(this.byType, typeOf(object), () => ({ all: [], byNamespace: new Map() }));
+      const inNamespace = entryIn(ofType.byNamespace, namespace, () => ({ all: [], byName: new Map() }));
+      ofType.all.push(object);
+      inNamespace.all.push(object);
+      if (!inNamespace.byName.has(name)) inNamespace.byName.set(name, object);
     }
   }
 
   /** The first object with this identity. */
   get(type: string, namespace: string | undefined, name: string): KubeObject | undefined {
-    return this.byIdentity.get(identity(type, namespace, name));
+    return this.byType
+      .get(type)
+      ?.byNamespace.get(namespace ?? '')
+      ?.byName.get(name);
   }
 
   ofType(type: string): readonly KubeObject[] {
-    return this.byType.get(type) ?? [];
+    return this.byType.get(type)?.all ?? [];
   }
 
   /** One namespace can hold thousands of services: a rule that calls this for each object should use `derive`. */
   inNamespace(type: string, namespace: string | undefined): readonly KubeObject[] {
-    return this.byNamespace.get(`${type} ${namespace ?? ''}`) ?? [];
+    return this.byType.get(type)?.byNamespace.get(namespace ?? '')?.all ?? [];
   }
 
   /** Builds a lookup table once for this index. `build` is the cache key, so pass a top-level function. */
@@ -35,6 +43,16 @@ export class ObjectIndex {
     if (!this.derived.has(build)) this.derived.set(build, build(this));
     return this.derived.get(build) as T;
   }
+}
+
+/** The value under a key, made where there is none yet. */
+export function entryIn<K, V>(map: Map<K, V>, key: K, make: (key: K) => V): V {
+  let value = map.get(key);
+  if (value === undefined) {
+    value = make(key);
+    map.set(key, value);
+  }
+  return value;
 }
 
 /** Adds a value to the list under a key. */

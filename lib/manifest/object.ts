@@ -26,17 +26,28 @@ export function isMap(value: unknown): value is JsonObject {
 
 /** The value at a path, or `undefined` when any step is missing or has another shape. */
 export function at(root: Json | undefined, ...path: FieldPath): Json | undefined {
-  let value = root;
-  for (const step of path) {
-    if (typeof step === 'number') value = Array.isArray(value) ? value[step] : undefined;
-    else value = isMap(value) && Object.hasOwn(value, step) ? value[step] : undefined;
-  }
-  return value;
+  return follow(root, path);
 }
 
 export function textAt(root: Json | undefined, ...path: FieldPath): string | undefined {
-  const value = at(root, ...path);
+  const value = follow(root, path);
   return typeof value === 'string' ? value : undefined;
+}
+
+export function numberAt(root: Json | undefined, ...path: FieldPath): number | undefined {
+  const value = follow(root, path);
+  return typeof value === 'number' ? value : undefined;
+}
+
+export function mapAt(root: Json | undefined, ...path: FieldPath): JsonObject | undefined {
+  const value = follow(root, path);
+  return isMap(value) ? value : undefined;
+}
+
+/** The list at a path, or an empty one. */
+export function listAt(root: Json | undefined, ...path: FieldPath): Json[] {
+  const value = follow(root, path);
+  return Array.isArray(value) ? value : [];
 }
 
 /** Any value as text. Unlike a template string, it does not throw on a map with a key called `toString`. */
@@ -44,20 +55,17 @@ export function toText(value: Json | undefined): string {
   return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
 }
 
-export function numberAt(root: Json | undefined, ...path: FieldPath): number | undefined {
-  const value = at(root, ...path);
-  return typeof value === 'number' ? value : undefined;
-}
-
-export function mapAt(root: Json | undefined, ...path: FieldPath): JsonObject | undefined {
-  const value = at(root, ...path);
-  return isMap(value) ? value : undefined;
-}
-
-/** The list at a path, or an empty one. */
-export function listAt(root: Json | undefined, ...path: FieldPath): Json[] {
-  const value = at(root, ...path);
-  return Array.isArray(value) ? value : [];
+function follow(root: Json | undefined, path: FieldPath): Json | undefined {
+  let value = root;
+  for (let depth = 0; depth < path.length; depth++) {
+    const step = path[depth] as string | number;
+    if (typeof value !== 'object' || value === null || Array.isArray(value) !== (typeof step === 'number'))
+      return undefined;
+    value = (value as JsonObject)[step];
+    // What a map inherits is a function or, for `__proto__`, its prototype. This is the hot path of the rules.
+    if (typeof value === 'function' || value === Object.prototype) return undefined;
+  }
+  return value;
 }
 
 /** The map at a path, created along the way where it is missing. */
@@ -77,10 +85,14 @@ export function findField<T>(
   look: (key: string | number, value: Json | undefined) => T | false | undefined,
 ): { field: FieldPath; found: T } | undefined {
   if (typeof root !== 'object' || root === null) return undefined;
-  for (const [key, value] of Array.isArray(root) ? root.entries() : Object.entries(root)) {
+  const keys = Array.isArray(root) ? undefined : Object.keys(root);
+  const { length } = keys ?? (root as Json[]);
+  for (let position = 0; position < length; position++) {
+    const key = keys?.[position] ?? position;
+    const value = (root as JsonObject)[key];
     const found = look(key, value);
     if (found) return { field: [key], found };
-    const inner = findField(value, look);
+    const inner = typeof value === 'object' && findField(value, look);
     if (inner) return { field: [key, ...inner.field], found: inner.found };
   }
   return undefined;
@@ -99,9 +111,18 @@ export function formatPath(path: FieldPath): string {
 
 /** Group and kind without the version, such as `apps/Deployment` or `core/Service`. */
 export function typeOf(object: { readonly apiVersion: string; readonly kind: string }): string {
-  const slash = object.apiVersion.indexOf('/');
-  return `${slash < 0 ? 'core' : object.apiVersion.slice(0, slash)}/${object.kind}`;
+  const { apiVersion, kind } = object;
+  const known = types.get(apiVersion)?.get(kind);
+  if (known !== undefined) return known;
+
+  const slash = apiVersion.indexOf('/');
+  const type = `${slash < 0 ? 'core' : apiVersion.slice(0, slash)}/${kind}`;
+  types.set(apiVersion, (types.get(apiVersion) ?? new Map()).set(kind, type));
+  return type;
 }
+
+// Types are the keys of most lookups, and a string that is used again has its hash already.
+const types = new Map<string, Map<string, string>>();
 
 /** Equal for two manifests exactly when they describe one object in the cluster. */
 export function identityOf(object: KubeObject): string {

@@ -1,4 +1,5 @@
-import { type Document, parseDocument, type YAMLError } from 'yaml';
+import type { Document, YAMLError } from 'yaml';
+import { yaml } from './yaml';
 
 /** The limits of the reader. Past one of them a file is refused at once. */
 export const LIMITS = {
@@ -43,7 +44,7 @@ export function parseSyntax(given: string): Syntax {
   let text = given;
   let first: Unreadable | undefined;
   for (let repairs = 0; ; repairs++) {
-    const document = parseDocument(text, OPTIONS);
+    const document = yaml().parseDocument(text, OPTIONS);
     const error = document.errors.filter((one) => !goAccepts(one)).sort((a, b) => a.pos[0] - b.pos[0])[0];
     if (!error) return { document, text };
 

@@ -1,7 +1,8 @@
-import { isAlias, isMap as isMapNode, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
+import type { ParsedNode, Scalar, YAMLMap } from 'yaml';
 import { type FieldPath, isMap, type Json, type JsonObject } from './object';
 import { type Dialect, resolvePlain } from './read-scalar';
 import { LIMITS, type Syntax, tooDeep, Unreadable } from './read-syntax';
+import { yaml } from './yaml';
 
 /** What the documents of one file share. */
 export interface FileState {
@@ -31,7 +32,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
   function convert(node: ParsedNode | null): Json {
     if (node === null) return null;
     if (path.length > LIMITS.depth) throw tooDeep(node.range[0]);
-    if (isAlias(node)) {
+    if (yaml().isAlias(node)) {
       const anchored = anchors.get(node.source);
       if (anchored !== undefined) return copy(anchored, node.range[0], path.length);
       const fix = `Define '&${node.source}' before it, or quote a value that starts with '*'.`;
@@ -39,8 +40,8 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
     }
 
     let value: Json;
-    if (isScalar(node)) value = scalar(node);
-    else if (isSeq(node)) value = node.items.map((item, position) => member(position, item));
+    if (yaml().isScalar(node)) value = scalar(node);
+    else if (yaml().isSeq(node)) value = node.items.map((item, position) => member(position, item));
     else value = map(node);
     if (node.anchor) anchors.set(node.anchor, value);
     return value;
@@ -73,7 +74,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
     let merged: Set<string> | undefined;
     for (const pair of node.items) {
       const offset = pair.key?.range[0] ?? node.range[0];
-      if (isScalar(pair.key) && pair.key.type === 'PLAIN' && pair.key.value === '<<') {
+      if (yaml().isScalar(pair.key) && pair.key.type === 'PLAIN' && pair.key.value === '<<') {
         merged ??= new Set();
         merge(result, convert(pair.value), merged, offset);
         continue;
@@ -138,8 +139,10 @@ export function offsetOf({ document }: Syntax, field: FieldPath): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range[0] ?? 0;
   for (const step of field) {
-    const pair = isMapNode(node) ? node.items.find(({ key }) => isScalar(key) && key.value === `${step}`) : undefined;
-    const place = (pair?.key ?? (isSeq(node) ? node.items[Number(step)] : undefined)) as ParsedNode | undefined;
+    const pair = yaml().isMap(node)
+      ? node.items.find(({ key }) => yaml().isScalar(key) && key.value === `${step}`)
+      : undefined;
+    const place = (pair?.key ?? (yaml().isSeq(node) ? node.items[Number(step)] : undefined)) as ParsedNode | undefined;
     if (!place) break;
     offset = place.range[0];
     node = pair ? pair.value : place;

@@ -1,3 +1,5 @@
+import { entryIn } from './object-index';
+
 const CLUSTER_SCOPED: Readonly<Record<string, readonly string[]>> = {
   core: ['Namespace', 'Node', 'PersistentVolume'],
   'admissionregistration.k8s.io': [
@@ -56,7 +58,13 @@ export const BUILT_IN_NAMESPACES: readonly string[] = [
 
 /** Where objects of a type live, or `undefined` for a type that only the cluster knows. */
 export function scopeOf(type: string): 'cluster' | 'namespace' | undefined {
+  return entryIn(scopes, type, findScope) ?? undefined;
+}
+
+const scopes = new Map<string, 'cluster' | 'namespace' | null>();
+
+function findScope(type: string): 'cluster' | 'namespace' | null {
   const [group = '', kind = ''] = type.split('/');
   if (Object.hasOwn(CLUSTER_SCOPED, group) && CLUSTER_SCOPED[group]?.includes(kind)) return 'cluster';
-  return KNOWN_GROUPS.has(group) ? 'namespace' : undefined;
+  return KNOWN_GROUPS.has(group) ? 'namespace' : null;
 }

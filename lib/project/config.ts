@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { CliError } from '../cli/command';
 import { at, isMap, type Json } from '../manifest/object';
 import { decodeText } from '../manifest/text';
+import { yaml } from '../manifest/yaml';
 import { suggest } from '../props/suggest';
 import { pathWithin } from './staging';
 
@@ -71,7 +72,7 @@ function readConfig(folder: string): Json {
   }
   const simple = simpleSettings(decoded.text);
   if (simple) return simple;
-  const { parseDocument }: typeof import('yaml') = require('yaml');
+  const { parseDocument } = yaml();
   const document = parseDocument(decoded.text, { prettyErrors: false });
   const [error] = document.errors;
   if (!error) return document.toJS();

@@ -1,4 +1,5 @@
 import { type KubeObject, textAt, typeOf } from '../manifest/object';
+import { append, ObjectIndex } from '../manifest/object-index';
 import { flaggerRules } from './flagger';
 import { promqlRules } from './flagger/promql';
 import { fluxRules } from './flux';
@@ -20,27 +21,35 @@ export const RULES: readonly Rule[] = [
   ...historyRules,
 ];
 
-const rulesByType = new Map<string, readonly Rule[]>();
-
 /** Runs every rule, or `only` some, on every object, and on each object that only the base has. */
 export function runRules(context: RuleContext, only?: readonly Rule[]): Finding[] {
   const { index, base } = context;
-  const findings: Finding[] = [];
-  const judge = (object: KubeObject, method: 'check' | 'checkRemoved'): void => {
-    for (const rule of rulesFor(typeOf(object))) {
-      if (only && !only.includes(rule)) continue;
+  const rules = (only ?? RULES).filter((rule) => base || !historyRules.includes(rule));
+  const isRemoved = (object: KubeObject): boolean =>
+    !index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
+  const removed = new ObjectIndex(base?.index.objects.filter(isRemoved) ?? []);
+  return [...judge(index, rules, 'check', context), ...judge(removed, rules, 'checkRemoved', context)];
+}
+
+/** Takes one rule over all its objects at a time, which runs much faster than the other way round. */
+function judge(
+  subjects: ObjectIndex,
+  rules: readonly Rule[],
+  method: 'check' | 'checkRemoved',
+  context: RuleContext,
+): Finding[] {
+  const byObject = new Map<KubeObject, Finding[]>();
+  for (const rule of rules) {
+    const objects =
+      rule.types === 'all' ? subjects.objects : [...new Set(rule.types)].flatMap((type) => subjects.ofType(type));
+    for (const object of rule[method] ? objects : []) {
       for (const fault of rule[method]?.(object, context) ?? []) {
         if (isWaived(object, rule.id)) continue;
-        findings.push({ ...fault, rule: rule.id, severity: fault.severity ?? rule.severity, object });
+        append(byObject, object, { ...fault, rule: rule.id, severity: fault.severity ?? rule.severity, object });
       }
     }
-  };
-
-  for (const object of index.objects) judge(object, 'check');
-  for (const object of base?.index.objects ?? []) {
-    if (!index.get(typeOf(object), object.metadata.namespace, object.metadata.name)) judge(object, 'checkRemoved');
   }
-  return findings;
+  return byObject.size === 0 ? [] : subjects.objects.flatMap((object) => byObject.get(object) ?? []);
 }
 
 /** The annotation that waives a rule for one object. Its value is the reason. */
@@ -50,13 +59,4 @@ export function waiverKey(rule: string): string {
 
 export function isWaived(object: KubeObject, rule: string): boolean {
   return Boolean(textAt(object, 'metadata', 'annotations', waiverKey(rule))?.trim());
-}
-
-function rulesFor(type: string): readonly Rule[] {
-  let rules = rulesByType.get(type);
-  if (!rules) {
-    rules = RULES.filter((rule) => rule.types === 'all' || rule.types.includes(type));
-    rulesByType.set(type, rules);
-  }
-  return rules;
 }

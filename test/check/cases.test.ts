@@ -15,7 +15,13 @@ function findingsOf(files) {
 /** A case, the severity and the words of its finding, and an edit that mends it. */
 test.each([
   ['canary-target-has-replicas', 'error', "Remove 'replicas'", '  replicas: 3\n', ''],
-  ['two-targets-share-a-label', 'error', 'reach both workloads', /name: shop, app.kubernetes.io\/instance: (\w+)/g, 'name: shop-$1'],
+  [
+    'two-targets-share-a-label',
+    'error',
+    'reach both workloads',
+    /name: shop, app.kubernetes.io\/instance: (\w+)/g,
+    'name: shop-$1',
+  ],
   ['metric-without-a-query', 'error', 'every release rolls back', 'http_requests_total', 'request-success-rate'],
   [
     'config-under-two-canaries',
