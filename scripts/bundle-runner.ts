@@ -8,12 +8,15 @@ const { outputFiles } = buildSync({
   platform: 'node',
   target: 'node20',
   charset: 'utf8',
+  // Joins statements, and keeps every name and line break.
+  minifySyntax: true,
   write: false,
 });
 
 const code = (outputFiles[0]?.text ?? '')
   .replace(/^ +\/\*\*[\s\S]*?\*\/\n/gm, '')
-  .replace(/^\/\/ lib\/.*\n/gm, '')
+  .replace(/\/\* @__PURE__ \*\/ /g, '')
+  .replace(/!([01])\b/g, (_, digit) => String(digit === '0'))
   .replace(/^(?: {2})+/gm, (indent) => '\t'.repeat(indent.length / 2));
 writeFileSync(
   'build/runner.js',

@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import type { Listing } from '../lib/cli/commands';
 import { flagsOf } from '../lib/cli/help';
 
-// `npm run docs:commands` writes docs/commands.md from the built commands, and a test keeps the two in step.
+// `npm run docs` writes docs/commands.md from the built commands, and a test keeps the two in step.
 
 const checkout = join(__dirname, '..');
 
 const INTRODUCTION = `# The rollouts command
 
-<!-- Written by 'npm run docs:commands'. Edit the commands in lib/cli, not this file. -->
+<!-- Written by 'npm run docs'. Edit the commands in lib/cli, not this file. -->
 
 Results go to stdout and all else to stderr. Colour shows only on a terminal, and not with \`NO_COLOR\`.
 [Daily work](daily.md) explains \`synth\`, \`promote\`, \`retry\`, \`status\` and \`wait\`, and [Images](images.md) \`set-image\`.

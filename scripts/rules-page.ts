@@ -4,7 +4,7 @@ import { compareText } from '../lib/manifest/names';
 
 const INTRO = `# Rules
 
-<!-- Written by \`npm run docs:rules\`. Edit the rules, not this file. -->
+<!-- Written by \`npm run docs\`. Edit the rules, not this file. -->
 
 What [\`rollouts check\`](check.md) looks for. Synth runs the same rules, but for those that need files or an earlier commit.
 An \`error\` will fail, a \`warning\` can, and a \`note\` is worth knowing. A single finding may differ from its rule's severity,

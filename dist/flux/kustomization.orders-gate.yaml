@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-fff7c0b10c
+    cdk8s-rollouts/gate: orders-gate-58b44bdf8e
 spec:
   sourceRef:
     kind: GitRepository

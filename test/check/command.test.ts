@@ -120,6 +120,6 @@ describe('a baseline', () => {
   });
 });
 
-test("docs/rules.md is what 'npm run docs:rules' writes", () => {
+test("docs/rules.md is what 'npm run docs' writes", () => {
   expect(readFileSync(join(checkout, 'docs/rules.md'), 'utf8')).toBe(rulesPage());
 });

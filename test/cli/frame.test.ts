@@ -49,7 +49,5 @@ test("--version gives the package's", () => {
 });
 
 test('docs/commands.md describes the commands as they are', () => {
-  expect(readFileSync(join(checkout, 'docs/commands.md'), 'utf8'), "Run 'npm run docs:commands'").toBe(
-    commandReference(),
-  );
+  expect(readFileSync(join(checkout, 'docs/commands.md'), 'utf8'), "Run 'npm run docs'").toBe(commandReference());
 });

@@ -3,10 +3,10 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.orders-gate-plan-15f79bbc72.yaml
-  - configmap.orders-gate-runner-178b9c6ad4.yaml
+  - configmap.orders-gate-runner-54e2cc9745.yaml
   - job.migrate-33cea396e6.yaml
-  - job.orders-gate-fff7c0b10c.yaml
-  - lease.orders-gate-fff7c0b10c.yaml
+  - job.orders-gate-58b44bdf8e.yaml
+  - lease.orders-gate-58b44bdf8e.yaml
   - namespace.orders.yaml
   - role.orders-gate.yaml
   - role.orders.orders-gate.yaml

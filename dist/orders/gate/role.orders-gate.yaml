@@ -36,7 +36,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-fff7c0b10c
+      - orders-gate-58b44bdf8e
     verbs:
       - get
   - apiGroups:
@@ -55,6 +55,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-gate-fff7c0b10c
+      - orders-gate-58b44bdf8e
     verbs:
       - patch

@@ -3,12 +3,12 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - canary.api.yaml
-  - configmap.orders-finish-plan-1d36799a7d.yaml
-  - configmap.orders-finish-runner-178b9c6ad4.yaml
+  - configmap.orders-finish-plan-0faa001a1f.yaml
+  - configmap.orders-finish-runner-54e2cc9745.yaml
   - deployment.api.yaml
   - horizontalpodautoscaler.api.yaml
-  - job.orders-finish-2f489a4996.yaml
-  - lease.orders-finish-2f489a4996.yaml
+  - job.orders-finish-c5bfdb8c9f.yaml
+  - lease.orders-finish-c5bfdb8c9f.yaml
   - role.orders-finish.yaml
   - rolebinding.orders-finish.yaml
   - serviceaccount.orders-finish.yaml

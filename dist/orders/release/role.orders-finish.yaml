@@ -35,7 +35,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-finish-2f489a4996
+      - orders-finish-c5bfdb8c9f
     verbs:
       - get
   - apiGroups:
@@ -43,6 +43,14 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-finish-2f489a4996
+      - orders-finish-c5bfdb8c9f
     verbs:
       - patch
+  - apiGroups:
+      - flagger.app
+    resources:
+      - canaries
+    resourceNames:
+      - api
+    verbs:
+      - get

@@ -1,20 +1,20 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: { { .Release.Name } }
+  name: {{ .Release.Name }}
 spec:
-  replicas: { { .Values.replicas } }
+  replicas: {{ .Values.replicas }}
   selector:
     matchLabels:
-      app.kubernetes.io/name: { { .Release.Name } }
+      app.kubernetes.io/name: {{ .Release.Name }}
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: { { .Release.Name } }
+        app.kubernetes.io/name: {{ .Release.Name }}
     spec:
       containers:
         - name: web
-          image: { { .Values.image | quote } }
+          image: {{ .Values.image | quote }}
           ports:
             - name: http
               containerPort: 8080
@@ -22,10 +22,10 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: { { .Release.Name } }
+  name: {{ .Release.Name }}
 spec:
   selector:
-    app.kubernetes.io/name: { { .Release.Name } }
+    app.kubernetes.io/name: {{ .Release.Name }}
   ports:
     - port: 80
       targetPort: http

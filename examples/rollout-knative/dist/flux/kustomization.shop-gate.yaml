@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: shop-gate-d473049ef4
+    cdk8s-rollouts/gate: shop-gate-8afb402a54
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: prices-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: prices-gate-74a4c2f8e8
+    cdk8s-rollouts/gate: prices-gate-7c425c5183
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: mail-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: mail-gate-30ca12162b
+    cdk8s-rollouts/gate: mail-gate-f3eec83a01
 spec:
   sourceRef:
     kind: GitRepository

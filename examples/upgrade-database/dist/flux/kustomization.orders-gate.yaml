@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-dd16c22355
+    cdk8s-rollouts/gate: orders-gate-23d337785a
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-d16554355e
+    cdk8s-rollouts/gate: platform-gate-710018d731
 spec:
   sourceRef:
     kind: GitRepository

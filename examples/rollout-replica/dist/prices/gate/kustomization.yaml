@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.prices-gate-plan-6d924c0032.yaml
-  - configmap.prices-gate-runner-4eea899703.yaml
+  - configmap.prices-gate-runner-54e2cc9745.yaml
   - configmap.prices-settings-f8cd94d7ee.yaml
-  - job.prices-gate-74a4c2f8e8.yaml
+  - job.prices-gate-7c425c5183.yaml
   - job.rollout-smoke-test-82815b3006.yaml
-  - lease.prices-gate-74a4c2f8e8.yaml
+  - lease.prices-gate-7c425c5183.yaml
   - namespace.prices.yaml
   - role.prices-gate.yaml
   - role.prices.prices-gate.yaml

@@ -52,7 +52,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-finish-a1db6f09a6
+      - prices-finish-43311c7bd7
     verbs:
       - get
   - apiGroups:
@@ -60,6 +60,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - prices-finish-a1db6f09a6
+      - prices-finish-43311c7bd7
     verbs:
       - patch

@@ -45,7 +45,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-finish-0835dfd2f1
+      - mail-finish-7aa88ef339
     verbs:
       - get
   - apiGroups:
@@ -53,6 +53,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - mail-finish-0835dfd2f1
+      - mail-finish-7aa88ef339
     verbs:
       - patch

@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.orders-finish-plan-740736d5d5.yaml
-  - configmap.orders-finish-runner-9cb3346d1f.yaml
+  - configmap.orders-finish-runner-54e2cc9745.yaml
   - deployment.api.yaml
-  - job.orders-finish-b03e15ee30.yaml
+  - job.orders-finish-da659be232.yaml
   - job.smoke-65c09c2b4c.yaml
-  - lease.orders-finish-b03e15ee30.yaml
+  - lease.orders-finish-da659be232.yaml
   - role.orders-finish.yaml
   - rolebinding.orders-finish.yaml
   - service.api.yaml

@@ -35,7 +35,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-finish-b03e15ee30
+      - orders-finish-da659be232
       - smoke-65c09c2b4c
     verbs:
       - get
@@ -55,6 +55,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-finish-b03e15ee30
+      - orders-finish-da659be232
     verbs:
       - patch

@@ -27,7 +27,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-d16554355e
+      - platform-gate-710018d731
     verbs:
       - get
   - apiGroups:
@@ -44,7 +44,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - platform-gate-d16554355e
+      - platform-gate-710018d731
     verbs:
       - patch
   - apiGroups:
