@@ -22,7 +22,10 @@ export default defineConfig({
           name: 'cluster',
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: 'test/cluster/harness/global-setup.ts',
-          testTimeout: 240_000,
+          // These tests mostly wait for controllers.
+          maxWorkers: 3,
+          sequence: { groupOrder: 1 },
+          testTimeout: 600_000,
           hookTimeout: 240_000,
         },
       },

@@ -33,7 +33,10 @@ const deployment = (chart, image = name, id = 'web') =>
     { spec: { selector: { matchLabels: { app: 'web' } }, template: pod(image) } },
     id,
   );
-const helm = (chart, values) => object(chart, 'helm.toolkit.fluxcd.io/v2', 'HelmRelease', { spec: { values } });
+const helm = (chart, values) =>
+  object(chart, 'helm.toolkit.fluxcd.io/v2', 'HelmRelease', {
+    spec: { interval: '10m', chartRef: { kind: 'OCIRepository', name: 'web' }, values },
+  });
 
 /** The automation is made last, and outside the chart. */
 const appWith =
