@@ -1,7 +1,7 @@
 import type { ApiObject, Duration } from 'cdk8s';
 import { Construct } from 'constructs';
 import { z } from 'zod';
-import { policyFaults } from '../../lib/images/policy';
+import { patternFault } from '../../lib/images/policy';
 import { parseImage } from '../../lib/manifest/image';
 import { strict, text } from '../../lib/props/schema';
 import { checkProps, report } from '../core/check';
@@ -133,7 +133,10 @@ export class ImageAutomation extends Construct {
     this.imagePolicy = declare('ImagePolicy', usable && policySpec(usable, this.imageRepository.name));
     if (!usable) return;
 
-    for (const fault of policyFaults(props.filterTags)) report(this, fault);
+    const pattern = props.filterTags?.pattern;
+    const fault = pattern && patternFault(pattern);
+    if (fault) report(this, { rule: 'images/tag-filter', prop: 'filterTags.pattern', value: pattern, ...fault });
+    note(this, { props: { spec: '', 'spec.image': 'repository' } });
     note(this, { automation: { repository: props.repository, initialTag: props.initialTag } });
   }
 }
