@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { readTree, tempFolder } from './support/app';
-import { rollouts } from './support/cli';
+import { ROLLOUTS, rollouts } from './support/cli';
 import { projectFolder } from './support/project';
 
 const FROM_GIT = { dependencies: { 'cdk8s-rollouts': 'git+https://git.example.com/acme/cdk8s-rollouts.git' } };
@@ -16,9 +16,11 @@ test('a new project synthesizes with no warning, passes its own test and checks 
   expect(rollouts(['init', '--no-install'], { cwd }).status).toBe(0);
 
   expect(rollouts(['synth'], { cwd })).toMatchObject({ status: 0, stderr: expect.not.stringContaining('warning') });
-  expect(spawnSync('npm', ['test'], { cwd, encoding: 'utf8' })).toMatchObject({
+  writeFileSync(join(cwd, 'rollouts'), `#!/bin/sh\nexec node ${JSON.stringify(ROLLOUTS)} "$@"\n`, { mode: 0o755 });
+  const env = { ...process.env, PATH: `${cwd}${delimiter}${process.env.PATH}` };
+  expect(spawnSync('npm', ['test'], { cwd, env, encoding: 'utf8' })).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining('pass 1'),
+    stdout: expect.stringContaining('pass 2'),
   });
   expect(JSON.parse(rollouts(['check', 'dist', '--format', 'json'], { cwd }).stdout).findings).toEqual([]);
   expect(`file:vendor/${readdirSync(join(cwd, 'vendor'))}`).toBe(manifestIn(cwd).dependencies['cdk8s-rollouts']);
@@ -34,7 +36,7 @@ test('in a subfolder of a repository, the paths are those from its root', () => 
 
   const files = readTree(root);
   expect(parse(files['deploy/flux.yaml']).spec.path).toBe('./deploy/dist/flux');
-  expect(files['deploy/app.ts']).toContain('path: "deploy/dist"');
+  expect(files['deploy/main.ts']).toContain('path: "deploy/dist"');
   expect(parse(files['.github/workflows/rollouts.yml']).defaults.run['working-directory']).toBe('./deploy/');
 });
 

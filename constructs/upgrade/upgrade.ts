@@ -199,7 +199,7 @@ function checkVersions(upgrade: Upgrade, { to, versions }: UpgradeProps, baselin
   const listed = new Map<string, number>();
   const mustBeListed = (prop: string, value: string | undefined, where: string): void => {
     if (value === undefined || listed.has(value)) return;
-    const meant = suggest(value, listed.keys());
+    const meant = value.length > 2 ? suggest(value, listed.keys()) : undefined;
     const fix = `Add it, or name one that is${meant ? `, such as '${meant}'` : ''}.`;
     report(upgrade, { rule: 'upgrade/unknown-version', prop, value, message: `This version is not ${where}.`, fix });
   };

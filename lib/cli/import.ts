@@ -58,6 +58,7 @@ function run(call: Call, io: Io): ExitCode {
         "note: Image tags now stand in the lock. See that your ImageUpdateAutomation's path holds it and the output.\n",
       );
     }
+    io.err(`note: ${out} is a whole app. To synthesize it, name it in the 'app' line of cdk8s.yaml.\n`);
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
     io.out(

@@ -85,7 +85,7 @@ function report(folder: string, files: readonly string[], isInstalled: boolean):
   const steps = [
     ...(isInstalled ? [] : ["Run 'npm install' and 'npx rollouts synth'."]),
     "Commit everything, dist/ included, and add flux.yaml to what your cluster's Flux applies.",
-    "Change the image tag in app.ts. 'npx rollouts synth' and 'npx rollouts plan' then show your first rollout.",
+    "Change the image tag in main.ts. 'npx rollouts synth' and 'npx rollouts plan' then show your first rollout.",
   ];
   const where = folder === '.' ? '' : `, in ${folder}`;
   return `${files.map((file) => `  ${join(folder, file)}\n`).join('')}\nNext${where}:\n${steps.map((step, i) => `  ${i + 1}. ${step}\n`).join('')}`;

@@ -87,12 +87,14 @@ function copied({ operands }: Call, from: string, locks: ReadonlyMap<string, Loc
 }
 
 function notUsed(repository: string, used: readonly string[]): CliError {
-  const meant = used.find((one) => one.endsWith(`/${repository}`)) ?? suggest(repository, used);
+  // Repositories share a long start, so only the last part can tell a slip from another service.
+  const lastPart = (name: string): string => name.slice(name.lastIndexOf('/') + 1);
+  const near = suggest(lastPart(repository), used.map(lastPart));
+  const meant = used.find((one) => lastPart(one) === near);
+  const otherwise = 'An image that has a tag in the code is left alone: remove the tag, or change it there.';
   return new CliError(
     `No object has the image '${repository}' without a tag. Nothing was changed.`,
-    meant
-      ? `Did you mean '${meant}'?`
-      : 'An image that has a tag in the code is left alone: remove the tag, or change it there.',
+    meant ? `Did you mean '${meant}'? ${otherwise}` : otherwise,
   );
 }
 

@@ -54,7 +54,7 @@ export function completeManifest(manifest: JsonObject, name: string): JsonObject
     name,
     private: true,
     ...manifest,
-    scripts: { synth: 'rollouts synth', test: 'tsc && node --import tsx --test app.test.ts', ...scripts },
+    scripts: { synth: 'rollouts synth', test: 'tsc && node --import tsx --test main.test.ts', ...scripts },
     dependencies: {
       ...mapAt(manifest, 'dependencies'),
       ...versions('cdk8s', 'cdk8s-plus-34', 'constructs'),

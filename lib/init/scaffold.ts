@@ -4,56 +4,51 @@ const APP = `import { Chart, Duration, Size } from 'cdk8s';
 import * as kplus from 'cdk8s-plus-34';
 import { GitOpsApp, ReplicaRollout, Task } from 'cdk8s-rollouts';
 
-export function createApp(): GitOpsApp {
-  const app = new GitOpsApp(FLUX);
-  const chart = new Chart(app, 'hello', { namespace: 'hello' });
+const app = new GitOpsApp(FLUX);
+const chart = new Chart(app, 'hello', { namespace: 'hello' });
 
-  // Change this tag, synthesize and commit: that is a release.
-  const web = new kplus.Deployment(chart, 'web', {
-    metadata: { name: 'web' },
-    replicas: 4,
-    containers: [
-      {
-        image: 'ghcr.io/stefanprodan/podinfo:6.7.0',
-        portNumber: 9898,
-        securityContext: { user: 65532 },
-        resources: { cpu: { request: kplus.Cpu.millis(50) }, memory: { limit: Size.mebibytes(128) } },
-      },
-    ],
-  });
-
-  // Needs nothing in the cluster but Flux. With Prometheus, state it as 'cluster.prometheus' on the app, and add
-  // metrics: [Metric.successRate({ min: 99 })] to the analysis.
-  new ReplicaRollout(chart, 'rollout', {
-    target: web,
-    port: 9898,
-    steps: [20, 50],
-    analysis: {
-      interval: Duration.seconds(30),
-      threshold: 2,
-      smokeTests: Task.job({ image: 'curlimages/curl:8.11.1', args: ['--fail', '--retry', '5', '--retry-all-errors', '$(CANARY_URL)/readyz'] }),
+// Change this tag, synthesize and commit: that is a release.
+const web = new kplus.Deployment(chart, 'web', {
+  metadata: { name: 'web' },
+  replicas: 4,
+  containers: [
+    {
+      image: 'ghcr.io/stefanprodan/podinfo:6.7.0',
+      portNumber: 9898,
+      securityContext: { user: 65532 },
+      resources: { cpu: { request: kplus.Cpu.millis(50) }, memory: { limit: Size.mebibytes(128) } },
     },
-  });
-  return app;
-}
-`;
+  ],
+});
 
-const MAIN = `import { createApp } from './app.js';
+// Needs nothing in the cluster but Flux. With Prometheus, state it as 'cluster.prometheus' on the app, and add
+// metrics: [Metric.successRate({ min: 99 })] to the analysis.
+new ReplicaRollout(chart, 'rollout', {
+  target: web,
+  port: 9898,
+  steps: [20, 50],
+  analysis: {
+    interval: Duration.seconds(30),
+    threshold: 2,
+    smokeTests: Task.job({ image: 'curlimages/curl:8.11.1', args: ['--fail', '--retry', '5', '--retry-all-errors', '$(CANARY_URL)/readyz'] }),
+  },
+});
 
-createApp().synth();
+app.synth();
 `;
 
 const TEST = `import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
-import { createApp } from './app.js';
 
-// synthYaml runs every rule, and throws on an error.
-test('every image of the app has a version', () => {
-  const images = createApp().synthYaml().match(/^ +(- )?image: .*$/gm) ?? [];
+function expectToPass(command: string): void {
+  const { status, stdout, stderr } = spawnSync(command, { shell: true, encoding: 'utf8' });
+  assert.equal(status, 0, stdout + stderr);
+}
 
-  assert.notEqual(images.length, 0);
-  for (const image of images) assert.match(image, /:v?\\d/);
-});
+test('dist/ is what the code gives', () => expectToPass('rollouts synth --verify'));
+
+test('nothing in dist/ would fail in the cluster', () => expectToPass('rollouts check dist'));
 `;
 
 const TSCONFIG = `{
@@ -90,7 +85,6 @@ const WORKFLOW = `name: rollouts
 on:
   pull_request:
   push:
-    branches: [main]
 
 defaults:
   run:
@@ -113,8 +107,8 @@ jobs:
         with:
           node-version: 22
       - run: npm ci
-      - run: npm test
       - run: npx rollouts synth --verify
+      - run: npm test
       - name: Comment the plan
         # The token of a fork's pull request cannot write.
         if: github.event.pull_request.head.repo.full_name == github.repository
@@ -128,7 +122,7 @@ jobs:
 
   # Flux commits a new image tag to the lock. This commits what follows from it.
   synth:
-    if: github.event_name == 'push'
+    if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
     concurrency: rollouts-synth
     permissions:
@@ -159,9 +153,8 @@ export function scaffold(prefix: string, lock: readonly [name: string, text: str
   const flux = prefix === '' ? '' : `{ flux: { path: ${JSON.stringify(`${prefix}dist`)} } }`;
   return new Map([
     ['cdk8s.yaml', 'language: typescript\napp: node --import tsx main.ts\n'],
-    ['app.ts', APP.replace('FLUX', () => flux)],
-    ['main.ts', MAIN],
-    ['app.test.ts', TEST],
+    ['main.ts', APP.replace('FLUX', () => flux)],
+    ['main.test.ts', TEST],
     ['tsconfig.json', TSCONFIG],
     [lock[0], lock[1]],
     ['flux.yaml', KUSTOMIZATION.replace('PATH', () => literal(`./${prefix}dist/flux`))],
