@@ -30,12 +30,20 @@ export interface MetricOptions {
 }
 
 export interface SuccessRateOptions extends MetricOptions {
-  /** The lowest share of requests without a 5xx status that passes, from 0 to 100. Needed unless `ofStable` is set. */
+  /**
+   * The lowest share of requests without a 5xx status that passes, from 0 to 100. Needed unless `ofStable` is set.
+   *
+   * @default - only `ofStable` judges the rate
+   */
   readonly min?: number;
 }
 
 export interface LatencyOptions extends MetricOptions {
-  /** The longest 99th percentile that passes. Needed unless `ofStable` is set. */
+  /**
+   * The longest 99th percentile that passes. Needed unless `ofStable` is set.
+   *
+   * @default - only `ofStable` judges the latency
+   */
   readonly max?: Duration;
 }
 

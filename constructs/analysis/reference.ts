@@ -5,7 +5,14 @@ import { strict, text } from '../../lib/props/schema';
 import { apiObjectOf, nameOf, type Reference, referenceTo } from '../core/values';
 
 interface NameAndNamespace {
+  /** The object's name in the cluster. */
   readonly name: string;
+
+  /**
+   * Where the object is looked up.
+   *
+   * @default - the namespace of what refers to it
+   */
   readonly namespace?: string;
 }
 

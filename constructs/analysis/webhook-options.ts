@@ -138,6 +138,7 @@ export interface CommandOptions extends TesterOptions {
   /** Names the hook in events and alerts. */
   readonly name: string;
 
+  /** When the command runs, and what its result does to the release. */
   readonly type: WebhookType;
 
   /** A bash script, run in the load tester's pod. The hook fails with the first command that does. */

@@ -11,20 +11,40 @@ export interface SynthFinding {
   readonly severity: Severity;
   /** The path of the construct. */
   readonly path: string;
-  /** The prop at fault, or the field of the object where no prop sets it. */
+
+  /**
+   * The prop at fault, or the field of the object where no prop sets it.
+   *
+   * @default - the fault is in no one prop
+   */
   readonly prop?: string;
+
+  /**
+   * What was given there.
+   *
+   * @default - no value is shown
+   */
   readonly value?: unknown;
+
+  /** What is wrong, and what it would do in the cluster. */
   readonly message: string;
+
+  /** What to change so that the finding goes away. */
   readonly fix: string;
 }
 
 /** Thrown by synth, with every fault of the app. Left uncaught, it prints its message alone and exits with 1. */
 export class SynthError extends Error {
+  /** The errors that stopped the synth, and its other findings. */
+  readonly findings: readonly SynthFinding[];
+
+  /** Tells this error from others where `instanceof` cannot, as with two installed copies of the package. */
   override readonly name = 'SynthError';
 
-  constructor(readonly findings: readonly SynthFinding[]) {
+  constructor(findings: readonly SynthFinding[]) {
     const errors = findings.filter((finding) => finding.severity === 'error').length;
     super(`${formatFindings(findings)}Synth failed with ${errors} ${errors === 1 ? 'error' : 'errors'}.`);
+    this.findings = findings;
   }
 }
 

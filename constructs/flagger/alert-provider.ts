@@ -18,6 +18,7 @@ interface AlertProviderOptions {
 }
 
 interface ChannelOptions {
+  /** The chat service that Flagger posts to. `rocket` is Rocket.Chat. */
   readonly type: 'slack' | 'discord' | 'rocket';
 
   /** @default 'general' */
@@ -27,6 +28,7 @@ interface ChannelOptions {
   readonly username?: string;
 }
 
+/** Where Flagger posts its alerts. For `msteams` and `gchat`, the webhook's URL decides the channel and the sender. */
 export type AlertProviderProps = AlertProviderOptions &
   (ChannelOptions | { readonly type: 'msteams' | 'gchat'; readonly channel?: never; readonly username?: never }) &
   (
@@ -63,6 +65,7 @@ const schema = strict<Pick<AlertProviderProps, keyof AlertProviderProps>>({
 
 /** A chat that canaries name in `analysis.alerts`. */
 export class AlertProvider extends Construct {
+  /** Flagger's AlertProvider object, for patches. */
   readonly apiObject: ApiObject;
 
   constructor(scope: Construct, id: string, props: AlertProviderProps) {

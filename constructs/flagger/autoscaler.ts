@@ -17,11 +17,13 @@ import type { Target } from './target';
 
 /** An autoscaler that is declared elsewhere. */
 export interface AutoscalerReference {
+  /** Kubernetes' own autoscaler, or KEDA's. Flagger makes one of the same kind for the primary. */
   readonly kind: 'HorizontalPodAutoscaler' | 'ScaledObject';
 
   /** @default - the version that Flagger reads, whatever this says */
   readonly apiVersion?: string;
 
+  /** Its name in the Canary's namespace. */
   readonly name: string;
 }
 
@@ -34,6 +36,7 @@ export interface HpaOptions {
    */
   readonly minReplicas?: number;
 
+  /** The most pods that the autoscaler starts. */
   readonly maxReplicas: number;
 
   /**
@@ -59,7 +62,11 @@ export interface KedaTrigger {
   /** The primary gets the same, except for a `query`. */
   readonly metadata: Readonly<Record<string, string>>;
 
-  /** The key of this trigger in `primaryScalerQueries`. */
+  /**
+   * The key of this trigger in `primaryScalerQueries`.
+   *
+   * @default - no name
+   */
   readonly name?: string;
 
   /** @default 'AverageValue' */
@@ -74,6 +81,7 @@ export interface KedaTrigger {
 
 /** Declares a KEDA ScaledObject with the target's name. */
 export interface KedaOptions {
+  /** What KEDA measures. The trigger that asks for the most pods decides. */
   readonly triggers: readonly KedaTrigger[];
 
   /** @default 0 */

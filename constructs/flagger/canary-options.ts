@@ -54,6 +54,7 @@ export type CanarySteps = readonly number[] | { readonly stepWeight: number; rea
 
 /** Keeps a user who has reached the canary there, by a cookie. */
 export interface SessionAffinity {
+  /** The cookie that is set on the canary's responses. A request that carries it goes to the canary. */
   readonly cookieName: string;
 
   /**
@@ -66,11 +67,46 @@ export interface SessionAffinity {
   /** @default - one day */
   readonly maxAge?: Duration;
 
+  /**
+   * The domain to which browsers send the cookie, subdomains included.
+   *
+   * @default - only the host that set it
+   */
   readonly domain?: string;
+
+  /**
+   * The path under which browsers send the cookie.
+   *
+   * @default - the folder of the request that set it
+   */
   readonly path?: string;
+
+  /**
+   * Browsers send the cookie over HTTPS only.
+   *
+   * @default false
+   */
   readonly secure?: boolean;
+
+  /**
+   * Hides the cookie from the page's scripts.
+   *
+   * @default false
+   */
   readonly httpOnly?: boolean;
+
+  /**
+   * Browsers keep a separate cookie for each top-level site. They require `secure` with it.
+   *
+   * @default false
+   */
   readonly partitioned?: boolean;
+
+  /**
+   * Whether browsers send the cookie with requests that start on another site.
+   *
+   * @default - as the browser decides
+   */
   readonly sameSite?: 'Strict' | 'Lax' | 'None';
 }
 
@@ -81,6 +117,7 @@ export interface CanaryOptions {
    */
   readonly target: IConstruct | WorkloadReference;
 
+  /** What Flagger checks in each round, and how many failed rounds roll the release back. */
   readonly analysis: CanaryAnalysis;
 
   /** @default - the target's name */

@@ -6,6 +6,7 @@ import type { CanaryServiceOptions, CorsPolicy, GatewayReference, RoutingOptions
 
 /** A prop that cannot be given here. The compiler's error shows why. */
 export interface Unsupported<Why extends string> {
+  /** The reason. No value has this field: it is there for the compiler to print. */
   readonly unsupported: Why;
 }
 
@@ -33,7 +34,11 @@ interface Iterated
 }
 
 interface Matching<Entries> {
-  /** Makes the release an A/B test: requests that meet any entry go to the canary. */
+  /**
+   * Makes the release an A/B test: requests that meet any entry go to the canary.
+   *
+   * @default - no A/B test
+   */
   readonly match?: Entries;
 }
 
@@ -74,7 +79,11 @@ type Routing<Keys extends keyof RoutingOptions = never, Own = unknown> = CanaryS
   Refusing<Exclude<keyof RoutingOptions, Keys | keyof Own>, 'this provider ignores this option'>;
 
 interface Serving<Service> {
-  /** The Services and the route that Flagger makes. */
+  /**
+   * The Services and the route that Flagger makes.
+   *
+   * @default - Services named after the target, and the provider's plain route
+   */
   readonly service?: Service;
 }
 
@@ -85,6 +94,7 @@ type Workload<Provider, Service = Routing, Own = unknown> = CanaryOptions &
   Serving<Service> &
   Own &
   Refusing<Exclude<ReferenceProp, keyof Own>, 'this provider routes nothing through this'> & {
+    /** The mesh or ingress through which Flagger moves the traffic. */
     readonly provider: Provider;
   };
 
@@ -108,7 +118,11 @@ interface BehindUpstream {
 }
 
 interface ByPrefix {
-  /** The path under which the route takes requests. */
+  /**
+   * The path under which the route takes requests.
+   *
+   * @default - every path
+   */
   readonly match?: readonly [{ readonly uri: { readonly prefix: string } }];
 }
 
@@ -120,7 +134,12 @@ type IstioService = Routing<
 interface Attached {
   /** The Gateways that the HTTPRoute attaches to. */
   readonly gatewayRefs: readonly GatewayReference[];
-  /** The requests that the route takes at all, for either version. Any entry is enough. */
+
+  /**
+   * The requests that the route takes at all, for either version. Any entry is enough.
+   *
+   * @default - every request
+   */
   readonly match?: readonly GatewayRouteMatch[];
 }
 

@@ -19,6 +19,7 @@ import { Target } from './target';
  * Production then runs in Flagger's copy, `<target>-primary`. The target is the canary, with no pods between releases.
  */
 export class Canary extends Construct {
+  /** Flagger's Canary object, for patches. */
   readonly apiObject: ApiObject;
 
   /** The Service that clients call: the name for an Ingress's backend. */

@@ -12,38 +12,124 @@ export type TextMatch<Allowed extends Operator = 'exact' | 'prefix' | 'regex'> =
 
 /** Requests whose headers pass all these tests. */
 export interface HeaderMatch<Allowed extends Operator> {
+  /** The test for each header, by the header's name. */
   readonly headers: Readonly<Record<string, TextMatch<Allowed>>>;
 }
 
 /** Requests that meet all these conditions. */
 export interface RequestMatch<Allowed extends Operator = 'exact' | 'prefix' | 'regex'> {
+  /**
+   * The test for each header, by the header's name.
+   *
+   * @default - any headers
+   */
   readonly headers?: Readonly<Record<string, TextMatch<Allowed>>>;
+
+  /**
+   * The test for each parameter of the query string, by its name.
+   *
+   * @default - any query
+   */
   readonly queryParams?: Readonly<Record<string, TextMatch<Allowed>>>;
 }
 
 export interface IstioRequestMatch<Allowed extends Operator = 'exact' | 'prefix' | 'regex'>
   extends RequestMatch<Allowed> {
-  /** The labels of the calling pod. */
+  /**
+   * The labels of the calling pod.
+   *
+   * @default - any caller
+   */
   readonly sourceLabels?: Readonly<Record<string, string>>;
 }
 
 /** Requests that a Gateway API route takes. */
 export interface GatewayRouteMatch extends RequestMatch<'exact' | 'regex'> {
+  /**
+   * A test of the request's path.
+   *
+   * @default - any path
+   */
   readonly uri?: TextMatch;
+
+  /**
+   * The HTTP method, such as `{ exact: 'GET' }`.
+   *
+   * @default - any method
+   */
   readonly method?: TextMatch<'exact'>;
 }
 
 /** Requests that an Istio route takes, as in Istio's `HTTPMatchRequest`. */
 export interface IstioRouteMatch extends IstioRequestMatch {
+  /**
+   * Names this entry in the proxy's access log.
+   *
+   * @default - no name
+   */
   readonly name?: string;
+
+  /**
+   * A test of the request's path.
+   *
+   * @default - any path
+   */
   readonly uri?: TextMatch;
+
+  /**
+   * Makes an `exact` or `prefix` test of `uri` ignore case.
+   *
+   * @default false
+   */
   readonly ignoreUriCase?: boolean;
+
+  /**
+   * A test of the HTTP method.
+   *
+   * @default - any method
+   */
   readonly method?: TextMatch;
+
+  /**
+   * A test of the scheme, such as `{ exact: 'https' }`.
+   *
+   * @default - any scheme
+   */
   readonly scheme?: TextMatch;
+
+  /**
+   * A test of the host that the request names.
+   *
+   * @default - any host of the route
+   */
   readonly authority?: TextMatch;
+
+  /**
+   * The port that the request is sent to.
+   *
+   * @default - any port
+   */
   readonly port?: number;
+
+  /**
+   * The Istio Gateways at which this entry applies.
+   *
+   * @default - the route's `gateways`
+   */
   readonly gateways?: readonly string[];
+
+  /**
+   * The namespace of the calling pod.
+   *
+   * @default - any namespace
+   */
   readonly sourceNamespace?: string;
+
+  /**
+   * A request whose header passes one of these tests is not taken.
+   *
+   * @default - no request is left out
+   */
   readonly withoutHeaders?: Readonly<Record<string, TextMatch>>;
 }
 

@@ -15,19 +15,33 @@ import { checkSameNamespace } from './same-namespace';
 export type MetricProvider =
   | ({ readonly type: 'prometheus' } & PrometheusServer)
   | {
+      /** Flagger sends the query to Graphite's render API. */
       readonly type: 'graphite';
+      /** The URL of the system's API, as Flagger's pod reaches it. */
       readonly address: string;
-      /** With the keys `username` and `password`. */
+      /**
+       * With the keys `username` and `password`.
+       *
+       * @default - no credentials
+       */
       readonly secret?: Reference;
+      /**
+       * Flagger accepts any certificate from the server.
+       *
+       * @default false
+       */
       readonly insecureSkipVerify?: boolean;
     }
   | {
+      /** The system that Flagger asks, in whose language the query is. */
       readonly type: 'influxdb' | 'dynatrace' | 'splunk';
+      /** The URL of the system's API, as Flagger's pod reaches it. */
       readonly address: string;
       /** With the keys `token` and `org` for InfluxDB, `dynatrace_token` for Dynatrace, `sf_token_key` for Splunk. */
       readonly secret: Reference;
     }
   | {
+      /** The vendor that Flagger asks, in whose language the query is. */
       readonly type: 'datadog' | 'newrelic';
       /** @default - the vendor's site in the US */
       readonly address?: string;
@@ -35,6 +49,7 @@ export type MetricProvider =
       readonly secret: Reference;
     }
   | {
+      /** Flagger sends the query to Google Cloud Monitoring. */
       readonly type: 'stackdriver';
       /** With the key `project`, and maybe `serviceAccountKey`. */
       readonly secret: Reference;
@@ -42,15 +57,26 @@ export type MetricProvider =
   | { readonly type: 'cloudwatch'; readonly region: string }
   | { readonly type: 'keptn' }
   | {
+      /** Flagger reads the External Metrics API of Kubernetes. */
       readonly type: 'externalmetrics';
       /** @default - the cluster's own API server */
       readonly address?: string;
-      /** With the key `token`. */
+      /**
+       * With the key `token`.
+       *
+       * @default - the token of Flagger's service account
+       */
       readonly secret?: Reference;
+      /**
+       * Flagger accepts any certificate from the server.
+       *
+       * @default false
+       */
       readonly insecureSkipVerify?: boolean;
     };
 
 export interface MetricTemplateProps {
+  /** Where Flagger sends the query, and with which credentials. */
   readonly provider: MetricProvider;
 
   /**
@@ -105,6 +131,7 @@ const schema = strict<MetricTemplateProps>({
 
 /** A query that any number of canaries can use, in any chart, through `Metric.fromTemplate`. */
 export class MetricTemplate extends Construct {
+  /** Flagger's MetricTemplate object, for patches. */
   readonly apiObject: ApiObject;
 
   constructor(scope: Construct, id: string, props: MetricTemplateProps) {

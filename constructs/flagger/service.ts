@@ -7,7 +7,18 @@ import { type IstioRouteMatch, routeMatchSchema, type TextMatch, textMatch } fro
 import { type TrafficPolicy, trafficPolicySchema } from './traffic-policy';
 
 export interface ServiceMetadata {
+  /**
+   * Labels that Flagger sets on the object.
+   *
+   * @default - only Flagger's own
+   */
   readonly labels?: Readonly<Record<string, string>>;
+
+  /**
+   * Annotations that Flagger sets on the object.
+   *
+   * @default - only Flagger's own
+   */
   readonly annotations?: Readonly<Record<string, string>>;
 }
 
@@ -58,39 +69,136 @@ export interface CanaryServiceOptions {
   /** @default - requests are spread over all pods */
   readonly trafficDistribution?: 'PreferClose' | 'PreferSameZone' | 'PreferSameNode';
 
-  /** For the apex Service and the routing objects. */
+  /**
+   * For the apex Service and the routing objects.
+   *
+   * @default - no labels or annotations are added
+   */
   readonly apex?: ServiceMetadata;
+
+  /**
+   * For the Service `<apex>-primary`, which reaches the production pods.
+   *
+   * @default - no labels or annotations are added
+   */
   readonly primary?: ServiceMetadata;
+
+  /**
+   * For the Service `<apex>-canary`, which reaches the new pods.
+   *
+   * @default - no labels or annotations are added
+   */
   readonly canary?: ServiceMetadata;
 
-  /** Keys that other controllers set on the Services, and that Flagger must leave alone. */
+  /**
+   * Keys that other controllers set on the Services, and that Flagger must leave alone.
+   *
+   * @default - none
+   */
   readonly unmanagedMetadata?: { readonly labels?: readonly string[]; readonly annotations?: readonly string[] };
 }
 
 export interface HeaderChanges {
+  /**
+   * Values that the proxy appends, by header.
+   *
+   * @default - none
+   */
   readonly add?: Readonly<Record<string, string>>;
+
+  /**
+   * Values that replace what the header had, by header.
+   *
+   * @default - none
+   */
   readonly set?: Readonly<Record<string, string>>;
+
+  /**
+   * Headers that the proxy drops.
+   *
+   * @default - none
+   */
   readonly remove?: readonly string[];
 }
 
 export interface CorsPolicy {
+  /**
+   * The origins whose pages may call the service, each written out.
+   *
+   * @default - only those of `allowOrigins`
+   */
   readonly allowOrigin?: readonly string[];
-  /** Istio only. */
+
+  /**
+   * Tests for the origins whose pages may call the service. Istio only.
+   *
+   * @default - only those of `allowOrigin`
+   */
   readonly allowOrigins?: readonly TextMatch[];
+
+  /**
+   * The methods that the answer to a preflight request allows.
+   *
+   * @default - none is listed
+   */
   readonly allowMethods?: readonly string[];
+
+  /**
+   * The request headers that the answer to a preflight request allows.
+   *
+   * @default - none is listed
+   */
   readonly allowHeaders?: readonly string[];
+
+  /**
+   * The response headers that a page's scripts may read.
+   *
+   * @default - only those that browsers always show
+   */
   readonly exposeHeaders?: readonly string[];
+
+  /**
+   * Lets a page send cookies and other credentials.
+   *
+   * @default false
+   */
   readonly allowCredentials?: boolean;
+
+  /**
+   * How long a browser may keep the answer to a preflight request.
+   *
+   * @default - as the provider or the browser decides
+   */
   readonly maxAge?: Duration;
 }
 
 /** An object as Gateway API refers to one. */
 export interface GatewayApiReference {
+  /** The object's name in the cluster. */
   readonly name: string;
+
   /** @default - the Canary's */
   readonly namespace?: string;
+
+  /**
+   * The object's API group. `''` is the core group.
+   *
+   * @default - `gateway.networking.k8s.io` for a gateway, and the core group for a back end
+   */
   readonly group?: string;
+
+  /**
+   * The object's kind.
+   *
+   * @default - `Gateway` for a gateway, and `Service` for a back end
+   */
   readonly kind?: string;
+
+  /**
+   * The port of the gateway's listeners, or of the back end.
+   *
+   * @default - a gateway's listeners on every port
+   */
   readonly port?: number;
 }
 
@@ -101,48 +209,113 @@ export interface GatewayReference extends GatewayApiReference {
 
 /** What goes into the route that Flagger writes. Each provider takes some; defaults are that provider's. */
 export interface RoutingOptions {
-  /** The host names of the route. Istio adds the apex. */
+  /**
+   * The host names of the route. Istio adds the apex.
+   *
+   * @default - the apex under Istio, and the listener's host names under Gateway API
+   */
   readonly hosts?: readonly string[];
 
-  /** Istio Gateways, as `namespace/name`. Once there is one, calls from inside the mesh need `mesh` here too. */
+  /**
+   * Istio Gateways, as `namespace/name`. Once there is one, calls from inside the mesh need `mesh` here too.
+   *
+   * @default - only calls from inside the mesh are routed
+   */
   readonly gateways?: readonly string[];
 
-  /** The Gateways that the HTTPRoute attaches to. */
+  /**
+   * The Gateways that the HTTPRoute attaches to.
+   *
+   * @default - none, and Gateway API needs at least one
+   */
   readonly gatewayRefs?: readonly GatewayReference[];
 
-  /** Makes the VirtualService a delegate of another, which then has the hosts and gateways. */
+  /**
+   * Makes the VirtualService a delegate of another, which then has the hosts and gateways.
+   *
+   * @default false
+   */
   readonly delegation?: boolean;
 
-  /** The requests that the route takes at all, for either version. Any entry is enough. */
+  /**
+   * The requests that the route takes at all, for either version. Any entry is enough.
+   *
+   * @default - every request
+   */
   readonly match?: readonly IstioRouteMatch[];
 
-  /** Changes the path or the host. `type` is for Gateway API only. */
+  /**
+   * Changes the path or the host. `type` is for Gateway API only.
+   *
+   * @default - requests are passed on as they came
+   */
   readonly rewrite?: {
     readonly uri?: string;
     readonly authority?: string;
     readonly type?: 'ReplacePrefixMatch' | 'ReplaceFullPath';
   };
 
-  /** For a whole request, retries included. */
+  /**
+   * How long the proxy waits for a whole request, retries included.
+   *
+   * @default - the provider's
+   */
   readonly timeout?: Duration;
 
-  /** For one try. */
+  /**
+   * How long the proxy waits for one try.
+   *
+   * @default - the provider's
+   */
   readonly backendTimeout?: Duration;
 
-  /** `retryOn` is a list with commas, such as `'gateway-error,connect-failure'`. */
+  /**
+   * How the proxy repeats a failed request. `retryOn` is a list with commas, such as `'gateway-error,connect-failure'`.
+   *
+   * @default - the provider's
+   */
   readonly retries?: { readonly attempts: number; readonly perTryTimeout?: Duration; readonly retryOn?: string };
 
+  /**
+   * What the proxy changes in the headers of each request and each response.
+   *
+   * @default - no changes
+   */
   readonly headers?: { readonly request?: HeaderChanges; readonly response?: HeaderChanges };
+
+  /**
+   * Makes the proxy answer browsers' cross-origin checks.
+   *
+   * @default - the pods answer them
+   */
   readonly corsPolicy?: CorsPolicy;
+
+  /**
+   * How Istio connects to the pods of both versions.
+   *
+   * @default - the mesh's settings
+   */
   readonly trafficPolicy?: TrafficPolicy;
 
-  /** Other services that get a copy of each request, at all times. */
+  /**
+   * Other services that get a copy of each request, at all times.
+   *
+   * @default - no copies
+   */
   readonly mirror?: readonly { readonly backendRef: GatewayApiReference & { readonly port: number } }[];
 
-  /** The App Mesh that the service is in. */
+  /**
+   * The App Mesh that the service is in.
+   *
+   * @default - none
+   */
   readonly meshName?: string;
 
-  /** The App Mesh virtual services that the pods may call. */
+  /**
+   * The App Mesh virtual services that the pods may call.
+   *
+   * @default - none
+   */
   readonly backends?: readonly string[];
 }
 

@@ -22,6 +22,7 @@ export interface WorkloadReference {
   /** `Service` is Knative's under the provider `knative`, and otherwise a plain Service. */
   readonly kind: 'Deployment' | 'DaemonSet' | 'Service';
 
+  /** The workload's name in the cluster. */
   readonly name: string;
 
   /**

@@ -5,6 +5,11 @@ import { duration } from '../core/values';
 
 /** The part of Istio's `TrafficPolicy` that Flagger copies to both DestinationRules. Defaults are Istio's. */
 export interface TrafficPolicy {
+  /**
+   * Limits on each proxy's connections and requests to the pods.
+   *
+   * @default - Istio's limits
+   */
   readonly connectionPool?: {
     readonly http?: {
       readonly h2UpgradePolicy?: 'DEFAULT' | 'DO_NOT_UPGRADE' | 'UPGRADE';
@@ -16,7 +21,11 @@ export interface TrafficPolicy {
     };
   };
 
-  /** Takes exactly one of `simple` and `consistentHash`. */
+  /**
+   * How a proxy picks a pod. Takes exactly one of `simple` and `consistentHash`.
+   *
+   * @default - the mesh's way of balancing
+   */
   readonly loadBalancer?: {
     readonly simple?: 'ROUND_ROBIN' | 'LEAST_CONN' | 'RANDOM' | 'PASSTHROUGH' | 'LEAST_REQUEST';
     /** Takes exactly one key to hash by. */
@@ -35,6 +44,11 @@ export interface TrafficPolicy {
     readonly warmupDurationSecs?: Duration;
   };
 
+  /**
+   * When a proxy stops sending requests to a pod that keeps failing, and for how long.
+   *
+   * @default - no pod is ejected
+   */
   readonly outlierDetection?: {
     readonly baseEjectionTime?: Duration;
     readonly consecutive5xxErrors?: number;
@@ -47,6 +61,11 @@ export interface TrafficPolicy {
     readonly splitExternalLocalOriginErrors?: boolean;
   };
 
+  /**
+   * How a proxy secures its connections to the pods.
+   *
+   * @default - the mesh's TLS settings
+   */
   readonly tls?: {
     readonly mode?: 'DISABLE' | 'SIMPLE' | 'MUTUAL' | 'ISTIO_MUTUAL';
     readonly caCertificates?: string;

@@ -10,6 +10,7 @@ export interface FluxSource {
   /** @default 'GitRepository' */
   readonly kind?: 'GitRepository' | 'OCIRepository' | 'Bucket' | 'ExternalArtifact';
 
+  /** The source's name in the cluster. Each Kustomization has it in its `sourceRef`. */
   readonly name: string;
 
   /** @default - the namespace of the Kustomizations */

@@ -94,7 +94,11 @@ const schema = strict<GitOpsAppProps>(shape);
  * only after the gate has passed at the same commit, and a Kustomization for each in `flux/`.
  */
 export class GitOpsApp extends App {
-  /** The subfolder of the output that this app writes, if any. */
+  /**
+   * The subfolder of the output that this app writes.
+   *
+   * @default - the app writes the whole output
+   */
   readonly environment?: string;
 
   private readonly flux: FluxOptions;

@@ -37,6 +37,7 @@ export interface ImageAutomationProps {
   /** The tag until the lock has one. The first synth writes it there, and a later change of it has no effect. */
   readonly initialTag: string;
 
+  /** How Flux picks one tag among those in the registry. */
   readonly policy: ImagePolicy;
 
   /**
@@ -119,7 +120,10 @@ export const IMAGE_API = 'image.toolkit.fluxcd.io/v1';
  * in any object of the app, takes its tag from the lock. Its scope is the app or any chart.
  */
 export class ImageAutomation extends Construct {
+  /** The ImageRepository, by which Flux scans the registry. */
   readonly imageRepository: ApiObject;
+
+  /** The ImagePolicy, by which Flux picks the tag. */
   readonly imagePolicy: ApiObject;
 
   constructor(scope: Construct, id: string, props: ImageAutomationProps) {

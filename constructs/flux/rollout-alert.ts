@@ -29,6 +29,7 @@ const schema = strict<RolloutAlertProps>({ provider: objectName, eventMetadata: 
  * In a chart it covers that chart and those inside it, and in the app all.
  */
 export class RolloutAlert extends Construct {
+  /** Flux's Alert object, for patches. */
   readonly apiObject: ApiObject;
 
   constructor(scope: Construct, id: string, props: RolloutAlertProps) {

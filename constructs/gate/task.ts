@@ -9,8 +9,13 @@ import { type JobOptions, jobShape } from './job-options';
 
 /** An object that the app does not declare. */
 export interface ExternalObject {
+  /** The group and version at which the runner calls the API, such as `'apps/v1'`. */
   readonly apiVersion: string;
+
+  /** The object's kind, such as `'Deployment'`. */
   readonly kind: string;
+
+  /** The object's name in the cluster. */
   readonly name: string;
 
   /**
@@ -42,7 +47,11 @@ export interface WaitOptions {
    */
   readonly field?: string | readonly (string | number)[];
 
-  /** The value that `field` has to reach. */
+  /**
+   * The value that `field` has to reach. Give both or neither.
+   *
+   * @default - the task waits for readiness
+   */
   readonly equals?: string | number | boolean;
 
   /** @default Duration.minutes(10) */

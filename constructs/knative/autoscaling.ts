@@ -6,35 +6,109 @@ import { duration, durationText } from '../core/values';
 
 /** How Knative scales each revision. What is left out has the value of the cluster's `config-autoscaler`. */
 export interface KnativeAutoscaling {
-  /** The fewest pods while the revision is in a traffic block. 0 lets it scale to zero. */
+  /**
+   * The fewest pods while the revision is in a traffic block. 0 lets it scale to zero.
+   *
+   * @default - the cluster's, which is 0 as installed
+   */
   readonly minScale?: number;
-  /** The most pods. 0 is no limit. */
+
+  /**
+   * The most pods. 0 is no limit.
+   *
+   * @default - the cluster's, which is no limit as installed
+   */
   readonly maxScale?: number;
-  /** The pods that must be ready once before a new revision counts as ready. */
+
+  /**
+   * The pods that must be ready once before a new revision counts as ready.
+   *
+   * @default - the cluster's, which is 1 as installed
+   */
   readonly initialScale?: number;
-  /** The pods to start when a request arrives at zero. At least 2. */
+
+  /**
+   * The pods to start when a request arrives at zero. At least 2.
+   *
+   * @default - one pod
+   */
   readonly activationScale?: number;
-  /** `kpa` is Knative's own autoscaler, `hpa` that of Kubernetes. Give any other by its full name. */
+
+  /**
+   * `kpa` is Knative's own autoscaler, `hpa` that of Kubernetes. Give any other by its full name.
+   *
+   * @default - the cluster's, which is `kpa` as installed
+   */
   readonly class?: 'kpa' | 'hpa' | (string & {});
-  /** `concurrency` or `rps`; with the class `hpa`, `cpu`, `memory` or a custom metric. */
+
+  /**
+   * `concurrency` or `rps`; with the class `hpa`, `cpu`, `memory` or a custom metric.
+   *
+   * @default - `concurrency`, or `cpu` with the class `hpa`
+   */
   readonly metric?: 'concurrency' | 'rps' | 'cpu' | 'memory' | (string & {});
-  /** The value of the metric to aim for, for each pod. */
+
+  /**
+   * The value of the metric to aim for, for each pod.
+   *
+   * @default - `containerConcurrency`, or else the cluster's: 100 requests at once or 200 a second as installed
+   */
   readonly target?: number;
-  /** The share of `target` at which more pods are started. */
+
+  /**
+   * The share of `target` at which more pods are started.
+   *
+   * @default - the cluster's, which is 70 as installed
+   */
   readonly targetUtilizationPercentage?: number;
-  /** The burst that the pods must be able to take before the activator leaves the path. -1 keeps it there. */
+
+  /**
+   * The burst that the pods must be able to take before the activator leaves the path. -1 keeps it there.
+   *
+   * @default - the cluster's, which is 211 as installed
+   */
   readonly targetBurstCapacity?: number;
-  /** The time over which the metric is averaged, from 6 seconds to an hour. */
+
+  /**
+   * The time over which the metric is averaged, from 6 seconds to an hour.
+   *
+   * @default - the cluster's, which is one minute as installed
+   */
   readonly window?: Duration;
-  /** The share of `window` over which a sudden rise is measured. */
+
+  /**
+   * The share of `window` over which a sudden rise is measured.
+   *
+   * @default - the cluster's, which is 10 as installed
+   */
   readonly panicWindowPercentage?: number;
-  /** The load, as a share of what the pods can take, at which scaling follows the panic window. */
+
+  /**
+   * The load, as a share of what the pods can take, at which scaling follows the panic window.
+   *
+   * @default - the cluster's, which is 200 as installed
+   */
   readonly panicThresholdPercentage?: number;
-  /** How long the load must stay lower before pods are removed. */
+
+  /**
+   * How long the load must stay lower before pods are removed.
+   *
+   * @default - the cluster's, which is no delay as installed
+   */
   readonly scaleDownDelay?: Duration;
-  /** How long the last pod stays after the decision to scale to zero. */
+
+  /**
+   * How long the last pod stays after the decision to scale to zero.
+   *
+   * @default - the cluster's, which is no time as installed
+   */
   readonly scaleToZeroPodRetentionPeriod?: Duration;
-  /** `weighted-exponential` makes recent values count for more. */
+
+  /**
+   * `weighted-exponential` makes recent values count for more.
+   *
+   * @default 'linear'
+   */
   readonly metricAggregationAlgorithm?: 'linear' | 'weighted-exponential';
 }
 

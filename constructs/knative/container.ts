@@ -6,6 +6,11 @@ import { type ContainerOptions, containerShape, containerSpec } from '../pod/con
 
 /** A health check, with exactly one of `httpGet`, `tcpSocket`, `exec` and `grpc`. A port defaults to the serving one. */
 export interface KnativeProbe {
+  /**
+   * Passes when a GET is answered with a status from 200 to 399.
+   *
+   * @default - another of the four is given
+   */
   readonly httpGet?: {
     readonly path?: string;
     readonly port?: number | string;
@@ -13,8 +18,26 @@ export interface KnativeProbe {
     readonly scheme?: 'HTTP' | 'HTTPS';
     readonly headers?: Readonly<Record<string, string>>;
   };
+
+  /**
+   * Passes when the port accepts a connection.
+   *
+   * @default - another of the four is given
+   */
   readonly tcpSocket?: { readonly port?: number | string; readonly host?: string };
+
+  /**
+   * Passes when the command, run in the container, exits with 0.
+   *
+   * @default - another of the four is given
+   */
   readonly exec?: { readonly command: readonly string[] };
+
+  /**
+   * Passes when gRPC's health service answers `SERVING`.
+   *
+   * @default - another of the four is given
+   */
   readonly grpc?: { readonly port?: number; readonly service?: string };
 
   /** @default - none */

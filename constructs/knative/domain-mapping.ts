@@ -54,6 +54,7 @@ const schema = strict<KnativeDomainMappingProps>({
 
 /** Serves a Knative Service or Route under a host of your own. The object is named by that host. */
 export class KnativeDomainMapping extends Construct {
+  /** Knative's DomainMapping object, for patches. */
   readonly apiObject: ApiObject;
 
   constructor(scope: Construct, id: string, props: KnativeDomainMappingProps) {

@@ -15,8 +15,12 @@ import { addressOf, nameFrom, routableTarget } from './routable';
 
 /** The Service through which Knative's ingress takes requests from inside the cluster. */
 export interface KnativeLocalGateway {
+  /** The Service's name, such as `'knative-local-gateway'`. */
   readonly name: string;
+
+  /** The namespace in which Knative's ingress runs. */
   readonly namespace: string;
+
   /** @default 80 */
   readonly port?: number;
 }
@@ -56,6 +60,7 @@ export interface KnativeFrontEndOptions {
 
 /** A front end that is an Istio VirtualService. */
 export interface KnativeIstioFrontEndProps extends KnativeFrontEndOptions {
+  /** Istio routes the requests. */
   readonly provider: 'istio';
 
   /** The Istio Gateways that take the requests, as `namespace/name`, or `mesh` for calls from sidecars. */
@@ -64,6 +69,7 @@ export interface KnativeIstioFrontEndProps extends KnativeFrontEndOptions {
 
 /** A front end that is an HTTPRoute. The gateway must support host rewrites, and for cookies regular expressions. */
 export interface KnativeGatewayApiFrontEndProps extends KnativeFrontEndOptions {
+  /** The cluster's Gateway API controller routes the requests. */
   readonly provider: 'gateway-api';
 
   /** The Gateways that take the requests. */

@@ -68,6 +68,7 @@ const schema = strict<KnativeRouteProps>({
  * same split. There is no Service object, so Flagger and `kn service` cannot drive it.
  */
 export class KnativeRoute extends KnativeEndpoint {
+  /** Knative's Route object, for patches. */
   readonly apiObject: ApiObject;
 
   /** The Configuration of each entry of `traffic`, and then of `drained`. Equal versions share one. */

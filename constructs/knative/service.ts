@@ -110,6 +110,7 @@ const OWN_PROPS = {
 
 /** A Knative Service. Each change of its template makes a revision, and `traffic` divides requests among them. */
 export class KnativeService extends KnativeEndpoint {
+  /** Knative's Service object, for patches. */
   readonly apiObject: ApiObject;
 
   constructor(scope: Construct, id: string, props: KnativeServiceProps) {

@@ -84,12 +84,53 @@ export interface KnativeTemplateOptions extends PodOptions {
    */
   readonly automountServiceAccountToken?: false;
 
+  /**
+   * Entries for the pod's `/etc/hosts`. Needs the feature flag `kubernetes.podspec-hostaliases`.
+   *
+   * @default - none
+   */
   readonly hostAliases?: readonly k8s.HostAlias[];
+
+  /**
+   * Where the pod looks names up. Needs the feature flag `kubernetes.podspec-dnspolicy`.
+   *
+   * @default 'ClusterFirst'
+   */
   readonly dnsPolicy?: 'ClusterFirst' | 'ClusterFirstWithHostNet' | 'Default' | 'None';
+
+  /**
+   * Additions to the pod's `resolv.conf`. Needs the feature flag `kubernetes.podspec-dnsconfig`.
+   *
+   * @default - only what `dnsPolicy` gives
+   */
   readonly dnsConfig?: k8s.PodDnsConfig;
+
+  /**
+   * Shares the node's IPC namespace with the pod. Needs the feature flag `kubernetes.podspec-hostipc`.
+   *
+   * @default false
+   */
   readonly hostIPC?: boolean;
+
+  /**
+   * Lets the pod see the node's processes. Needs the feature flag `kubernetes.podspec-hostpid`.
+   *
+   * @default false
+   */
   readonly hostPID?: boolean;
+
+  /**
+   * Puts the pod on the node's network. Needs the feature flag `kubernetes.podspec-hostnetwork`.
+   *
+   * @default false
+   */
   readonly hostNetwork?: boolean;
+
+  /**
+   * Lets the containers see each other's processes. Needs the feature flag `kubernetes.podspec-shareprocessnamespace`.
+   *
+   * @default false
+   */
   readonly shareProcessNamespace?: boolean;
 }
 

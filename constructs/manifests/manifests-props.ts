@@ -42,13 +42,23 @@ export interface ManifestsProps {
   /**
    * Files, or folders as Flux would build them, from the folder of `cdk8s.yaml`. An overlay that does more than list
    * files is built by the real `kustomize` or `kubectl`.
+   *
+   * @default - `helm` or `yaml` is given
    */
   readonly path?: string | readonly string[];
 
-  /** Needs `helm` on the PATH. */
+  /**
+   * A chart to render at synth. Needs `helm` on the PATH.
+   *
+   * @default - `path` or `yaml` is given
+   */
   readonly helm?: HelmChart;
 
-  /** The YAML itself. */
+  /**
+   * The YAML itself.
+   *
+   * @default - `path` or `helm` is given
+   */
   readonly yaml?: string;
 
   /**

@@ -13,7 +13,18 @@ export type EnvValue =
 
 /** A Secret or a ConfigMap whose every key becomes an environment variable. */
 export type EnvSource = ({ readonly secret: Reference } | { readonly configMap: Reference }) & {
+  /**
+   * Put before each key to make the variable's name.
+   *
+   * @default - the key alone is the name
+   */
   readonly prefix?: string;
+
+  /**
+   * Lets the container start when the Secret or the ConfigMap is missing.
+   *
+   * @default false
+   */
   readonly optional?: boolean;
 };
 
@@ -21,51 +32,182 @@ export type EnvSource = ({ readonly secret: Reference } | { readonly configMap: 
 export type ResourceAmounts = Readonly<Record<string, string | number | Size>>;
 
 export interface ContainerResources {
+  /**
+   * What the scheduler sets aside for the container on its node.
+   *
+   * @default - the limits, or else the cluster's defaults
+   */
   readonly requests?: ResourceAmounts;
+
+  /**
+   * Above these the container is throttled (CPU) or killed (memory).
+   *
+   * @default - the cluster's defaults, or else no limits
+   */
   readonly limits?: ResourceAmounts;
 }
 
 export interface VolumeMount {
   /** The name of one of the pod's `volumes`. */
   readonly name: string;
+
+  /** Where the volume appears in the container. */
   readonly mountPath: string;
+
+  /**
+   * The one file or folder of the volume to mount. It does not follow later changes of a ConfigMap or a Secret.
+   *
+   * @default - the whole volume
+   */
   readonly subPath?: string;
+
+  /**
+   * Keeps the container from writing to the volume.
+   *
+   * @default - false, but Knative turns it on for a Secret, a ConfigMap and the like
+   */
   readonly readOnly?: boolean;
 }
 
 export interface SeccompProfile {
+  /** The container runtime's filter of system calls, one from a file on the node, or none. */
   readonly type: 'RuntimeDefault' | 'Localhost' | 'Unconfined';
+
+  /**
+   * That file, from the kubelet's seccomp folder. `Localhost` needs it.
+   *
+   * @default - none
+   */
   readonly localhostProfile?: string;
 }
 
 /** The security settings that a pod and a container both have. */
 export interface RunAs {
+  /**
+   * The id of the user that the processes run as.
+   *
+   * @default - the pod's, or else the image's; 65532 in a Job that does not set `runAsNonRoot` either
+   */
   readonly runAsUser?: number;
+
+  /**
+   * The id of the processes' primary group.
+   *
+   * @default - the pod's, or else as the container runtime decides
+   */
   readonly runAsGroup?: number;
+
+  /**
+   * Makes the kubelet refuse to start a container as root.
+   *
+   * @default - the pod's, or else the cluster's; true in a Job, unless `runAsUser` is 0
+   */
   readonly runAsNonRoot?: boolean;
+
+  /**
+   * Limits the system calls that the processes can make.
+   *
+   * @default - the pod's, or else the cluster's; `RuntimeDefault` in a Job
+   */
   readonly seccompProfile?: SeccompProfile;
 }
 
 export interface ContainerSecurityContext extends RunAs {
+  /**
+   * Lets a process gain privileges that its parent lacks, as by a setuid program.
+   *
+   * @default - false in a Job; otherwise the cluster's
+   */
   readonly allowPrivilegeEscalation?: boolean;
+
+  /**
+   * Leaves the container nowhere to write but its volumes.
+   *
+   * @default false
+   */
   readonly readOnlyRootFilesystem?: boolean;
+
+  /**
+   * The Linux capabilities that the container gains and loses.
+   *
+   * @default - a Job drops all; otherwise the cluster's
+   */
   readonly capabilities?: { readonly add?: readonly string[]; readonly drop?: readonly string[] };
 }
 
 /** A container, in the words of Kubernetes. What is left out has the default of Kubernetes. */
 export interface ContainerOptions {
+  /** The image that the kubelet pulls, with its tag or digest. */
   readonly image: string;
+
+  /**
+   * Names the container in the pod, as for `kubectl logs -c`.
+   *
+   * @default - `main` in a Job; Knative names its containers itself
+   */
   readonly name?: string;
-  /** Replaces the image's entry point. It is not run through a shell. */
+
+  /**
+   * Replaces the image's entry point. It is not run through a shell.
+   *
+   * @default - the image's entry point
+   */
   readonly command?: readonly string[];
+
+  /**
+   * The arguments of the entry point.
+   *
+   * @default - the image's, or none if `command` is given
+   */
   readonly args?: readonly string[];
+
+  /**
+   * The folder in which the process starts.
+   *
+   * @default - the image's
+   */
   readonly workingDir?: string;
-  /** Written in this order, so a value can refer to an earlier one as `$(NAME)`. */
+
+  /**
+   * Environment variables. They are written in this order, so a value can refer to an earlier one as `$(NAME)`.
+   *
+   * @default - none
+   */
   readonly env?: Readonly<Record<string, EnvValue>>;
+
+  /**
+   * Secrets and ConfigMaps whose keys become variables. `env` wins where both have a name.
+   *
+   * @default - none
+   */
   readonly envFrom?: readonly EnvSource[];
+
+  /**
+   * The CPU, memory and other resources that the container asks for and is held to.
+   *
+   * @default - the cluster's defaults
+   */
   readonly resources?: ContainerResources;
+
+  /**
+   * Where the container sees the pod's `volumes`.
+   *
+   * @default - it sees none of them
+   */
   readonly volumeMounts?: readonly VolumeMount[];
+
+  /**
+   * When the kubelet asks the registry for an image.
+   *
+   * @default - `Always` for the tag `latest` or no tag, and otherwise `IfNotPresent`
+   */
   readonly imagePullPolicy?: 'Always' | 'IfNotPresent' | 'Never';
+
+  /**
+   * The container's user and privileges. It wins over `podSecurityContext`.
+   *
+   * @default - a Job meets Pod Security `restricted`; otherwise the pod's and the cluster's settings
+   */
   readonly securityContext?: ContainerSecurityContext;
 }
 

@@ -6,17 +6,63 @@ import { type SchedulingOptions, schedulingShape, schedulingSpec } from './sched
 import { type Volume, volumeSchema, volumeSpec } from './volume';
 
 export interface PodSecurityContext extends RunAs {
+  /**
+   * A group that the processes join, and that is made the owner of the volumes that allow it.
+   *
+   * @default - volumes keep their owners
+   */
   readonly fsGroup?: number;
+
+  /**
+   * More groups that the processes of every container join.
+   *
+   * @default - only those that the image gives the user
+   */
   readonly supplementalGroups?: readonly number[];
 }
 
 /** What every pod of ours can have beside its containers. What is left out has the default of Kubernetes. */
 export interface PodOptions extends SchedulingOptions {
+  /**
+   * What the containers can mount by `volumeMounts`.
+   *
+   * @default - none
+   */
   readonly volumes?: readonly Volume[];
+
+  /**
+   * The account as which the pod calls the Kubernetes API.
+   *
+   * @default - the namespace's `default` account, of which a Job gets no token
+   */
   readonly serviceAccount?: Reference;
+
+  /**
+   * Secrets with which the kubelet logs in to registries.
+   *
+   * @default - those of the service account
+   */
   readonly imagePullSecrets?: readonly Reference[];
+
+  /**
+   * The user, groups and seccomp profile of all containers.
+   *
+   * @default - a Job meets Pod Security `restricted`; otherwise the cluster's settings
+   */
   readonly podSecurityContext?: PodSecurityContext;
+
+  /**
+   * Labels to add to each pod.
+   *
+   * @default - none
+   */
   readonly podLabels?: Readonly<Record<string, string>>;
+
+  /**
+   * Annotations to add to each pod.
+   *
+   * @default - none
+   */
   readonly podAnnotations?: Readonly<Record<string, string>>;
 }
 

@@ -4,12 +4,53 @@ import { count, type Shape, strict, text, textMap } from '../../lib/props/schema
 
 /** Where pods may run, in the words of Kubernetes. What is left out puts no limit on it. */
 export interface SchedulingOptions {
+  /**
+   * The labels that a node must have to get the pod.
+   *
+   * @default - any node
+   */
   readonly nodeSelector?: Readonly<Record<string, string>>;
+
+  /**
+   * The taints that do not keep the pod off a node.
+   *
+   * @default - only those that Kubernetes adds
+   */
   readonly tolerations?: readonly k8s.Toleration[];
+
+  /**
+   * Draws the pod to some nodes or pods, or keeps it away from them.
+   *
+   * @default - no preference
+   */
   readonly affinity?: k8s.Affinity;
+
+  /**
+   * How evenly the pods are spread over zones or nodes.
+   *
+   * @default - as the scheduler spreads them
+   */
   readonly topologySpreadConstraints?: readonly k8s.TopologySpreadConstraint[];
+
+  /**
+   * The PriorityClass that decides which pods give way when nodes are full.
+   *
+   * @default - the cluster's default priority
+   */
   readonly priorityClassName?: string;
+
+  /**
+   * The RuntimeClass that runs the containers, such as a sandbox.
+   *
+   * @default - the node's default runtime
+   */
   readonly runtimeClassName?: string;
+
+  /**
+   * The scheduler that picks the node.
+   *
+   * @default 'default-scheduler'
+   */
   readonly schedulerName?: string;
 }
 

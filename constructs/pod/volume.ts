@@ -17,6 +17,7 @@ export type Projection =
   | ({ readonly secret: Reference } & KeyFiles)
   | ({ readonly configMap: Reference } & KeyFiles)
   | {
+      /** A file with a token of the pod's service account, which the kubelet renews. */
       readonly serviceAccountToken: {
         readonly path: string;
         readonly audience?: string;
@@ -35,6 +36,7 @@ export type Volume = { readonly name: string } & (
   | { readonly hostPath: { readonly path: string; readonly type?: string } }
   | { readonly image: { readonly reference: string; readonly pullPolicy?: 'Always' | 'IfNotPresent' | 'Never' } }
   | {
+      /** A volume that a CSI driver makes for this pod, and removes with it. */
       readonly csi: {
         readonly driver: string;
         readonly readOnly?: boolean;

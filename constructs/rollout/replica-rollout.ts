@@ -82,7 +82,11 @@ const TOLERANCE = 5;
 
 /** A canary with no mesh and no ingress: its share of the traffic is its share of the pods behind one Service. */
 export class ReplicaRollout extends Construct {
-  /** The Service in front of both versions. It is missing only when the props were refused. */
+  /**
+   * The Service in front of both versions.
+   *
+   * @default - missing, which it is only when the props were refused
+   */
   readonly service?: ApiObject;
 
   constructor(scope: Construct, id: string, props: ReplicaRolloutProps) {

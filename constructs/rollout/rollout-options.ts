@@ -89,6 +89,7 @@ export interface RolloutOptions {
   /** The workload, in the same chart. Git declares its end state, which Flux applies once the rollout has passed. */
   readonly target: IConstruct;
 
+  /** What the gate checks at each step, and how many failures roll the canary back. */
   readonly analysis: RolloutAnalysis;
 
   /**

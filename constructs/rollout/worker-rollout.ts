@@ -15,6 +15,7 @@ import { type RolloutOptions, rolloutShape, type StepOptions, stepShape } from '
 
 /** A number of canary pods. */
 export interface WorkerStep extends StepOptions {
+  /** How many pods of the new version run during this step. */
   readonly pods: number;
 }
 

@@ -138,9 +138,19 @@ const schema = strict<KnativeUpgradeProps>({
 export class KnativeUpgrade extends Construct {
   /** The Operator's HelmRelease. */
   readonly operator: ApiObject;
-  /** The KnativeServing, unless that is switched off. */
+
+  /**
+   * The KnativeServing, by which the Operator installs Serving.
+   *
+   * @default - missing when Serving is switched off
+   */
   readonly serving?: ApiObject;
-  /** The KnativeEventing, if that is asked for. */
+
+  /**
+   * The KnativeEventing, by which the Operator installs Eventing.
+   *
+   * @default - missing unless Eventing is asked for
+   */
   readonly eventing?: ApiObject;
 
   constructor(scope: Construct, id: string, props: KnativeUpgradeProps) {

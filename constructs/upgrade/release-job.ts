@@ -15,6 +15,7 @@ import { type ContainerOptions, containerShape } from '../pod/container';
 import { POD_PROPS } from '../pod/pod';
 
 export interface ReleaseJobProps extends JobOptions {
+  /** What the Job's pod runs. The Job succeeds when it exits with 0. */
   readonly container: ContainerOptions;
 
   /**

@@ -14,8 +14,25 @@ import { checkGate, enlist, nameInChart } from '../gate/work';
 
 /** The tasks of one hop. Each phase starts when the one before it is done, and by default has none. */
 export interface UpgradePhases {
+  /**
+   * Runs first, as to check or to back up.
+   *
+   * @default - no tasks
+   */
   readonly pre?: Tasks;
+
+  /**
+   * Makes the change itself, once `pre` is done.
+   *
+   * @default - no tasks
+   */
   readonly upgrade?: Tasks;
+
+  /**
+   * Runs last, as to verify or to clean up.
+   *
+   * @default - no tasks
+   */
   readonly post?: Tasks;
 }
 
@@ -30,6 +47,7 @@ export interface UpgradeTasks extends UpgradePhases {
 }
 
 export interface UpgradeVersion extends UpgradeTasks {
+  /** The version that the ledger records once these tasks are done, such as `'1.2'`. */
   readonly version: string;
 
   /**
