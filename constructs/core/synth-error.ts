@@ -1,6 +1,7 @@
 import { writeSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { Construct } from 'constructs';
+import { counted } from '../../lib/manifest/counted';
 import type { Severity } from '../../lib/rules/rule';
 
 /** One fault that synth found. */
@@ -43,7 +44,7 @@ export class SynthError extends Error {
 
   constructor(findings: readonly SynthFinding[]) {
     const errors = findings.filter((finding) => finding.severity === 'error').length;
-    super(`${formatFindings(findings)}Synth failed with ${errors} ${errors === 1 ? 'error' : 'errors'}.`);
+    super(`${formatFindings(findings)}Synth failed with ${counted(errors, 'error')}.`);
     this.findings = findings;
   }
 }

@@ -1,7 +1,7 @@
 import type { Duration } from 'cdk8s';
 import { z } from 'zod';
-import { isDnsLabel, isDnsSubdomain } from '../../lib/manifest/names';
-import { count, port, strict, text, textMap } from '../../lib/props/schema';
+import { isDnsLabel } from '../../lib/manifest/names';
+import { count, objectName, port, strict, text, textMap } from '../../lib/props/schema';
 import { duration } from '../core/values';
 import { type IstioRouteMatch, routeMatchSchema, type TextMatch, textMatch } from './match';
 import { type TrafficPolicy, trafficPolicySchema } from './traffic-policy';
@@ -328,11 +328,10 @@ const flag = z.boolean().optional();
 const time = duration.optional();
 const metadata = strict<ServiceMetadata>({ labels: textMap.optional(), annotations: textMap.optional() }).optional();
 const changes = strict<HeaderChanges>({ add: textMap.optional(), set: textMap.optional(), remove: words }).optional();
-const dnsName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
 const reference = {
-  name: dnsName,
+  name: objectName,
   namespace: z.string().refine(isDnsLabel, 'the name of a namespace').optional(),
-  group: z.union([dnsName, z.literal('')]).optional(),
+  group: z.union([objectName, z.literal('')]).optional(),
   kind: z
     .string()
     .regex(/^[A-Z][A-Za-z0-9]{0,62}$/, "a kind such as 'Gateway'")
@@ -359,7 +358,7 @@ export const serviceSchema = strict<CanaryServiceOptions & RoutingOptions>({
   hosts: words,
   gateways: words,
   gatewayRefs: z
-    .array(strict<GatewayReference>({ ...reference, sectionName: dnsName.optional() }))
+    .array(strict<GatewayReference>({ ...reference, sectionName: objectName.optional() }))
     .max(32)
     .optional(),
   delegation: flag,

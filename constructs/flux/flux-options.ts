@@ -1,7 +1,7 @@
 import type { Duration } from 'cdk8s';
 import { z } from 'zod';
-import { isDnsLabel, isDnsSubdomain, isLabelValue } from '../../lib/manifest/names';
-import { type Shape, strict, text } from '../../lib/props/schema';
+import { isLabelValue } from '../../lib/manifest/names';
+import { dnsLabel, objectName, type Shape, strict, text } from '../../lib/props/schema';
 import { positiveSeconds } from '../core/values';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
 
@@ -111,12 +111,6 @@ export interface ChartOptions extends FluxOptions {
    */
   readonly runner?: RunnerOptions;
 }
-
-/** @internal */
-export const dnsLabel = z.string().refine(isDnsLabel, "at most 63 lower-case letters, digits and '-'");
-
-/** @internal */
-export const objectName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
 
 /** @internal */
 export function isInsideRepository(path: string): boolean {

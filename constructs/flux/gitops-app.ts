@@ -5,7 +5,7 @@ import { type Cluster, clusterSchema } from '../../lib/cluster/cluster';
 import { editLock } from '../../lib/lock';
 import { compareText } from '../../lib/manifest/names';
 import { currentStaging, handOver, realOutdir } from '../../lib/project/staging';
-import { shapeFaults, strict, text } from '../../lib/props/schema';
+import { dnsLabel, shapeFaults, strict, text } from '../../lib/props/schema';
 import { writeTree } from '../../lib/tree/write';
 import { checkProps } from '../core/check';
 import { note } from '../core/notes';
@@ -16,7 +16,6 @@ import { buildTree, lockFinding, type Tree } from './build-tree';
 import {
   type ChartOptions,
   chartOptionsSchema,
-  dnsLabel,
   type FluxOptions,
   fluxOptionsSchema,
   isInsideRepository,

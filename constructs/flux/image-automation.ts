@@ -3,11 +3,10 @@ import { Construct } from 'constructs';
 import { z } from 'zod';
 import { patternFault } from '../../lib/images/policy';
 import { parseImage } from '../../lib/manifest/image';
-import { strict, text } from '../../lib/props/schema';
+import { objectName, strict, text } from '../../lib/props/schema';
 import { checkProps, report } from '../core/check';
 import { note } from '../core/notes';
 import { durationText, positiveSeconds } from '../core/values';
-import { objectName } from './flux-options';
 import { checkApp, declareUngated } from './ungated';
 
 /** Which tag is the newest. With `'asc'` that is the greatest, and with `'desc'` the least. */

@@ -1,8 +1,8 @@
 import type { Duration } from 'cdk8s';
 import { z } from 'zod';
-import { strict, text } from '../../lib/props/schema';
+import { dnsLabel, objectName, strict, text } from '../../lib/props/schema';
 import { positiveSeconds } from '../core/values';
-import { dnsLabel, isInsideRepository, objectName } from './flux-options';
+import { isInsideRepository } from './flux-options';
 
 /** How Flux commits what the app's `ImageAutomation`s find. */
 export interface ImageUpdateOptions {

@@ -2,12 +2,11 @@ import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import { compareText } from '../../lib/manifest/names';
 import { ensureMap, listAt } from '../../lib/manifest/object';
-import { strict, textMap } from '../../lib/props/schema';
+import { objectName, strict, textMap } from '../../lib/props/schema';
 import { STILL_RUNNING } from '../../lib/tree/kustomizations';
 import { checkProps } from '../core/check';
 import type { Entry } from '../core/collect';
 import { note, notesOn } from '../core/notes';
-import { objectName } from './flux-options';
 import { checkApp, declareUngated, renderUngated } from './ungated';
 
 export interface RolloutAlertProps {

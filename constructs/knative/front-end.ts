@@ -2,8 +2,8 @@ import { type ApiObject, Chart } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import { z } from 'zod';
 import { LOCAL_GATEWAYS, localHost } from '../../lib/knative/names';
-import { isDnsLabel, isDnsSubdomain } from '../../lib/manifest/names';
-import { port, type Shape, strict, text } from '../../lib/props/schema';
+import { isDnsSubdomain } from '../../lib/manifest/names';
+import { dnsLabel, port, type Shape, strict, text } from '../../lib/props/schema';
 import { checkProps, refuse } from '../core/check';
 import { adapt, declareObject } from '../core/declare';
 import { clusterOf } from '../core/notes';
@@ -86,7 +86,6 @@ export interface KnativeGatewayApiFrontEndProps extends KnativeFrontEndOptions {
 
 export type KnativeFrontEndProps = KnativeIstioFrontEndProps | KnativeGatewayApiFrontEndProps;
 
-const label = z.string().refine(isDnsLabel, "at most 63 lower-case letters, digits and '-'");
 const host = z
   .string()
   .refine((name) => isDnsSubdomain(name.replace(/^\*\./, '')), "a host such as 'shop.example.com'");
@@ -95,7 +94,7 @@ const shape: Shape<KnativeFrontEndOptions> = {
   hosts: z.array(host).min(1),
   match: z.array(tagMatchSchema).min(1),
   selectBy: z.enum(['host', 'header']).optional(),
-  localGateway: strict<KnativeLocalGateway>({ name: label, namespace: label, port: port.optional() }).optional(),
+  localGateway: strict<KnativeLocalGateway>({ name: dnsLabel, namespace: dnsLabel, port: port.optional() }).optional(),
   name: text.optional(),
 };
 const SCHEMAS = {
@@ -110,7 +109,7 @@ const SCHEMAS = {
       .array(
         strict<KnativeGatewayApiFrontEndProps['parentRefs'][number]>({
           name: text,
-          namespace: label.optional(),
+          namespace: dnsLabel.optional(),
           sectionName: text.optional(),
         }),
       )

@@ -1,3 +1,4 @@
+import { counted } from '../manifest/counted';
 import type { Located, Report } from './report';
 
 const COLORS = { error: 31, warning: 33, note: 36, bold: 1, dim: 2 } as const;
@@ -10,10 +11,6 @@ export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, (character) =>
     character === '\t' ? ' ' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function nameOf({ object }: Located): string {

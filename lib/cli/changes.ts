@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import { LOCK_FILE } from '../lock/lock';
+import { counted } from '../manifest/counted';
 import type { Project } from '../project/config';
 import type { Draft } from '../project/draft';
 import type { ExitCode, Io } from './command';
@@ -30,7 +31,7 @@ export function listChanges(files: readonly FileChange[]): string {
 }
 
 export function countFiles({ length }: readonly unknown[]): string {
-  return `${length} ${length === 1 ? 'file' : 'files'}`;
+  return counted(length, 'file');
 }
 
 /** Says where `cdk8s synth` would have done otherwise. */

@@ -5,6 +5,7 @@ import { printProgram } from '../import/print';
 import { type Program, programFor } from '../import/program';
 import { makerOf, withoutServerFields } from '../import/server-fields';
 import { Loaded } from '../load/load';
+import { counted } from '../manifest/counted';
 import { describe, identityOf, typeOf } from '../manifest/object';
 import type { Source } from '../manifest/read';
 import { scopeOf } from '../manifest/scope';
@@ -62,7 +63,7 @@ function run(call: Call, io: Io): ExitCode {
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
     io.out(
-      `Wrote ${out}: ${objects} ${objects === 1 ? 'object' : 'objects'}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`,
+      `Wrote ${out}: ${counted(objects, 'object')}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`,
     );
   }
   return result.errors.length > 0 ? 1 : 0;

@@ -3,8 +3,8 @@ import { withSuffix } from '../manifest/names';
 import { at, isMap, type JsonObject, type KubeObject, mapAt } from '../manifest/object';
 import type { ObjectIndex } from '../manifest/object-index';
 import { type ConfigReference, configReferences } from '../manifest/pod-template';
+import { SUBSTITUTE } from '../manifest/variables';
 
-const SUBSTITUTE = 'kustomize.toolkit.fluxcd.io/substitute';
 export const NO_SUBSTITUTION = { [SUBSTITUTE]: 'disabled' } as const;
 
 type Kind = ConfigReference['kind'];

@@ -144,7 +144,7 @@ jobs:
           git push
 `;
 
-export const WORKFLOW_FILE = '.github/workflows/rollouts.yml';
+const WORKFLOW_FILE = '.github/workflows/rollouts.yml';
 
 /** By path. `prefix` is the project's folder in its repository, ending in '/', or empty at the root. */
 export function scaffold(prefix: string, lock: readonly [name: string, text: string]): Map<string, string> {

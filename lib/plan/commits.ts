@@ -1,6 +1,7 @@
 import { runsTemplate } from '../delivery/readiness';
 import type { RolloutPlan } from '../delivery/rollout-plan';
 import { differences } from '../manifest/differences';
+import { hasPolicy } from '../manifest/flux-policy';
 import { KUSTOMIZATION } from '../manifest/kustomization';
 import { at, identity, identityOf, type KubeObject, mapAt, textAt, typeOf } from '../manifest/object';
 import type { ObjectIndex } from '../manifest/object-index';
@@ -16,33 +17,21 @@ export function counterpart(object: KubeObject, { index }: Snapshot): KubeObject
   return index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
 }
 
-/** Flux reads its switches from labels and annotations alike, in any case. */
-function isMarked(object: KubeObject, key: string, value: string): boolean {
-  return ['annotations', 'labels'].some(
-    (place) => textAt(object, 'metadata', place, `kustomize.toolkit.fluxcd.io/${key}`)?.toLowerCase() === value,
-  );
-}
-
 function isIgnored(object: KubeObject): boolean {
-  return isMarked(object, 'reconcile', 'disabled') || isMarked(object, 'ssa', 'ignore');
-}
-
-/** Whether Flux leaves a live object as it is, whatever this manifest says. */
-export function isNeverUpdated(object: KubeObject): boolean {
-  return isIgnored(object) || isMarked(object, 'ssa', 'ifnotpresent');
+  return hasPolicy(object, 'reconcile', 'disabled') || hasPolicy(object, 'ssa', 'ignore');
 }
 
 /** Whether Flux deletes and re-creates an object whose update is refused. */
 export function isForced(object: KubeObject, before: KubeObject, now: Snapshot): boolean {
   return (
     at(now.appliedBy(object), 'spec', 'force') === true ||
-    [object, before].some((one) => isMarked(one, 'force', 'enabled'))
+    [object, before].some((one) => hasPolicy(one, 'force', 'enabled'))
   );
 }
 
 /** Whether Flux deletes an object of the base once its Kustomization no longer has it. `undefined`: that is not known. */
 export function isPruned(before: KubeObject, base: Snapshot, now: Snapshot): boolean | undefined {
-  if (isIgnored(before) || isMarked(before, 'prune', 'disabled')) return false;
+  if (isIgnored(before) || hasPolicy(before, 'prune', 'disabled')) return false;
   const owner = base.appliedBy(before);
   if (!owner) return undefined;
   const survivor = counterpart(owner, now);

@@ -1,11 +1,12 @@
 import { ROLE } from '../delivery/conventions';
+import { isLeftAlone } from '../manifest/flux-policy';
 import { dependenciesOf } from '../manifest/kustomization';
 import { at, describe, identityOf, type KubeObject } from '../manifest/object';
 import { append } from '../manifest/object-index';
 import type { HistoryContext } from '../rules/history/history-rule';
 import { orderByDependency } from '../tree/graph';
 import { type Change, changesBetween } from './changes';
-import { counterpart, isNeverUpdated, runnersOf } from './commits';
+import { counterpart, runnersOf } from './commits';
 import { type Consequence, KINDS, listed } from './consequence';
 import { objectEffects } from './object-effects';
 import { runnerEffects } from './runner-effects';
@@ -49,7 +50,7 @@ export function forecast(context: HistoryContext): Forecast {
   for (const change of changes)
     if (!change.isMachinery) tell(ownerOf(change), change.object, objectEffects(change, context));
   for (const object of MOVED_TYPES.flatMap((type) => index.ofType(type))) {
-    const before = counterpart(object, context) === object && !isNeverUpdated(object) && counterpart(object, base);
+    const before = counterpart(object, context) === object && !isLeftAlone(object) && counterpart(object, base);
     if (before) tell(context.appliedBy(object), object, workloadEffects(object, before, context));
   }
 

@@ -1,4 +1,5 @@
-import { type Consequence, counted, listed } from './consequence';
+import { counted } from '../manifest/counted';
+import { type Consequence, listed } from './consequence';
 import type { Stage } from './forecast';
 import { renderGraph } from './mermaid';
 import type { ClusterPlan, ObjectChange, PlanFinding, Report } from './report';

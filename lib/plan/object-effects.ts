@@ -1,10 +1,11 @@
 import { ROLE } from '../delivery/conventions';
 import { CANARY, targetNameOf } from '../flagger/canary';
+import { isLeftAlone } from '../manifest/flux-policy';
 import { at, describe, type KubeObject, textAt, typeOf } from '../manifest/object';
 import type { HistoryContext } from '../rules/history/history-rule';
 import { immutableChange } from '../rules/history/immutable';
 import type { Change } from './changes';
-import { formerOwner, isForced, isNeverUpdated, isPruned } from './commits';
+import { formerOwner, isForced, isPruned } from './commits';
 import { type Consequence, nameOf } from './consequence';
 
 /** What is lost besides the object itself. */
@@ -43,7 +44,7 @@ function* effectsOf({ action, object, before, fields }: Change, context: History
         kind: 'creates',
         text: `has Flagger take over ${targetNameOf(object)}, whose first version is not analysed`,
       };
-  } else if (isNeverUpdated(object)) {
+  } else if (isLeftAlone(object)) {
     yield { kind: 'leaves', text: `does not apply the change of ${what}, which is marked to be left alone` };
   } else {
     const old = formerOwner(object, base, context);

@@ -1,4 +1,5 @@
-import { type Consequence, counted, listed } from './consequence';
+import { counted } from '../manifest/counted';
+import { type Consequence, listed } from './consequence';
 import type { ClusterPlan, PlanFinding, Report } from './report';
 import {
   ALARMING,

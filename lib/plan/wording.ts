@@ -1,7 +1,8 @@
 import type { Range, Timeline } from '../delivery/timeline';
+import { counted } from '../manifest/counted';
 import { describe, type Json } from '../manifest/object';
 import type { Action, FieldChange } from './changes';
-import { counted, type Kind, type ObjectName } from './consequence';
+import type { Kind, ObjectName } from './consequence';
 import type { Stage } from './forecast';
 import type { Report } from './report';
 

@@ -30,7 +30,7 @@ export interface OutputChart {
 
 export const SYNTH_FIRST = "Run 'rollouts synth' first.";
 
-export function outputTrees({ output }: Project): OutputTree[] {
+function outputTrees({ output }: Project): OutputTree[] {
   const folders = entries(output).map(({ name }) => ({ environment: name, root: join(output, name) }));
   return [{ environment: DEFAULT_ENVIRONMENT, root: output }, ...folders]
     .filter(({ root }) => existsSync(join(root, 'flux/kustomization.yaml')))

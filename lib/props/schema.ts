@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isDnsLabel, isDnsSubdomain } from '../manifest/names';
 import type { FieldPath } from '../manifest/object';
 import { suggest } from './suggest';
 
@@ -29,6 +30,8 @@ export const text = z.string().min(1, 'text that is not empty');
 export const textMap = z.record(z.string(), z.string());
 export const count = z.int().min(0);
 export const port = z.int().min(1).max(65535);
+export const dnsLabel = z.string().refine(isDnsLabel, "at most 63 lower-case letters, digits and '-'");
+export const objectName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
 export const httpUrl = z.string().refine((url) => /^https?:\/\/[^\s/]\S*$/.test(url), 'an http:// or https:// URL');
 
 /** Every way in which a value misses a schema. */

@@ -17,7 +17,7 @@ export type { Problem, ReadOptions, Repository, Unchecked, View } from './reposi
 export { counterpartOf } from './view';
 
 /** The name of standard input in sources and problems. */
-export const STDIN = '<stdin>';
+const STDIN = '<stdin>';
 
 /**
  * Reads files and folders as Flux would, and never throws for what is in them. It follows Flux Kustomizations and

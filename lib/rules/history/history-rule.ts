@@ -1,5 +1,6 @@
+import { isLeftAlone } from '../../manifest/flux-policy';
 import type { KubeObject } from '../../manifest/object';
-import { counterpart, isNeverUpdated } from '../../plan/commits';
+import { counterpart } from '../../plan/commits';
 import type { Fault, Rule, RuleContext, Snapshot } from '../rule';
 
 export type HistoryContext = RuleContext & { readonly base: Snapshot };
@@ -21,7 +22,7 @@ export function updateRule(
 ): Rule {
   return historyRule(heading, (object, context) => {
     const before = counterpart(object, context.base);
-    return before && !isNeverUpdated(object) ? check(object, before, context) : [];
+    return before && !isLeftAlone(object) ? check(object, before, context) : [];
   });
 }
 

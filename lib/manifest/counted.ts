@@ -1,0 +1,4 @@
+/** `1 pod`, or `3 pods`. */
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}
