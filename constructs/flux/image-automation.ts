@@ -11,10 +11,14 @@ import { checkApp, declareUngated } from './ungated';
 
 /** Which tag is the newest. With `'asc'` that is the greatest, and with `'desc'` the least. */
 export type ImagePolicy =
-  /** The highest version in a range, such as `'1.x'` or `'>=1.2.0 <2.0.0'`. */
-  | { readonly semver: string }
-  /** One tag that is not a number fails the policy, so give `filterTags` too. */
-  | { readonly numerical: 'asc' | 'desc' }
+  | {
+      /** The highest version in a range, such as `'1.x'` or `'>=1.2.0 <2.0.0'`. */
+      readonly semver: string;
+    }
+  | {
+      /** One tag that is not a number fails the policy, so give `filterTags` too. */
+      readonly numerical: 'asc' | 'desc';
+    }
   | { readonly alphabetical: 'asc' | 'desc' };
 
 export interface TagFilter {
