@@ -56,7 +56,9 @@ export function runKustomize([program, subcommand]: Program, overlay: JsonObject
     if (error) return { trouble: error.message };
     if (status !== 0) {
       const said = stderr.toString().trim();
-      const refusal = /^error: ([\s\S]*)/im.exec(said)?.[1];
+      // Some builds of kubectl log the error in place of printing it.
+      const logged = /"command failed" err="(.*)"$/m.exec(said)?.[1]?.replace(/\\(["\\])/g, '$1');
+      const refusal = /^error: ([\s\S]*)/im.exec(said)?.[1] ?? logged;
       return refusal && !/unknown flag|buildMetadata/.test(refusal) ? { refusal: causeIn(refusal) } : { trouble: said };
     }
 
