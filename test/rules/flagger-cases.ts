@@ -148,7 +148,7 @@ export const CASES: Case[] = [
   ['invalid-steps', 'error', 'a maximum above 100', stepping(10, 110), stepping(30, 100)],
   ['invalid-steps', 'warning', 'steps that overshoot', stepping(30, 50), stepping(25, 50)],
   ['invalid-steps', 'warning', 'a maximum beside listed weights', analysed({ maxWeight: 30 }), analysed({ maxWeight: 50 })],
-  ['fraction', 'warning', 'half a percent', analysed({ stepWeights: [0.5, 50] }), measured({ ...own, thresholdRange: { max: 0.5 } })],
+  ['fraction', 'error', 'half a percent', analysed({ stepWeights: [0.5, 50] }), measured({ ...own, thresholdRange: { max: 0.5 } })],
   ['unsupported-strategy', 'error', 'A/B with no router for it', iterated({ match }, { provider: 'linkerd' }), iterated({ match }, { provider: undefined })],
   ['unsupported-strategy', 'error', "A/B on the cluster's default provider", iterated({ match }, { provider: undefined }), iterated({ match }), { flagger: { meshProvider: 'kuma' } }],
   ['unsupported-strategy', 'error', 'A/B on a TCP port', iterated({ match }, { service: { appProtocol: 'TCP' } }), canary({ service: { appProtocol: 'TCP' } })],
@@ -174,7 +174,7 @@ export const CASES: Case[] = [
   ['missing-reference', 'error', 'Gateway API with no Gateway', canary({ ...gateway, service: { gatewayRefs: [] } }), canary(gateway)],
   ['ingress-backend', 'error', 'an Ingress that leads elsewhere', ingress(paths('shop-primary')), ingress(paths('other'), paths('shop'))],
   ['ingress-backend', 'error', 'an ApisixRoute that leads elsewhere', apisix('other'), apisix('shop')],
-  ['ingress-backend', 'warning', 'an Ingress rule with no paths', ingress(paths('shop'), { host: 'a' }), ingress(paths('shop'))],
+  ['ingress-backend', 'error', 'an Ingress rule with no paths', ingress(paths('shop'), { host: 'a' }), ingress(paths('shop'))],
   ['delegate-with-hosts', 'error', 'a delegate with hosts', canary({ service: { delegation: true, hosts: ['a'] } }), canary({ service: { delegation: false, hosts: ['a'] } })],
 
   ['knative-provider', 'error', 'a Knative Service with no provider', knativeCanary({ provider: undefined }), knativeCanary()],

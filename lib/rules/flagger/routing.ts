@@ -65,8 +65,8 @@ const backend = canaryRule(
       yield { field, message, fix: `Give it a rule with the backend '${apex}'.` };
     }
     if (listAt(front, 'spec', 'rules').some((rule) => !at(rule, 'http'))) {
-      const message = `${describe(front)} has a rule with no 'http', which can crash Flagger's controller.`;
-      yield { field, message, fix: 'Give that rule a path, or move it to another Ingress.', severity: 'warning' };
+      const message = `${describe(front)} has a rule with no 'http', which crashes Flagger's controller.`;
+      yield { field, message, fix: 'Give that rule a path, or move it to another Ingress.' };
     }
   },
 );

@@ -99,7 +99,7 @@ const COUNTS = [
 
 const fraction = canaryRule(
   'flagger/fraction',
-  'warning',
+  'error',
   'A weight, count or port is not a whole number.',
   function* (canary) {
     const fields: FieldPath[] = [
@@ -110,7 +110,7 @@ const fraction = canaryRule(
       ...entriesOf(canary, 'webhooks').map(([, path]) => [...path, 'retries']),
     ];
     for (const field of fields.filter((path) => !Number.isInteger(numberAt(canary, ...path) ?? 0))) {
-      const message = 'The CRD takes a fraction here, but Flagger cannot read one, and may then read no Canary at all.';
+      const message = 'The CRD takes a fraction here, but Flagger cannot read one, and then reads no Canary at all.';
       yield { field, message, fix: 'Give a whole number.' };
     }
   },
