@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { ApiObject, Duration } from 'cdk8s';
 import { KnativeRollout, KnativeRoute, KnativeService } from 'cdk8s-rollouts';
@@ -28,7 +29,8 @@ import {
 
 const REVISION = 'serving.knative.dev/v1/Revision';
 
-const withKnative = examples.flatMap(({ name, project }) => {
+const synthesized = examples.filter(({ project }) => existsSync(join(project, 'dist')));
+const withKnative = synthesized.flatMap(({ name, project }) => {
   const files = Object.entries(readTree(join(project, 'dist'))).filter(
     ([path]) => basename(path) !== 'kustomization.yaml',
   );
