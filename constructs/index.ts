@@ -7,4 +7,5 @@ export * from './knative';
 export * from './manifests';
 export * from './pod';
 export * from './rollout';
+export * from './routing';
 export * from './upgrade';

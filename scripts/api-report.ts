@@ -27,7 +27,7 @@ function moduleAt(file: string): Module {
   const locate = (path: string): string =>
     [`${path}.d.ts`, `${path}/index.d.ts`].map((one) => resolve(dirname(file), one)).find(existsSync) ?? '';
 
-  for (const statement of readFileSync(file, 'utf8').split(/^(?=\/\*\*|[a-z])/m)) {
+  for (const statement of readFileSync(file, 'utf8').split(/^(?=[a-z]|\/\*\*(?:(?!\*\/)[\s\S])*\*\/\n[a-z])/m)) {
     const [, names, from] = /^(?:import|export) (?:type )?(?:\{(.*)\}|\*) from ['"](\..*)['"]/.exec(statement) ?? [];
     if (from && names === undefined) module.exportsAllOf.push(locate(from));
     for (const name of (from && names?.match(/\w+(?=\s*(,|$))/g)) || []) module.origins.set(name, locate(from ?? ''));

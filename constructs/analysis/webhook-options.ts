@@ -55,11 +55,11 @@ export interface HttpWebhookOptions {
   readonly metadata?: Readonly<Record<string, string>>;
 
   /**
-   * Accepts any certificate.
+   * Accepts any certificate. Flagger calls this `disableTLS`.
    *
    * @default false
    */
-  readonly disableTLS?: boolean;
+  readonly insecureSkipVerify?: boolean;
 
   /**
    * Sends no alert when this gate holds a release.
@@ -208,7 +208,7 @@ export const webhookSchemas: Readonly<Record<WebhookDescription['kind'], z.ZodTy
     timeout,
     retries: count.optional(),
     metadata: textMap.optional(),
-    disableTLS: flag,
+    insecureSkipVerify: flag,
     muteAlert: flag,
   }),
   loadTest: strict<LoadTestOptions>({

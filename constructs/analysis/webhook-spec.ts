@@ -61,7 +61,10 @@ function translate(
   urlOf: UrlOf,
   demand: Demand,
 ): WebhookSpec {
-  if (kind === 'http') return { ...options, timeout: durationText(options.timeout) };
+  if (kind === 'http') {
+    const { insecureSkipVerify: disableTLS, timeout, ...rest } = options;
+    return { ...rest, disableTLS, timeout: durationText(timeout) };
+  }
 
   const tester = options.tester ?? clusterOf(scope).flagger?.loadTester;
   if (tester === undefined) {

@@ -4,7 +4,8 @@ export type { Autoscaler, AutoscalerReference, HpaOptions, KedaOptions, KedaTrig
 export { Canary } from './canary';
 export type { CanaryAlert, CanaryAnalysis, CanarySteps, SessionAffinity } from './canary-options';
 export type { CanaryProps } from './canary-props';
+export type { RequestMatch } from './match';
 export { type MetricProvider, MetricTemplate, type MetricTemplateProps } from './metric-template';
-export type { CanaryServiceOptions, CorsPolicy, GatewayReference, RoutingOptions } from './service';
+export type { CanaryServiceOptions, CorsPolicy } from './service';
 export type { WorkloadReference } from './target';
 export type { TrafficPolicy } from './traffic-policy';

@@ -1,14 +1,6 @@
 import { z } from 'zod';
 import { port, strict, text, textMap } from '../../lib/props/schema';
-
-type Operator = 'exact' | 'prefix' | 'suffix' | 'regex';
-
-/** Exactly one test of a text, such as `{ prefix: '/api' }`. A `regex` is in RE2's syntax. */
-export type TextMatch<Allowed extends Operator = 'exact' | 'prefix' | 'regex'> = {
-  readonly [Chosen in Allowed]: { readonly [Key in Chosen]: string } & {
-    readonly [Key in Exclude<Operator, Chosen>]?: never;
-  };
-}[Allowed];
+import { type Operator, type TextMatch, textMatch, textMatchOf } from '../routing/text-match';
 
 /** Requests whose headers pass all these tests. */
 export interface HeaderMatch<Allowed extends Operator> {
@@ -140,22 +132,11 @@ export interface IstioRouteMatch extends IstioRequestMatch {
  */
 export type AnyRequestMatch = IstioRequestMatch<Operator>;
 
-function oneOf<Allowed extends Operator>(...operators: readonly Allowed[]): z.ZodType<TextMatch<Allowed>> {
-  const shape = Object.fromEntries(operators.map((operator) => [operator, text.optional()]));
-  const schema = strict<Record<string, string | undefined>>(shape).refine(
-    (given) => Object.values(given).filter((value) => value !== undefined).length === 1,
-    `exactly one of ${operators.join(', ')}`,
-  );
-  return schema as z.ZodType<unknown> as z.ZodType<TextMatch<Allowed>>;
-}
-
-/** @internal */
-export const textMatch = oneOf('exact', 'prefix', 'regex');
 const byName = z.record(text, textMatch).optional();
 
 /** @internal */
 export const requestMatchSchema = strict<AnyRequestMatch>({
-  headers: z.record(text, oneOf('exact', 'prefix', 'suffix', 'regex')).optional(),
+  headers: z.record(text, textMatchOf({ exact: text, prefix: text, suffix: text, regex: text })).optional(),
   queryParams: byName,
   sourceLabels: textMap.optional(),
 }).refine(

@@ -1,9 +1,10 @@
 import type { Duration } from 'cdk8s';
 import { z } from 'zod';
-import { isDnsLabel } from '../../lib/manifest/names';
-import { count, objectName, port, strict, text, textMap } from '../../lib/props/schema';
+import { count, port, strict, text, textMap } from '../../lib/props/schema';
 import { duration } from '../core/values';
-import { type IstioRouteMatch, routeMatchSchema, type TextMatch, textMatch } from './match';
+import { type GatewayApiReference, type GatewayReference, gatewayRefsSchema, referenceShape } from '../routing/gateway';
+import { type TextMatch, textMatch } from '../routing/text-match';
+import { type IstioRouteMatch, routeMatchSchema } from './match';
 import { type TrafficPolicy, trafficPolicySchema } from './traffic-policy';
 
 export interface ServiceMetadata {
@@ -172,41 +173,6 @@ export interface CorsPolicy {
   readonly maxAge?: Duration;
 }
 
-/** An object as Gateway API refers to one. */
-export interface GatewayApiReference {
-  /** The object's name in the cluster. */
-  readonly name: string;
-
-  /** @default - the Canary's */
-  readonly namespace?: string;
-
-  /**
-   * The object's API group. `''` is the core group.
-   *
-   * @default - `gateway.networking.k8s.io` for a gateway, and the core group for a back end
-   */
-  readonly group?: string;
-
-  /**
-   * The object's kind.
-   *
-   * @default - `Gateway` for a gateway, and `Service` for a back end
-   */
-  readonly kind?: string;
-
-  /**
-   * The port of the gateway's listeners, or of the back end.
-   *
-   * @default - a gateway's listeners on every port
-   */
-  readonly port?: number;
-}
-
-export interface GatewayReference extends GatewayApiReference {
-  /** @default - every listener */
-  readonly sectionName?: string;
-}
-
 /** What goes into the route that Flagger writes. Each provider takes some; defaults are that provider's. */
 export interface RoutingOptions {
   /**
@@ -328,17 +294,6 @@ const flag = z.boolean().optional();
 const time = duration.optional();
 const metadata = strict<ServiceMetadata>({ labels: textMap.optional(), annotations: textMap.optional() }).optional();
 const changes = strict<HeaderChanges>({ add: textMap.optional(), set: textMap.optional(), remove: words }).optional();
-const reference = {
-  name: objectName,
-  namespace: z.string().refine(isDnsLabel, 'the name of a namespace').optional(),
-  group: z.union([objectName, z.literal('')]).optional(),
-  kind: z
-    .string()
-    .regex(/^[A-Z][A-Za-z0-9]{0,62}$/, "a kind such as 'Gateway'")
-    .optional(),
-  port: port.optional(),
-};
-
 /** @internal */
 export const serviceSchema = strict<CanaryServiceOptions & RoutingOptions>({
   name: word,
@@ -357,10 +312,7 @@ export const serviceSchema = strict<CanaryServiceOptions & RoutingOptions>({
   }).optional(),
   hosts: words,
   gateways: words,
-  gatewayRefs: z
-    .array(strict<GatewayReference>({ ...reference, sectionName: objectName.optional() }))
-    .max(32)
-    .optional(),
+  gatewayRefs: gatewayRefsSchema.optional(),
   delegation: flag,
   match: z.array(routeMatchSchema).optional(),
   rewrite: strict<Routing<'rewrite'>>({
@@ -382,7 +334,7 @@ export const serviceSchema = strict<CanaryServiceOptions & RoutingOptions>({
     maxAge: time,
   }).optional(),
   trafficPolicy: trafficPolicySchema.optional(),
-  mirror: z.array(strict<Mirror>({ backendRef: strict<Mirror['backendRef']>({ ...reference, port }) })).optional(),
+  mirror: z.array(strict<Mirror>({ backendRef: strict<Mirror['backendRef']>({ ...referenceShape, port }) })).optional(),
   meshName: word,
   backends: words,
 });

@@ -72,7 +72,7 @@ export function imagesUnit(app: IConstruct, layout: AppLayout, automations: read
     if (object.kind === 'ImagePolicy') ensureMap(object, 'metadata', 'labels')[UPDATED_BY] = name;
   }
 
-  const { branch, pushBranch, signingKeySecretName: key } = options;
+  const { branch, pushBranch, signingKeySecret: key } = options;
   const update: KubeObject = {
     apiVersion: IMAGE_API,
     kind: 'ImageUpdateAutomation',

@@ -49,9 +49,9 @@ export function settingsOf(
     interval: durationText(options.interval) ?? '10m',
     decryption: decryption && {
       provider: 'sops',
-      secretRef: decryption.secretName === undefined ? undefined : { name: decryption.secretName },
+      secretRef: decryption.secret === undefined ? undefined : { name: decryption.secret },
     },
-    serviceAccountName: options.serviceAccountName,
+    serviceAccountName: options.serviceAccount,
     shard: options.shard,
   };
 }

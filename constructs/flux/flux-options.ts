@@ -49,14 +49,14 @@ export interface FluxOptions {
    *
    * @default - nothing is decrypted
    */
-  readonly decryption?: { readonly secretName?: string };
+  readonly decryption?: { readonly secret?: string };
 
   /**
    * The ServiceAccount, in the namespace of the Kustomizations, that Flux acts as.
    *
    * @default - Flux's own
    */
-  readonly serviceAccountName?: string;
+  readonly serviceAccount?: string;
 
   /**
    * How often Flux corrects drift. A commit is applied at once whatever this says.
@@ -126,8 +126,8 @@ const shape: Shape<FluxOptions> = {
   path: z.string().refine(isInsideRepository, "a path from the root of the repository, with no '..'").optional(),
   namespace: dnsLabel.optional(),
   namePrefix: z.string().optional(),
-  decryption: strict<{ secretName?: string }>({ secretName: objectName.optional() }).optional(),
-  serviceAccountName: objectName.optional(),
+  decryption: strict<{ secret?: string }>({ secret: objectName.optional() }).optional(),
+  serviceAccount: objectName.optional(),
   interval: positiveSeconds.optional(),
   shard: text.refine(isLabelValue, 'a valid label value').optional(),
   dependsOn: z

@@ -73,14 +73,14 @@ export interface ImageAutomationProps {
    *
    * @default - none
    */
-  readonly secretName?: string;
+  readonly secret?: string;
 
   /**
    * A ServiceAccount in that namespace, whose pull secrets or cloud identity the scan uses.
    *
    * @default - none
    */
-  readonly serviceAccountName?: string;
+  readonly serviceAccount?: string;
 
   /**
    * The cloud whose identity logs in to the registry.
@@ -110,8 +110,8 @@ const schema = strict<ImageAutomationProps>({
   filterTags: strict<TagFilter>({ pattern: text, extract: text.optional() }).optional(),
   digestReflectionPolicy: z.enum(['Never', 'IfNotPresent', 'Always']).optional(),
   interval: positiveSeconds.optional(),
-  secretName: objectName.optional(),
-  serviceAccountName: objectName.optional(),
+  secret: objectName.optional(),
+  serviceAccount: objectName.optional(),
   provider: z.enum(['aws', 'azure', 'gcp']).optional(),
 });
 
@@ -153,7 +153,7 @@ function intervalOf({ interval }: ImageAutomationProps): string {
 }
 
 function repositorySpec(props: ImageAutomationProps): object {
-  const { repository: image, provider, secretName: name, serviceAccountName } = props;
+  const { repository: image, provider, secret: name, serviceAccount: serviceAccountName } = props;
   return { image, interval: intervalOf(props), provider, secretRef: name && { name }, serviceAccountName };
 }
 

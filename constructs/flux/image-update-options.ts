@@ -49,7 +49,7 @@ export interface ImageUpdateOptions {
    *
    * @default - commits are not signed
    */
-  readonly signingKeySecretName?: string;
+  readonly signingKeySecret?: string;
 
   /**
    * How often Flux compares the repository with the policies. A new tag is committed at once whatever this says.
@@ -70,6 +70,6 @@ export const imageUpdateSchema = strict<ImageUpdateOptions>({
     email: z.string().regex(/@/, 'an address'),
   }).optional(),
   messageTemplate: text.optional(),
-  signingKeySecretName: objectName.optional(),
+  signingKeySecret: objectName.optional(),
   interval: positiveSeconds.optional(),
 });

@@ -1,5 +1,5 @@
 import type { IConstruct } from 'constructs';
-import { CURRENT_GATE, describeRef, ledgerRef, PROMOTIONS, taskJobRef } from '../../lib/delivery/conventions';
+import { CURRENT_GATE, describeRef, PROMOTIONS, taskJobRef } from '../../lib/delivery/conventions';
 import type { Condition, Plan, Stage } from '../../lib/delivery/plan';
 import { candidateOf, type RolloutPlan } from '../../lib/delivery/rollout-plan';
 import { refTo } from '../../lib/gate/object-ref';
@@ -128,8 +128,8 @@ function addRunner(
     const fix = 'Drop versions that every cluster has passed, or split the chart.';
     gate.report(construct, { rule: 'gate/plan-too-large', message: "The chart's plan does not fit a ConfigMap.", fix });
   }
-  for (const ref of [ledgerRef(plan), taskJobRef(plan)]) {
-    if (!gate.app.index.get(typeOf(ref), ref.namespace, ref.name)) continue;
+  const ref = taskJobRef(plan);
+  if (gate.app.index.get(typeOf(ref), ref.namespace, ref.name)) {
     const message = `The app declares ${describeRef(ref)}, and this chart's runner needs that name.`;
     gate.report(construct, { rule: 'gate/name-taken', message, fix: `Rename that ${ref.kind}.` });
   }

@@ -19,9 +19,8 @@ export function virtualServiceRule(
   { conditions, host, tagHeader }: Forward,
   gateway: { host: string; port: number },
 ): object {
-  const headers = conditions.map(([name, match]) => [name, typeof match === 'string' ? { exact: match } : match]);
   return {
-    match: headers.length > 0 ? [{ headers: Object.fromEntries(headers) }] : undefined,
+    match: conditions.length > 0 ? [{ headers: Object.fromEntries(conditions) }] : undefined,
     rewrite: { authority: host },
     headers: tagHeader && { request: { set: { [TAG_HEADER]: tagHeader } } },
     route: [{ destination: { host: gateway.host, port: { number: gateway.port } } }],
@@ -31,11 +30,11 @@ export function virtualServiceRule(
 /** @internal */
 export function httpRouteRule({ conditions, host, tagHeader }: Forward, backend: object): object {
   const headers = conditions.map(([name, match]) => {
-    if (typeof match === 'string') return { name, type: 'Exact', value: match };
+    if (match.exact !== undefined) return { name, type: 'Exact', value: match.exact };
     return {
       name,
       type: 'RegularExpression',
-      value: 'regex' in match ? match.regex : `^${escapeRegex(match.prefix)}.*`,
+      value: match.prefix === undefined ? match.regex : `^${escapeRegex(match.prefix)}.*`,
     };
   });
   const setTag = {

@@ -8,6 +8,7 @@ import { checkProps, refuse } from '../core/check';
 import { adapt, declareObject } from '../core/declare';
 import { clusterOf } from '../core/notes';
 import { apiObjectOf } from '../core/values';
+import { type GatewayReference, gatewayRefsSchema } from '../routing/gateway';
 import { checkTags } from './endpoint';
 import { type Forward, httpRouteRule, referenceGrantSpec, virtualServiceRule } from './front-end-specs';
 import { conditionsOf, type KnativeTagMatch, tagMatchSchema } from './request-match';
@@ -70,10 +71,10 @@ export interface KnativeIstioFrontEndProps extends KnativeFrontEndOptions {
 /** A front end that is an HTTPRoute. The gateway must support host rewrites, and for cookies regular expressions. */
 export interface KnativeGatewayApiFrontEndProps extends KnativeFrontEndOptions {
   /** The cluster's Gateway API controller routes the requests. */
-  readonly provider: 'gateway-api';
+  readonly provider: 'gatewayapi:v1';
 
   /** The Gateways that take the requests. */
-  readonly parentRefs: readonly { readonly name: string; readonly namespace?: string; readonly sectionName?: string }[];
+  readonly gatewayRefs: readonly GatewayReference[];
 
   /**
    * Also declares the ReferenceGrant that the route needs in the namespace of Knative's gateway. Turn it off where an
@@ -99,25 +100,17 @@ const shape: Shape<KnativeFrontEndOptions> = {
 };
 const SCHEMAS = {
   istio: strict<KnativeIstioFrontEndProps>({ ...shape, provider: z.literal('istio'), gateways: z.array(text).min(1) }),
-  'gateway-api': strict<KnativeGatewayApiFrontEndProps>({
+  'gatewayapi:v1': strict<KnativeGatewayApiFrontEndProps>({
     ...shape,
-    provider: z.literal('gateway-api'),
+    provider: z.literal('gatewayapi:v1'),
     // An HTTPRoute holds 16 of each, and one rule is for all other requests.
     hosts: z.array(host).min(1).max(16),
     match: z.array(tagMatchSchema).min(1).max(15),
-    parentRefs: z
-      .array(
-        strict<KnativeGatewayApiFrontEndProps['parentRefs'][number]>({
-          name: text,
-          namespace: dnsLabel.optional(),
-          sectionName: text.optional(),
-        }),
-      )
-      .min(1),
+    gatewayRefs: gatewayRefsSchema.min(1),
     referenceGrant: z.boolean().optional(),
   }),
 };
-const providerSchema = z.object({ provider: z.enum(['istio', 'gateway-api']) });
+const providerSchema = z.object({ provider: z.enum(['istio', 'gatewayapi:v1']) });
 
 const VIRTUAL_SERVICE = { apiVersion: 'networking.istio.io/v1', kind: 'VirtualService' };
 const HTTP_ROUTE = { apiVersion: 'gateway.networking.k8s.io/v1', kind: 'HTTPRoute' };
@@ -148,7 +141,7 @@ export class KnativeFrontEnd extends Construct {
       this.apiObject = declareObject(this, 'Resource', { ...VIRTUAL_SERVICE, metadata, spec }, NOTES);
     } else {
       const rules = forwards.map((forward) => httpRouteRule(forward, gateway));
-      const spec = { hostnames: props.hosts, parentRefs: props.parentRefs, rules };
+      const spec = { hostnames: props.hosts, parentRefs: props.gatewayRefs, rules };
       this.apiObject = declareObject(this, 'Resource', { ...HTTP_ROUTE, metadata, spec }, NOTES);
       if (props.referenceGrant !== false) this.declareGrant(gateway);
     }
@@ -162,7 +155,7 @@ export class KnativeFrontEnd extends Construct {
   }
 
   private gatewayFor({ localGateway, provider }: KnativeFrontEndProps): Required<KnativeLocalGateway> | undefined {
-    const ingress = clusterOf(this).knative?.ingress ?? provider;
+    const ingress = clusterOf(this).knative?.ingress ?? (provider === 'istio' ? provider : 'gateway-api');
     const gateway = localGateway ?? (ingress === 'gateway-api' ? undefined : LOCAL_GATEWAYS[ingress]);
     if (gateway) return { ...gateway, port: localGateway?.port ?? 80 };
     refuse(this, {

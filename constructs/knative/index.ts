@@ -6,14 +6,10 @@ export { KnativeDomainMapping, type KnativeDomainMappingProps } from './domain-m
 export type { KnativeEndpoint } from './endpoint';
 export {
   KnativeFrontEnd,
-  type KnativeFrontEndOptions,
   type KnativeFrontEndProps,
-  type KnativeGatewayApiFrontEndProps,
-  type KnativeIstioFrontEndProps,
   type KnativeLocalGateway,
 } from './front-end';
-export type { KnativeHeaderMatch, KnativeTagMatch } from './request-match';
-export type { KnativeRoutingOptions } from './routable';
-export { KnativeRoute, type KnativeRouteProps, type KnativeRouteTarget, type KnativeVersion } from './route';
+export type { KnativeTagMatch } from './request-match';
+export { KnativeRoute, type KnativeRouteProps, type KnativeRouteTarget, type KnativeRouteVersion } from './route';
 export { KnativeService, type KnativeServiceProps, type KnativeTrafficTarget } from './service';
 export type { KnativeTemplateOptions } from './template';

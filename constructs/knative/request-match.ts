@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import { escapeRegex } from '../../lib/delivery/promql';
 import { strict, text } from '../../lib/props/schema';
-
-/** What a header must hold: this very text, text that starts so, or text that an RE2 expression matches whole. */
-export type KnativeHeaderMatch = string | { readonly prefix: string } | { readonly regex: string };
+import { type TextMatch, textMatchOf } from '../routing/text-match';
 
 /** Requests that go to one tag. All of its conditions must hold. */
 export interface KnativeTagMatch {
@@ -15,7 +13,7 @@ export interface KnativeTagMatch {
    *
    * @default - any headers
    */
-  readonly headers?: Readonly<Record<string, KnativeHeaderMatch>>;
+  readonly headers?: Readonly<Record<string, TextMatch>>;
 
   /**
    * A cookie with exactly this value, among any others.
@@ -34,13 +32,11 @@ export const tagMatchSchema = strict<KnativeTagMatch>({
   headers: z
     .record(
       token,
-      z.union([
-        headerText,
-        strict<{ prefix: string }>({ prefix: text }),
-        strict<{ regex: string }>({
-          regex: text.refine(isRe2, 'an RE2 expression, which has no look-around and no back-references'),
-        }),
-      ]),
+      textMatchOf({
+        exact: headerText,
+        prefix: text,
+        regex: text.refine(isRe2, 'an RE2 expression, which has no look-around and no back-references'),
+      }),
     )
     .optional(),
   cookie: strict<NonNullable<KnativeTagMatch['cookie']>>({
@@ -64,7 +60,7 @@ function isRe2(regex: string): boolean {
 }
 
 /** @internal */
-export type Condition = readonly [header: string, match: KnativeHeaderMatch];
+export type Condition = readonly [header: string, match: TextMatch];
 
 /**
  * A match as conditions on headers, whose names are in lower case as Istio needs them.

@@ -20,7 +20,7 @@ import {
 import { type KnativeTemplateOptions, templateProp, templateShape, templateSpec } from './template';
 
 /** One version of a service, which becomes a Configuration. */
-export interface KnativeVersion extends KnativeTemplateOptions {
+export interface KnativeRouteVersion extends KnativeTemplateOptions {
   /**
    * Names the Configuration: `'v7'` gives `<route>-v7`. A change under the same name moves this version's whole share
    * to the new revision as soon as that is ready.
@@ -31,7 +31,7 @@ export interface KnativeVersion extends KnativeTemplateOptions {
 }
 
 /** A version and its share of a Route's requests. */
-export interface KnativeRouteTarget extends KnativeVersion {
+export interface KnativeRouteTarget extends KnativeRouteVersion {
   /** A whole number from 0 to 100. */
   readonly percent: number;
 
@@ -53,13 +53,13 @@ export interface KnativeRouteProps extends KnativeRoutingOptions {
    *
    * @default - none
    */
-  readonly drained?: readonly KnativeVersion[];
+  readonly drained?: readonly KnativeRouteVersion[];
 }
 
 const versionShape = { ...templateShape, version: text.optional() };
 const schema = strict<KnativeRouteProps>({
   traffic: z.array(strict<KnativeRouteTarget>({ percent: z.number(), tag: text.optional(), ...versionShape })).min(1),
-  drained: z.array(strict<KnativeVersion>(versionShape)).optional(),
+  drained: z.array(strict<KnativeRouteVersion>(versionShape)).optional(),
   ...routingShape,
 });
 
@@ -104,7 +104,7 @@ export class KnativeRoute extends KnativeEndpoint {
 
   private declareVersion(
     route: string,
-    options: KnativeVersion,
+    options: KnativeRouteVersion,
     prop: FieldPath,
     { labels }: KnativeRouteProps,
   ): ApiObject {

@@ -1,32 +1,7 @@
 import type { Size } from 'cdk8s';
 import { z } from 'zod';
 import { count, type Shape, strict, text } from '../../lib/props/schema';
-import { nameOf, type Reference, referenceTo } from '../core/values';
-
-/** The value of an environment variable: text, or where the kubelet finds it. */
-export type EnvValue =
-  | string
-  | { readonly secret: Reference; readonly key: string; readonly optional?: boolean }
-  | { readonly configMap: Reference; readonly key: string; readonly optional?: boolean }
-  | { readonly fieldPath: string }
-  | { readonly resource: string; readonly divisor?: string };
-
-/** A Secret or a ConfigMap whose every key becomes an environment variable. */
-export type EnvSource = ({ readonly secret: Reference } | { readonly configMap: Reference }) & {
-  /**
-   * Put before each key to make the variable's name.
-   *
-   * @default - the key alone is the name
-   */
-  readonly prefix?: string;
-
-  /**
-   * Lets the container start when the Secret or the ConfigMap is missing.
-   *
-   * @default false
-   */
-  readonly optional?: boolean;
-};
+import { type EnvSource, type EnvValue, envSchema, envSourceSchema, envSourceSpec, envSpec } from './env';
 
 /** Amounts by resource, such as `{ cpu: '250m', memory: Size.mebibytes(256) }`. */
 export type ResourceAmounts = Readonly<Record<string, string | number | Size>>;
@@ -212,11 +187,6 @@ export interface ContainerOptions {
 }
 
 const flag = z.boolean().optional();
-const secret = referenceTo('Secret', 'SealedSecret', 'ExternalSecret');
-const configMap = referenceTo('ConfigMap');
-
-/** @internal */
-export const configReference = { secret, configMap };
 
 /** @internal */
 export const amount = z.union([
@@ -225,18 +195,6 @@ export const amount = z.union([
   z.custom<Size>((value) => typeof Object(value).asString === 'function', "cdk8s's Size"),
 ]);
 const amounts = z.record(z.string(), amount).optional();
-
-/** @internal */
-export const envSchema: z.ZodType<Readonly<Record<string, EnvValue>>> = z.record(
-  z.string().regex(/^[ -<>-~]+$/, "printable ASCII with no '='"),
-  z.union([
-    z.string(),
-    strict<Extract<EnvValue, { secret: Reference }>>({ secret, key: text, optional: flag }),
-    strict<Extract<EnvValue, { configMap: Reference }>>({ configMap, key: text, optional: flag }),
-    strict<Extract<EnvValue, { fieldPath: string }>>({ fieldPath: text }),
-    strict<Extract<EnvValue, { resource: string }>>({ resource: text, divisor: text.optional() }),
-  ]),
-);
 
 /** @internal */
 export const resourcesSchema = strict<ContainerResources>({ requests: amounts, limits: amounts });
@@ -253,7 +211,6 @@ export const runAsShape: Shape<RunAs> = {
 };
 
 const words = z.array(z.string()).optional();
-const envSource = { prefix: text.optional(), optional: flag };
 
 /** @internal */
 export const containerShape: Shape<ContainerOptions> = {
@@ -263,14 +220,7 @@ export const containerShape: Shape<ContainerOptions> = {
   args: words,
   workingDir: text.optional(),
   env: envSchema.optional(),
-  envFrom: z
-    .array(
-      z.union([
-        strict<Extract<EnvSource, { secret: Reference }>>({ secret, ...envSource }),
-        strict<Extract<EnvSource, { configMap: Reference }>>({ configMap, ...envSource }),
-      ]),
-    )
-    .optional(),
+  envFrom: z.array(envSourceSchema).optional(),
   resources: resourcesSchema.optional(),
   volumeMounts: z
     .array(strict<VolumeMount>({ name: text, mountPath: text, subPath: text.optional(), readOnly: flag }))
@@ -292,30 +242,18 @@ export const containerShape: Shape<ContainerOptions> = {
 export function containerSpec(container: ContainerOptions): Record<string, unknown> {
   const { image, name, command, args, workingDir, volumeMounts, imagePullPolicy, securityContext } = container;
   return {
-    ...{ image, name, command, args, workingDir, volumeMounts, imagePullPolicy, securityContext },
+    image,
+    name,
+    command,
+    args,
+    workingDir,
+    volumeMounts,
+    imagePullPolicy,
+    securityContext,
     env: container.env && envSpec(container.env),
-    envFrom: container.envFrom?.map(({ prefix, optional, ...from }) =>
-      'secret' in from
-        ? { prefix, secretRef: { name: nameOf(from.secret), optional } }
-        : { prefix, configMapRef: { name: nameOf(from.configMap), optional } },
-    ),
+    envFrom: container.envFrom?.map(envSourceSpec),
     resources: container.resources && resourcesSpec(container.resources),
   };
-}
-
-/** @internal */
-export function envSpec(env: Readonly<Record<string, EnvValue>>): Record<string, unknown>[] {
-  return Object.entries(env).map(([name, value]) =>
-    typeof value === 'string' ? { name, value } : { name, valueFrom: valueFrom(value) },
-  );
-}
-
-function valueFrom(value: Exclude<EnvValue, string>): Record<string, unknown> {
-  if ('fieldPath' in value) return { fieldRef: value };
-  if ('resource' in value) return { resourceFieldRef: value };
-  const { key, optional } = value;
-  if ('secret' in value) return { secretKeyRef: { name: nameOf(value.secret), key, optional } };
-  return { configMapKeyRef: { name: nameOf(value.configMap), key, optional } };
 }
 
 /** @internal */

@@ -2,9 +2,8 @@ export type {
   ContainerOptions,
   ContainerResources,
   ContainerSecurityContext,
-  EnvSource,
-  EnvValue,
   VolumeMount,
 } from './container';
+export type { EnvSource, EnvValue } from './env';
 export type { PodOptions, PodSecurityContext } from './pod';
 export type { Volume } from './volume';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { count, type Shape, strict, textMap } from '../../lib/props/schema';
 import { nameOf, type Reference, referenceTo } from '../core/values';
-import { configReference, type RunAs, runAsShape } from './container';
+import { type RunAs, runAsShape } from './container';
+import { configReference } from './env';
 import { type SchedulingOptions, schedulingShape, schedulingSpec } from './scheduling';
 import { type Volume, volumeSchema, volumeSpec } from './volume';
 

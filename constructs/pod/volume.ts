@@ -2,7 +2,8 @@ import type { Size } from 'cdk8s';
 import { z } from 'zod';
 import { count, type Shape, strict, text, textMap } from '../../lib/props/schema';
 import { nameOf, type Reference, referenceTo } from '../core/values';
-import { amount, amountText, configReference } from './container';
+import { amount, amountText } from './container';
+import { configReference } from './env';
 
 /** Which keys of a Secret or a ConfigMap become files. */
 export interface KeyFiles {

@@ -118,7 +118,7 @@ export function declareRollout(rollout: Construct, draft: RolloutDraft): Rollout
       steps,
       intervalMs,
       threshold: analysis.threshold,
-      readyTimeoutMs: props.readyTimeout ? millisOf(props.readyTimeout) : 600_000,
+      readyTimeoutMs: props.progressDeadline ? millisOf(props.progressDeadline) : 600_000,
       metrics: metricPlans(gate, rollout, analysis, target.kind === 'Service'),
       hooks,
       tasks: { smoke: smoke(gate), load: jobs, start: start(gate), stop: stop(gate) },

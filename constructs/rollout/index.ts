@@ -3,9 +3,7 @@ export { ReplicaRollout, type ReplicaRolloutProps } from './replica-rollout';
 export type {
   RequestMetrics,
   RolloutAnalysis,
-  RolloutOptions,
   RolloutPrometheus,
-  StepOptions,
   TrafficStep,
 } from './rollout-options';
 export { WorkerRollout, type WorkerRolloutProps, type WorkerStep } from './worker-rollout';

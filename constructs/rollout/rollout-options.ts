@@ -97,7 +97,7 @@ export interface RolloutOptions {
    *
    * @default Duration.minutes(10)
    */
-  readonly readyTimeout?: Duration;
+  readonly progressDeadline?: Duration;
 }
 
 const promName = z
@@ -143,6 +143,6 @@ export function rolloutShape(kind: string): Shape<RolloutOptions> {
         namespaceLabel: promName,
       }).optional(),
     }),
-    readyTimeout: positiveSeconds.optional(),
+    progressDeadline: positiveSeconds.optional(),
   };
 }

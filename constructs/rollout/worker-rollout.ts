@@ -8,7 +8,7 @@ import { count, strict } from '../../lib/props/schema';
 import type { GateBuilder } from '../gate/gate-builder';
 import { type Tasks, tasksSchema } from '../gate/task';
 import { enlist } from '../gate/work';
-import { type EnvValue, envSchema, envSpec } from '../pod/container';
+import { type EnvValue, envSchema, envSpec } from '../pod/env';
 import { checkRollout, declareRollout, type SizedStep } from './declare-rollout';
 import { canaryPodSpec, checkCanaryLabels, DEPLOYMENT, leaveToAutoscaler } from './pod-rollout';
 import { type RolloutOptions, rolloutShape, type StepOptions, stepShape } from './rollout-options';
@@ -140,7 +140,7 @@ export class WorkerRollout extends Construct {
       prop: 'steps',
       message:
         `With ${max} stable pods${autoscaler ? ", the autoscaler's maximum," : ''} the step of ${short.size} gets ${canary}` +
-        `${canary === 0 ? ", and the release is rejected if that lasts for 'readyTimeout'" : ''}.`,
+        `${canary === 0 ? ", and the release is rejected if that lasts for 'progressDeadline'" : ''}.`,
       fix: replaceStable ? 'End the steps sooner.' : "End the steps sooner, run fewer stable pods, or raise 'maxPods'.",
     });
   }

@@ -29,7 +29,7 @@ for (const environment of ['staging', 'production']) {
     initialTag: 'main-1767225600',
     policy: { numerical: 'asc' },
     filterTags: { pattern: '^main-(?P<time>[0-9]+)$', extract: '$time' },
-    secretName: 'acme-registry',
+    secret: 'acme-registry',
   });
 
   new RolloutAlert(app, 'rollouts', { provider: 'slack', eventMetadata: { environment } });

@@ -24,8 +24,8 @@ new KnativeFrontEnd(chart, 'browsers', {
 
 new KnativeFrontEnd(chart, 'apps', {
   target: checkout,
-  provider: 'gateway-api',
-  parentRefs: [{ name: 'api', namespace: 'gateways' }],
+  provider: 'gatewayapi:v1',
+  gatewayRefs: [{ name: 'api', namespace: 'gateways' }],
   hosts: ['api.example.com'],
   match: [{ tag: 'candidate', headers: { 'X-App-Version': { prefix: '9.' } } }],
 });

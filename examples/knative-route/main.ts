@@ -1,11 +1,11 @@
 // A 90/10 split that is held in Git whole, so that a new cluster rebuilds it.
 import { Chart } from 'cdk8s';
-import { GitOpsApp, KnativeRoute, type KnativeVersion } from 'cdk8s-rollouts';
+import { GitOpsApp, KnativeRoute, type KnativeRouteVersion } from 'cdk8s-rollouts';
 
 const app = new GitOpsApp();
 const chart = new Chart(app, 'docs', { namespace: 'docs' });
 
-const docs = (release: string): KnativeVersion => ({
+const docs = (release: string): KnativeRouteVersion => ({
   container: { image: `ghcr.io/acme/docs:${release}`, readinessProbe: { httpGet: { path: '/healthz' } } },
   autoscaling: { minScale: 1, maxScale: 20 },
 });

@@ -49,7 +49,9 @@ export function guessCanary({ metadata, spec }: KubeObject, target?: Code): Gues
       interval: duration(interval),
       ...thresholds,
       metrics: each(metrics, metricCode),
-      webhooks: each(webhooks, (hook) => Code.call(['Webhook', 'http'], { ...hook, timeout: duration(hook.timeout) })),
+      webhooks: each(webhooks, ({ disableTLS, ...hook }) =>
+        Code.call(['Webhook', 'http'], { ...hook, timeout: duration(hook.timeout), insecureSkipVerify: disableTLS }),
+      ),
       alerts: each(alerts, ({ providerRef, ...alert }) => ({ ...alert, provider: providerRef })),
     },
   };

@@ -93,8 +93,8 @@ function automationFor(
     filterTags: at(policy, 'spec', 'filterTags'),
     digestReflectionPolicy: at(policy, 'spec', 'digestReflectionPolicy'),
     interval: duration(spec.interval),
-    secretName: at(spec, 'secretRef', 'name'),
-    serviceAccountName: spec.serviceAccountName,
+    secret: at(spec, 'secretRef', 'name'),
+    serviceAccount: spec.serviceAccountName,
     provider: spec.provider === 'generic' ? undefined : spec.provider,
   };
   const [app, variable] = [new Variable('app'), new Variable(`${name} image`)];

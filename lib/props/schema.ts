@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { isDnsLabel, isDnsSubdomain } from '../manifest/names';
 import type { FieldPath } from '../manifest/object';
@@ -37,7 +38,18 @@ export const httpUrl = z.string().refine((url) => /^https?:\/\/[^\s/]\S*$/.test(
 /** Every way in which a value misses a schema. */
 export function shapeFaults(schema: z.ZodType, value: unknown): ShapeFault[] {
   const result = schema.safeParse(value);
-  return result.success ? [] : result.error.issues.flatMap((issue) => explain(issue, [], value));
+  if (result.success) return [];
+  const faults = result.error.issues.flatMap((issue) => explain(issue, [], value));
+  // A misspelt key is one mistake, though the right one is missing too.
+  const isMisspelt = ({ path }: ShapeFault): boolean =>
+    faults.some(
+      (other) => other.fix === didYouMean(path.at(-1)) && isDeepStrictEqual(other.path.slice(0, -1), path.slice(0, -1)),
+    );
+  return faults.filter((fault) => fault.rule !== 'props/missing' || !isMisspelt(fault));
+}
+
+function didYouMean(key: string | number | undefined): string {
+  return `Did you mean '${key}'?`;
 }
 
 function explain(issue: z.core.$ZodIssue, parent: FieldPath, root: unknown): ShapeFault[] {
@@ -47,7 +59,7 @@ function explain(issue: z.core.$ZodIssue, parent: FieldPath, root: unknown): Sha
     return issue.keys.flatMap((key) => {
       const value = valueAt(root, [...path, key]);
       const meant = suggest(key, issue.message.split(', '));
-      const fix = meant ? `Did you mean '${meant}'?` : `Remove it. The keys here are: ${issue.message}.`;
+      const fix = meant ? didYouMean(meant) : `Remove it. The keys here are: ${issue.message}.`;
       return { rule: 'props/unknown', path: [...path, key], value, message: `There is no '${key}' here.`, fix };
     });
   }

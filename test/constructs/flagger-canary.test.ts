@@ -271,7 +271,6 @@ describe('bad props', () => {
       'props/invalid analysis.metrics[2]',
       'props/invalid analysis.webhooks[0].url',
       'props/invalid port',
-      'props/missing analysis.threshold',
       'props/unknown analysis.metrics[1].intervall',
       'props/unknown analysis.treshold',
     ]);

@@ -47,7 +47,7 @@ export function declareEverything(chart: Chart) {
     ),
     ...(['msteams', 'gchat'] as const).map((type) => new AlertProvider(chart, type, { type, address })),
   ];
-  const hook = { url: address, timeout: time, retries: 2, metadata: map, disableTLS: true, muteAlert: true };
+  const hook = { url: address, timeout: time, retries: 2, metadata: map, insecureSkipVerify: true, muteAlert: true };
   const base = (name: string) => ({ target: workload(chart, name), port: 8080, analysis: { threshold: 3 } });
 
   new Canary(chart, 'weighted-canary', {

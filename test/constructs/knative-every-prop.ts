@@ -157,7 +157,7 @@ export function synthEveryProp() {
   // The ClusterDomainClaim is not among the CRDs that tests have.
   new KnativeDomainMapping(chart, 'host', { host: 'docs.example.com', target: docs, tlsSecret: 'tls', claim: false });
 
-  const headers = { 'X-Beta': 'yes', 'X-Plan': { prefix: 'pro' }, 'User-Agent': { regex: '.*Firefox.*' } };
+  const headers = { 'X-Beta': { exact: 'yes' }, 'X-Plan': { prefix: 'pro' }, 'User-Agent': { regex: '.*Firefox.*' } };
   const match = [{ tag: 'candidate', headers, cookie: { name: 'beta', value: '1' } }];
   for (const selectBy of ['host', 'header'] as const) {
     const common = { target, hosts: ['shop.example.com', '*.example.org'], match, selectBy };
@@ -166,8 +166,8 @@ export function synthEveryProp() {
       provider: 'istio',
       gateways: ['istio-system/public'],
     });
-    const parentRefs = [{ name: 'public', namespace: 'gateways', sectionName: 'https' }];
-    new KnativeFrontEnd(chart, `gateway-${selectBy}`, { ...common, provider: 'gateway-api', parentRefs });
+    const gatewayRefs = [{ name: 'public', namespace: 'gateways', sectionName: 'https' }];
+    new KnativeFrontEnd(chart, `gateway-${selectBy}`, { ...common, provider: 'gatewayapi:v1', gatewayRefs });
   }
   return synth(app);
 }

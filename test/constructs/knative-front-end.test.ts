@@ -5,7 +5,7 @@ import { errorsOf, shop, synth } from '../support/app';
 
 const container = { image: 'ghcr.io/acme/web:1' };
 const istio = { provider: 'istio', gateways: ['istio-system/public'] };
-const gatewayApi = { provider: 'gateway-api', parentRefs: [{ name: 'public' }] };
+const gatewayApi = { provider: 'gatewayapi:v1', gatewayRefs: [{ name: 'public' }] };
 
 function web(knative: KnativeCluster = { ingress: 'kourier' }) {
   const { app, chart } = shop({ cluster: { knative } });
@@ -15,7 +15,7 @@ function web(knative: KnativeCluster = { ingress: 'kourier' }) {
 
 function frontEnd(props: object, knative?: KnativeCluster) {
   const { app, chart, target } = web(knative);
-  const match = [{ tag: 'beta', headers: { 'X-Beta': 'yes' } }];
+  const match = [{ tag: 'beta', headers: { 'X-Beta': { exact: 'yes' } } }];
   new KnativeFrontEnd(chart, 'ab', { target, hosts: ['shop.example.com'], match, ...props } as never);
   return app;
 }
@@ -94,7 +94,8 @@ test('an HTTPRoute has no prefix match for headers, so a prefix becomes an expre
 });
 
 test('Istio gets the matches in the order in which Gateway API would try them', () => {
-  const match = [{ a: '1' }, { b: '1', c: '1' }, { d: '1' }].map((headers) => ({ tag: 'beta', headers }));
+  const one = { exact: '1' };
+  const match = [{ a: one }, { b: one, c: one }, { d: one }].map((headers) => ({ tag: 'beta', headers }));
 
   const { http } = synth(frontEnd({ ...istio, match })).one('VirtualService').spec;
 
@@ -126,7 +127,7 @@ test('a tag that the Service gets at run time can be used, under a plain App and
     metadata: { name: 'web' },
     spec,
   });
-  const match = [{ tag: 'candidate', headers: { a: 'b' } }];
+  const match = [{ tag: 'candidate', headers: { a: { exact: 'b' } } }];
   new KnativeFrontEnd(chart, 'ab', { target, provider: 'istio', gateways: ['mesh'], hosts: ['a.example.com'], match });
   target.metadata.addAnnotation('cdk8s-rollouts/tags', 'stable,candidate');
 
@@ -136,12 +137,16 @@ test('a tag that the Service gets at run time can be used, under a plain App and
 const matching = (one: object) => ({ ...istio, match: [{ tag: 'beta', ...one }] });
 
 test.each([
-  ['an unknown tag', matching({ tag: 'alpha', headers: { a: 'b' } }), 'match[0].tag'],
+  ['an unknown tag', matching({ tag: 'alpha', headers: { a: { exact: 'b' } } }), 'match[0].tag'],
   ['a match with no condition', matching({}), 'match[0]'],
-  ['one header twice', matching({ headers: { Cookie: 'a' }, cookie: { name: 'a', value: 'b' } }), 'match[0]'],
+  [
+    'one header twice',
+    matching({ headers: { Cookie: { exact: 'a' } }, cookie: { name: 'a', value: 'b' } }),
+    'match[0]',
+  ],
   ['a look-ahead', matching({ headers: { a: { regex: '(?!x).*' } } }), 'match[0].headers.a.regex'],
   ['an open bracket', matching({ headers: { a: { regex: '(x' } } }), 'match[0].headers.a.regex'],
-  ['a line break', matching({ headers: { a: 'b\nc' } }), 'match[0].headers.a'],
+  ['a line break', matching({ headers: { a: { exact: 'b\nc' } } }), 'match[0].headers.a.exact'],
   ['a URL as a host', { ...istio, hosts: ['https://a.example.com'] }, 'hosts[0]'],
   ["the other provider's prop", { ...istio, referenceGrant: true }, 'referenceGrant'],
   ['an unknown provider', { provider: 'nginx' }, 'provider'],

@@ -40,8 +40,8 @@ describe.each([
   [{ namespace: 'team' }, { metadata: { namespace: 'team' }, spec: { sourceRef: { namespace: 'flux-system' } } }],
   [{ namePrefix: 'eu-' }, { metadata: { name: expect.stringMatching(/^eu-shop(-gate)?$/) } }],
   [{ decryption: {} }, { spec: { decryption: { provider: 'sops' } } }],
-  [{ decryption: { secretName: 'age' } }, { spec: { decryption: { provider: 'sops', secretRef: { name: 'age' } } } }],
-  [{ serviceAccountName: 'deployer' }, { spec: { serviceAccountName: 'deployer' } }],
+  [{ decryption: { secret: 'age' } }, { spec: { decryption: { provider: 'sops', secretRef: { name: 'age' } } } }],
+  [{ serviceAccount: 'deployer' }, { spec: { serviceAccountName: 'deployer' } }],
   [{ interval: Duration.hours(1) }, { spec: { interval: '60m' } }],
   [{ shard: 'shard1' }, { metadata: { labels: { 'sharding.fluxcd.io/key': 'shard1' } } }],
 ])('the setting %j', (flux, expected) => {
@@ -66,9 +66,9 @@ describe.each([
 });
 
 test("a chart's settings add up over calls and win over the app's, and undefined changes nothing", () => {
-  const { app, chart } = shop({ flux: { shard: 'a', serviceAccountName: 'deployer' } });
+  const { app, chart } = shop({ flux: { shard: 'a', serviceAccount: 'deployer' } });
   app.configure(chart, { shard: 'b' });
-  app.configure(chart, { name: 'store', gateName: 'store-first', shard: undefined, serviceAccountName: undefined });
+  app.configure(chart, { name: 'store', gateName: 'store-first', shard: undefined, serviceAccount: undefined });
 
   expect(kustomization(app, 'store')).toMatchObject({
     metadata: { labels: { 'sharding.fluxcd.io/key': 'b' } },

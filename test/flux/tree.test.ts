@@ -157,7 +157,8 @@ describe("a chart's namespace", () => {
   test('is not created when that is switched off, or when every cluster has it', () => {
     const tree = written((chart, app) => {
       app.configure(chart, { createNamespace: false });
-      for (const namespace of ['default', 'kube-system', 'flux-system']) new Chart(app, namespace, { namespace });
+      for (const namespace of ['default', 'kube-system', 'flux-system'])
+        new Chart(app, `in-${namespace}`, { namespace });
     });
 
     expect(namespacesIn(tree)).toEqual([]);

@@ -1,4 +1,4 @@
-import { Chart, Duration, JsonPatch } from 'cdk8s';
+import { ApiObject, Chart, Duration, JsonPatch } from 'cdk8s';
 import { Canary, ReleaseJob, Task, Upgrade } from 'cdk8s-rollouts';
 import { expect, test, vi } from 'vitest';
 import { CLUSTER, faultsOf, ISTIO, workload } from '../constructs/flagger-fixtures';
@@ -117,7 +117,11 @@ test('a target in another namespace, or in none, gets a Role or a ClusterRole fo
 });
 
 test.for([
-  ['gate/name-taken', (chart) => configMap(chart, 'shop-ledger')],
+  ['flux/ledger-in-git', (chart) => configMap(chart, 'shop-ledger')],
+  [
+    'gate/name-taken',
+    (chart) => new ApiObject(chart, 'job', { apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'shop-task' } }),
+  ],
   ['gate/duplicate-name', (chart) => new ReleaseJob(chart, 'Migrate', { container, when: 'after' })],
   ['gate/unavailable', (chart) => new ReleaseJob(new Chart(chart.node.root, 'bare'), 'job', { container })],
   [

@@ -33,7 +33,7 @@ test('each prop reaches its field, and a JSON patch any other', () => {
       filterTags,
       digestReflectionPolicy: 'Always',
       interval: Duration.minutes(2),
-      secretName: 'pull',
+      secret: 'pull',
     },
     { imageUpdates: { branch: 'main', pushBranch: 'images', path: '.' } },
   );

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { propFor } from '../../constructs/core/judge';
 import { constructOf, duration, nameOf, referenceTo } from '../../constructs/core/values';
-import { envSchema } from '../../constructs/pod/container';
+import { envSchema } from '../../constructs/pod/env';
 import { volumeSchema } from '../../constructs/pod/volume';
 import { formatPath } from '../../lib/manifest/object';
 import { count, httpUrl, port, shapeFaults, strict, text } from '../../lib/props/schema';

@@ -189,7 +189,7 @@ export async function configRelease(environment: Environment, kind: Kind) {
 export async function unreadyRelease(environment: Environment, kind: Kind) {
   const web = await install(environment, kind);
   const loads = web.loadsFromNow();
-  await web.commit({ tag: 'never-ready', readyTimeout: Duration.seconds(4) });
+  await web.commit({ tag: 'never-ready', progressDeadline: Duration.seconds(4) });
   expect(await environment.delivery.refused()).toContain('it is not ready after 4s');
   await web.settledOn('1');
   expect(loads()).toEqual([{ 1: kind.whole }]);

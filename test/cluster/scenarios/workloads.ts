@@ -29,7 +29,7 @@ export interface Release {
   /** Pauses at the first of the two steps. */
   readonly pause?: boolean;
   readonly analysis?: Partial<RolloutAnalysis>;
-  readonly readyTimeout?: Duration;
+  readonly progressDeadline?: Duration;
 }
 
 /** The load on each image tag that has any: percent for Knative, ready endpoints or ready pods for the others. */
@@ -93,8 +93,8 @@ export function knativeService(chart: Chart, release: Release, name = 'web') {
   return new KnativeService(chart, name, { container: { image, envFrom: envFrom && [{ configMap: 'settings' }] } });
 }
 
-function optionsOf(environment: Environment, { analysis, readyTimeout }: Release) {
-  return { analysis: analysisOf(environment, analysis), readyTimeout };
+function optionsOf(environment: Environment, { analysis, progressDeadline }: Release) {
+  return { analysis: analysisOf(environment, analysis), progressDeadline };
 }
 
 /** Calls `listener` with all objects of a type, at each change of one. */

@@ -1,0 +1,2 @@
+export type { GatewayReference } from './gateway';
+export type { TextMatch } from './text-match';
