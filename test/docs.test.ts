@@ -6,7 +6,7 @@ import * as ours from 'cdk8s-rollouts';
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { projectFolder, typeErrors } from './support/project';
-import { checkout } from './support/shared';
+import { checkout, hasShared, sharedPath } from './support/shared';
 
 const pages = ['README.md', ...readdirSync(join(checkout, 'docs')).map((name) => `docs/${name}`)]
   .filter((page) => page.endsWith('.md'))
@@ -54,6 +54,17 @@ test('every TypeScript sample compiles and synthesizes', { timeout: 300_000 }, (
     encoding: 'utf8',
   });
   expect({ status, stdout }).toEqual({ status: 0, stdout: '' });
+});
+
+test.skipIf(!hasShared)("the design's first sample compiles and synthesizes word for word", () => {
+  const cwd = projectFolder();
+  const [, code] = /^```ts\n([\s\S]*?)^```/m.exec(readFileSync(sharedPath('design.md'), 'utf8')) ?? [];
+  writeFileSync(join(cwd, 'main.ts'), code);
+
+  expect(typeErrors(cwd)).toBe('');
+  const { status, stderr } = spawnSync(process.execPath, ['--import', 'tsx', 'main.ts'], { cwd, encoding: 'utf8' });
+  expect(status, stderr).toBe(0);
+  expect(readdirSync(join(cwd, 'dist'))).toEqual(['docs', 'flux', 'orders', 'shop']);
 });
 
 test('every link between pages leads to a file, and to a heading of it', () => {

@@ -100,15 +100,19 @@ test.each([
 });
 
 describe('a baseline', () => {
-  test('of version 1 is written in this form', async () => {
+  // Repositories hold baselines like this one for good, so it never changes.
+  const stored = readFileSync(join(checkout, 'test/fixtures/baseline-v1.json'), 'utf8');
+
+  test('is written as version 1', async () => {
     const cwd = checkoutOf({ 'app/a.yaml': bad() });
     expect((await check(cwd, '--write-baseline', 'old.json')).status).toBe(0);
-    const [field, rule] = ['spec.template.spec.containers[0].image', 'kubernetes/invalid-image'];
-    expect(JSON.parse(readFileSync(join(cwd, 'old.json'), 'utf8'))).toEqual({
-      format: 'cdk8s-rollouts/baseline',
-      version: 1,
-      findings: [{ file: 'app/a.yaml', object: 'Deployment shop/web', field, rule, severity: 'error' }],
-    });
+    expect(readFileSync(join(cwd, 'old.json'), 'utf8')).toBe(stored);
+  });
+
+  test('of version 1 opens, and hides what it lists', async () => {
+    const cwd = checkoutOf({ 'app/a.yaml': bad(), 'old.json': stored });
+    const { status, out } = await check(cwd, '--baseline', 'old.json', '--format', 'json');
+    expect({ status, ...JSON.parse(out) }).toMatchObject({ status: 0, findings: [], baselined: 1 });
   });
 
   test('hides old findings that have moved, from any folder, and shows new ones', async () => {

@@ -23,8 +23,9 @@ function sh(command: string, cwd: string) {
 }
 
 function tarball() {
-  sh(`npm pack --pack-destination "${scratch}"`, checkout);
-  return join(scratch, readdirSync(scratch).find((name) => name.endsWith('.tgz')) ?? '');
+  const packed = () => readdirSync(scratch).find((name) => name.endsWith('.tgz'));
+  if (!packed()) sh(`npm pack --pack-destination "${scratch}"`, checkout);
+  return join(scratch, packed() ?? '');
 }
 
 /** A repository of the files as they are now, committed or not. */
@@ -86,4 +87,19 @@ describe.each([
     sh('node node_modules/typescript/bin/tsc', project);
     expectTreeFrom('main.js');
   });
+});
+
+test("the README's commands lead from an empty folder to a plan, and the project passes its own test", () => {
+  const readme = readFileSync(join(checkout, 'README.md'), 'utf8');
+  const [, commands] = /^## Start a project$[\s\S]*?^```sh\n([\s\S]*?)^```/m.exec(readme) ?? [];
+  const project = join(scratch, 'first');
+  mkdirSync(project);
+  const author = ['AUTHOR', 'COMMITTER'].map((who) => `export GIT_${who}_NAME=test GIT_${who}_EMAIL=test@example.com`);
+  const script = commands.replace(/\/path\/to\/\S+/, `"${tarball()}"`).replaceAll(' && ', '\n');
+
+  const printed = sh(['set -e', ...author, script, 'npm test'].join('\n'), project);
+
+  expect(printed).toContain('6.7.1');
+  expect(printed).toMatch(/20%[\s\S]*50%/);
+  expect(printed).toMatch(/pass 2/);
 });
