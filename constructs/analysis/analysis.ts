@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatPath } from '../../lib/manifest/object';
 import { count, type Shape, shapeFaults } from '../../lib/props/schema';
 import { refuse } from '../core/check';

@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { httpUrl, type Shape, strict, text, textMap } from '../../lib/props/schema';
 import { duration, millisOf, positiveSeconds, type Reference, referenceTo } from '../core/values';
 import { type NamespacedReference, namespacedReferenceTo } from './reference';

@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isMap } from '../../lib/manifest/object';
 import { strict, text } from '../../lib/props/schema';
 import { apiObjectOf, nameOf, type Reference, referenceTo } from '../core/values';

@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, httpUrl, type Shape, strict, text, textMap } from '../../lib/props/schema';
 import { positiveSeconds } from '../core/values';
 

@@ -1,5 +1,5 @@
 import type { IConstruct } from 'constructs';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { formatPath } from '../../lib/manifest/object';
 import { shapeFaults } from '../../lib/props/schema';
 import { collect } from './collect';
@@ -46,7 +46,7 @@ function watch({ node: { root } }: IConstruct): void {
   root.node.addValidation({
     validate: () => {
       if (notesOn(root).building) return [];
-      const { entries, findings } = collect(root);
+      const { entries, findings } = collect(root.node.findAll());
       const fresh = [...findings, ...judge(entries, clusterOf(root), () => undefined)].filter((finding) => {
         const key = `${finding.path} ${finding.prop} ${finding.message}`;
         return finding.severity === 'error' || (!shown.has(key) && shown.add(key));

@@ -2,6 +2,7 @@ import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { at, type FieldPath, findField, formatPath, type KubeObject, textAt } from '../../lib/manifest/object';
 import { notesOn } from './notes';
+import { rendererOf } from './render-plain';
 import type { SynthFinding } from './synth-error';
 
 /** A plain object, and the construct that it came from. */
@@ -17,8 +18,7 @@ export interface Collected {
 }
 
 /** Renders each object of an app once, and gathers the faults that constructs found in themselves. */
-export function collect(root: IConstruct): Collected {
-  const constructs = root.node.findAll();
+export function collect(constructs: readonly IConstruct[]): Collected {
   const entries: (Entry & { source: ApiObject })[] = [];
   const failures: SynthFinding[] = [];
   for (const source of constructs) {
@@ -38,7 +38,7 @@ export function render(
 ): { object: KubeObject } | Pick<SynthFinding, 'prop' | 'value' | 'message' | 'fix'> {
   let object: KubeObject;
   try {
-    object = source.toJson();
+    object = rendererOf(source)();
   } catch (error) {
     // A failed JSON patch goes on to print the whole object, which may hold secrets.
     const [cause] = String(error instanceof Error ? error.message : error).split('\n');
@@ -74,10 +74,8 @@ export function valueToShow(object: KubeObject, field: FieldPath): unknown {
   return field.length === 0 || (object.kind === 'Secret' && field[0] !== 'metadata') ? undefined : at(object, ...field);
 }
 
-const LONE_SURROGATE = /[\ud800-\udfff]/u;
-
 function isJson(value: unknown): boolean {
-  if (typeof value === 'string') return !LONE_SURROGATE.test(value);
+  if (typeof value === 'string') return value.isWellFormed();
   if (typeof value === 'number') return Number.isFinite(value);
   return value === undefined || typeof value === 'boolean' || typeof value === 'object';
 }

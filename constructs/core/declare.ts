@@ -2,6 +2,7 @@ import { ApiObject, type ApiObjectProps } from 'cdk8s';
 import type { Construct } from 'constructs';
 import type { KubeObject } from '../../lib/manifest/object';
 import { type Notes, note, notesOn } from './notes';
+import { rendererOf } from './render-plain';
 
 /** Adds an object to one of our constructs. Findings on it name that construct and, through `props`, its prop. */
 export function declareObject(
@@ -21,9 +22,9 @@ export function declareObject(
  * During a synth, its images have their tags from the lock by then.
  */
 export function adapt(apiObject: ApiObject, change: (object: KubeObject) => void): void {
-  const render = apiObject.toJson.bind(apiObject);
+  const render = rendererOf(apiObject);
   apiObject.toJson = (): KubeObject => {
-    const object: KubeObject = render();
+    const object = render();
     notesOn(apiObject.node.root).fillImages?.(object);
     change(object);
     return object;

@@ -47,8 +47,10 @@ const NOTES = Symbol.for('cdk8s-rollouts.notes');
 
 type Noted = IConstruct & { [NOTES]?: Notes };
 
+const NO_NOTES: Notes = {};
+
 export function notesOn(construct: Noted): Readonly<Notes> {
-  return construct[NOTES] ?? {};
+  return construct[NOTES] ?? NO_NOTES;
 }
 
 export function note(construct: Noted, notes: Notes): void {

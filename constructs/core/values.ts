@@ -1,6 +1,6 @@
 import { ApiObject, type Duration } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatDuration } from '../../lib/manifest/duration';
 import { text } from '../../lib/props/schema';
 

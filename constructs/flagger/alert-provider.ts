@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { FLAGGER_API } from '../../lib/flagger/canary';
 import { httpUrl, strict, text } from '../../lib/props/schema';
 import { checkProps } from '../core/check';

@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, strict, text, textMap } from '../../lib/props/schema';
 import { plain } from '../analysis/reference';
 import { declareObject } from '../core/declare';

@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { FLAGGER_PROVIDERS, type FlaggerProvider } from '../../lib/delivery/flagger-providers';
 import { count, httpUrl, port, strict, text, textMap } from '../../lib/props/schema';
 import { type Analysis, analysisShape } from '../analysis/analysis';

@@ -1,11 +1,12 @@
+import type { Duration } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { BUILT_IN_METRICS } from '../../lib/flagger/canary';
 import { formatDuration } from '../../lib/manifest/duration';
-import { isMap, type Json } from '../../lib/manifest/object';
+import { isMap, type Json, type JsonObject } from '../../lib/manifest/object';
 import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
 import { locate } from '../analysis/reference';
 import { clusterOf, type PropMap } from '../core/notes';
-import { duration, durationText, nameOf, secondsOf } from '../core/values';
+import { durationText, nameOf, secondsOf } from '../core/values';
 import { autoscalerRef } from './autoscaler';
 import type { AnyCanaryProps } from './canary-options';
 import { flaggerMetrics, withThreshold } from './metrics';
@@ -68,7 +69,11 @@ export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Tar
       interval: analysis.interval ?? formatDuration(DEFAULT_INTERVAL_MILLIS),
       threshold: analysis.threshold,
       ...(Array.isArray(steps) ? { stepWeights: steps } : steps),
-      ...Object.fromEntries(STRATEGY.map((prop) => [prop, Reflect.get(props, prop)])),
+      iterations: props.iterations,
+      match: props.match,
+      mirror: props.mirror,
+      mirrorWeight: props.mirrorWeight,
+      stepWeightPromotion: props.stepWeightPromotion,
       sessionAffinity: sessionAffinity && { ...sessionAffinity, maxAge: secondsOf(sessionAffinity.maxAge) },
       primaryReadyThreshold: analysis.primaryReadyThreshold,
       canaryReadyThreshold: analysis.canaryReadyThreshold,
@@ -88,7 +93,8 @@ export function canarySpec(canary: Construct, props: AnyCanaryProps, target: Tar
 function toJson(value: unknown): Json | undefined {
   if (Array.isArray(value)) return value.map((item) => toJson(item) ?? null);
   if (!isMap(value)) return value as Json | undefined;
-  if (typeof value.toMilliseconds === 'function') return durationText(duration.parse(value));
-  const given = Object.entries(value).filter(([, member]) => member !== undefined);
-  return Object.fromEntries(given.map(([key, member]) => [key, toJson(member)]));
+  if (typeof value.toMilliseconds === 'function') return durationText(value as unknown as Duration);
+  const map: JsonObject = {};
+  for (const key in value) if (value[key] !== undefined) map[key] = toJson(value[key]);
+  return map;
 }

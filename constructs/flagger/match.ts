@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { port, strict, text, textMap } from '../../lib/props/schema';
 import { type Operator, type TextMatch, textMatch, textMatchOf } from '../routing/text-match';
 

@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { FLAGGER_API } from '../../lib/flagger/canary';
 import { httpUrl, type Shape, strict, text } from '../../lib/props/schema';
 import { type PrometheusServer, prometheusServerShape } from '../analysis/metric';

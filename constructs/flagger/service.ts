@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, port, strict, text, textMap } from '../../lib/props/schema';
 import { duration } from '../core/values';
 import { type GatewayApiReference, type GatewayReference, gatewayRefsSchema, referenceShape } from '../routing/gateway';

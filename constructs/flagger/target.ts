@@ -1,6 +1,6 @@
 import { type ApiObject, Chart } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { FlaggerProvider } from '../../lib/delivery/flagger-providers';
 import {
   ensurePodLabel,

@@ -55,17 +55,15 @@ export function assemble(layouts: readonly ChartLayout[], entries: Collected['en
   return units;
 }
 
-/** Every file of the tree, by its path. */
-export function filesOf({ units, alerts }: { units: readonly Unit[]; alerts: readonly Entry[] }): Map<string, string> {
-  const files = new Map<string, string>();
-  const add = (folder: string, entries: readonly Entry[]): void => {
-    for (const [name, content] of folderFiles(entries.map(({ object }) => object))) {
-      files.set(`${folder}/${name}`, content);
-    }
-  };
-  for (const { path, entries } of units) add(path, entries);
-  add('flux', [...units.map(({ kustomization }) => kustomization), ...alerts]);
-  return files;
+/** Every file of the tree. Each is made when it is asked for, so that a large tree is never in memory whole. */
+export function* filesOf(tree: {
+  units: readonly Unit[];
+  alerts: readonly Entry[];
+}): Iterable<[path: string, content: string]> {
+  const flux = { path: 'flux', entries: [...tree.units.map(({ kustomization }) => kustomization), ...tree.alerts] };
+  for (const { path, entries } of [...tree.units, flux]) {
+    for (const [name, content] of folderFiles(entries.map(({ object }) => object))) yield [`${path}/${name}`, content];
+  }
 }
 
 /** A tag from the lock can make two versions of one `KnativeRoute` equal, and equal versions share a Configuration. */

@@ -46,7 +46,7 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
   const { automations, findings: automationFaults } = withSortedKeys(() => automationsIn(constructs));
   const pins = new ImagePins(pinsFor(lock, automations));
   const { collected, units, gateFaults } = withImages(app, pins, () => {
-    const collected = withSortedKeys(() => collect(app));
+    const collected = withSortedKeys(() => collect(constructs));
     const unitsByChart = assemble([...layouts.values()], collected.entries);
     const gateFaults = buildGates(app, collected, [...layouts.values()], unitsByChart, lock);
     return { collected, gateFaults, units: [...unitsByChart.values()].flatMap(({ gate, release }) => [gate, release]) };

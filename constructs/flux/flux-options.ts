@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isLabelValue } from '../../lib/manifest/names';
 import { dnsLabel, objectName, type Shape, strict, text } from '../../lib/props/schema';
 import { positiveSeconds } from '../core/values';

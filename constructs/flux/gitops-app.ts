@@ -1,11 +1,12 @@
 import { join, relative, resolve } from 'node:path';
 import { App, Chart, type IResolver } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Cluster, clusterSchema } from '../../lib/cluster/cluster';
 import { editLock } from '../../lib/lock';
 import { compareText } from '../../lib/manifest/names';
 import { currentStaging, handOver, realOutdir } from '../../lib/project/staging';
 import { dnsLabel, shapeFaults, strict, text } from '../../lib/props/schema';
+import { readAhead } from '../../lib/tree/read-ahead';
 import { writeTree } from '../../lib/tree/write';
 import { checkProps } from '../core/check';
 import { note } from '../core/notes';
@@ -88,6 +89,9 @@ const shape = {
 };
 const schema = strict<GitOpsAppProps>(shape);
 
+/** Below this, a second thread costs more than it saves. */
+const MANY_CHARTS = 200;
+
 /**
  * An app that synthesizes a tree for Flux. Each chart becomes a `gate/` folder, a `release/` folder that is applied
  * only after the gate has passed at the same commit, and a Kustomization for each in `flux/`.
@@ -136,6 +140,9 @@ export class GitOpsApp extends App {
    */
   override synth(): void {
     const { environment } = this;
+    const staging = currentStaging();
+    const root = join(realOutdir(staging, this.outdir), environment ?? '');
+    const oldFiles = !staging && this.node.children.length >= MANY_CHARTS ? readAhead(root) : undefined;
     const tree = this.build();
     const files = filesOf(tree);
     try {
@@ -144,10 +151,8 @@ export class GitOpsApp extends App {
       conclude([lockFinding(error)]);
     }
 
-    const staging = currentStaging();
-    const root = join(realOutdir(staging, this.outdir), environment ?? '');
     try {
-      if (!staging) writeTree(root, files);
+      if (!staging) writeTree(root, files, oldFiles?.());
       else handOver(staging, { root: resolve(root), environment, lockedImages: tree.lockedImages, files: [...files] });
     } catch (error) {
       const message = `The tree cannot be written: ${error instanceof Error ? error.message : error}.`;

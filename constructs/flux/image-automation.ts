@@ -1,6 +1,6 @@
 import type { ApiObject, Duration } from 'cdk8s';
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { patternFault } from '../../lib/images/policy';
 import { parseImage } from '../../lib/manifest/image';
 import { objectName, strict, text } from '../../lib/props/schema';

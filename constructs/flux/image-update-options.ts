@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { dnsLabel, objectName, strict, text } from '../../lib/props/schema';
 import { positiveSeconds } from '../core/values';
 import { isInsideRepository } from './flux-options';

@@ -1,5 +1,5 @@
 import { JsonPatch } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { restrictedPod } from '../../lib/gate/pod-defaults';
 import type { RunnerPod } from '../../lib/gate/runner-objects';
 import type { JsonObject } from '../../lib/manifest/object';

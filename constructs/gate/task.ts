@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isMap } from '../../lib/manifest/object';
 import { strict, text } from '../../lib/props/schema';
 import { constructOf, positiveSeconds } from '../core/values';

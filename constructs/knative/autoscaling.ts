@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { AUTOSCALING } from '../../lib/knative/names';
 import { count, strict, text } from '../../lib/props/schema';
 import { duration, durationText } from '../core/values';

@@ -1,5 +1,5 @@
 import type { Duration } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, port, type Shape, strict, text, textMap } from '../../lib/props/schema';
 import { positiveSeconds, secondsOf, wholeSeconds } from '../core/values';
 import { type ContainerOptions, containerShape, containerSpec } from '../pod/container';

@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { hostLabel } from '../../lib/knative/names';
 import { strict, text, textMap } from '../../lib/props/schema';
 import { checkProps } from '../core/check';

@@ -1,6 +1,6 @@
 import { type ApiObject, Chart } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LOCAL_GATEWAYS, localHost } from '../../lib/knative/names';
 import { isDnsSubdomain } from '../../lib/manifest/names';
 import { dnsLabel, port, type Shape, strict, text } from '../../lib/props/schema';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { escapeRegex } from '../../lib/delivery/promql';
 import { strict, text } from '../../lib/props/schema';
 import { type TextMatch, textMatchOf } from '../routing/text-match';

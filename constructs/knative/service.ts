@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { writeDefaults } from '../../lib/knative/container-defaults';
 import { revisionName } from '../../lib/knative/names';
 import { contentHash } from '../../lib/manifest/hash';

@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import type { k8s } from 'cdk8s-plus-34';
-import { z } from 'zod';
+import * as z from 'zod';
 import { PROGRESS_DEADLINE } from '../../lib/knative/names';
 import type { FieldPath } from '../../lib/manifest/object';
 import { count, type Shape, strict, text } from '../../lib/props/schema';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseImage } from '../../lib/manifest/image';
 import { strict, text, textMap } from '../../lib/props/schema';
 

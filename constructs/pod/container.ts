@@ -1,5 +1,5 @@
 import type { Size } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, type Shape, strict, text } from '../../lib/props/schema';
 import { type EnvSource, type EnvValue, envSchema, envSourceSchema, envSourceSpec, envSpec } from './env';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, type Shape, strict, textMap } from '../../lib/props/schema';
 import { nameOf, type Reference, referenceTo } from '../core/values';
 import { type RunAs, runAsShape } from './container';

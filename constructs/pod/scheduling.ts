@@ -1,5 +1,5 @@
 import type { k8s } from 'cdk8s-plus-34';
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, type Shape, strict, text, textMap } from '../../lib/props/schema';
 
 /** Where pods may run, in the words of Kubernetes. What is left out puts no limit on it. */

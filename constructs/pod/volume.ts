@@ -1,5 +1,5 @@
 import type { Size } from 'cdk8s';
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, type Shape, strict, text, textMap } from '../../lib/props/schema';
 import { nameOf, type Reference, referenceTo } from '../core/values';
 import { amount, amountText } from './container';

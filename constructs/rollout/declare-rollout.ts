@@ -1,6 +1,6 @@
 import { type ApiObject, Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { JobTask } from '../../lib/delivery/plan';
 import type { HookPlan, RolloutBase, RolloutStep } from '../../lib/delivery/rollout-plan';
 import { versionHash } from '../../lib/gate/config';

@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { canaryPods, shareOf } from '../../lib/delivery/pod-share';
 import type { RolloutBase } from '../../lib/delivery/rollout-plan';
 import {

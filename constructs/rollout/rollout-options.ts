@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Shape, strict, text } from '../../lib/props/schema';
 import { type Analysis, analysisShape } from '../analysis/analysis';
 import { type PrometheusServer, prometheusServerShape } from '../analysis/metric';

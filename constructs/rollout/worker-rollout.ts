@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { workerPods } from '../../lib/delivery/pod-share';
 import type { RolloutBase } from '../../lib/delivery/rollout-plan';
 import { canaryDeployment, canaryLabels, overrideEnv, type Scaling } from '../../lib/gate/canary-objects';

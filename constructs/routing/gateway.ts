@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isDnsLabel } from '../../lib/manifest/names';
 import { objectName, port, strict } from '../../lib/props/schema';
 

@@ -1,6 +1,6 @@
 import { ApiObject, Chart, type Duration } from 'cdk8s';
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { KNATIVE_RELEASES } from '../../lib/delivery/knative-releases';
 import type { KnativeRelease } from '../../lib/delivery/plan';
 import { minorOf } from '../../lib/delivery/version-path';

@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { versionHash } from '../../lib/gate/config';
 import { contentHash } from '../../lib/manifest/hash';
 import { type KubeObject, mapAt } from '../../lib/manifest/object';

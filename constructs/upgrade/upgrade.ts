@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { VersionPlan } from '../../lib/delivery/plan';
 import { compareVersions } from '../../lib/delivery/version-path';
 import { contentHash } from '../../lib/manifest/hash';

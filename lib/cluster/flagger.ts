@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { FLAGGER_PROVIDERS, type FlaggerProvider } from '../delivery/flagger-providers';
 import { httpUrl, strict, text } from '../props/schema';
 

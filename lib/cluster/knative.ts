@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { FEATURES, type KnativeFeatures, valuesOf } from '../knative/features';
 import { isDnsSubdomain } from '../manifest/names';
 import { count, type Shape, strict, textMap } from '../props/schema';

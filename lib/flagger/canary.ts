@@ -57,6 +57,8 @@ export function entriesOf(canary: KubeObject, list: 'metrics' | 'webhooks' | 'al
 
 /** The Canaries that name a workload as their target, whether or not it is in the index. */
 export function canariesOf(index: ObjectIndex, workload: KubeObject | string): readonly KubeObject[] {
+  const known = typeof workload === 'object' && index.derive(canariesByWorkload).get(workload);
+  if (known) return known;
   return index.derive(canariesByTarget).get(typeof workload === 'string' ? workload : identityOf(workload)) ?? [];
 }
 
@@ -68,6 +70,13 @@ export function targetIdentityOf(canary: KubeObject): string | undefined {
 /** Objects of older versions have other fields, and no rule but the one on the version reads them. */
 export function currentCanaries(index: ObjectIndex): KubeObject[] {
   return index.ofType(CANARY).filter((canary) => canary.apiVersion === FLAGGER_API);
+}
+
+/** Many rules ask for each workload, and this way they spell out no identity. */
+function canariesByWorkload(index: ObjectIndex): Map<KubeObject | undefined, KubeObject[]> {
+  const canaries = new Map<KubeObject | undefined, KubeObject[]>();
+  for (const canary of currentCanaries(index)) append(canaries, targetOf(canary, index), canary);
+  return canaries;
 }
 
 function canariesByTarget(index: ObjectIndex): Map<string, KubeObject[]> {

@@ -1,12 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { packageFolder } from '../project/package-folder';
 
 let bundle: string | undefined;
 
 /** The runner as one JavaScript file, which the build writes to `build/runner.js`. */
 export function runnerBundle(): string {
-  const compiled = join(__dirname, '..', '..', 'runner.js');
-  const fromSource = join(__dirname, '..', '..', 'build', 'runner.js');
-  bundle ??= readFileSync(existsSync(compiled) ? compiled : fromSource, 'utf8');
+  bundle ??= readFileSync(join(packageFolder(), 'build/runner.js'), 'utf8');
   return bundle;
 }

@@ -33,17 +33,19 @@ const SKIPPED_TYPES = /^(?:image\.toolkit\.fluxcd\.io\/.*|apiextensions\.k8s\.io
 export function imageSites(object: KubeObject): ImageSite[] {
   const sites: ImageSite[] = [];
   const path: (string | number)[] = [];
-  const visit = (value: JsonObject | Json[]): void => {
-    for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
-      const member: Json | undefined = Reflect.get(value, key);
-      if (typeof member === 'object' && member !== null && !LABEL_KEYS.has(String(key))) {
-        path.push(key);
-        visit(member);
-        path.pop();
-      } else if (typeof member === 'string' && typeof key === 'string' && !Array.isArray(value)) {
-        const site = siteAt(value, path, key, member);
-        if (site) sites.push(site);
-      }
+  const enter = (key: string | number, value: Json | undefined): void => {
+    if (typeof value !== 'object' || value === null) return;
+    path.push(key);
+    if (!Array.isArray(value)) visit(value);
+    else for (let position = 0; position < value.length; position++) enter(position, value[position]);
+    path.pop();
+  };
+  const visit = (map: JsonObject): void => {
+    for (const key in map) {
+      const member = map[key];
+      const site = typeof member === 'string' && siteAt(map, path, key, member);
+      if (site) sites.push(site);
+      else if (typeof member === 'object' && !LABEL_KEYS.has(key)) enter(key, member);
     }
   };
   if (!SKIPPED_TYPES.test(typeOf(object))) visit(object);

@@ -1,14 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { CliError } from '../cli/command';
 import { isMap, type JsonObject, mapAt, textAt } from '../manifest/object';
 import { decodeText } from '../manifest/text';
+import { packageFolder } from '../project/package-folder';
 
 const NAME = 'cdk8s-rollouts';
-const OWN_MANIFEST = require.resolve(`${NAME}/package.json`);
-const own: JsonObject = JSON.parse(readFileSync(OWN_MANIFEST, 'utf8'));
+const own: JsonObject = JSON.parse(readFileSync(join(packageFolder(), 'package.json'), 'utf8'));
 
 export const VENDORED = `vendor/${NAME}-${own.version}.tgz`;
 
@@ -69,7 +69,7 @@ export function packSelf(): Buffer {
   const folder = mkdtempSync(join(tmpdir(), 'rollouts-pack-'));
   try {
     for (const part of ['build', 'docs', 'README.md', 'LICENSE']) {
-      const source = join(dirname(OWN_MANIFEST), part);
+      const source = join(packageFolder(), part);
       if (existsSync(source)) cpSync(source, join(folder, part), { recursive: true });
     }
     // Packing would run the build, and an installed copy has no source.

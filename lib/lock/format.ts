@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseImage } from '../manifest/image';
 import { isDnsLabel, isDnsSubdomain } from '../manifest/names';
 import { strict, textMap } from '../props/schema';

@@ -12,6 +12,9 @@ export function formatDuration(millis: number): string {
 
 /** A Go duration in milliseconds, or `undefined` for text that Go would refuse. */
 export function parseDuration(text: string): number | undefined {
+  const [, whole, wholeUnit = ''] = /^(\d+)(s|m|h)$/.exec(text) ?? [];
+  if (whole) return Number(whole) * (UNITS[wholeUnit] ?? 0);
+
   const unsigned = text.replace(/^[-+]/, '').replace(/[\u00b5\u03bc]s/g, 'us');
   if (unsigned === '0') return 0;
   if (unsigned === '' || unsigned.replace(PART, '') !== '') return undefined;

@@ -64,7 +64,7 @@ function node(value: Json | undefined, indent: string): string {
   }
 
   let lines = '';
-  for (const key of Object.keys(value)) {
+  for (const key in value) {
     const member = value[key];
     if (member === undefined) continue;
     if (lines !== '') lines += `\n${indent}`;

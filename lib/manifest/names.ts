@@ -16,7 +16,7 @@ export function isDns1035Label(name: string): boolean {
 
 /** RFC 1123: what most other objects may be called. */
 export function isDnsSubdomain(name: string): boolean {
-  return name.length <= 253 && name.split('.').every((part) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(part));
+  return name.length <= 253 && /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$/.test(name);
 }
 
 export function isLabelValue(value: string): boolean {

@@ -79,23 +79,36 @@ export function ensureMap(root: JsonObject, ...path: readonly string[]): JsonObj
   return map;
 }
 
+type Look<T> = (key: string | number, value: Json | undefined) => T | false | undefined;
+
+interface Hit<T> {
+  readonly field: FieldPath;
+  readonly found: T;
+}
+
 /** The first field, at any depth, in which `look` finds something. */
-export function findField<T>(
-  root: Json | undefined,
-  look: (key: string | number, value: Json | undefined) => T | false | undefined,
-): { field: FieldPath; found: T } | undefined {
+export function findField<T>(root: Json | undefined, look: Look<T>): Hit<T> | undefined {
   if (typeof root !== 'object' || root === null) return undefined;
-  const keys = Array.isArray(root) ? undefined : Object.keys(root);
-  const { length } = keys ?? (root as Json[]);
-  for (let position = 0; position < length; position++) {
-    const key = keys?.[position] ?? position;
-    const value = (root as JsonObject)[key];
-    const found = look(key, value);
-    if (found) return { field: [key], found };
-    const inner = typeof value === 'object' && findField(value, look);
-    if (inner) return { field: [key, ...inner.field], found: inner.found };
+  if (Array.isArray(root)) {
+    for (let position = 0; position < root.length; position++) {
+      const hit = findInMember(position, root[position], look);
+      if (hit) return hit;
+    }
+  } else {
+    // Several rules walk every object, and `for…in` is the one loop in which V8 reads a member with no lookup.
+    for (const key in root) {
+      const hit = findInMember(key, root[key], look);
+      if (hit) return hit;
+    }
   }
   return undefined;
+}
+
+function findInMember<T>(key: string | number, value: Json | undefined, look: Look<T>): Hit<T> | undefined {
+  const found = look(key, value);
+  if (found) return { field: [key], found };
+  const inner = typeof value === 'object' && findField(value, look);
+  return inner ? { field: [key, ...inner.field], found: inner.found } : undefined;
 }
 
 /** A path as it is written in code: `spec.traffic[0].tag`, `annotations["a.b/c"]`. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isDnsLabel, isDnsSubdomain } from '../manifest/names';
 import type { FieldPath } from '../manifest/object';
 import { suggest } from './suggest';

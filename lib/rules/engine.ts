@@ -1,5 +1,5 @@
 import { type KubeObject, textAt, typeOf } from '../manifest/object';
-import { append, ObjectIndex } from '../manifest/object-index';
+import { append, entryIn } from '../manifest/object-index';
 import { flaggerRules } from './flagger';
 import { promqlRules } from './flagger/promql';
 import { fluxRules } from './flux';
@@ -27,29 +27,38 @@ export function runRules(context: RuleContext, only?: readonly Rule[]): Finding[
   const rules = (only ?? RULES).filter((rule) => base || !historyRules.includes(rule));
   const isRemoved = (object: KubeObject): boolean =>
     !index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
-  const removed = new ObjectIndex(base?.index.objects.filter(isRemoved) ?? []);
-  return [...judge(index, rules, 'check', context), ...judge(removed, rules, 'checkRemoved', context)];
+  const removed = base?.index.objects.filter(isRemoved) ?? [];
+  return [...judge(index.objects, rules, 'check', context), ...judge(removed, rules, 'checkRemoved', context)];
 }
 
-/** Takes one rule over all its objects at a time, which runs much faster than the other way round. */
+/** Few enough objects to stay in the processor's cache, and enough for each rule's code to stay there too. */
+const BATCH = 256;
+
 function judge(
-  subjects: ObjectIndex,
+  subjects: readonly KubeObject[],
   rules: readonly Rule[],
   method: 'check' | 'checkRemoved',
   context: RuleContext,
 ): Finding[] {
+  const rulesByType = new Map<string, Rule[]>();
+  const rulesFor = (type: string): Rule[] =>
+    rules.filter((rule) => rule[method] && (rule.types === 'all' || rule.types.includes(type)));
+
   const byObject = new Map<KubeObject, Finding[]>();
-  for (const rule of rules) {
-    const objects =
-      rule.types === 'all' ? subjects.objects : [...new Set(rule.types)].flatMap((type) => subjects.ofType(type));
-    for (const object of rule[method] ? objects : []) {
+  const apply = (rule: Rule, objects: readonly KubeObject[]): void => {
+    for (const object of objects) {
       for (const fault of rule[method]?.(object, context) ?? []) {
         if (isWaived(object, rule.id)) continue;
         append(byObject, object, { ...fault, rule: rule.id, severity: fault.severity ?? rule.severity, object });
       }
     }
+  };
+  for (let start = 0; start < subjects.length; start += BATCH) {
+    const batch = new Map<string, KubeObject[]>();
+    for (const object of subjects.slice(start, start + BATCH)) append(batch, typeOf(object), object);
+    for (const [type, objects] of batch) for (const rule of entryIn(rulesByType, type, rulesFor)) apply(rule, objects);
   }
-  return byObject.size === 0 ? [] : subjects.objects.flatMap((object) => byObject.get(object) ?? []);
+  return byObject.size === 0 ? [] : subjects.flatMap((object) => byObject.get(object) ?? []);
 }
 
 /** The annotation that waives a rule for one object. Its value is the reason. */

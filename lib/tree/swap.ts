@@ -52,7 +52,7 @@ export function compareTree(root: string, files: Files): TreeChanges {
   }
   for (const [path, kind] of existing) {
     if (kind === 'folder' || files.has(path)) continue;
-    changes[kind === 'file' && isGenerated(join(root, path)) ? 'removed' : 'foreign'].push(path);
+    changes[kind === 'file' && isGenerated(readFileSync(join(root, path), 'utf8')) ? 'removed' : 'foreign'].push(path);
   }
   for (const list of Object.values(changes)) list.sort(compareText);
   return changes;

@@ -3,26 +3,48 @@ import { dirname, join } from 'node:path';
 import { HEADER } from './files';
 import { IMAGES_FOLDER } from './folders';
 
-/**
- * Brings a folder up to date with `files`, whose keys are paths with '/'. Unchanged files are not touched.
- * Of all other files, only those that an earlier synth wrote to the folders of a tree are removed.
- */
-export function writeTree(root: string, files: ReadonlyMap<string, string>): void {
-  const existing = new Set(treeFiles(root));
-  const made = new Set<string>();
-  for (const [path, content] of files) {
-    const file = join(root, path);
-    if (existing.has(path) && readFileSync(file, 'utf8') === content) continue;
-    if (!made.has(dirname(file))) mkdirSync(dirname(file), { recursive: true });
-    made.add(dirname(file));
-    writeFileSync(file, content);
-  }
+/** Contents by path, with '/'. */
+export type TreeFiles = ReadonlyMap<string, string>;
 
-  for (const path of existing) if (!files.has(path) && isGenerated(join(root, path))) removeFile(root, path);
+const AS_TEXT = { encoding: 'utf8' } as const;
+
+/** The YAML files in the places that a tree uses. Another environment's tree lies one level deeper. */
+export function readTree(root: string): TreeFiles {
+  const files = new Map<string, string>();
+  for (const top of entries(root)) {
+    if (!top.isDirectory()) continue;
+    for (const folder of top.name === 'flux' ? ['flux', IMAGES_FOLDER] : [`${top.name}/gate`, `${top.name}/release`]) {
+      for (const entry of entries(`${root}/${folder}`)) {
+        const path = `${folder}/${entry.name}`;
+        if (entry.isFile() && path.endsWith('.yaml')) files.set(path, readFileSync(`${root}/${path}`, AS_TEXT));
+      }
+    }
+  }
+  return files;
 }
 
-export function isGenerated(file: string): boolean {
-  return readFileSync(file, 'utf8').startsWith(HEADER.trimEnd());
+/**
+ * Brings a folder up to date with `files`. Unchanged files are not touched. Of all other files, only those that an
+ * earlier synth wrote to the folders of a tree are removed.
+ */
+export function writeTree(root: string, files: Iterable<[path: string, content: string]>, old = readTree(root)): void {
+  const left = new Map(old);
+  const made = new Set<string>();
+  for (const [path, content] of files) {
+    const isSame = left.get(path) === content;
+    left.delete(path);
+    if (isSame) continue;
+    const folder = dirname(path);
+    if (!made.has(folder)) mkdirSync(join(root, folder), { recursive: true });
+    made.add(folder);
+    writeFileSync(`${root}/${path}`, content, AS_TEXT);
+  }
+
+  for (const [path, content] of left) if (isGenerated(content)) removeFile(root, path);
+}
+
+export function isGenerated(content: string): boolean {
+  return content.startsWith(HEADER.trimEnd());
 }
 
 /** Removes a file, and each folder below `root` that this leaves empty. */
@@ -32,18 +54,6 @@ export function removeFile(root: string, path: string): void {
     for (let folder = dirname(path); folder !== '.'; folder = dirname(folder)) rmdirSync(join(root, folder));
   } catch {
     // This folder holds more.
-  }
-}
-
-/** The YAML files in the places that a tree uses. Another environment's tree lies one level deeper. */
-function* treeFiles(root: string): Iterable<string> {
-  for (const top of entries(root)) {
-    if (!top.isDirectory()) continue;
-    for (const folder of top.name === 'flux' ? ['flux', IMAGES_FOLDER] : [`${top.name}/gate`, `${top.name}/release`]) {
-      for (const entry of entries(join(root, folder))) {
-        if (entry.isFile() && entry.name.endsWith('.yaml')) yield `${folder}/${entry.name}`;
-      }
-    }
   }
 }
 

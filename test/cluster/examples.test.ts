@@ -40,7 +40,7 @@ describe.each(examples)('$name', ({ project }) => {
   });
 
   test('Flux builds every folder into the objects that it holds', async () => {
-    const kustomizations = files.filter(({ folder }) => basename(folder) === 'flux').map(({ object }) => object);
+    const kustomizations = objects.filter(({ kind }) => kind === 'Kustomization');
     for (const folder of new Set(Object.keys(readTree(dist)).map(dirname))) {
       const owner = kustomizations.find(({ spec }) => spec.path.endsWith(`/${folder}`));
       expect(owner === undefined, `${folder} has a Kustomization`).toBe(basename(folder) === 'flux');

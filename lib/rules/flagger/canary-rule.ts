@@ -20,10 +20,12 @@ export function objectRule(
     severity,
     summary,
     types,
-    *check(object, context) {
+    check(object, context) {
+      const faults: Fault[] = [];
       for (const fault of check(object, context)) {
-        if (!textAt(object, ...fault.field)?.includes('${')) yield fault;
+        if (!textAt(object, ...fault.field)?.includes('${')) faults.push(fault);
       }
+      return faults;
     },
   };
 }

@@ -77,9 +77,11 @@ export function trackersOf(config: KubeObject | undefined, { index, cluster }: R
 
 function claimOn(object: KubeObject, context: RuleContext): Claim | undefined {
   const { namespace, name } = object.metadata;
-  if (!CONFIG_TYPES.includes(typeOf(object))) return context.index.derive(claims).get(identityOf(object));
+  const type = typeOf(object);
+  if (type !== 'core/Service' && !(type in ROUTES) && !/-(primary|canary)$/.test(name)) return undefined;
+  if (!CONFIG_TYPES.includes(type)) return context.index.derive(claims).get(identityOf(object));
   if (!name.endsWith('-primary')) return undefined;
-  const [canary] = trackersOf(context.index.get(typeOf(object), namespace, name.replace(/-primary$/, '')), context);
+  const [canary] = trackersOf(context.index.get(type, namespace, name.replace(/-primary$/, '')), context);
   return canary && { canary };
 }
 

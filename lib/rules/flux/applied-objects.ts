@@ -39,9 +39,8 @@ const UNBUILDABLE = /[\x7f-\x9f\ufffe\uffff]/;
 const MAX_KEY = 1022;
 
 function buildFault(text: string, isKey: boolean): { message: string; fix: string } | undefined {
-  const [character] = UNBUILDABLE.exec(text) ?? [];
-  if (character) {
-    const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+  if (UNBUILDABLE.test(text)) {
+    const code = text.charCodeAt(text.search(UNBUILDABLE)).toString(16).toUpperCase().padStart(4, '0');
     return {
       message: `Flux cannot build the control character U+${code}: it fails, or writes a space instead.`,
       fix: "Remove it; it often comes from text read in the wrong encoding. Put bytes in 'binaryData', as base64.",

@@ -1,4 +1,4 @@
-import { at, type KubeObject, mapAt, toText } from '../../manifest/object';
+import { at, type KubeObject, mapAt, toText, typeOf } from '../../manifest/object';
 import { suggest } from '../../props/suggest';
 import type { Fault, Rule, RuleContext } from '../rule';
 import { fluxMinor } from './version';
@@ -63,6 +63,13 @@ const SWITCHES = ['prune', 'wait', 'force', 'suspend', 'insecure'];
 const OTHER_KINDS = ['source/Bucket', 'source/HelmChart', 'notification/Receiver'];
 const typeFor = (key: string): string => key.replace('/', '.toolkit.fluxcd.io/');
 
+const KEYS_BY_TYPE = new Map(
+  Object.entries(KEYS).map(([key, lists]) => [
+    typeFor(key),
+    { required: lists[0].split(' '), known: lists.join(' ').split(' ') },
+  ]),
+);
+
 function partsOf({ apiVersion }: KubeObject): [group: string, version: string] {
   return [apiVersion.slice(0, apiVersion.indexOf('.')), apiVersion.slice(apiVersion.indexOf('/') + 1)];
 }
@@ -110,14 +117,13 @@ const invalidSpec: Rule = {
       const message = `Flux does not take ${JSON.stringify(spec[key])} for a boolean.`;
       yield { field: ['spec', key], message, fix: 'Write true or false, without quotes.' };
     }
-    if (version === VERSIONS[group]?.now)
-      yield* checkKeys(object, KEYS[`${group}/${object.kind}`] ?? ['', ''], context);
+    if (version === VERSIONS[group]?.now) yield* checkKeys(object, context);
   },
 };
 
-function* checkKeys(object: KubeObject, keys: readonly [string, string], context: RuleContext): Iterable<Fault> {
+function* checkKeys(object: KubeObject, context: RuleContext): Iterable<Fault> {
   const spec = mapAt(object, 'spec') ?? {};
-  const [required, known] = [keys[0].split(' '), `${keys[0]} ${keys[1]}`.split(' ')];
+  const { required = [], known = [] } = KEYS_BY_TYPE.get(typeOf(object)) ?? {};
   const misspelt = new Set<string | undefined>();
   for (const key of Object.keys(spec).filter((one) => spec[one] !== null && !known.includes(one))) {
     const meant = suggest(key, known);
