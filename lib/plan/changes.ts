@@ -1,4 +1,4 @@
-import { CURRENT_GATE, PROMOTIONS, VERSION } from '../delivery/conventions';
+import { CURRENT_GATE, ON_INSTALL, PROMOTIONS, VERSION } from '../delivery/conventions';
 import { type Difference, differences } from '../manifest/differences';
 import { compareText } from '../manifest/names';
 import { findField, identityOf, type Json, type KubeObject, typeOf } from '../manifest/object';
@@ -82,7 +82,7 @@ function stemOf(object: KubeObject): string | undefined {
 function isDerived({ field }: Difference, all: readonly Difference[]): boolean {
   if (field.join('.') === 'metadata.name') return true;
   if (field.at(-1) === VERSION) return all.some((other) => other.field !== field && other.field[1] === 'template');
-  return field.at(-1) === CURRENT_GATE || field.at(-1) === PROMOTIONS;
+  return [CURRENT_GATE, ON_INSTALL, PROMOTIONS].some((mark) => field.at(-1) === mark);
 }
 
 const OPEN_IN_SECRET = ['apiVersion', 'metadata', 'type', 'immutable'];

@@ -1,5 +1,5 @@
 import { Chart, Duration } from 'cdk8s';
-import { KnativeUpgrade, Metric, ReleaseJob, ReplicaRollout } from 'cdk8s-rollouts';
+import { KnativeUpgrade, Metric, ReleaseJob, ReplicaRollout, Task, Upgrade } from 'cdk8s-rollouts';
 import { describe, expect, test } from 'vitest';
 import { job } from '../rules/history-updates';
 import {
@@ -234,6 +234,17 @@ describe('on our own output', () => {
       'flux-system/db > flux-system/shop-gate',
       'flux-system/shop-gate > flux-system/shop',
     ]);
+  });
+
+  test("a mark that synth puts on a task is not shown as the author's change", () => {
+    const versions = [{ version: '1', upgrade: Task.job({ image: 'db:1' }) }];
+    const schema =
+      (onInstall: 'run' | 'skip'): Define =>
+      (chart) =>
+        new Upgrade(chart, 'schema', { to: '1', onInstall, versions });
+    const [{ changes, derived }] = planOf(schema('run'), schema('skip')).clusters;
+    expect(changes).toEqual([]);
+    expect(derived).toBeGreaterThan(0);
   });
 
   test('Knative is walked minor by minor', () => {
