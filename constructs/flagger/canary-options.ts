@@ -8,7 +8,9 @@ import { type NamespacedReference, namespacedReferenceTo } from '../analysis/ref
 import { positiveSeconds, type Reference, referenceTo } from '../core/values';
 import { type Autoscaler, autoscalerSchema } from './autoscaler';
 import { type AnyRequestMatch, requestMatchSchema } from './match';
-import { type CanaryServiceOptions, type RoutingOptions, serviceSchema } from './service';
+import type { RoutingOptions } from './routing-options';
+import { type CanaryServiceOptions, serviceSchema } from './service';
+import { type SessionAffinity, sessionAffinitySchema } from './session-affinity';
 import { targetSchema, type WorkloadReference } from './target';
 
 export interface CanaryAlert {
@@ -51,64 +53,6 @@ export interface CanaryAnalysis extends Analysis {
 
 /** The canary's percentage of the traffic in each round: listed, or rising by `stepWeight` up to `maxWeight` (100). */
 export type CanarySteps = readonly number[] | { readonly stepWeight: number; readonly maxWeight?: number };
-
-/** Keeps a user who has reached the canary there, by a cookie. */
-export interface SessionAffinity {
-  /** The cookie that is set on the canary's responses. A request that carries it goes to the canary. */
-  readonly cookieName: string;
-
-  /**
-   * Also keeps a user on the primary, until the next step.
-   *
-   * @default - any request may take a user to the canary
-   */
-  readonly primaryCookieName?: string;
-
-  /** @default - one day */
-  readonly maxAge?: Duration;
-
-  /**
-   * The domain to which browsers send the cookie, subdomains included.
-   *
-   * @default - only the host that set it
-   */
-  readonly domain?: string;
-
-  /**
-   * The path under which browsers send the cookie.
-   *
-   * @default - the folder of the request that set it
-   */
-  readonly path?: string;
-
-  /**
-   * Browsers send the cookie over HTTPS only.
-   *
-   * @default false
-   */
-  readonly secure?: boolean;
-
-  /**
-   * Hides the cookie from the page's scripts.
-   *
-   * @default false
-   */
-  readonly httpOnly?: boolean;
-
-  /**
-   * Browsers keep a separate cookie for each top-level site. They require `secure` with it.
-   *
-   * @default false
-   */
-  readonly partitioned?: boolean;
-
-  /**
-   * Whether browsers send the cookie with requests that start on another site.
-   *
-   * @default - as the browser decides
-   */
-  readonly sameSite?: 'Strict' | 'Lax' | 'None';
-}
 
 /** What every provider takes. */
 export interface CanaryOptions {
@@ -234,8 +178,6 @@ const word = text.optional();
 const flag = z.boolean().optional();
 const positive = count.min(1);
 const percent = positive.max(100);
-const cookie = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'the name of a cookie, with no space or separator');
-const attribute = z.string().regex(/^[^\s;]+$/, "text with no space or ';'");
 const pods = z.union([count, z.string().regex(/^(100|\d\d?)%$/, "a percentage such as '25%'")]).optional();
 
 const analysis = strict<CanaryAnalysis>({
@@ -294,17 +236,7 @@ export const canarySchema = strict<AnyCanaryProps>({
     ])
     .optional(),
   stepWeightPromotion: percent.optional(),
-  sessionAffinity: strict<SessionAffinity>({
-    cookieName: cookie,
-    primaryCookieName: cookie.optional(),
-    maxAge: positiveSeconds.optional(),
-    domain: attribute.optional(),
-    path: attribute.optional(),
-    secure: flag,
-    httpOnly: flag,
-    partitioned: flag,
-    sameSite: z.enum(['Strict', 'Lax', 'None']).optional(),
-  }).optional(),
+  sessionAffinity: sessionAffinitySchema.optional(),
   iterations: positive.optional(),
   match: z.array(requestMatchSchema).min(1).optional(),
   mirror: flag,

@@ -1,9 +1,11 @@
 import type { NamespacedReference } from '../analysis/reference';
 import type { Reference } from '../core/values';
 import type { GatewayReference } from '../routing/gateway';
-import type { CanaryOptions, CanarySteps, SessionAffinity, WorkloadOptions } from './canary-options';
+import type { CanaryOptions, CanarySteps, WorkloadOptions } from './canary-options';
 import type { GatewayRouteMatch, HeaderMatch, IstioRequestMatch, RequestMatch } from './match';
-import type { CanaryServiceOptions, CorsPolicy, RoutingOptions } from './service';
+import type { CorsPolicy, RoutingOptions } from './routing-options';
+import type { CanaryServiceOptions } from './service';
+import type { SessionAffinity } from './session-affinity';
 
 /** A prop that cannot be given here. The compiler's error shows why. */
 export interface Unsupported<Why extends string> {

@@ -44,14 +44,19 @@ export function automationsIn(constructs: readonly IConstruct[]): {
     const first = byRepository.get(automation.repository);
     if (first) {
       findings.push({
-        ...{ rule: 'images/duplicate-automation', severity: 'error', path: source.node.path },
-        ...{ prop: 'repository', value: automation.repository },
+        rule: 'images/duplicate-automation',
+        severity: 'error',
+        path: source.node.path,
+        prop: 'repository',
+        value: automation.repository,
         message: `'${first.source.node.path}' follows this repository too, and the lock holds one tag for it.`,
         fix: 'Keep one. It serves every chart of the app.',
       });
     } else if (policy) {
       byRepository.set(automation.repository, {
-        ...{ ...automation, source, entries },
+        ...automation,
+        source,
+        entries,
         policy: `${policy.metadata.namespace}:${policy.metadata.name}`,
         followsDigest: (textAt(policy, 'spec', 'digestReflectionPolicy') ?? 'Never') !== 'Never',
       });
@@ -127,7 +132,10 @@ export function* imageFaults(
       if (site.hasVersion || !isContainerImage(site) || isRefused(source)) continue;
       if (object.metadata.annotations?.[waiverKey('images/untagged')]) continue;
       yield {
-        ...{ rule: 'images/untagged', severity: 'warning', ...describeField(source, field), value: repository },
+        rule: 'images/untagged',
+        severity: 'warning',
+        ...describeField(source, field),
+        value: repository,
         message: "It has no tag and the lock has none for it, so each pod runs whatever 'latest' is when it starts.",
         fix: `Write a tag, add an ImageAutomation, or run 'rollouts set-image ${repository}:TAG'.`,
       };
@@ -141,7 +149,11 @@ export function* imageFaults(
     const other = meant ?? suggest(repository, seen);
     const advice = other ? `Did you mean '${other}'?` : 'Use it as an image, with no tag, or remove the automation.';
     yield {
-      ...{ rule: 'images/unused', severity: 'warning', path: source.node.path, prop: 'repository', value: repository },
+      rule: 'images/unused',
+      severity: 'warning',
+      path: source.node.path,
+      prop: 'repository',
+      value: repository,
       message: 'No object has this image without a tag, so a new tag changes nothing in the cluster.',
       fix: seen.has(repository) ? 'Remove the tag where the image should follow the lock.' : advice,
     };

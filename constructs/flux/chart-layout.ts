@@ -98,7 +98,11 @@ export function* folderFaults(layouts: Iterable<ChartLayout>): Iterable<SynthFin
   for (const { chart, name, settings } of layouts) {
     if (settings.namespace === 'flux-system' && Object.values(settings.names).includes('flux-system')) {
       yield {
-        ...{ rule: 'synth/chart-name', severity: 'error', path: chart.node.path, prop: 'id', value: chart.node.id },
+        rule: 'synth/chart-name',
+        severity: 'error',
+        path: chart.node.path,
+        prop: 'id',
+        value: chart.node.id,
         message: "Its Kustomization would replace the one that 'flux bootstrap' made, and prune Flux itself.",
         fix: 'Give the chart another id.',
       };

@@ -107,9 +107,14 @@ function addRunner(
 ): KubeObject {
   const { construct, kustomizations } = chart;
   const plan: Plan = {
-    ...{ stage, chart: chart.name, namespace: gate.namespace },
-    ...{ kustomization: refTo(kustomizations.gate, gate.app.index), release: kustomizations.release.metadata.name },
-    ...{ released, steps: gate.steps[stage], rollouts },
+    stage,
+    chart: chart.name,
+    namespace: gate.namespace,
+    kustomization: refTo(kustomizations.gate, gate.app.index),
+    release: kustomizations.release.metadata.name,
+    released,
+    steps: gate.steps[stage],
+    rollouts,
     watched: stage === 'finish' ? hiddenBySignal(gate.release, gate.app.index) : undefined,
   };
   const pod = runnerPod(chart.runner, (cause) => {
@@ -151,16 +156,20 @@ function announce(chart: GatedChart, { app, rollouts }: GateBuilder, job: KubeOb
 function forFinish(rollout: RolloutPlan): RolloutPlan {
   if (rollout.type === 'knative') return rollout;
   const named = ({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject => ({
-    ...{ apiVersion, kind, metadata: { name, namespace } },
+    apiVersion,
+    kind,
+    metadata: { name, namespace },
   });
   const { canary, preview, canaryService } = rollout;
   return {
     ...rollout,
-    ...{ template: {}, steps: [], metrics: [], hooks: [], tasks: { smoke: [], load: [], start: [], stop: [] } },
-    ...{
-      canary: named(canary),
-      preview: preview && named(preview),
-      canaryService: canaryService && named(canaryService),
-    },
+    template: {},
+    steps: [],
+    metrics: [],
+    hooks: [],
+    tasks: { smoke: [], load: [], start: [], stop: [] },
+    canary: named(canary),
+    preview: preview && named(preview),
+    canaryService: canaryService && named(canaryService),
   };
 }

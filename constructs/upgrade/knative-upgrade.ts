@@ -197,7 +197,11 @@ export class KnativeUpgrade extends Construct {
 
     const name = nameInChart(this);
     gate.steps.gate.push({
-      ...{ type: 'knative', name, retry: gate.retriesOf(name), to: props.to, releases },
+      type: 'knative',
+      name,
+      retry: gate.retriesOf(name),
+      to: props.to,
+      releases,
       allowDowngrade: props.allowDowngrade ?? false,
       operator: refTo(operator, index),
       components: components.map((object) => refTo(object, index)),

@@ -156,7 +156,12 @@ export class Upgrade extends Construct {
     enlist(this, (gate) => {
       const ifExists = baseline?.ifExists && resolveTarget(gate, baseline.ifExists).target;
       gate.steps.gate.push({
-        ...{ type: 'upgrade', name, retry: gate.retriesOf(name), to, onInstall, abandon },
+        type: 'upgrade',
+        name,
+        retry: gate.retriesOf(name),
+        to,
+        onInstall,
+        abandon,
         baseline: baseline && { version: baseline.version, ifExists },
         versions: drafts.map((draft) => draft(gate)),
       });

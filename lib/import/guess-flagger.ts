@@ -40,7 +40,11 @@ export function guessCanary({ metadata, spec }: KubeObject, target?: Code): Gues
     progressDeadline: seconds(progressDeadlineSeconds),
     ...flags,
     steps: stepWeights ?? (stepWeight === undefined ? undefined : { stepWeight, maxWeight }),
-    ...{ stepWeightPromotion, iterations, match, mirror, mirrorWeight },
+    stepWeightPromotion,
+    iterations,
+    match,
+    mirror,
+    mirrorWeight,
     sessionAffinity: sessionAffinity && {
       ...fieldsOf(sessionAffinity),
       maxAge: seconds(at(sessionAffinity, 'maxAge')),

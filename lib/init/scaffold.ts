@@ -118,6 +118,7 @@ jobs:
         run: |
           npx rollouts plan dist --base "$BASE" --format markdown > "$RUNNER_TEMP/plan.md" || test $? = 1
           gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/plan.md"
+      # While objects pass here from other Kustomizations of this repository, check and plan its top folder instead.
       - run: npx rollouts check dist --base "$BASE" --format github
 
   # Flux commits a new image tag to the lock. This commits what follows from it.

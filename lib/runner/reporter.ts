@@ -30,7 +30,12 @@ export class Reporter {
       metadata: { generateName: `${name}.` },
       involvedObject: { ...referenceTo(this.job), namespace },
       source: { component: FIELD_MANAGER },
-      ...{ type, reason, message: message.slice(0, 1024), firstTimestamp: at, lastTimestamp: at, count: 1 },
+      type,
+      reason,
+      message: message.slice(0, 1024),
+      firstTimestamp: at,
+      lastTimestamp: at,
+      count: 1,
     };
     // One try: the work must not wait for an Event.
     const url = `/api/v1/namespaces/${namespace}/events`;

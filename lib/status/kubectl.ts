@@ -55,7 +55,9 @@ export function kubectlReader(
   return {
     async get(objects) {
       const items = objects.map(({ apiVersion, kind, ...metadata }) => ({
-        ...{ apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } },
+        apiVersion,
+        kind,
+        metadata: { name: metadata.name, namespace: metadata.namespace },
       }));
       const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
       const found =

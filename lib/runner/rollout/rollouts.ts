@@ -114,9 +114,19 @@ async function begin(session: Session, rollout: RolloutPlan, driver: Driver): Pr
 
   const candidate = candidateOf(rollout);
   const open: OpenRollout = {
-    ...{ type, target: target.name, version, candidate, gate: textAt(session.job, 'metadata', 'uid') ?? '' },
-    ...{ phase: 'starting', since: session.timestamp(), step: 0, steps: steps.length },
-    ...{ passedRounds: 0, failedRounds: 0, share: 0, restore },
+    type,
+    target: target.name,
+    version,
+    candidate,
+    gate: textAt(session.job, 'metadata', 'uid') ?? '',
+    phase: 'starting',
+    since: session.timestamp(),
+    step: 0,
+    steps: steps.length,
+    passedRounds: 0,
+    failedRounds: 0,
+    share: 0,
+    restore,
   };
   recordOf(session, rollout).open = open;
   delete session.ledger.tasks[`rollout/${name}`];
