@@ -27,6 +27,12 @@ const CASES = {
       [named('a.b/v1/Service', 'x'), named('v1/Service', 'x')],
     ],
   ],
+  'kubernetes/invalid-kind': [
+    ['kind', named('v1/Configmap', 'a'), named('v1/ConfigMap', 'a')],
+    ['kind', named('v1/configmap', 'a'), named('acme.io/v1/configmap', 'a')],
+    ['kind', named('flagger.app/v1beta1/CANARY', 'a'), named('flagger.app/v1beta1/Canary2', 'a')],
+    ['kind', named('acme.io/v1/Widget.', 'a'), named('acme.io/v1/Big-Widget', 'a')],
+  ],
   'kubernetes/invalid-name': [
     ['metadata.name', named('v1/ConfigMap', 'My_Map'), named('v1/ConfigMap', 'my.map')],
     ['metadata.name', named('v1/ConfigMap', 'a:b'), named('rbac.authorization.k8s.io/v1/Role', 'a:b')],
@@ -120,6 +126,10 @@ describe.each(Object.keys(CASES))('%s', (id) => {
 test('the fix for a name offers one that is valid', () => {
   expect(findingsIn([named('v1/Service', 'MyShop')])[0].fix).toContain("such as 'my-shop'");
   expect(findingsIn([named('v1/Service', '1Shop')])[0].fix).not.toContain('such as');
+});
+
+test('the fix for a kind offers the one that was meant', () => {
+  expect(findingsIn([named('v1/Config Map.', 'a')])[0].fix).toBe("Write 'ConfigMap'.");
 });
 
 test('no rule throws on an object of any shape', () => {

@@ -3,7 +3,7 @@ import type { Construct } from 'constructs';
 
 /** A plain object of a type such as `v1/Secret` or `apps/v1/Deployment`. */
 export function manifest(type: string, name: string, { metadata = {}, ...rest } = {}) {
-  const [, apiVersion, kind] = /^(.*)\/(\w+)$/.exec(type) ?? [];
+  const [, apiVersion, kind] = /^(.*)\/(.+)$/.exec(type) ?? [];
   return { apiVersion, kind, metadata: { name, ...metadata }, ...rest };
 }
 

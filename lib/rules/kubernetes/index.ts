@@ -1,5 +1,6 @@
 import type { Rule } from '../rule';
+import { invalidKind } from './kinds';
 import { objectRules } from './objects';
 import { podRules } from './pods';
 
-export const kubernetesRules: readonly Rule[] = [...objectRules, ...podRules];
+export const kubernetesRules: readonly Rule[] = [invalidKind, ...objectRules, ...podRules];
