@@ -42,3 +42,12 @@ export function waive(scope: IConstruct, rule: string, reason: string): void {
     }
   }
 }
+
+/**
+ * Whether `waive` was called for a rule on this construct or on one around it.
+ *
+ * @internal
+ */
+export function isWaivedAt(construct: IConstruct, rule: string): boolean {
+  return construct.node.scopes.some((scope) => notesOn(scope).waivers?.[waiverKey(rule)]);
+}

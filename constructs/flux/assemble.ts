@@ -1,7 +1,7 @@
 import type { IConstruct } from 'constructs';
 import { compareText } from '../../lib/manifest/names';
-import { type KubeObject, textAt, typeOf } from '../../lib/manifest/object';
-import { BUILT_IN_NAMESPACES, scopeOf } from '../../lib/manifest/scope';
+import { typeOf } from '../../lib/manifest/object';
+import { BUILT_IN_NAMESPACES, clusterScopedCustomTypes, scopeOf } from '../../lib/manifest/scope';
 import { folderFiles } from '../../lib/tree/files';
 import { type Folder, folderOf, implicitNamespace, protectData } from '../../lib/tree/folders';
 import { orderByDependency } from '../../lib/tree/graph';
@@ -75,11 +75,4 @@ function withoutTwins(entries: Collected['entries']): Collected['entries'] {
     const key = `${author.node.path} ${JSON.stringify(object)}`;
     return !seen.has(key) && seen.add(key);
   });
-}
-
-function clusterScopedCustomTypes(objects: readonly KubeObject[]): Set<string> {
-  const definitions = objects.filter(
-    (object) => object.kind === 'CustomResourceDefinition' && textAt(object, 'spec', 'scope') === 'Cluster',
-  );
-  return new Set(definitions.map((crd) => `${textAt(crd, 'spec', 'group')}/${textAt(crd, 'spec', 'names', 'kind')}`));
 }

@@ -13,6 +13,7 @@ import { describeField, isRefused } from '../core/judge';
 import { notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
 import { durationText } from '../core/values';
+import { isWaivedAt } from '../core/waive';
 import type { Unit } from './assemble';
 import { settingsOf } from './chart-layout';
 import { IMAGE_API, type ImageAutomation } from './image-automation';
@@ -143,8 +144,7 @@ export function* imageFaults(
   }
 
   for (const { repository, source } of automations) {
-    const isWaived = source.node.scopes.some((scope) => notesOn(scope).waivers?.[waiverKey('images/unused')]);
-    if (used.has(repository) || isWaived) continue;
+    if (used.has(repository) || isWaivedAt(source, 'images/unused')) continue;
     const meant = [...seen].find((one) => one.endsWith(`/${repository}`) || repository.endsWith(`/${one}`));
     const other = meant ?? suggest(repository, seen);
     const advice = other ? `Did you mean '${other}'?` : 'Use it as an image, with no tag, or remove the automation.';

@@ -96,26 +96,20 @@ export function gateWaitsFor({ dependencies, options, settings }: ChartLayout): 
 export function* folderFaults(layouts: Iterable<ChartLayout>): Iterable<SynthFinding> {
   const taken = new Map([['flux', 'the Flux Kustomizations']]);
   for (const { chart, name, settings } of layouts) {
+    const { path, id: value } = chart.node;
+    const fault = { rule: 'synth/chart-name', severity: 'error', path, prop: 'id', value } as const;
     if (settings.namespace === 'flux-system' && Object.values(settings.names).includes('flux-system')) {
       yield {
-        rule: 'synth/chart-name',
-        severity: 'error',
-        path: chart.node.path,
-        prop: 'id',
-        value: chart.node.id,
+        ...fault,
         message: "Its Kustomization would replace the one that 'flux bootstrap' made, and prune Flux itself.",
         fix: 'Give the chart another id.',
       };
     }
     const holder = taken.get(name);
-    taken.set(name, holder ?? `the chart '${chart.node.path}'`);
+    taken.set(name, holder ?? `the chart '${path}'`);
     if (isDnsLabel(name) && !holder) continue;
     yield {
-      rule: 'synth/chart-name',
-      severity: 'error',
-      path: chart.node.path,
-      prop: 'id',
-      value: chart.node.id,
+      ...fault,
       message: holder ? `The folder '${name}' already holds ${holder}.` : `'${name}' cannot name a chart's folder.`,
       fix: "Give the chart an id of its own, of at most 58 letters, digits and '-'.",
     };

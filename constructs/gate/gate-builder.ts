@@ -7,12 +7,11 @@ import { useConfigCopies } from '../../lib/gate/config';
 import type { Lock } from '../../lib/lock';
 import { identityOf, type JsonObject, type KubeObject } from '../../lib/manifest/object';
 import type { ObjectIndex } from '../../lib/manifest/object-index';
-import { waiverKey } from '../../lib/rules/engine';
 import type { Folder } from '../../lib/tree/folders';
 import type { OwnFault } from '../core/check';
 import type { Entry } from '../core/collect';
-import { notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
+import { isWaivedAt } from '../core/waive';
 
 /** The whole app, rendered. */
 export interface RenderedApp {
@@ -64,8 +63,7 @@ export class GateBuilder {
   }
 
   report(scope: IConstruct, fault: OwnFault): void {
-    const isWaived = scope.node.scopes.some((outer) => notesOn(outer).waivers?.[waiverKey(fault.rule)]);
-    if (isWaived && fault.severity === 'warning') return;
+    if (fault.severity === 'warning' && isWaivedAt(scope, fault.rule)) return;
     this.findings.push({ severity: 'error', ...fault, path: scope.node.path });
   }
 }

@@ -12,6 +12,7 @@ import {
   type Scaling,
   selects,
 } from '../../lib/gate/canary-objects';
+import { counted } from '../../lib/manifest/counted';
 import { PREFIX, withSuffix } from '../../lib/manifest/names';
 import { describe, ensureMap, type KubeObject, listAt, mapAt, numberAt, typeOf } from '../../lib/manifest/object';
 import { count, port, strict, text } from '../../lib/props/schema';
@@ -191,7 +192,7 @@ export class ReplicaRollout extends Construct {
         severity: 'warning',
         prop: `steps[${position}]`,
         value: size,
-        message: `Beside ${miss.stable} stable ${miss.stable === 1 ? 'pod' : 'pods'}, this step is ${miss.share}%: ${miss.pods} of ${miss.pods + miss.stable}.`,
+        message: `Beside ${counted(miss.stable, 'stable pod')}, this step is ${miss.share}%: ${miss.pods} of ${miss.pods + miss.stable}.`,
         fix: `Write ${miss.share}, or ${isCapped ? "raise 'maxCanaryPods'" : 'run more stable pods'}.`,
       });
     }

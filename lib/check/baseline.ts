@@ -18,9 +18,12 @@ const REWRITE = 'Write it anew with --write-baseline.';
 type Entry = Readonly<Record<(typeof KEYS)[number], string>>;
 
 /** Files are named from the baseline's own folder, so that it holds from any working directory. */
-function entryOf(finding: Located, path: string, cwd: string): Entry {
-  const file = relative(realPath(dirname(path)), resolve(realPath(cwd), finding.file)).replaceAll(sep, '/');
-  return { file, object: nameOf(finding), field: finding.field, rule: finding.rule, severity: finding.severity };
+function entryMaker(path: string, cwd: string): (finding: Located) => Entry {
+  const [folder, realCwd] = [realPath(dirname(path)), realPath(cwd)];
+  return (finding) => {
+    const file = relative(folder, resolve(realCwd, finding.file)).replaceAll(sep, '/');
+    return { file, object: nameOf(finding), field: finding.field, rule: finding.rule, severity: finding.severity };
+  };
 }
 
 /** A list may gain an item above the one at fault. */
@@ -37,7 +40,8 @@ export function writeBaseline({ findings }: Report, file: string, cwd: string): 
       'Give another file, or remove that one.',
     );
   }
-  const lines = findings.map((finding) => `\n    ${JSON.stringify(entryOf(finding, path, cwd))}`).sort(compareText);
+  const entryOf = entryMaker(path, cwd);
+  const lines = findings.map((finding) => `\n    ${JSON.stringify(entryOf(finding))}`).sort(compareText);
   const draft = `${path}.${process.pid}.tmp`;
   try {
     writeFileSync(
@@ -86,8 +90,9 @@ export function applyBaseline(report: Report, file: string, cwd: string): { repo
   const left = new Map<string, number>();
   for (const key of entries.map(keyOf)) left.set(key, (left.get(key) ?? 0) + 1);
 
+  const entryOf = entryMaker(path, cwd);
   const findings = report.findings.filter((finding) => {
-    const key = keyOf(entryOf(finding, path, cwd));
+    const key = keyOf(entryOf(finding));
     const count = left.get(key) ?? 0;
     left.set(key, count - 1);
     return count <= 0;

@@ -1,10 +1,11 @@
 import type { Cluster } from '../cluster/cluster';
 import { compareText } from '../manifest/names';
-import { describe, formatPath, identityOf, type KubeObject, typeOf } from '../manifest/object';
+import { describe, formatPath, identityOf, type KubeObject } from '../manifest/object';
+import { counterpart } from '../plan/commits';
 import { comparable } from '../plan/views';
 import { counterpartOf, type Repository, type Unchecked, type View } from '../repo';
 import { isWaived, runRules } from '../rules/engine';
-import { FILE_RULES } from '../rules/flux/files';
+import { severityOf } from '../rules/flux/files';
 import type { Finding } from '../rules/rule';
 import type { Located, Report } from './report';
 import { restsOnPlaceholder, unseenIn, unseenTargets } from './unseen';
@@ -18,7 +19,7 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
     .filter(({ rule, object }) => !object || !isWaived(object, rule))
     .map(({ rule, severity, message, fix, file, line, object }) => ({
       rule,
-      severity: severity ?? FILE_RULES.find(({ id }) => id === rule)?.severity ?? 'error',
+      severity: severityOf({ rule, severity }),
       message,
       fix,
       ...placeOf(repository, file, line, object),
@@ -34,8 +35,7 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
     const seen = before && comparable(before, view, unreadable);
     for (const finding of [...runRules({ index, appliedBy, files, cluster, base: seen }), ...idleWaivers(view)]) {
       const { object } = finding;
-      const isInBase =
-        before !== undefined && !index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
+      const isInBase = before !== undefined && !counterpart(object, view);
       if (isInBase) {
         findings.push({ ...locate(finding, before, base ?? repository), isInBase });
       } else if (restsOnPlaceholder(finding, view)) {

@@ -1,6 +1,7 @@
 import { PROMOTIONS } from '../delivery/conventions';
 import { candidateOf, type RolloutPlan } from '../delivery/rollout-plan';
 import { type LockEdit, readLock } from '../lock';
+import { counted } from '../manifest/counted';
 import { readProject } from '../project/config';
 import { chooseTree, readCharts } from '../project/output';
 import { findWork, rolloutsOf } from '../project/work';
@@ -58,7 +59,7 @@ function describePause(name: string, { steps, type }: RolloutPlan, count: number
     const message = pauses.length === 0 ? `${name} has no pause.` : `Every pause of ${name} is released already.`;
     throw new CliError(message, 'It goes on by itself. To skip its analysis, add --full.');
   }
-  const at = type !== 'worker' ? `${size}%` : `${size} ${size === 1 ? 'pod' : 'pods'}`;
+  const at = type !== 'worker' ? `${size}%` : counted(size, 'pod');
   return `may go on from its pause at ${at} (${count} of ${pauses.length})`;
 }
 

@@ -7,7 +7,7 @@ import {
   ROUTING_OPTIONS,
   type Router,
 } from '../delivery/flagger-providers';
-import { at, type FieldPath, isMap, type Json, listAt, mapAt, numberAt, textAt } from '../manifest/object';
+import { at, type FieldPath, isMap, isSet, type Json, listAt, mapAt, numberAt, textAt } from '../manifest/object';
 import type { Fault } from '../rules/rule';
 
 // Flagger accepts any setting with any provider. These functions say which ones it then ignores or trips over.
@@ -15,11 +15,6 @@ import type { Fault } from '../rules/rule';
 
 const ANALYSIS = ['spec', 'analysis'];
 const SERVICE = ['spec', 'service'];
-
-/** Whether a field says anything: Flagger cannot tell `false`, `0`, `''` or `[]` from a field left out. */
-export function isSet(value: Json | undefined): boolean {
-  return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
-}
 
 function ignored(field: FieldPath, message: string, fix = 'Remove it.'): Fault {
   return { field, message, fix, severity: 'warning' };

@@ -1,7 +1,7 @@
 import { imageSites } from '../images/find';
 import { parseImage } from '../manifest/image';
 import { at, isMap, type Json, type JsonObject, type KubeObject, listAt, textAt, typeOf } from '../manifest/object';
-import { scopeOf } from '../manifest/scope';
+import { clusterScopedCustomTypes, scopeOf } from '../manifest/scope';
 
 /** SOPS signs every value in its order, so such an object is best left exactly as it is. */
 export function isEncrypted(object: KubeObject): boolean {
@@ -12,9 +12,7 @@ export function isEncrypted(object: KubeObject): boolean {
 export function moveTo(namespace: string, objects: readonly KubeObject[]): void {
   const accounts = objects.filter((object) => typeOf(object) === 'core/ServiceAccount');
   const moving = new Set(accounts.map(({ metadata }) => `${metadata.namespace ?? 'default'}/${metadata.name}`));
-  const clusterWide = objects
-    .filter((object) => object.kind === 'CustomResourceDefinition' && textAt(object, 'spec', 'scope') === 'Cluster')
-    .map((crd) => `${textAt(crd, 'spec', 'group')}/${textAt(crd, 'spec', 'names', 'kind')}`);
+  const clusterWide = clusterScopedCustomTypes(objects);
 
   for (const object of objects) {
     const type = typeOf(object);
@@ -22,7 +20,7 @@ export function moveTo(namespace: string, objects: readonly KubeObject[]): void 
       const account = `${subject.namespace ?? object.metadata.namespace ?? 'default'}/${subject.name}`;
       if (subject.kind === 'ServiceAccount' && moving.has(account)) subject.namespace = namespace;
     }
-    if (scopeOf(type) !== 'cluster' && !clusterWide.includes(type)) object.metadata.namespace = namespace;
+    if (scopeOf(type) !== 'cluster' && !clusterWide.has(type)) object.metadata.namespace = namespace;
   }
 }
 

@@ -39,3 +39,8 @@ function selects(target: Json | undefined, object: KubeObject): boolean {
     }
   });
 }
+
+/** Whether Flux deletes and re-creates an object whose update is refused. */
+export function isForcedBy(object: KubeObject, owner: KubeObject | undefined): boolean {
+  return at(owner, 'spec', 'force') === true || hasPolicy(object, 'force', 'enabled');
+}

@@ -22,11 +22,12 @@ export function sourceOf(kustomization: KubeObject): string {
 }
 
 function placesInOrder(index: ObjectIndex): Map<KubeObject, number> {
-  const { order } = orderByDependency(index.ofType(KUSTOMIZATION), (one) => known(one, index));
+  const { order } = orderByDependency(index.ofType(KUSTOMIZATION), (one) => knownDependencies(one, index));
   return new Map(order.map((kustomization, place) => [kustomization, place]));
 }
 
-function known(kustomization: KubeObject, index: ObjectIndex): KubeObject[] {
+/** Those of its dependencies that are in the index. */
+export function knownDependencies(kustomization: KubeObject, index: ObjectIndex): KubeObject[] {
   return dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined);
 }
 
@@ -35,5 +36,5 @@ export function waitsFor(later: KubeObject, earlier: KubeObject, index: ObjectIn
   // Most questions end here, which keeps a long chain of charts linear.
   const places = index.derive(placesInOrder);
   if ((places.get(later) ?? 0) <= (places.get(earlier) ?? 0)) return false;
-  return orderByDependency([later], (one) => known(one, index)).order.includes(earlier);
+  return orderByDependency([later], (one) => knownDependencies(one, index)).order.includes(earlier);
 }

@@ -150,3 +150,8 @@ export function identity(type: string, namespace: string | undefined, name: stri
 export function describe({ kind, metadata }: KubeObject): string {
   return `${kind} ${metadata.namespace === undefined ? '' : `${metadata.namespace}/`}${metadata.name}`;
 }
+
+/** Whether a field says anything: a Go program cannot tell `false`, `0`, `''` or `[]` from a field left out. */
+export function isSet(value: Json | undefined): boolean {
+  return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
+}

@@ -1,3 +1,4 @@
+import { type KubeObject, textAt } from './object';
 import { entryIn } from './object-index';
 
 const CLUSTER_SCOPED: Readonly<Record<string, readonly string[]>> = {
@@ -67,4 +68,11 @@ function findScope(type: string): 'cluster' | 'namespace' | null {
   const [group = '', kind = ''] = type.split('/');
   if (Object.hasOwn(CLUSTER_SCOPED, group) && CLUSTER_SCOPED[group]?.includes(kind)) return 'cluster';
   return KNOWN_GROUPS.has(group) ? 'namespace' : null;
+}
+
+export function clusterScopedCustomTypes(objects: readonly KubeObject[]): Set<string> {
+  const definitions = objects.filter(
+    (object) => object.kind === 'CustomResourceDefinition' && textAt(object, 'spec', 'scope') === 'Cluster',
+  );
+  return new Set(definitions.map((crd) => `${textAt(crd, 'spec', 'group')}/${textAt(crd, 'spec', 'names', 'kind')}`));
 }

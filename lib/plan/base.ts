@@ -10,8 +10,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { CliError } from '../cli/command';
+import { pathWithin } from '../project/staging';
 
 /** Some paths as they were before a change. */
 export interface Base {
@@ -148,8 +149,7 @@ function checkOut(commit: string, root: string, copy: string): void {
 }
 
 function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== '..' && !isAbsolute(way);
+  return pathWithin(folder, path) !== undefined;
 }
 
 function isFolder(path: string): boolean {

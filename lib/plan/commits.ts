@@ -1,14 +1,14 @@
 import { runsTemplate } from '../delivery/readiness';
 import type { RolloutPlan } from '../delivery/rollout-plan';
 import { differences } from '../manifest/differences';
-import { hasPolicy } from '../manifest/flux-policy';
+import { hasPolicy, isForcedBy } from '../manifest/flux-policy';
 import { KUSTOMIZATION } from '../manifest/kustomization';
 import { at, identity, identityOf, type KubeObject, mapAt, textAt, typeOf } from '../manifest/object';
 import type { ObjectIndex } from '../manifest/object-index';
 import { podTemplatePath } from '../manifest/pod-template';
 import { storedPod, withPodDefaults } from '../manifest/stored';
 import type { Snapshot } from '../rules/rule';
-import { type PlannedJob, plansIn } from '../tree/plans';
+import { type PlannedJob, plannedJobs } from '../tree/plans';
 
 // What Flux makes of the same object at two commits. The rules on history and the plan both ask this.
 
@@ -21,12 +21,9 @@ function isIgnored(object: KubeObject): boolean {
   return hasPolicy(object, 'reconcile', 'disabled') || hasPolicy(object, 'ssa', 'ignore');
 }
 
-/** Whether Flux deletes and re-creates an object whose update is refused. */
+/** As `isForcedBy`, where the mark on the live object counts too. */
 export function isForced(object: KubeObject, before: KubeObject, now: Snapshot): boolean {
-  return (
-    at(now.appliedBy(object), 'spec', 'force') === true ||
-    [object, before].some((one) => hasPolicy(one, 'force', 'enabled'))
-  );
+  return [object, before].some((one) => isForcedBy(one, now.appliedBy(object)));
 }
 
 /** Whether Flux deletes an object of the base once its Kustomization no longer has it. `undefined`: that is not known. */
@@ -39,6 +36,11 @@ export function isPruned(before: KubeObject, base: Snapshot, now: Snapshot): boo
   if (survivor) return [owner, survivor].some((one) => at(one, 'spec', 'prune') === true);
   const policy = textAt(owner, 'spec', 'deletionPolicy') ?? 'MirrorPrune';
   return policy === 'MirrorPrune' ? at(owner, 'spec', 'prune') === true : policy !== 'Orphan';
+}
+
+/** Whether an object of the base leaves Git, and nothing is known to keep Flux from deleting it. */
+export function isDeleted(before: KubeObject, base: Snapshot, now: Snapshot): boolean {
+  return !counterpart(before, now) && isPruned(before, base, now) !== false;
 }
 
 /** The Kustomization of the base from which an object passes to another. */
@@ -65,7 +67,7 @@ export function runnersOf({ index }: Snapshot): readonly PlannedJob[] {
 }
 
 function runners(index: ObjectIndex): PlannedJob[] {
-  return plansIn(index.objects);
+  return [...index.derive(plannedJobs)].map(([job, plan]) => ({ job, plan }));
 }
 
 /** The rollout of ours that moves a workload. */

@@ -1,6 +1,6 @@
 import { ROLE } from '../delivery/conventions';
 import { isLeftAlone } from '../manifest/flux-policy';
-import { dependenciesOf } from '../manifest/kustomization';
+import { knownDependencies } from '../manifest/kustomization';
 import { at, describe, identityOf, type KubeObject } from '../manifest/object';
 import { append } from '../manifest/object-index';
 import type { HistoryContext } from '../rules/history/history-rule';
@@ -95,7 +95,7 @@ function summaries(changes: readonly Change[]): Consequence[] {
 }
 
 function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: HistoryContext): Stage[] {
-  const needs = (one: KubeObject): KubeObject[] => dependenciesOf(one, context.index).flatMap((next) => next ?? []);
+  const needs = (one: KubeObject): KubeObject[] => knownDependencies(one, context.index);
   const owners = [...byOwner.keys()]
     .flatMap((owner) => owner ?? [])
     .sort((a, b) => (identityOf(a) < identityOf(b) ? -1 : 1));

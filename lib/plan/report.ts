@@ -1,7 +1,7 @@
 import type { Cluster } from '../cluster/cluster';
-import type { Problem, Repository, Unchecked } from '../repo';
+import type { Repository, Unchecked } from '../repo';
 import { runRules } from '../rules/engine';
-import { FILE_RULES } from '../rules/flux/files';
+import { severityOf } from '../rules/flux/files';
 import { historyRules } from '../rules/history';
 import type { Severity } from '../rules/rule';
 import type { Action, FieldChange } from './changes';
@@ -73,8 +73,4 @@ export function reportOn(now: Repository, base: Repository, label: string, clust
   // Clusters that share a file share what is wrong with it.
   const distinct = new Map(findings.map((finding) => [JSON.stringify(finding), finding]));
   return { base: label, clusters, findings: [...distinct.values()], unchecked: now.unchecked };
-}
-
-function severityOf({ rule, severity }: Problem): Severity | undefined {
-  return severity ?? FILE_RULES.find(({ id }) => id === rule)?.severity;
 }

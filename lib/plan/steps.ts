@@ -4,7 +4,7 @@ import { minorOf, type Refusal } from '../delivery/version-path';
 import { textAt, typeOf } from '../manifest/object';
 import type { ObjectIndex } from '../manifest/object-index';
 import type { Snapshot } from '../rules/rule';
-import { type PlannedJob, plansIn } from '../tree/plans';
+import { plannedJobs } from '../tree/plans';
 
 /** The step of another commit that has the same place in the ledger. */
 export function sameStep<T extends StepPlan>(plan: Plan, step: T, { index }: Snapshot): T | undefined {
@@ -16,8 +16,8 @@ function placeOf({ namespace, chart }: Plan, { type, name }: StepPlan): string {
 }
 
 function stepsByPlace(index: ObjectIndex): Map<string, StepPlan> {
-  const ofJob = ({ plan }: PlannedJob): [string, StepPlan][] => plan.steps.map((step) => [placeOf(plan, step), step]);
-  return new Map(plansIn(index.objects).flatMap(ofJob));
+  const ofPlan = (plan: Plan): [string, StepPlan][] => plan.steps.map((step) => [placeOf(plan, step), step]);
+  return new Map([...index.derive(plannedJobs).values()].flatMap(ofPlan));
 }
 
 /** The hops of a cluster whose Knative is as the base has it. */

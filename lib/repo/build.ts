@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import {
   at,
   findField,
+  isSet,
   type JsonObject,
   type KubeObject,
   listAt,
@@ -16,7 +17,7 @@ import { type Disk, realPath } from './disk';
 import { type Program, runKustomize } from './kustomize';
 import { builtFile } from './manifest-file';
 import { traceOrigins } from './origin';
-import { isSet, type Overlay, overlayIn, referencesIn } from './overlay';
+import { type Overlay, overlayIn, referencesIn } from './overlay';
 import type { Built, Item } from './repository';
 
 /** What a build reads, found without running it. */

@@ -68,8 +68,3 @@ export function referencesIn(value: Json | undefined, folder: string): Reference
   }
   return references;
 }
-
-/** Whether a key of a `kustomization.yaml`, or of a Kustomization's spec, asks for anything. */
-export function isSet(value: Json | undefined): boolean {
-  return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
-}

@@ -1,5 +1,6 @@
 import { type KubeObject, textAt, typeOf } from '../manifest/object';
 import { append, entryIn } from '../manifest/object-index';
+import { counterpart } from '../plan/commits';
 import { flaggerRules } from './flagger';
 import { promqlRules } from './flagger/promql';
 import { fluxRules } from './flux';
@@ -25,9 +26,7 @@ export const RULES: readonly Rule[] = [
 export function runRules(context: RuleContext, only?: readonly Rule[]): Finding[] {
   const { index, base } = context;
   const rules = (only ?? RULES).filter((rule) => base || !historyRules.includes(rule));
-  const isRemoved = (object: KubeObject): boolean =>
-    !index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
-  const removed = base?.index.objects.filter(isRemoved) ?? [];
+  const removed = base?.index.objects.filter((object) => !counterpart(object, context)) ?? [];
   return [...judge(index.objects, rules, 'check', context), ...judge(removed, rules, 'checkRemoved', context)];
 }
 

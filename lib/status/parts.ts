@@ -2,6 +2,7 @@ import { entryOf, type Ledger } from '../delivery/ledger';
 import type { ReleaseJobPlan, StepPlan } from '../delivery/plan';
 import type { Progress } from '../delivery/readiness';
 import { candidateOf, type RolloutPlan } from '../delivery/rollout-plan';
+import { counted } from '../manifest/counted';
 import type { PartStatus, State } from './state';
 
 /** What a chart's ledger says of one step of this checkout's plan. `job` is how far the Job that runs it is. */
@@ -48,7 +49,7 @@ export function rolloutStatus(plan: RolloutPlan, ledger: Ledger, job: Progress['
   const rounds = plan.steps[step]?.rounds ?? 1;
   const notes = [
     phase === 'analysing' ? `step ${step + 1} of ${steps}` : phase.replace('-', ' '),
-    pods && `${pods} ${pods === 1 ? 'pod' : 'pods'}`,
+    pods && counted(pods, 'pod'),
     phase === 'analysing' && !open.paused && `${Math.min(passedRounds, rounds)} of ${rounds} rounds passed`,
     failedRounds > 0 && `${failedRounds} failed (${plan.threshold} end it)`,
     waiting,

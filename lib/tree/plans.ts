@@ -1,6 +1,7 @@
 import { ROLE } from '../delivery/conventions';
 import type { Plan } from '../delivery/plan';
 import { isMap, type KubeObject, listAt, textAt, typeOf } from '../manifest/object';
+import type { ObjectIndex } from '../manifest/object-index';
 
 /** A gate Job or a finish Job, and what it was told to do. */
 export interface PlannedJob {
@@ -26,6 +27,11 @@ export function plansIn(objects: Iterable<KubeObject>): PlannedJob[] {
     const plan = parsePlan(texts.get(`${job.metadata.namespace}/${textAt(volume, 'configMap', 'name')}`));
     return plan ? [{ job, plan }] : [];
   });
+}
+
+/** For `index.derive`, so that all who ask share one parse of each plan. */
+export function plannedJobs(index: ObjectIndex): Map<KubeObject, Plan> {
+  return new Map(plansIn(index.objects).map(({ job, plan }) => [job, plan]));
 }
 
 function parsePlan(text = ''): Plan | undefined {

@@ -1,10 +1,11 @@
 import { canariesOf, hasPrimary, primaryOf, targetNameOf, targetTypeOf } from '../../flagger/canary';
-import { isSet, queriesWithoutKeda } from '../../flagger/support';
+import { queriesWithoutKeda } from '../../flagger/support';
 import {
   at,
   describe,
   type FieldPath,
   identity,
+  isSet,
   type KubeObject,
   listAt,
   mapAt,

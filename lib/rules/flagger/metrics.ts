@@ -8,8 +8,7 @@ import {
   SUCCESS_RATE,
 } from '../../flagger/canary';
 import { QUERY_FUNCTIONS, readQueryTemplate } from '../../flagger/query-template';
-import { isSet } from '../../flagger/support';
-import { at, type FieldPath, type Json, type KubeObject, mapAt, numberAt, textAt } from '../../manifest/object';
+import { at, type FieldPath, isSet, type Json, type KubeObject, mapAt, numberAt, textAt } from '../../manifest/object';
 import { suggest } from '../../props/suggest';
 import type { Fault, Rule, RuleContext, Severity } from '../rule';
 import { ANALYSIS, canaryRule, objectRule } from './canary-rule';

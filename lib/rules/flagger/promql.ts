@@ -2,7 +2,7 @@ import { ROLE } from '../../delivery/conventions';
 import { CANARY, entriesOf, METRIC_TEMPLATE } from '../../flagger/canary';
 import { type FieldPath, type KubeObject, listAt, textAt } from '../../manifest/object';
 import { promqlFault } from '../../promql/syntax';
-import { plannedJobs } from '../flux/job-writes';
+import { plannedJobs } from '../../tree/plans';
 import type { Rule } from '../rule';
 import { objectRule } from './canary-rule';
 

@@ -1,6 +1,6 @@
 import { apexOf, providerOf } from '../../flagger/canary';
-import { isSet, matchFaults, missingReference, optionFaults } from '../../flagger/support';
-import { at, describe, type Json, listAt, textAt } from '../../manifest/object';
+import { matchFaults, missingReference, optionFaults } from '../../flagger/support';
+import { at, describe, isSet, type Json, listAt, textAt } from '../../manifest/object';
 import type { Rule } from '../rule';
 import { type Check, canaryRule, SERVICE } from './canary-rule';
 

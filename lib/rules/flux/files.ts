@@ -1,4 +1,4 @@
-import type { RuleInfo } from '../rule';
+import type { RuleInfo, Severity } from '../rule';
 
 /** The mistakes that show while a repository is read, before there are objects to judge. */
 export const FILE_RULES = [
@@ -50,3 +50,8 @@ export const FILE_RULES = [
 ] as const satisfies readonly RuleInfo[];
 
 export type FileRule = (typeof FILE_RULES)[number]['id'];
+
+/** The severity of one such mistake: its own where it has one, and else its rule's. */
+export function severityOf({ rule, severity }: { readonly rule: FileRule; readonly severity?: Severity }): Severity {
+  return severity ?? FILE_RULES.find(({ id }) => id === rule)?.severity ?? 'error';
+}

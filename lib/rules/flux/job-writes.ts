@@ -15,7 +15,7 @@ import {
 } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
 import { containersOf, podTemplatePath } from '../../manifest/pod-template';
-import { plansIn } from '../../tree/plans';
+import { plannedJobs } from '../../tree/plans';
 import type { Rule, RuleContext } from '../rule';
 
 const TYPES: readonly (readonly [RegExp, string])[] = [
@@ -127,11 +127,6 @@ const withoutFieldManager: Rule = {
     }
   },
 };
-
-/** The gate Jobs and finish Jobs of an index. */
-export function plannedJobs(index: ObjectIndex): Map<KubeObject, ReturnType<typeof plansIn>[number]['plan']> {
-  return new Map(plansIn(index.objects).map(({ job, plan }) => [job, plan]));
-}
 
 function ledgers(index: ObjectIndex): Set<string> {
   const refs = [...index.derive(plannedJobs).values()].map(ledgerRef);

@@ -1,5 +1,5 @@
 import { ROLE } from '../../delivery/conventions';
-import { hasPolicy } from '../../manifest/flux-policy';
+import { hasPolicy, isForcedBy } from '../../manifest/flux-policy';
 import { parseImage } from '../../manifest/image';
 import { at, describe, type KubeObject, listAt, textAt, toText } from '../../manifest/object';
 import { append, type ObjectIndex } from '../../manifest/object-index';
@@ -65,7 +65,7 @@ const notPruned = gatingJobRule(
   'Old Jobs of a gate stay, so a revert finds one complete and runs nothing.',
   function* (job, owner, dependent) {
     // A Job that keeps its name is replaced, and leaves nothing behind.
-    const isReplaced = at(owner, 'spec', 'force') === true || hasPolicy(job, 'force', 'enabled');
+    const isReplaced = isForcedBy(job, owner);
     if (at(owner, 'spec', 'prune') !== false || !awaits(owner, job) || isReplaced) return;
     yield {
       field: [],

@@ -1,5 +1,5 @@
 import { join, sep } from 'node:path';
-import { hasPolicy, isLeftAlone } from '../../manifest/flux-policy';
+import { isForcedBy, isLeftAlone } from '../../manifest/flux-policy';
 import { at, type KubeObject, mapAt, textAt, toText } from '../../manifest/object';
 import type { Fault, FileFacts, PlacedMarker, Rule, RuleContext } from '../rule';
 
@@ -153,8 +153,8 @@ const inJob = markerRule(
   },
   ({ field }, _, job, { appliedBy }) => {
     const owner = appliedBy(job);
-    const isForced = at(owner, 'spec', 'force') === true || hasPolicy(job, 'force', 'enabled');
-    if (field[1] !== 'template' || isForced || isLeftAlone(job) || job.metadata.name.includes('${')) return undefined;
+    if (field[1] !== 'template' || isForcedBy(job, owner) || isLeftAlone(job) || job.metadata.name.includes('${'))
+      return undefined;
     return {
       // The Kustomization that is out of sight may force.
       severity: owner ? 'error' : 'warning',

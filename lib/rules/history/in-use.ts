@@ -13,7 +13,7 @@ import {
 } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
 import { configReferences, podTemplatePath, WORKLOAD_TYPES } from '../../manifest/pod-template';
-import { counterpart, isPruned } from '../../plan/commits';
+import { counterpart, isDeleted } from '../../plan/commits';
 import { trackersOf } from '../flagger/ownership';
 import type { Rule } from '../rule';
 import { twoCommits, updateRule } from './history-rule';
@@ -69,8 +69,7 @@ const removedWhileInUse = updateRule(
 
     for (const need of needsOf(at(before, ...pod), namespace).keys()) {
       const origin = base.index.derive(origins).get(need);
-      if (!origin || index.derive(origins).has(need) || counterpart(origin, context)) continue;
-      if (isPruned(origin, base, context) === false) continue;
+      if (!origin || index.derive(origins).has(need) || !isDeleted(origin, base, context)) continue;
 
       const field = stillNeeded.get(need);
       if (field) {

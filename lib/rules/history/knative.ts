@@ -15,7 +15,7 @@ import {
 } from '../../manifest/object';
 import { containersOf } from '../../manifest/pod-template';
 import { essence, fill } from '../../manifest/stored';
-import { counterpart, isPruned, runnersOf } from '../../plan/commits';
+import { isDeleted, runnersOf } from '../../plan/commits';
 import { TEMPLATE_METADATA, TEMPLATED, targetsOf } from '../knative/serving';
 import type { Rule } from '../rule';
 import { twoCommits, updateRule } from './history-rule';
@@ -94,8 +94,7 @@ const prunedWhileServing = updateRule(
         ? base.index.inNamespace(CONFIGURATION, namespace).find((one) => textAt(one, ...NAME) === revision)
         : base.index.get(CONFIGURATION, namespace, textAt(target, 'configurationName') ?? '');
       const percent = numberAt(target, 'percent');
-      if (!percent || !configuration || counterpart(configuration, context)) continue;
-      if (isPruned(configuration, base, context) === false) continue;
+      if (!percent || !configuration || !isDeleted(configuration, base, context)) continue;
       yield {
         field: ['spec', 'traffic'],
         message: `${describe(configuration)} serves ${percent}% and is removed. Its revision is deleted at once, and requests fail until the new split is served.`,

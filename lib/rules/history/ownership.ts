@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { dependenciesOf, KUSTOMIZATION, sourceOf, waitsFor } from '../../manifest/kustomization';
+import { dependenciesOf, KUSTOMIZATION, knownDependencies, sourceOf, waitsFor } from '../../manifest/kustomization';
 import { at, describe, identityOf, type KubeObject, textAt } from '../../manifest/object';
 import { WORKLOAD_TYPES } from '../../manifest/pod-template';
 import { counterpart, formerOwner, gateOf, isPruned, keepsPods, rolloutOf } from '../../plan/commits';
@@ -110,9 +110,7 @@ const dependencyWithChange = updateRule(
 
     for (const [position, dependency] of added.entries()) {
       if (!dependency) continue;
-      const { order } = orderByDependency([dependency], (one) =>
-        dependenciesOf(one, index).flatMap((next) => next ?? []),
-      );
+      const { order } = orderByDependency([dependency], (one) => knownDependencies(one, index));
       if (!order.some((one) => ownersOf(context).busy.has(one) && !follows(before, one, base))) continue;
       yield {
         field: ['spec', 'dependsOn', position],

@@ -2,7 +2,7 @@ import { apexOf, canariesOf, hasPrimary, primaryOf } from '../../flagger/canary'
 import { podLabelsOf, scalingOf, selects } from '../../gate/canary-objects';
 import { PREFIX } from '../../manifest/names';
 import { at, describe, type KubeObject, listAt, mapAt, numberAt } from '../../manifest/object';
-import { counterpart, isPruned, keepsPods, rolloutOf } from '../../plan/commits';
+import { isDeleted, keepsPods, rolloutOf } from '../../plan/commits';
 import type { Rule, Snapshot } from '../rule';
 import { twoCommits, updateRule } from './history-rule';
 
@@ -100,12 +100,7 @@ const rolloutRemoved = updateRule(
     if (!rollout || rolloutOf(workload, context) || canariesOf(context.index, workload).length > 0) return;
 
     const service = base.index.get(SERVICE, before.metadata.namespace, before.metadata.name);
-    if (
-      service &&
-      at(service, 'spec', 'selector', `${PREFIX}service`) &&
-      !counterpart(service, context) &&
-      isPruned(service, base, context) !== false
-    ) {
+    if (service && at(service, 'spec', 'selector', `${PREFIX}service`) && isDeleted(service, base, context)) {
       yield {
         field: ['metadata', 'name'],
         message: `${describe(service)} came from the rollout '${rollout.name}' and is pruned with it, so no client reaches these pods.`,
@@ -135,7 +130,7 @@ const canaryAdded = updateRule(
     if (!canary || canariesOf(base.index, before).length > 0) return;
 
     const apex = base.index.get(SERVICE, canary.metadata.namespace, apexOf(canary) ?? '');
-    if (apex && !counterpart(apex, context) && isPruned(apex, base, context) !== false) {
+    if (apex && isDeleted(apex, base, context)) {
       yield {
         field: ['metadata', 'name'],
         message: `${describe(apex)} is pruned at once, and Flagger makes it again, with another address, only when its primary is ready.`,
@@ -165,7 +160,7 @@ const canaryRemoved = updateRule(
   function* (workload, before, context) {
     const { base, index } = context;
     for (const canary of canariesOf(base.index, before).filter(hasPrimary)) {
-      if (counterpart(canary, context) || isPruned(canary, base, context) === false) continue;
+      if (!isDeleted(canary, base, context)) continue;
       const apex = apexOf(canary) ?? '';
       const field = ['metadata', 'name'];
       if (at(canary, 'spec', 'revertOnDeletion') !== true) {
@@ -193,10 +188,9 @@ const canaryOutlivesTarget: Rule = {
   types: WITH_PRIMARY,
   *checkRemoved(workload, context) {
     const { base } = context;
-    if (!base || isPruned(workload, base, context) === false) return;
+    if (!base || !isDeleted(workload, base, context)) return;
     for (const canary of canariesOf(base.index, workload)) {
-      const isDeleted = !counterpart(canary, context) && isPruned(canary, base, context) !== false;
-      if (!isDeleted || at(canary, 'spec', 'revertOnDeletion') !== true) continue;
+      if (!isDeleted(canary, base, context) || at(canary, 'spec', 'revertOnDeletion') !== true) continue;
       yield {
         field: ['metadata', 'name'],
         message:

@@ -5,12 +5,12 @@ import { identityOf, type KubeObject } from '../../manifest/object';
 import type { ObjectIndex } from '../../manifest/object-index';
 import { runnersOf } from '../../plan/commits';
 import { knativeHopsFrom, sameStep } from '../../plan/steps';
-import { plansIn } from '../../tree/plans';
+import { plannedJobs } from '../../tree/plans';
 import type { Fault, Rule } from '../rule';
 import { type HistoryContext, historyRule, twoCommits } from './history-rule';
 
 function plansByJob(index: ObjectIndex): Map<string, Plan> {
-  return new Map(plansIn(index.objects).map(({ job, plan }) => [identityOf(job), plan]));
+  return new Map([...index.derive(plannedJobs)].map(([job, plan]) => [identityOf(job), plan]));
 }
 
 type PlanFault = Omit<Fault, 'field'>;
