@@ -1,6 +1,6 @@
-import { CATALOG } from '../lib/check/catalog';
-import { subjectOf } from '../lib/check/explain';
-import { compareText } from '../lib/manifest/names';
+import { compareText } from '../lib/base/names';
+import { CATALOG } from '../lib/commands/check/catalog';
+import { subjectOf } from '../lib/commands/check/explain';
 
 const INTRO = `# Rules
 

@@ -1,8 +1,8 @@
 import type { Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import * as z from 'zod';
-import { formatPath } from '../../lib/manifest/object';
-import { count, type Shape, shapeFaults } from '../../lib/props/schema';
+import { formatPath } from '../../lib/base/json';
+import { count, type Shape, shapeFaults } from '../../lib/base/schema';
 import { refuse } from '../core/check';
 import { positiveSeconds } from '../core/values';
 import { type Metric, metricSchemas } from './metric';

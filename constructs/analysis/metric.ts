@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { httpUrl, type Shape, strict, text, textMap } from '../../lib/props/schema';
+import { httpUrl, type Shape, strict, text, textMap } from '../../lib/base/schema';
 import { duration, millisOf, positiveSeconds, type Reference, referenceTo } from '../core/values';
 import { type NamespacedReference, namespacedReferenceTo } from './reference';
 

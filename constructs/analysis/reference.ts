@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import { isMap } from '../../lib/manifest/object';
-import { strict, text } from '../../lib/props/schema';
+import { isMap } from '../../lib/base/json';
+import { strict, text } from '../../lib/base/schema';
 import { apiObjectOf, nameOf, type Reference, referenceTo } from '../core/values';
 
 interface NameAndNamespace {

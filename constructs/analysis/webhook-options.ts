@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { count, httpUrl, type Shape, strict, text, textMap } from '../../lib/props/schema';
+import { count, httpUrl, type Shape, strict, text, textMap } from '../../lib/base/schema';
 import { positiveSeconds } from '../core/values';
 
 const WEBHOOK_TYPES = [

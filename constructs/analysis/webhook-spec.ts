@@ -1,6 +1,6 @@
 import type { IConstruct } from 'constructs';
-import { failFast, loadCommand, smokeCommand } from '../../lib/flagger/commands';
-import { formatPath } from '../../lib/manifest/object';
+import { formatPath } from '../../lib/base/json';
+import { failFast, loadCommand, smokeCommand } from '../../lib/systems/flagger/commands';
 import { report } from '../core/check';
 import { clusterOf } from '../core/notes';
 import { durationText, millisOf } from '../core/values';

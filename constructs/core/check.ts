@@ -1,7 +1,7 @@
 import type { IConstruct } from 'constructs';
 import type * as z from 'zod';
-import { formatPath } from '../../lib/manifest/object';
-import { shapeFaults } from '../../lib/props/schema';
+import { formatPath } from '../../lib/base/json';
+import { shapeFaults } from '../../lib/base/schema';
 import { collect } from './collect';
 import { judge } from './judge';
 import { clusterOf, note, notesOn } from './notes';

@@ -1,6 +1,7 @@
 import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { at, type FieldPath, findField, formatPath, type KubeObject, textAt } from '../../lib/manifest/object';
+import { at, type FieldPath, findField, formatPath, textAt } from '../../lib/base/json';
+import type { KubeObject } from '../../lib/kube/object';
 import { notesOn } from './notes';
 import { rendererOf } from './render-plain';
 import type { SynthFinding } from './synth-error';

@@ -1,6 +1,6 @@
 import { ApiObject, type ApiObjectProps } from 'cdk8s';
 import type { Construct } from 'constructs';
-import type { KubeObject } from '../../lib/manifest/object';
+import type { KubeObject } from '../../lib/kube/object';
 import { type Notes, note, notesOn } from './notes';
 import { rendererOf } from './render-plain';
 

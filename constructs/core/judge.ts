@@ -1,10 +1,10 @@
 import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import type { Cluster } from '../../lib/cluster/cluster';
-import { type FieldPath, formatPath } from '../../lib/manifest/object';
-import { ObjectIndex } from '../../lib/manifest/object-index';
+import { type FieldPath, formatPath } from '../../lib/base/json';
+import { ObjectIndex } from '../../lib/kube/object-index';
+import type { RuleContext } from '../../lib/rules/core/rule';
 import { runRules } from '../../lib/rules/engine';
-import type { RuleContext } from '../../lib/rules/rule';
+import type { Cluster } from '../../lib/systems/cluster';
 import { type Entry, valueToShow } from './collect';
 import { notesOn, type PropMap } from './notes';
 import type { SynthFinding } from './synth-error';

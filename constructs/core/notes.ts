@@ -1,7 +1,8 @@
 import type { IConstruct } from 'constructs';
-import type { Cluster } from '../../lib/cluster/cluster';
-import type { FieldPath, KubeObject } from '../../lib/manifest/object';
-import type { Folder } from '../../lib/tree/folders';
+import type { FieldPath } from '../../lib/base/json';
+import type { KubeObject } from '../../lib/kube/object';
+import type { Folder } from '../../lib/protocol/output-layout';
+import type { Cluster } from '../../lib/systems/cluster';
 import type { SynthFinding } from './synth-error';
 
 /**

@@ -1,5 +1,5 @@
 import { ApiObject, App } from 'cdk8s';
-import type { KubeObject } from '../../lib/manifest/object';
+import type { KubeObject } from '../../lib/kube/object';
 
 // `ApiObject.toJson()` copies an object twice, and shows each value to three resolvers. Most objects hold nothing
 // to resolve, so one pass gives the same. Whatever is not plainly such an object goes the long way.

@@ -1,8 +1,8 @@
 import { writeSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { Construct } from 'constructs';
-import { counted } from '../../lib/manifest/counted';
-import type { Severity } from '../../lib/rules/rule';
+import { counted } from '../../lib/base/counted';
+import type { Severity } from '../../lib/base/fault';
 
 /** One fault that synth found. */
 export interface SynthFinding {

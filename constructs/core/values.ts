@@ -1,8 +1,8 @@
 import { ApiObject, type Duration } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
-import { formatDuration } from '../../lib/manifest/duration';
-import { text } from '../../lib/props/schema';
+import { formatDuration } from '../../lib/base/duration';
+import { text } from '../../lib/base/schema';
 
 /** Another object: the construct that declares it, or its name when it is declared elsewhere. */
 export type Reference = IConstruct | string;

@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { suggest } from '../../lib/props/suggest';
+import { suggest } from '../../lib/base/suggest';
 import { RULES, waiverKey } from '../../lib/rules/engine';
 import { report } from './check';
 import { note, notesOn } from './notes';

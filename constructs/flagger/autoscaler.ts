@@ -1,7 +1,7 @@
 import type { Duration } from 'cdk8s';
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import { count, strict, text, textMap } from '../../lib/props/schema';
+import { count, strict, text, textMap } from '../../lib/base/schema';
 import { plain } from '../analysis/reference';
 import { declareObject } from '../core/declare';
 import {

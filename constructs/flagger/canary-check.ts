@@ -1,4 +1,5 @@
 import type { Construct } from 'constructs';
+import { at, formatPath, type Json } from '../../lib/base/json';
 import {
   gatesWithoutSteps,
   knativeFaults,
@@ -7,8 +8,7 @@ import {
   optionFaults,
   queriesWithoutKeda,
   strategyFaults,
-} from '../../lib/flagger/support';
-import { at, formatPath, type Json } from '../../lib/manifest/object';
+} from '../../lib/systems/flagger/support';
 import { refuse } from '../core/check';
 import { propFor } from '../core/judge';
 import type { AnyCanaryProps } from './canary-options';

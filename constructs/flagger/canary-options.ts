@@ -1,8 +1,8 @@
 import type { Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import * as z from 'zod';
-import { FLAGGER_PROVIDERS, type FlaggerProvider } from '../../lib/delivery/flagger-providers';
-import { count, httpUrl, port, strict, text, textMap } from '../../lib/props/schema';
+import { count, httpUrl, port, strict, text, textMap } from '../../lib/base/schema';
+import { FLAGGER_PROVIDERS, type FlaggerProvider } from '../../lib/systems/flagger/providers';
 import { type Analysis, analysisShape } from '../analysis/analysis';
 import { type NamespacedReference, namespacedReferenceTo } from '../analysis/reference';
 import { positiveSeconds, type Reference, referenceTo } from '../core/values';
@@ -155,7 +155,7 @@ export interface WorkloadOptions {
 }
 
 /**
- * The props of all providers in one. `lib/flagger/support` says which go together.
+ * The props of all providers in one. `lib/systems/flagger/support` says which go together.
  *
  * @internal
  */

@@ -1,8 +1,8 @@
 import type { Duration } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { BUILT_IN_METRICS } from '../../lib/flagger/canary';
-import { formatDuration } from '../../lib/manifest/duration';
-import { isMap, type Json, type JsonObject } from '../../lib/manifest/object';
+import { formatDuration } from '../../lib/base/duration';
+import { isMap, type Json, type JsonObject } from '../../lib/base/json';
+import { BUILT_IN_METRICS } from '../../lib/systems/flagger/canary';
 import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
 import { locate } from '../analysis/reference';
 import { clusterOf, type PropMap } from '../core/notes';

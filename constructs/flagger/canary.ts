@@ -1,6 +1,6 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { FLAGGER_API, primaryOf } from '../../lib/flagger/canary';
+import { FLAGGER_API, primaryOf } from '../../lib/systems/flagger/names';
 import { checkAnalysis } from '../analysis/analysis';
 import { checkProps, report } from '../core/check';
 import { declareObject } from '../core/declare';

@@ -1,4 +1,4 @@
-export type { FlaggerProvider } from '../../lib/delivery/flagger-providers';
+export type { FlaggerProvider } from '../../lib/systems/flagger/providers';
 export { AlertProvider, type AlertProviderProps } from './alert-provider';
 export type { Autoscaler, AutoscalerReference, HpaOptions, KedaOptions, KedaTrigger } from './autoscaler';
 export { Canary } from './canary';

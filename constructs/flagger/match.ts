@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { port, strict, text, textMap } from '../../lib/props/schema';
+import { port, strict, text, textMap } from '../../lib/base/schema';
 import { type Operator, type TextMatch, textMatch, textMatchOf } from '../routing/text-match';
 
 /** Requests whose headers pass all these tests. */

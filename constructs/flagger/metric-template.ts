@@ -1,8 +1,8 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import { FLAGGER_API } from '../../lib/flagger/canary';
-import { httpUrl, type Shape, strict, text } from '../../lib/props/schema';
+import { httpUrl, type Shape, strict, text } from '../../lib/base/schema';
+import { FLAGGER_API } from '../../lib/systems/flagger/names';
 import { type PrometheusServer, prometheusServerShape } from '../analysis/metric';
 import { checkProps } from '../core/check';
 import { declareObject } from '../core/declare';

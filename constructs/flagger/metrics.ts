@@ -1,10 +1,11 @@
 import { Chart } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { latencyQuery, metricsSourceOf, successRateQuery } from '../../lib/delivery/knative-queries';
-import { FLAGGER_API, LATENCY, SUCCESS_RATE } from '../../lib/flagger/canary';
-import { formatDuration } from '../../lib/manifest/duration';
-import { contentHash } from '../../lib/manifest/hash';
-import { toKebabCase, withSuffix } from '../../lib/manifest/names';
+import { formatDuration } from '../../lib/base/duration';
+import { contentHash } from '../../lib/base/hash';
+import { toKebabCase, withSuffix } from '../../lib/base/names';
+import { LATENCY, SUCCESS_RATE } from '../../lib/systems/flagger/canary';
+import { FLAGGER_API } from '../../lib/systems/flagger/names';
+import { latencyQuery, metricsSourceOf, successRateQuery } from '../../lib/systems/knative/queries';
 import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
 import type { MetricDescription, PrometheusServer } from '../analysis/metric';
 import { locate } from '../analysis/reference';

@@ -1,4 +1,4 @@
-import { toKebabCase } from '../../lib/manifest/names';
+import { toKebabCase } from '../../lib/base/names';
 
 /**
  * The prop `name`, or else the id. It takes props of any shape, so that a placeholder has a name too.

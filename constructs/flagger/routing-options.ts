@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { count, port, strict, text, textMap } from '../../lib/props/schema';
+import { count, port, strict, text, textMap } from '../../lib/base/schema';
 import { duration } from '../core/values';
 import { type GatewayApiReference, type GatewayReference, gatewayRefsSchema, referenceShape } from '../routing/gateway';
 import { type TextMatch, textMatch } from '../routing/text-match';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { port, strict, text, textMap } from '../../lib/props/schema';
+import { port, strict, text, textMap } from '../../lib/base/schema';
 import { type RoutingOptions, routingShape } from './routing-options';
 
 export interface ServiceMetadata {

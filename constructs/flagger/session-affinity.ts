@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { strict } from '../../lib/props/schema';
+import { strict } from '../../lib/base/schema';
 import { positiveSeconds } from '../core/values';
 
 /** Keeps a user who has reached the canary there, by a cookie. */

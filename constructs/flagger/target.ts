@@ -1,16 +1,18 @@
 import { type ApiObject, Chart } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
-import type { FlaggerProvider } from '../../lib/delivery/flagger-providers';
+import { at, ensureMap, type JsonObject, listAt, numberAt, textAt } from '../../lib/base/json';
+import { strict, text, textMap } from '../../lib/base/schema';
+import type { KubeObject } from '../../lib/kube/object';
+import type { FlaggerProvider } from '../../lib/systems/flagger/providers';
 import {
   ensurePodLabel,
   type PodLabel,
   podLabelOf,
   selectorLabelsOf,
   spreadByPodLabel,
-} from '../../lib/flagger/selector';
-import { at, ensureMap, type JsonObject, type KubeObject, listAt, numberAt, textAt } from '../../lib/manifest/object';
-import { strict, text, textMap } from '../../lib/props/schema';
+} from '../../lib/systems/flagger/selector';
+import { KNATIVE_API } from '../../lib/systems/knative/names';
 import { plain } from '../analysis/reference';
 import { report } from '../core/check';
 import { adapt } from '../core/declare';
@@ -81,7 +83,7 @@ export class Target {
     this.kind = this.apiObject?.kind ?? reference?.kind ?? '';
     this.name = this.apiObject?.name ?? reference?.name ?? '';
     this.matchLabels = reference?.matchLabels;
-    const serviceVersion = provider === 'knative' ? 'serving.knative.dev/v1' : 'v1';
+    const serviceVersion = provider === 'knative' ? KNATIVE_API : 'v1';
     this.apiVersion = this.apiObject?.apiVersion ?? (this.kind === 'Service' ? serviceVersion : 'apps/v1');
     this.namespace = this.apiObject?.metadata.namespace ?? Chart.of(canary).namespace;
     this.keys = selectorLabelsOf(clusterOf(canary));

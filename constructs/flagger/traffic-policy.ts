@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { count, strict, text } from '../../lib/props/schema';
+import { count, strict, text } from '../../lib/base/schema';
 import { duration } from '../core/values';
 
 /** The part of Istio's `TrafficPolicy` that Flagger copies to both DestinationRules. Defaults are Istio's. */

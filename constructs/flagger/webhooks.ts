@@ -1,5 +1,5 @@
 import type { Construct } from 'constructs';
-import { ROUTERS } from '../../lib/delivery/flagger-providers';
+import { ROUTERS } from '../../lib/systems/flagger/providers';
 import { webhookSpecs } from '../analysis/webhook-spec';
 import type { AnyCanaryProps } from './canary-options';
 import type { Target } from './target';

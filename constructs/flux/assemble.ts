@@ -1,11 +1,13 @@
 import type { IConstruct } from 'constructs';
-import { compareText } from '../../lib/manifest/names';
-import { typeOf } from '../../lib/manifest/object';
-import { BUILT_IN_NAMESPACES, clusterScopedCustomTypes, scopeOf } from '../../lib/manifest/scope';
-import { folderFiles } from '../../lib/tree/files';
-import { type Folder, folderOf, implicitNamespace, protectData } from '../../lib/tree/folders';
-import { orderByDependency } from '../../lib/tree/graph';
-import { kustomizationFor } from '../../lib/tree/kustomizations';
+import { orderByDependency } from '../../lib/base/graph';
+import { compareText } from '../../lib/base/names';
+import { typeOf } from '../../lib/kube/object';
+import { BUILT_IN_NAMESPACES, clusterScopedCustomTypes, scopeOf } from '../../lib/kube/scope';
+import type { Folder } from '../../lib/protocol/output-layout';
+import { folderFiles } from '../../lib/synth/tree/files';
+import { folderOf, implicitNamespace, protectData } from '../../lib/synth/tree/folders';
+import { kustomizationFor } from '../../lib/synth/tree/kustomizations';
+import { KNATIVE_CONFIGURATION } from '../../lib/systems/knative/names';
 import type { Collected, Entry } from '../core/collect';
 import { notesOn } from '../core/notes';
 import { type ChartLayout, gateWaitsFor } from './chart-layout';
@@ -71,7 +73,7 @@ function withoutTwins(entries: Collected['entries']): Collected['entries'] {
   const seen = new Set<string>();
   return entries.filter(({ object, source }) => {
     const { author } = notesOn(source);
-    if (!author || typeOf(object) !== 'serving.knative.dev/Configuration') return true;
+    if (!author || typeOf(object) !== KNATIVE_CONFIGURATION) return true;
     const key = `${author.node.path} ${JSON.stringify(object)}`;
     return !seen.has(key) && seen.add(key);
   });

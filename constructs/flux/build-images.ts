@@ -1,13 +1,15 @@
 import { posix } from 'node:path';
 import type { IConstruct } from 'constructs';
-import type { Automated } from '../../lib/images/automated';
-import { imageSites, isContainerImage } from '../../lib/images/find';
-import { PREFIX } from '../../lib/manifest/names';
-import { ensureMap, type KubeObject, textAt } from '../../lib/manifest/object';
-import { suggest } from '../../lib/props/suggest';
+import { ensureMap, textAt } from '../../lib/base/json';
+import { PREFIX } from '../../lib/base/names';
+import { suggest } from '../../lib/base/suggest';
+import { imageSites, isContainerImage } from '../../lib/kube/image-sites';
+import type { KubeObject } from '../../lib/kube/object';
+import { IMAGES_FOLDER } from '../../lib/protocol/output-layout';
 import { waiverKey } from '../../lib/rules/engine';
-import { IMAGES_FOLDER } from '../../lib/tree/folders';
-import { imagesKustomization } from '../../lib/tree/kustomizations';
+import type { Automated } from '../../lib/synth/images/automated';
+import { imagesKustomization } from '../../lib/synth/tree/kustomizations';
+import { IMAGE_API } from '../../lib/systems/flux/names';
 import type { Entry } from '../core/collect';
 import { describeField, isRefused } from '../core/judge';
 import { notesOn } from '../core/notes';
@@ -16,7 +18,7 @@ import { durationText } from '../core/values';
 import { isWaivedAt } from '../core/waive';
 import type { Unit } from './assemble';
 import { settingsOf } from './chart-layout';
-import { IMAGE_API, type ImageAutomation } from './image-automation';
+import type { ImageAutomation } from './image-automation';
 import { type AppLayout, renderUngated } from './ungated';
 
 /** An `ImageAutomation`, rendered. */

@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { compareText, isDnsLabel, toKebabCase } from '../../lib/manifest/names';
-import type { FluxSettings, KustomizationRef } from '../../lib/tree/kustomizations';
+import { compareText, isDnsLabel, toKebabCase } from '../../lib/base/names';
+import type { FluxSettings, KustomizationRef } from '../../lib/synth/tree/kustomizations';
+import { FLUX_SYSTEM } from '../../lib/systems/flux/names';
 import type { SynthFinding } from '../core/synth-error';
 import { durationText } from '../core/values';
 import type { ChartOptions } from './flux-options';
@@ -35,14 +36,14 @@ export function settingsOf(
   folder: string,
   release: string,
 ): FluxSettings {
-  const { source, decryption, namespace = 'flux-system' } = options;
-  const sourceNamespace = source ? source.namespace : 'flux-system';
+  const { source, decryption, namespace = FLUX_SYSTEM } = options;
+  const sourceNamespace = source ? source.namespace : FLUX_SYSTEM;
   return {
     names: { release, gate: options.gateName ?? `${release}-gate` },
     namespace,
     sourceRef: {
       kind: source?.kind ?? 'GitRepository',
-      name: source?.name ?? 'flux-system',
+      name: source?.name ?? FLUX_SYSTEM,
       namespace: sourceNamespace === namespace ? undefined : sourceNamespace,
     },
     path: `./${posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? '', folder)}`,
@@ -98,7 +99,7 @@ export function* folderFaults(layouts: Iterable<ChartLayout>): Iterable<SynthFin
   for (const { chart, name, settings } of layouts) {
     const { path, id: value } = chart.node;
     const fault = { rule: 'synth/chart-name', severity: 'error', path, prop: 'id', value } as const;
-    if (settings.namespace === 'flux-system' && Object.values(settings.names).includes('flux-system')) {
+    if (settings.namespace === FLUX_SYSTEM && Object.values(settings.names).includes(FLUX_SYSTEM)) {
       yield {
         ...fault,
         message: "Its Kustomization would replace the one that 'flux bootstrap' made, and prune Flux itself.",

@@ -1,7 +1,7 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { isLabelValue } from '../../lib/manifest/names';
-import { dnsLabel, objectName, type Shape, strict, text } from '../../lib/props/schema';
+import { isLabelValue } from '../../lib/base/names';
+import { dnsLabel, objectName, type Shape, strict, text } from '../../lib/base/schema';
 import { positiveSeconds } from '../core/values';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
 

@@ -1,9 +1,10 @@
 import type { ApiObject, Duration } from 'cdk8s';
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import { patternFault } from '../../lib/images/policy';
-import { parseImage } from '../../lib/manifest/image';
-import { objectName, strict, text } from '../../lib/props/schema';
+import { objectName, strict, text } from '../../lib/base/schema';
+import { parseImage } from '../../lib/kube/image';
+import { patternFault } from '../../lib/systems/flux/image-policy';
+import { IMAGE_API } from '../../lib/systems/flux/names';
 import { checkProps, report } from '../core/check';
 import { note } from '../core/notes';
 import { durationText, positiveSeconds } from '../core/values';
@@ -114,9 +115,6 @@ const schema = strict<ImageAutomationProps>({
   serviceAccount: objectName.optional(),
   provider: z.enum(['aws', 'azure', 'gcp']).optional(),
 });
-
-/** @internal */
-export const IMAGE_API = 'image.toolkit.fluxcd.io/v1';
 
 /**
  * Has Flux follow a repository and commit each new tag. Every image of that repository that is written with no tag,

@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { dnsLabel, objectName, strict, text } from '../../lib/props/schema';
+import { dnsLabel, objectName, strict, text } from '../../lib/base/schema';
 import { positiveSeconds } from '../core/values';
 import { isInsideRepository } from './flux-options';
 

@@ -1,9 +1,10 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { compareText } from '../../lib/manifest/names';
-import { ensureMap, listAt } from '../../lib/manifest/object';
-import { objectName, strict, textMap } from '../../lib/props/schema';
-import { STILL_RUNNING } from '../../lib/tree/kustomizations';
+import { ensureMap, listAt } from '../../lib/base/json';
+import { compareText } from '../../lib/base/names';
+import { objectName, strict, textMap } from '../../lib/base/schema';
+import { STILL_RUNNING } from '../../lib/synth/tree/kustomizations';
+import { NOTIFICATION_API } from '../../lib/systems/flux/names';
 import { checkProps } from '../core/check';
 import type { Entry } from '../core/collect';
 import { note, notesOn } from '../core/notes';
@@ -36,7 +37,7 @@ export class RolloutAlert extends Construct {
     const checks = [checkProps(this, schema, props), checkApp(this, "A RolloutAlert watches the app's Kustomizations")];
     const spec = checks.every(Boolean) ? specOf(props) : undefined;
     this.apiObject = declareUngated(this, {
-      apiVersion: 'notification.toolkit.fluxcd.io/v1beta3',
+      apiVersion: NOTIFICATION_API,
       kind: 'Alert',
       spec,
     });

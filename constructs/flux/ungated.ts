@@ -1,6 +1,7 @@
 import { ApiObject, type ApiObjectProps, App, Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { toKebabCase } from '../../lib/manifest/names';
+import { toKebabCase } from '../../lib/base/names';
+import { FLUX_SYSTEM } from '../../lib/systems/flux/names';
 import { refuse, report } from '../core/check';
 import { type Entry, render } from '../core/collect';
 import { isUnderGitOpsApp, notesOn } from '../core/notes';
@@ -26,7 +27,7 @@ export function declareUngated(
   const name = [`${flux.namePrefix ?? ''}${environment ?? ''}`.replace(/-$/, ''), toKebabCase(author.node.path)];
   const metadata = {
     name: givenName ?? (name.filter(Boolean).join('-') || 'unnamed'),
-    namespace: flux.namespace ?? 'flux-system',
+    namespace: flux.namespace ?? FLUX_SYSTEM,
   };
   return new ApiObject(new Chart(new App(), 'flux'), 'Resource', { ...manifest, metadata } as ApiObjectProps);
 }

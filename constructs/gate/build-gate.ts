@@ -1,12 +1,14 @@
 import type { IConstruct } from 'constructs';
-import { CURRENT_GATE, describeRef, PROMOTIONS, taskJobRef } from '../../lib/delivery/conventions';
-import type { Condition, Plan, Stage } from '../../lib/delivery/plan';
-import { candidateOf, type RolloutPlan } from '../../lib/delivery/rollout-plan';
-import { refTo } from '../../lib/gate/object-ref';
-import { flaggerTargetIn, hiddenBySignal, promotionOf, readinessOf } from '../../lib/gate/released';
-import { runnerObjects } from '../../lib/gate/runner-objects';
-import { compareText } from '../../lib/manifest/names';
-import { ensureMap, type KubeObject, typeOf } from '../../lib/manifest/object';
+import { ensureMap } from '../../lib/base/json';
+import { compareText } from '../../lib/base/names';
+import { type KubeObject, typeOf } from '../../lib/kube/object';
+import { describeRef, refTo } from '../../lib/kube/object-ref';
+import { CURRENT_GATE, PROMOTIONS, taskJobRef } from '../../lib/protocol/conventions';
+import type { Condition, Plan, Stage } from '../../lib/protocol/plan';
+import { candidateOf, type RolloutPlan } from '../../lib/protocol/rollout-plan';
+import { flaggerTargetIn, hiddenBySignal, promotionOf, readinessOf } from '../../lib/synth/gate/released';
+import { runnerObjects } from '../../lib/synth/gate/runner-objects';
+import { CANARY } from '../../lib/systems/flagger/names';
 import type { Entry } from '../core/collect';
 import type { SynthFinding } from '../core/synth-error';
 import { GateBuilder, type RenderedApp } from './gate-builder';
@@ -33,7 +35,7 @@ const MAX_PLAN_BYTES = 1_000_000;
 
 /** Adds the gate Job and the finish Job to a chart that needs them, and gives the faults found on the way. */
 export function buildGate(chart: GatedChart, app: RenderedApp): SynthFinding[] {
-  const canaries = chart.folders.release.filter(({ object }) => typeOf(object) === 'flagger.app/Canary');
+  const canaries = chart.folders.release.filter(({ object }) => typeOf(object) === CANARY);
   const namespace = chart.namespace ?? canaries[0]?.object.metadata.namespace;
   if (namespace === undefined || (chart.workers.length === 0 && !(chart.hasDependents && canaries.length > 0)))
     return [];

@@ -1,22 +1,14 @@
 import { Construct, type IConstruct } from 'constructs';
-import { describeRef } from '../../lib/delivery/conventions';
-import type { Condition, ObjectRef, TaskPlan } from '../../lib/delivery/plan';
-import { completeRef, refTo } from '../../lib/gate/object-ref';
-import { contentHash } from '../../lib/manifest/hash';
-import { parseImage } from '../../lib/manifest/image';
-import { toKebabCase } from '../../lib/manifest/names';
-import {
-  at,
-  type FieldPath,
-  formatPath,
-  isMap,
-  type Json,
-  type KubeObject,
-  listAt,
-  textAt,
-  typeOf,
-} from '../../lib/manifest/object';
-import { shapeFaults } from '../../lib/props/schema';
+import { contentHash } from '../../lib/base/hash';
+import { at, type FieldPath, formatPath, isMap, type Json, listAt, textAt } from '../../lib/base/json';
+import { toKebabCase } from '../../lib/base/names';
+import { shapeFaults } from '../../lib/base/schema';
+import { parseImage } from '../../lib/kube/image';
+import { type KubeObject, typeOf } from '../../lib/kube/object';
+import type { ObjectRef } from '../../lib/kube/object-ref';
+import { completeRef, describeRef, refTo } from '../../lib/kube/object-ref';
+import type { Condition, TaskPlan } from '../../lib/protocol/plan';
+import { CANARY } from '../../lib/systems/flagger/names';
 import { refuse } from '../core/check';
 import { propFor } from '../core/judge';
 import { apiObjectOf, millisOf } from '../core/values';
@@ -126,7 +118,7 @@ const NEVER_READY = new Set([
   ...['ConfigMap', 'Namespace', 'PersistentVolumeClaim', 'Secret', 'Service', 'ServiceAccount'].map(
     (kind) => `core/${kind}`,
   ),
-  ...['batch/CronJob', 'flagger.app/Canary', 'networking.k8s.io/Ingress', 'autoscaling/HorizontalPodAutoscaler'],
+  ...['batch/CronJob', CANARY, 'networking.k8s.io/Ingress', 'autoscaling/HorizontalPodAutoscaler'],
 ]);
 
 /** The object that a task names, and its manifest if the app has that. */

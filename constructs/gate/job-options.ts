@@ -1,18 +1,19 @@
 import type { ApiObject, Duration } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { ON_INSTALL, ROLE } from '../../lib/delivery/conventions';
-import type { JobTask, Stage } from '../../lib/delivery/plan';
-import { NO_SUBSTITUTION } from '../../lib/gate/config';
+import { contentHash } from '../../lib/base/hash';
+import { ensureMap } from '../../lib/base/json';
+import { withSuffix } from '../../lib/base/names';
+import { count, type Shape } from '../../lib/base/schema';
+import type { KubeObject } from '../../lib/kube/object';
+import { ON_INSTALL, ROLE } from '../../lib/protocol/conventions';
+import type { JobTask, Stage } from '../../lib/protocol/plan';
+import { NO_SUBSTITUTION } from '../../lib/synth/gate/config';
 import {
   NO_SIDECAR_ANNOTATIONS,
   NO_SIDECAR_LABELS,
   restrictedContainer,
   restrictedPod,
-} from '../../lib/gate/pod-defaults';
-import { contentHash } from '../../lib/manifest/hash';
-import { withSuffix } from '../../lib/manifest/names';
-import { ensureMap, type KubeObject } from '../../lib/manifest/object';
-import { count, type Shape } from '../../lib/props/schema';
+} from '../../lib/synth/gate/pod-defaults';
 import { declareObject } from '../core/declare';
 import type { PropMap } from '../core/notes';
 import { millisOf, positiveSeconds, secondsOf } from '../core/values';

@@ -1,9 +1,9 @@
 import { JsonPatch } from 'cdk8s';
 import * as z from 'zod';
-import { restrictedPod } from '../../lib/gate/pod-defaults';
-import type { RunnerPod } from '../../lib/gate/runner-objects';
-import type { JsonObject } from '../../lib/manifest/object';
-import { strict, text } from '../../lib/props/schema';
+import type { JsonObject } from '../../lib/base/json';
+import { strict, text } from '../../lib/base/schema';
+import { restrictedPod } from '../../lib/synth/gate/pod-defaults';
+import type { RunnerPod } from '../../lib/synth/gate/runner-objects';
 import { type ContainerResources, resourcesSchema, resourcesSpec } from '../pod/container';
 import { type PodOptions, podShape, podSpec } from '../pod/pod';
 

@@ -1,8 +1,8 @@
 import type { Duration } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
-import { isMap } from '../../lib/manifest/object';
-import { strict, text } from '../../lib/props/schema';
+import { isMap } from '../../lib/base/json';
+import { strict, text } from '../../lib/base/schema';
 import { constructOf, positiveSeconds } from '../core/values';
 import { type ContainerOptions, containerShape } from '../pod/container';
 import { type JobOptions, jobShape } from './job-options';

@@ -1,6 +1,6 @@
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { toKebabCase } from '../../lib/manifest/names';
+import { toKebabCase } from '../../lib/base/names';
 import { refuse } from '../core/check';
 import { isUnderGitOpsApp, note, notesOn } from '../core/notes';
 import type { GateBuilder } from './gate-builder';

@@ -1,7 +1,7 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { AUTOSCALING } from '../../lib/knative/names';
-import { count, strict, text } from '../../lib/props/schema';
+import { count, strict, text } from '../../lib/base/schema';
+import { AUTOSCALING } from '../../lib/systems/knative/names';
 import { duration, durationText } from '../core/values';
 
 /** How Knative scales each revision. What is left out has the value of the cluster's `config-autoscaler`. */

@@ -1,6 +1,6 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
-import { count, port, type Shape, strict, text, textMap } from '../../lib/props/schema';
+import { count, port, type Shape, strict, text, textMap } from '../../lib/base/schema';
 import { positiveSeconds, secondsOf, wholeSeconds } from '../core/values';
 import { type ContainerOptions, containerShape, containerSpec } from '../pod/container';
 

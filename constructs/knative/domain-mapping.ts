@@ -1,8 +1,8 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
-import { hostLabel } from '../../lib/knative/names';
-import { strict, text, textMap } from '../../lib/props/schema';
+import { strict, text, textMap } from '../../lib/base/schema';
+import { DOMAIN_MAPPING_API, hostLabel } from '../../lib/systems/knative/names';
 import { checkProps } from '../core/check';
 import { adapt, declareObject } from '../core/declare';
 import { clusterOf } from '../core/notes';
@@ -59,7 +59,7 @@ export class KnativeDomainMapping extends Construct {
 
   constructor(scope: Construct, id: string, props: KnativeDomainMappingProps) {
     super(scope, id);
-    const type = { apiVersion: 'serving.knative.dev/v1beta1', kind: 'DomainMapping' };
+    const type = { apiVersion: DOMAIN_MAPPING_API, kind: 'DomainMapping' };
     const target = checkProps(this, schema, props) ? apiObjectOf(props.target) : undefined;
     if (!target) {
       this.apiObject = declareObject(this, 'Resource', { ...type, metadata: { name: id } });

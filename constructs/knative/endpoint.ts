@@ -1,7 +1,7 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { publicHost, tagsOf } from '../../lib/knative/names';
-import { describe, type KubeObject } from '../../lib/manifest/object';
+import { describe, type KubeObject } from '../../lib/kube/object';
+import { publicHost, tagsOf } from '../../lib/systems/knative/names';
 import { type OwnFault, refuse, report } from '../core/check';
 import { clusterOf, notesOn } from '../core/notes';
 import { addressOf, localUrl } from './routable';

@@ -1,5 +1,6 @@
-import { escapeRegex } from '../../lib/delivery/promql';
-import { TAG_HEADER } from '../../lib/knative/names';
+import { GATEWAY_GROUP } from '../../lib/kube/api-groups';
+import { TAG_HEADER } from '../../lib/systems/knative/names';
+import { escapeRegex } from '../../lib/systems/prometheus/promql';
 import type { Condition } from './request-match';
 
 /**
@@ -55,7 +56,7 @@ export function httpRouteRule({ conditions, host, tagHeader }: Forward, backend:
  */
 export function referenceGrantSpec(fromNamespace: string, service: string): object {
   return {
-    from: [{ group: 'gateway.networking.k8s.io', kind: 'HTTPRoute', namespace: fromNamespace }],
+    from: [{ group: GATEWAY_GROUP, kind: 'HTTPRoute', namespace: fromNamespace }],
     to: [{ group: '', kind: 'Service', name: service }],
   };
 }

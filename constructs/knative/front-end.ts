@@ -1,9 +1,10 @@
 import { type ApiObject, Chart } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
-import { LOCAL_GATEWAYS, localHost } from '../../lib/knative/names';
-import { isDnsSubdomain } from '../../lib/manifest/names';
-import { dnsLabel, port, type Shape, strict, text } from '../../lib/props/schema';
+import { isDnsSubdomain } from '../../lib/base/names';
+import { dnsLabel, port, type Shape, strict, text } from '../../lib/base/schema';
+import { GATEWAY_API, REFERENCE_GRANT_API } from '../../lib/systems/gateway/names';
+import { LOCAL_GATEWAYS, localHost } from '../../lib/systems/knative/names';
 import { checkProps, refuse } from '../core/check';
 import { adapt, declareObject } from '../core/declare';
 import { clusterOf } from '../core/notes';
@@ -113,7 +114,7 @@ const SCHEMAS = {
 const providerSchema = z.object({ provider: z.enum(['istio', 'gatewayapi:v1']) });
 
 const VIRTUAL_SERVICE = { apiVersion: 'networking.istio.io/v1', kind: 'VirtualService' };
-const HTTP_ROUTE = { apiVersion: 'gateway.networking.k8s.io/v1', kind: 'HTTPRoute' };
+const HTTP_ROUTE = { apiVersion: GATEWAY_API, kind: 'HTTPRoute' };
 const NOTES = { props: { 'metadata.name': 'name', 'spec.http': 'selectBy!', 'spec.rules': 'selectBy!' } };
 
 /** A/B testing on tags: a route in front of Knative that sends requests to a tag by any header or cookie. */
@@ -196,7 +197,7 @@ export class KnativeFrontEnd extends Construct {
     const namespace = Chart.of(this).namespace ?? 'default';
     if (namespace === gateway.namespace) return;
     declareObject(this, 'Grant', {
-      apiVersion: 'gateway.networking.k8s.io/v1beta1',
+      apiVersion: REFERENCE_GRANT_API,
       kind: 'ReferenceGrant',
       // A namespace has no dots, so no two front ends can arrive at one name.
       metadata: { name: `${namespace}.${this.name}`, namespace: gateway.namespace },

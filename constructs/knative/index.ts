@@ -1,5 +1,5 @@
-export type { KnativeLimits } from '../../lib/cluster/knative';
-export type { KnativeFeatures } from '../../lib/knative/features';
+export type { KnativeFeatures } from '../../lib/systems/knative/features';
+export type { KnativeLimits } from '../../lib/systems/knative/settings';
 export type { KnativeAutoscaling } from './autoscaling';
 export type { KnativeContainer, KnativeProbe, KnativeSidecar } from './container';
 export { KnativeDomainMapping, type KnativeDomainMappingProps } from './domain-mapping';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { escapeRegex } from '../../lib/delivery/promql';
-import { strict, text } from '../../lib/props/schema';
+import { strict, text } from '../../lib/base/schema';
+import { escapeRegex } from '../../lib/systems/prometheus/promql';
 import { type TextMatch, textMatchOf } from '../routing/text-match';
 
 /** Requests that go to one tag. All of its conditions must hold. */

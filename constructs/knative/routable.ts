@@ -1,17 +1,18 @@
 import type { ApiObject, ApiObjectMetadata, Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import * as z from 'zod';
+import type { FieldPath } from '../../lib/base/json';
+import { type Shape, text, textMap } from '../../lib/base/schema';
+import { typeOf } from '../../lib/kube/object';
 import {
   type Address,
+  KNATIVE_ROUTE,
+  KNATIVE_SERVICE,
   localHost,
   ROLLOUT_DURATION,
-  ROUTE,
-  SERVICE,
   TAG_HEADER_ROUTING,
   VISIBILITY,
-} from '../../lib/knative/names';
-import { type FieldPath, typeOf } from '../../lib/manifest/object';
-import { type Shape, text, textMap } from '../../lib/props/schema';
+} from '../../lib/systems/knative/names';
 import { clusterOf } from '../core/notes';
 import { apiObjectOf, durationText, wholeSeconds } from '../core/values';
 
@@ -64,9 +65,6 @@ export const routingShape: Shape<KnativeRoutingOptions> = {
   tagHeaderRouting: z.boolean().optional(),
 };
 
-/** @internal */
-export const API_VERSION = 'serving.knative.dev/v1';
-
 /**
  * The name of a construct's object. It has one even when its props were refused.
  *
@@ -114,5 +112,5 @@ export function localUrl(scope: IConstruct, address: Address): string {
 /** @internal */
 export const routableTarget = z.custom<IConstruct>((value) => {
   const object = apiObjectOf(value);
-  return object !== undefined && [SERVICE, ROUTE].includes(typeOf(object));
+  return object !== undefined && [KNATIVE_SERVICE, KNATIVE_ROUTE].includes(typeOf(object));
 }, 'a KnativeService, a KnativeRoute, or an ApiObject of one of their kinds');

@@ -1,22 +1,16 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import * as z from 'zod';
-import { revisionName } from '../../lib/knative/names';
-import { contentHash } from '../../lib/manifest/hash';
-import { MAX_LABEL } from '../../lib/manifest/names';
-import { at, type FieldPath, isMap, type KubeObject, listAt } from '../../lib/manifest/object';
-import { strict, text } from '../../lib/props/schema';
+import { contentHash } from '../../lib/base/hash';
+import { at, type FieldPath, isMap, listAt } from '../../lib/base/json';
+import { MAX_LABEL } from '../../lib/base/names';
+import { strict, text } from '../../lib/base/schema';
+import type { KubeObject } from '../../lib/kube/object';
+import { KNATIVE_API, revisionName } from '../../lib/systems/knative/names';
 import { checkProps } from '../core/check';
 import { adapt, declareObject } from '../core/declare';
 import { KnativeEndpoint } from './endpoint';
-import {
-  API_VERSION,
-  type KnativeRoutingOptions,
-  metadataProp,
-  nameFrom,
-  routingMetadata,
-  routingShape,
-} from './routable';
+import { type KnativeRoutingOptions, metadataProp, nameFrom, routingMetadata, routingShape } from './routable';
 import { type KnativeTemplateOptions, templateProp, templateShape, templateSpec } from './template';
 
 /** One version of a service, which becomes a Configuration. */
@@ -77,7 +71,7 @@ export class KnativeRoute extends KnativeEndpoint {
   constructor(scope: Construct, id: string, props: KnativeRouteProps) {
     super(scope, id);
     const name = nameFrom(id, props);
-    const type = { apiVersion: API_VERSION, kind: 'Route' };
+    const type = { apiVersion: KNATIVE_API, kind: 'Route' };
     if (!checkProps(this, schema, props)) {
       this.apiObject = declareObject(this, 'Resource', { ...type, metadata: { name } });
       return;
@@ -119,7 +113,7 @@ export class KnativeRoute extends KnativeEndpoint {
       if (field[1] !== 'name') return metadataProp({}, field);
       return options.version === undefined ? ['name'] : [...prop, 'version'];
     };
-    const manifest = { apiVersion: API_VERSION, kind: 'Configuration', metadata: { name, labels }, spec: { template } };
+    const manifest = { apiVersion: KNATIVE_API, kind: 'Configuration', metadata: { name, labels }, spec: { template } };
     const configuration = declareObject(this, id, manifest, { props: propOf });
     if (options.version === undefined) {
       adapt(configuration, (object) => {

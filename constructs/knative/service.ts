@@ -1,33 +1,18 @@
 import type { ApiObject } from 'cdk8s';
 import type { Construct } from 'constructs';
 import * as z from 'zod';
-import { writeDefaults } from '../../lib/knative/container-defaults';
-import { revisionName } from '../../lib/knative/names';
-import { contentHash } from '../../lib/manifest/hash';
-import {
-  at,
-  ensureMap,
-  type FieldPath,
-  isMap,
-  type KubeObject,
-  listAt,
-  mapAt,
-  textAt,
-} from '../../lib/manifest/object';
-import { strict, text } from '../../lib/props/schema';
+import { contentHash } from '../../lib/base/hash';
+import { at, ensureMap, type FieldPath, isMap, listAt, mapAt, textAt } from '../../lib/base/json';
+import { strict, text } from '../../lib/base/schema';
+import type { KubeObject } from '../../lib/kube/object';
+import { writeDefaults } from '../../lib/systems/knative/container-defaults';
+import { KNATIVE_API, revisionName } from '../../lib/systems/knative/names';
 import { checkProps } from '../core/check';
 import { adapt, declareObject } from '../core/declare';
 import { propFor } from '../core/judge';
 import { clusterOf } from '../core/notes';
 import { KnativeEndpoint } from './endpoint';
-import {
-  API_VERSION,
-  type KnativeRoutingOptions,
-  metadataProp,
-  nameFrom,
-  routingMetadata,
-  routingShape,
-} from './routable';
+import { type KnativeRoutingOptions, metadataProp, nameFrom, routingMetadata, routingShape } from './routable';
 import { type KnativeTemplateOptions, templateProp, templateShape, templateSpec } from './template';
 
 /** One share of a Service's requests. With neither `revision` nor `latestRevision`, it goes to this template. */
@@ -116,7 +101,7 @@ export class KnativeService extends KnativeEndpoint {
   constructor(scope: Construct, id: string, props: KnativeServiceProps) {
     super(scope, id);
     const name = nameFrom(id, props);
-    const type = { apiVersion: API_VERSION, kind: 'Service' };
+    const type = { apiVersion: KNATIVE_API, kind: 'Service' };
     if (!checkProps(this, schema, props)) {
       this.apiObject = declareObject(this, 'Resource', { ...type, metadata: { name } });
       return;

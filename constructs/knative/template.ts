@@ -1,9 +1,9 @@
 import type { Duration } from 'cdk8s';
 import type { k8s } from 'cdk8s-plus-34';
 import * as z from 'zod';
-import { PROGRESS_DEADLINE } from '../../lib/knative/names';
-import type { FieldPath } from '../../lib/manifest/object';
-import { count, type Shape, strict, text } from '../../lib/props/schema';
+import type { FieldPath } from '../../lib/base/json';
+import { count, type Shape, strict, text } from '../../lib/base/schema';
+import { PROGRESS_DEADLINE } from '../../lib/systems/knative/names';
 import { propFor } from '../core/judge';
 import { durationText, positiveSeconds, secondsOf, wholeSeconds } from '../core/values';
 import { type ContainerOptions, containerShape, containerSpec } from '../pod/container';

@@ -1,9 +1,10 @@
 import { ApiObject, JsonPatch } from 'cdk8s';
 import type { Construct } from 'constructs';
-import { isEncrypted, merge } from '../../lib/load/transform';
-import { setComment } from '../../lib/manifest/comments';
-import { at, ensureMap, type Json, type JsonObject, type KubeObject } from '../../lib/manifest/object';
-import type { Marker } from '../../lib/manifest/read';
+import { at, ensureMap, type Json, type JsonObject } from '../../lib/base/json';
+import type { KubeObject } from '../../lib/kube/object';
+import type { Marker } from '../../lib/sources/read-manifests';
+import { isEncrypted, merge } from '../../lib/sources/transform';
+import { setComment } from '../../lib/yaml/comments';
 
 /** An object from YAML. cdk8s's own rendering would sort its keys, drop its nulls and lose Flux's markers. */
 export class LoadedObject extends ApiObject {

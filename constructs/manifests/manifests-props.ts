@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { parseImage } from '../../lib/manifest/image';
-import { strict, text, textMap } from '../../lib/props/schema';
+import { strict, text, textMap } from '../../lib/base/schema';
+import { parseImage } from '../../lib/kube/image';
 
 /** A Helm chart, rendered by `helm template` at each synth. No Helm release exists in the cluster. */
 export interface HelmChart {

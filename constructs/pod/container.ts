@@ -1,6 +1,6 @@
 import type { Size } from 'cdk8s';
 import * as z from 'zod';
-import { count, type Shape, strict, text } from '../../lib/props/schema';
+import { count, type Shape, strict, text } from '../../lib/base/schema';
 import { type EnvSource, type EnvValue, envSchema, envSourceSchema, envSourceSpec, envSpec } from './env';
 
 /** Amounts by resource, such as `{ cpu: '250m', memory: Size.mebibytes(256) }`. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { strict, text } from '../../lib/props/schema';
+import { strict, text } from '../../lib/base/schema';
 import { nameOf, type Reference, referenceTo } from '../core/values';
 
 /** The value of an environment variable: text, or where the kubelet finds it. */

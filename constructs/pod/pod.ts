@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { count, type Shape, strict, textMap } from '../../lib/props/schema';
+import { count, type Shape, strict, textMap } from '../../lib/base/schema';
 import { nameOf, type Reference, referenceTo } from '../core/values';
 import { type RunAs, runAsShape } from './container';
 import { configReference } from './env';

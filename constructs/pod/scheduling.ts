@@ -1,6 +1,6 @@
 import type { k8s } from 'cdk8s-plus-34';
 import * as z from 'zod';
-import { count, type Shape, strict, text, textMap } from '../../lib/props/schema';
+import { count, type Shape, strict, text, textMap } from '../../lib/base/schema';
 
 /** Where pods may run, in the words of Kubernetes. What is left out puts no limit on it. */
 export interface SchedulingOptions {

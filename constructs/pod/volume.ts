@@ -1,6 +1,6 @@
 import type { Size } from 'cdk8s';
 import * as z from 'zod';
-import { count, type Shape, strict, text, textMap } from '../../lib/props/schema';
+import { count, type Shape, strict, text, textMap } from '../../lib/base/schema';
 import { nameOf, type Reference, referenceTo } from '../core/values';
 import { amount, amountText } from './container';
 import { configReference } from './env';

@@ -1,8 +1,10 @@
 import { Construct } from 'constructs';
-import { hostLabel, RUNTIME_TAGS, SERVICE } from '../../lib/knative/names';
-import { at, ensureMap, type KubeObject, listAt, numberAt, textAt } from '../../lib/manifest/object';
-import type { ObjectIndex } from '../../lib/manifest/object-index';
-import { strict } from '../../lib/props/schema';
+import { at, ensureMap, listAt, numberAt, textAt } from '../../lib/base/json';
+import { strict } from '../../lib/base/schema';
+import type { KubeObject } from '../../lib/kube/object';
+import type { ObjectIndex } from '../../lib/kube/object-index';
+import { HTTP_ROUTE_TYPE } from '../../lib/systems/gateway/names';
+import { hostLabel, KNATIVE_SERVICE, RUNTIME_TAGS } from '../../lib/systems/knative/names';
 import type { GateBuilder } from '../gate/gate-builder';
 import { enlist } from '../gate/work';
 import { addressOf, localUrl } from '../knative/routable';
@@ -23,7 +25,7 @@ const schema = strict<KnativeRolloutProps>({ ...rolloutShape('Service'), steps: 
 export class KnativeRollout extends Construct {
   constructor(scope: Construct, id: string, props: KnativeRolloutProps) {
     super(scope, id);
-    const service = checkRollout(this, 'A KnativeRollout', schema, props, SERVICE);
+    const service = checkRollout(this, 'A KnativeRollout', schema, props, KNATIVE_SERVICE);
     if (!service) return;
 
     service.metadata.addAnnotation(RUNTIME_TAGS, 'stable,candidate');
@@ -72,10 +74,7 @@ export class KnativeRollout extends Construct {
 
 /** The `<tag>-<service>.<namespace>` hosts to which the app's own routes send users. */
 function frontEndHosts(index: ObjectIndex): Set<string> {
-  const routes = [
-    ...index.ofType('networking.istio.io/VirtualService'),
-    ...index.ofType('gateway.networking.k8s.io/HTTPRoute'),
-  ];
+  const routes = [...index.ofType('networking.istio.io/VirtualService'), ...index.ofType(HTTP_ROUTE_TYPE)];
   const rewrites = routes.flatMap((route) => [
     ...JSON.stringify(route.spec ?? {}).matchAll(/"(?:authority|hostname)":"([^".]+\.[^".]+)/g),
   ]);

@@ -1,9 +1,9 @@
 import type { IConstruct } from 'constructs';
-import { latencyQuery, metricsSourceOf, successRateQuery } from '../../lib/delivery/knative-queries';
-import { DEFAULT_REQUEST_SERIES, podLatencyQuery, podSuccessRateQuery } from '../../lib/delivery/pod-queries';
-import type { MetricPlan, PrometheusPlan } from '../../lib/delivery/rollout-plan';
-import { formatDuration } from '../../lib/manifest/duration';
-import { suggest } from '../../lib/props/suggest';
+import { formatDuration } from '../../lib/base/duration';
+import { suggest } from '../../lib/base/suggest';
+import type { MetricPlan, PrometheusPlan } from '../../lib/protocol/rollout-plan';
+import { latencyQuery, metricsSourceOf, successRateQuery } from '../../lib/systems/knative/queries';
+import { DEFAULT_REQUEST_SERIES, podLatencyQuery, podSuccessRateQuery } from '../../lib/systems/prometheus/pod-queries';
 import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
 import type { MetricDescription } from '../analysis/metric';
 import { millisOf, nameOf } from '../core/values';

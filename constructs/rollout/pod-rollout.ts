@@ -1,15 +1,8 @@
 import type { IConstruct } from 'constructs';
-import { podLabelsOf, type Scaling, scalingOf, selects } from '../../lib/gate/canary-objects';
-import {
-  at,
-  describe,
-  ensureMap,
-  type JsonObject,
-  type KubeObject,
-  listAt,
-  mapAt,
-  textAt,
-} from '../../lib/manifest/object';
+import { at, ensureMap, type JsonObject, listAt, mapAt, textAt } from '../../lib/base/json';
+import { describe, type KubeObject } from '../../lib/kube/object';
+import { type Scaling, scalingOf } from '../../lib/kube/scaling';
+import { podLabelsOf, selects } from '../../lib/synth/gate/canary-objects';
 import type { GateBuilder } from '../gate/gate-builder';
 
 export const DEPLOYMENT = 'apps/Deployment';

@@ -1,21 +1,22 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
-import { canaryPods, shareOf } from '../../lib/delivery/pod-share';
-import type { RolloutBase } from '../../lib/delivery/rollout-plan';
+import { counted } from '../../lib/base/counted';
+import { ensureMap, listAt, mapAt, numberAt } from '../../lib/base/json';
+import { PREFIX, withSuffix } from '../../lib/base/names';
+import { count, port, strict, text } from '../../lib/base/schema';
+import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
+import type { Scaling } from '../../lib/kube/scaling';
+import { canaryPods, shareOf } from '../../lib/protocol/pod-share';
+import type { RolloutBase } from '../../lib/protocol/rollout-plan';
 import {
   canaryDeployment,
   canaryLabels,
   canaryService,
   labelsOutside,
   podLabelsOf,
-  type Scaling,
   selects,
-} from '../../lib/gate/canary-objects';
-import { counted } from '../../lib/manifest/counted';
-import { PREFIX, withSuffix } from '../../lib/manifest/names';
-import { describe, ensureMap, type KubeObject, listAt, mapAt, numberAt, typeOf } from '../../lib/manifest/object';
-import { count, port, strict, text } from '../../lib/props/schema';
+} from '../../lib/synth/gate/canary-objects';
 import { adapt, declareObject } from '../core/declare';
 import { apiObjectOf, constructOf } from '../core/values';
 import type { GateBuilder } from '../gate/gate-builder';

@@ -1,7 +1,7 @@
 import type { Duration } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import * as z from 'zod';
-import { type Shape, strict, text } from '../../lib/props/schema';
+import { type Shape, strict, text } from '../../lib/base/schema';
 import { type Analysis, analysisShape } from '../analysis/analysis';
 import { type PrometheusServer, prometheusServerShape } from '../analysis/metric';
 import { constructOf, positiveSeconds, type Reference, referenceTo } from '../core/values';

@@ -1,10 +1,12 @@
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import { workerPods } from '../../lib/delivery/pod-share';
-import type { RolloutBase } from '../../lib/delivery/rollout-plan';
-import { canaryDeployment, canaryLabels, overrideEnv, type Scaling } from '../../lib/gate/canary-objects';
-import { describe, type JsonObject } from '../../lib/manifest/object';
-import { count, strict } from '../../lib/props/schema';
+import type { JsonObject } from '../../lib/base/json';
+import { count, strict } from '../../lib/base/schema';
+import { describe } from '../../lib/kube/object';
+import type { Scaling } from '../../lib/kube/scaling';
+import { workerPods } from '../../lib/protocol/pod-share';
+import type { RolloutBase } from '../../lib/protocol/rollout-plan';
+import { canaryDeployment, canaryLabels, overrideEnv } from '../../lib/synth/gate/canary-objects';
 import type { GateBuilder } from '../gate/gate-builder';
 import { type Tasks, tasksSchema } from '../gate/task';
 import { enlist } from '../gate/work';

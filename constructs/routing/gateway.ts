@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { isDnsLabel } from '../../lib/manifest/names';
-import { objectName, port, strict } from '../../lib/props/schema';
+import { isDnsLabel } from '../../lib/base/names';
+import { objectName, port, strict } from '../../lib/base/schema';
 
 /** An object as Gateway API refers to one. */
 export interface GatewayApiReference {

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { strict, text } from '../../lib/props/schema';
+import { strict, text } from '../../lib/base/schema';
 
 export type Operator = 'exact' | 'prefix' | 'suffix' | 'regex';
 

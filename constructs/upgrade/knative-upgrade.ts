@@ -1,14 +1,16 @@
 import { ApiObject, Chart, type Duration } from 'cdk8s';
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import { KNATIVE_RELEASES } from '../../lib/delivery/knative-releases';
-import type { KnativeRelease } from '../../lib/delivery/plan';
-import { minorOf } from '../../lib/delivery/version-path';
-import { refTo } from '../../lib/gate/object-ref';
-import { contentHash } from '../../lib/manifest/hash';
-import { describe, mapAt } from '../../lib/manifest/object';
-import { strict, text } from '../../lib/props/schema';
-import { implicitNamespace, PRUNE } from '../../lib/tree/folders';
+import { contentHash } from '../../lib/base/hash';
+import { mapAt } from '../../lib/base/json';
+import { strict, text } from '../../lib/base/schema';
+import { minorOf } from '../../lib/base/versions';
+import { describe } from '../../lib/kube/object';
+import { refTo } from '../../lib/kube/object-ref';
+import { implicitNamespace } from '../../lib/synth/tree/folders';
+import { HELM_API, PRUNE, SOURCE_API } from '../../lib/systems/flux/names';
+import type { KnativeRelease } from '../../lib/systems/knative/releases';
+import { KNATIVE_RELEASES } from '../../lib/systems/knative/releases';
 import { checkProps, refuse } from '../core/check';
 import { declareObject } from '../core/declare';
 import { millisOf, positiveSeconds } from '../core/values';
@@ -252,7 +254,7 @@ function declareOperator(
 ): ApiObject {
   const { name = 'knative-operator', repository: url = 'https://knative.github.io/operator', values } = options;
   const props = { 'metadata.name': 'operator.name' };
-  const source = { apiVersion: 'source.toolkit.fluxcd.io/v1', kind: 'HelmRepository', metadata: { name } };
+  const source = { apiVersion: SOURCE_API, kind: 'HelmRepository', metadata: { name } };
   const type = url.startsWith('oci:') ? 'oci' : undefined;
   // The gate needs the source for its hops, and so cannot hold it back.
   declareObject(upgrade, 'Repository', { ...source, spec: { interval: '1h', type, url } }, { props, folder: 'gate' });
@@ -260,6 +262,6 @@ function declareOperator(
   const chart = { spec: { chart: 'knative-operator', version, sourceRef: { kind: 'HelmRepository', name } } };
   // The Helm chart has its CRDs among its templates, so to uninstall it deletes every KnativeServing and KnativeEventing.
   const metadata = { name, annotations: { [PRUNE]: 'disabled' } };
-  const release = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease', metadata };
+  const release = { apiVersion: HELM_API, kind: 'HelmRelease', metadata };
   return declareObject(upgrade, 'Operator', { ...release, spec: { interval: '10m', chart, values } }, { props });
 }

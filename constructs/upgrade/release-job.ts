@@ -1,11 +1,12 @@
 import { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
-import { versionHash } from '../../lib/gate/config';
-import { contentHash } from '../../lib/manifest/hash';
-import { type KubeObject, mapAt } from '../../lib/manifest/object';
-import { podTemplatePath } from '../../lib/manifest/pod-template';
-import { strict } from '../../lib/props/schema';
+import { contentHash } from '../../lib/base/hash';
+import { mapAt } from '../../lib/base/json';
+import { strict } from '../../lib/base/schema';
+import type { KubeObject } from '../../lib/kube/object';
+import { podTemplatePath } from '../../lib/kube/pod-template';
+import { versionHash } from '../../lib/synth/gate/config';
 import { checkProps } from '../core/check';
 import { apiObjectOf, constructOf } from '../core/values';
 import type { GateBuilder } from '../gate/gate-builder';

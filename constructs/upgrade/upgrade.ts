@@ -1,11 +1,11 @@
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import type { VersionPlan } from '../../lib/delivery/plan';
-import { compareVersions } from '../../lib/delivery/version-path';
-import { contentHash } from '../../lib/manifest/hash';
-import type { FieldPath } from '../../lib/manifest/object';
-import { type Shape, strict, text } from '../../lib/props/schema';
-import { suggest } from '../../lib/props/suggest';
+import { contentHash } from '../../lib/base/hash';
+import type { FieldPath } from '../../lib/base/json';
+import { type Shape, strict, text } from '../../lib/base/schema';
+import { suggest } from '../../lib/base/suggest';
+import { compareVersions } from '../../lib/base/versions';
+import type { VersionPlan } from '../../lib/protocol/plan';
 import { checkProps, report } from '../core/check';
 import { checkTasks, declareTasks, resolveTarget, type TaskDrafts } from '../gate/declare-tasks';
 import type { GateBuilder } from '../gate/gate-builder';

@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-58b44bdf8e
+    cdk8s-rollouts/gate: orders-gate-e953808e02
 spec:
   sourceRef:
     kind: GitRepository

@@ -1,9 +1,10 @@
 import { relative } from 'node:path';
+import { counted } from '../base/counted';
+import type { Project } from '../commands/shared/config';
+import type { Draft } from '../commands/shared/draft';
+import type { Io } from '../commands/shared/io';
 import { LOCK_FILE } from '../lock/lock';
-import { counted } from '../manifest/counted';
-import type { Project } from '../project/config';
-import type { Draft } from '../project/draft';
-import type { ExitCode, Io } from './command';
+import type { ExitCode } from './command';
 
 export interface FileChange {
   /** From the project's folder. */

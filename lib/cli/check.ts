@@ -1,17 +1,19 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { applyBaseline, writeBaseline } from '../check/baseline';
-import { checkRepository } from '../check/check';
-import { explain } from '../check/explain';
-import { asGithub, asJson, asSarif } from '../check/formats';
-import type { Report } from '../check/report';
-import { asText } from '../check/text';
-import { counted } from '../manifest/counted';
-import { loadBase } from '../plan/base';
-import { type Repository, readRepository } from '../repo';
+import { counted } from '../base/counted';
+import { CliError } from '../base/errors';
+import { applyBaseline, writeBaseline } from '../commands/check/baseline';
+import { checkRepository } from '../commands/check/check';
+import { explain } from '../commands/check/explain';
+import { asGithub, asJson, asSarif } from '../commands/check/formats';
+import type { Report } from '../commands/check/report';
+import { asText } from '../commands/check/text';
+import type { Io } from '../commands/shared/io';
+import { loadBase } from '../sources/base-commit';
+import { type Repository, readRepository } from '../sources/read-repository';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
-import { type Call, CliError, type Command, type Io } from './command';
+import type { Call, Command } from './command';
 
 export const command: Command = {
   operands: '[PATH…]',

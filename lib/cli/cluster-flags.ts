@@ -1,5 +1,6 @@
-import type { Cluster } from '../cluster/cluster';
-import type { Call, Command, Io } from './command';
+import type { Io } from '../commands/shared/io';
+import type { Cluster } from '../systems/cluster';
+import type { Call, Command } from './command';
 
 export const CLUSTER_FLAGS: Command['flags'] = {
   cluster: { value: 'FILE', help: "The cluster's settings, as YAML or JSON in the shape of the 'cluster' prop" },
@@ -9,6 +10,6 @@ export const CLUSTER_FLAGS: Command['flags'] = {
 /** The schema of the settings takes longer to load than a small repository takes to check. */
 export function clusterOf(call: Call, io: Io): Cluster {
   if (!call.has('cluster') && !call.has('set')) return {};
-  const { readSettings }: typeof import('../check/settings') = require('../check/settings');
+  const { readSettings }: typeof import('../commands/check/settings') = require('../commands/check/settings');
   return readSettings(call.value('cluster'), call.values('set'), io.cwd);
 }

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listAt, textAt } from '../manifest/object';
-import { readProject } from '../project/config';
-import { chooseTree, noSuch, type OutputChart, type OutputTree, readCharts } from '../project/output';
-import { type ClusterReader, kubectlReader } from '../status/kubectl';
-import { orderByDependency } from '../tree/graph';
-import { type Call, CliError, type Flag, type Io } from './command';
+import { CliError } from '../base/errors';
+import { orderByDependency } from '../base/graph';
+import { listAt, textAt } from '../base/json';
+import { readProject } from '../commands/shared/config';
+import type { Io } from '../commands/shared/io';
+import { chooseTree, noSuch, type OutputChart, type OutputTree, readCharts } from '../commands/shared/output';
+import { type ClusterReader, kubectlReader } from '../commands/status/kubectl';
+import type { Call, Flag } from './command';
 import { ENVIRONMENT } from './environment';
 
 export const CLUSTER_FLAGS: Readonly<Record<string, Flag>> = {

@@ -1,3 +1,5 @@
+import type { Io } from '../commands/shared/io';
+
 /** 0: fine. 1: errors found, stale output, a failed rollout, or a change under `plan --exit-code`. 2: could not run. */
 export type ExitCode = 0 | 1 | 2;
 
@@ -19,18 +21,6 @@ export interface Call {
   values(flag: string): readonly string[];
 }
 
-/** Results go to `out`, and all else to `err`. */
-export interface Io {
-  readonly cwd: string;
-  readonly env: NodeJS.ProcessEnv;
-  out(text: string): void;
-  err(text: string): void;
-  /** Whether `out` is a terminal, and so may show progress. */
-  readonly isTerminal: boolean;
-  /** Whether `out` may have colour. */
-  readonly hasColor: boolean;
-}
-
 export interface Command {
   /** What follows its name, such as `[PATH…]`. */
   readonly operands: string;
@@ -42,14 +32,4 @@ export interface Command {
   readonly formats: readonly [string, ...string[]];
   readonly examples: readonly string[];
   run(call: Call, io: Io): Promise<ExitCode> | ExitCode;
-}
-
-/** The command could not run. The user sees the message and the fix, and no stack trace. */
-export class CliError extends Error {
-  constructor(
-    message: string,
-    readonly fix?: string,
-  ) {
-    super(message);
-  }
 }

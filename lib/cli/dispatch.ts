@@ -1,6 +1,8 @@
 import { parseArgs } from 'node:util';
-import { suggest } from '../props/suggest';
-import { type Call, CliError, type Command, type ExitCode, type Io } from './command';
+import { CliError } from '../base/errors';
+import { suggest } from '../base/suggest';
+import type { Io } from '../commands/shared/io';
+import type { Call, Command, ExitCode } from './command';
 import { COMMANDS } from './commands';
 import { commandHelp, flagsOf, mainHelp } from './help';
 

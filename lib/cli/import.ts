@@ -1,15 +1,17 @@
 import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import type { Input } from '../import/express';
-import { printProgram } from '../import/print';
-import { type Program, programFor } from '../import/program';
-import { makerOf, withoutServerFields } from '../import/server-fields';
-import { Loaded } from '../load/load';
-import { counted } from '../manifest/counted';
-import { describe, identityOf, typeOf } from '../manifest/object';
-import type { Source } from '../manifest/read';
-import { scopeOf } from '../manifest/scope';
-import { type Call, CliError, type Command, type ExitCode, type Io } from './command';
+import { counted } from '../base/counted';
+import { CliError } from '../base/errors';
+import type { Input } from '../commands/import/express';
+import { printProgram } from '../commands/import/print';
+import { type Program, programFor } from '../commands/import/program';
+import { makerOf, withoutServerFields } from '../commands/import/server-fields';
+import type { Io } from '../commands/shared/io';
+import { describe, identityOf, typeOf } from '../kube/object';
+import { scopeOf } from '../kube/scope';
+import { Loaded } from '../sources/load';
+import type { Source } from '../sources/read-manifests';
+import type { Call, Command, ExitCode } from './command';
 
 type Located = Input & { readonly where: string };
 

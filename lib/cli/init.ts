@@ -1,12 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { completeManifest, npm, packSelf, readManifest, usableSource, VENDORED } from '../init/package';
-import { scaffold } from '../init/scaffold';
+import { CliError } from '../base/errors';
+import { toKebabCase } from '../base/names';
+import { completeManifest, npm, packSelf, readManifest, usableSource, VENDORED } from '../commands/init/package';
+import { scaffold } from '../commands/init/scaffold';
+import type { Io } from '../commands/shared/io';
 import { LOCK_FILE } from '../lock';
 import { NEW_LOCK } from '../lock/format';
-import { toKebabCase } from '../manifest/names';
-import { type Call, CliError, type Command, type ExitCode, type Io } from './command';
+import type { Call, Command, ExitCode } from './command';
 
 export const command: Command = {
   operands: '[DIR]',

@@ -1,10 +1,12 @@
+import { CliError } from '../base/errors';
+import type { Project } from '../commands/shared/config';
+import { type Draft, draftProject } from '../commands/shared/draft';
+import type { Io } from '../commands/shared/io';
+import { SYNTH_FIRST } from '../commands/shared/output';
 import { DEFAULT_ENVIRONMENT, editLock, type LockEdit } from '../lock';
-import type { Project } from '../project/config';
-import { type Draft, draftProject } from '../project/draft';
-import { SYNTH_FIRST } from '../project/output';
-import type { StagedTree } from '../project/staging';
+import type { StagedTree } from '../synth/staging';
 import { fileChanges, listChanges, printJson, warnOfDifferences } from './changes';
-import { type Call, CliError, type ExitCode, type Io } from './command';
+import type { Call, ExitCode } from './command';
 
 export interface EditedDraft extends Draft {
   /** Those of the environment that was edited. */

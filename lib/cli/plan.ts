@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { loadBase } from '../plan/base';
-import { renderMarkdown } from '../plan/markdown';
-import { type Report, reportOn } from '../plan/report';
-import { renderText } from '../plan/text';
-import { readRepository } from '../repo';
+import { CliError } from '../base/errors';
+import { renderMarkdown } from '../commands/plan/markdown';
+import { type Report, reportOn } from '../commands/plan/report';
+import { renderText } from '../commands/plan/text';
+import type { Io } from '../commands/shared/io';
+import { loadBase } from '../sources/base-commit';
+import { readRepository } from '../sources/read-repository';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
-import { CliError, type Command, type Io } from './command';
+import type { Command } from './command';
 
 export const command: Command = {
   operands: '[PATH]',

@@ -1,12 +1,13 @@
-import { PROMOTIONS } from '../delivery/conventions';
-import { candidateOf, type RolloutPlan } from '../delivery/rollout-plan';
+import { counted } from '../base/counted';
+import { CliError } from '../base/errors';
+import { readProject } from '../commands/shared/config';
+import { chooseTree, readCharts } from '../commands/shared/output';
+import { findWork, rolloutsOf } from '../commands/shared/work';
 import { type LockEdit, readLock } from '../lock';
-import { counted } from '../manifest/counted';
-import { readProject } from '../project/config';
-import { chooseTree, readCharts } from '../project/output';
-import { findWork, rolloutsOf } from '../project/work';
+import { PROMOTIONS } from '../protocol/conventions';
+import { candidateOf, type RolloutPlan } from '../protocol/rollout-plan';
 import { appFailed } from './changes';
-import { CliError, type Command } from './command';
+import type { Command } from './command';
 import { ENVIRONMENT } from './environment';
 import { draftEdits, type EditedDraft, writeEdits } from './lock-edit';
 

@@ -1,7 +1,7 @@
+import { readProject } from '../commands/shared/config';
+import { chooseTree, readCharts } from '../commands/shared/output';
+import { findWork, rolloutsOf, stepsOf, type Work } from '../commands/shared/work';
 import { readLock } from '../lock';
-import { readProject } from '../project/config';
-import { chooseTree, readCharts } from '../project/output';
-import { findWork, rolloutsOf, stepsOf, type Work } from '../project/work';
 import { appFailed } from './changes';
 import type { Command } from './command';
 import { ENVIRONMENT } from './environment';

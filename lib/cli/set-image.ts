@@ -1,11 +1,12 @@
-import { versionText } from '../images/pins';
+import { CliError } from '../base/errors';
+import { suggest } from '../base/suggest';
+import { readProject } from '../commands/shared/config';
+import { chooseTree, noSuch } from '../commands/shared/output';
+import { parseImage } from '../kube/image';
 import { type Lock, type LockEdit, readLock, readLocks } from '../lock';
-import { parseImage } from '../manifest/image';
-import { readProject } from '../project/config';
-import { chooseTree, noSuch } from '../project/output';
-import { suggest } from '../props/suggest';
+import { versionText } from '../synth/images/pins';
 import { appFailed } from './changes';
-import { type Call, CliError, type Command } from './command';
+import type { Call, Command } from './command';
 import { ENVIRONMENT } from './environment';
 import { draftEdits, type Outcome, writeEdits } from './lock-edit';
 

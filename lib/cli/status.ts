@@ -1,10 +1,12 @@
-import { byGit, byRevision, type PlaceOf } from '../status/checkout';
-import { formatStatus } from '../status/format';
-import { readStatus } from '../status/read';
-import type { ChartStatus } from '../status/state';
+import { CliError } from '../base/errors';
+import type { Io } from '../commands/shared/io';
+import { byGit, byRevision, type PlaceOf } from '../commands/status/checkout';
+import { formatStatus } from '../commands/status/format';
+import { readStatus } from '../commands/status/read';
+import type { ChartStatus } from '../commands/status/state';
 import { printJson } from './changes';
 import { CLUSTER_FLAGS, polling, viewOf } from './cluster-view';
-import { type Call, CliError, type Command, type Io } from './command';
+import type { Call, Command } from './command';
 
 const CLEAR_SCREEN = '\x1b[H\x1b[2J';
 

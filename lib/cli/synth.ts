@@ -1,5 +1,5 @@
-import { readProject } from '../project/config';
-import { draftProject } from '../project/draft';
+import { readProject } from '../commands/shared/config';
+import { draftProject } from '../commands/shared/draft';
 import { appFailed, countFiles, fileChanges, listChanges, printJson, warnOfDifferences } from './changes';
 import type { Command } from './command';
 

@@ -1,11 +1,12 @@
-import { parseDuration } from '../manifest/duration';
-import { byGit, byRevision } from '../status/checkout';
-import { formatStatus } from '../status/format';
-import { readStatus } from '../status/read';
-import { type ChartStatus, hasFailed } from '../status/state';
+import { parseDuration } from '../base/duration';
+import { CliError } from '../base/errors';
+import { byGit, byRevision } from '../commands/status/checkout';
+import { formatStatus } from '../commands/status/format';
+import { readStatus } from '../commands/status/read';
+import { type ChartStatus, hasFailed } from '../commands/status/state';
 import { printJson } from './changes';
 import { CLUSTER_FLAGS, polling, viewOf } from './cluster-view';
-import { type Call, CliError, type Command } from './command';
+import type { Call, Command } from './command';
 
 /** How long a failure that Flux may get over has to last: three tries of a release. */
 const RECOVERY_MS = 90_000;

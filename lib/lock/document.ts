@@ -1,7 +1,7 @@
 import type { Document, Node, Scalar, YAMLMap } from 'yaml';
-import { emitYaml } from '../manifest/emit';
-import type { FieldPath } from '../manifest/object';
-import { yaml } from '../manifest/yaml';
+import type { FieldPath } from '../base/json';
+import { emitYaml } from '../yaml/emit';
+import { yaml } from '../yaml/library';
 
 type Path = readonly string[];
 

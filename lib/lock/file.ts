@@ -11,7 +11,7 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { decodeText } from '../manifest/text';
+import { decodeText } from '../base/text';
 import { LockError } from './lock';
 
 /** The text of a lock file, or `undefined` when there is none. */

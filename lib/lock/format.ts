@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { parseImage } from '../manifest/image';
-import { isDnsLabel, isDnsSubdomain } from '../manifest/names';
-import { strict, textMap } from '../props/schema';
+import { isDnsLabel, isDnsSubdomain } from '../base/names';
+import { strict, textMap } from '../base/schema';
+import { parseImage } from '../kube/image';
 
 // Every scalar is read as text, so that YAML never takes a hash such as `12e4567890` for a number.
 

@@ -1,6 +1,6 @@
-import { parseImage } from '../manifest/image';
-import { formatPath, isMap } from '../manifest/object';
-import { shapeFaults } from '../props/schema';
+import { formatPath, isMap } from '../base/json';
+import { shapeFaults } from '../base/schema';
+import { parseImage } from '../kube/image';
 import { LockDocument } from './document';
 import {
   FORMAT_VERSION,

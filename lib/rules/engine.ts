@@ -1,6 +1,8 @@
-import { type KubeObject, textAt, typeOf } from '../manifest/object';
-import { append, entryIn } from '../manifest/object-index';
-import { counterpart } from '../plan/commits';
+import { textAt } from '../base/json';
+import { append, entryIn } from '../base/maps';
+import { counterpart } from '../diff/commits';
+import { type KubeObject, typeOf } from '../kube/object';
+import type { Finding, Rule, RuleContext } from './core/rule';
 import { flaggerRules } from './flagger';
 import { promqlRules } from './flagger/promql';
 import { fluxRules } from './flux';
@@ -9,7 +11,6 @@ import { historyRules } from './history';
 import { knativeRules } from './knative';
 import { operatorRules } from './knative/operator';
 import { kubernetesRules } from './kubernetes';
-import type { Finding, Rule, RuleContext } from './rule';
 
 export const RULES: readonly Rule[] = [
   ...kubernetesRules,

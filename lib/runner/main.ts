@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../delivery/conventions';
-import { messageOf } from './endings';
-import { send } from './http';
+import { messageOf } from '../base/errors';
+import { SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../protocol/conventions';
+import { send } from './core/http';
+import type { World } from './core/world';
 import { run } from './run';
-import type { World } from './world';
 
 /** The kubelet keeps no more of a termination message. */
 const MAX_MESSAGE = 4000;

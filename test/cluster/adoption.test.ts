@@ -4,8 +4,18 @@ import type { Chart } from 'cdk8s';
 import { ReplicaRollout } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { checkoutOf, declare, hpa, KEEP, kustomization, manifest, planFolders, service, web } from '../plan/commits';
-import { writeFiles } from '../plan/repository';
+import {
+  checkoutOf,
+  declare,
+  hpa,
+  KEEP,
+  kustomization,
+  manifest,
+  planFolders,
+  service,
+  web,
+} from '../lib/commands/plan/commits';
+import { writeFiles } from '../lib/commands/plan/repository';
 import { tempFolder } from '../support/app';
 import { eventually, type KubeObject, ref, run } from './harness';
 import { type Environment, PATIENCE, useStandIns } from './scenarios/environment';

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { appProject } from '../cli/app';
+import { appProject } from '../lib/cli/app';
 import { ROLLOUTS } from '../support/cli';
 import { commitAll, git } from '../support/git';
 import { eventually, ref, sharedCluster, startDelivery, startPrometheus } from './harness';

@@ -2,9 +2,9 @@ import { Chart } from 'cdk8s';
 import * as kplus from 'cdk8s-plus-34';
 import { Canary, GitOpsApp } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
-import { declareEverything } from '../constructs/flagger-everything';
-import { ISTIO } from '../constructs/flagger-fixtures';
-import { CELLS } from '../constructs/flagger-table';
+import { declareEverything } from '../constructs/flagger/everything';
+import { ISTIO } from '../constructs/flagger/fixtures';
+import { CELLS } from '../constructs/flagger/table';
 import { synth } from '../support/app';
 import { eventually, freshNamespace, kube, ref } from './harness';
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { Duration } from 'cdk8s';
 import { type KnativeCluster, Metric } from 'cdk8s-rollouts';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { appWith, CLUSTER } from '../constructs/flagger-fixtures';
+import { appWith, CLUSTER } from '../constructs/flagger/fixtures';
 import { synth } from '../support/app';
 import { checkout, readYaml } from '../support/shared';
 import { eventually, type Prometheus, type Series, startPrometheus } from './harness';

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { synthEveryProp } from '../constructs/knative-every-prop';
+import { synthEveryProp } from '../constructs/knative/every-prop';
 import { freshNamespace, kube } from './harness';
 
 // The CRDs are real, but Knative's webhook does not run here.

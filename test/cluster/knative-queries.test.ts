@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { type KnativeMetricsSource, latencyQuery, successRateQuery } from '../../lib/delivery/knative-queries';
+import { type KnativeMetricsSource, latencyQuery, successRateQuery } from '../../lib/systems/knative/queries';
 import { eventually, type Prometheus, type Series, startPrometheus } from './harness';
 
 type Labels = Record<string, string>;

@@ -4,7 +4,7 @@ import { createServer, request } from 'node:https';
 import { Duration } from 'cdk8s';
 import { Metric, ReplicaRollout, Task, Upgrade } from 'cdk8s-rollouts';
 import { expect, onTestFinished, test } from 'vitest';
-import { container, deployment, ran } from '../runner/workloads';
+import { container, deployment, ran } from '../lib/runner/workloads';
 import { eventually, ref, serverCertificate, sharedCluster, startControlPlane, startDelivery } from './harness';
 import type { DeliveryOptions } from './harness/delivery';
 import { listen } from './harness/processes';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scopeOf } from '../../lib/manifest/scope';
+import { scopeOf } from '../../lib/kube/scope';
 import { run } from './harness';
 
 /** The API server makes these itself, so no manifest holds one. */

@@ -1,7 +1,7 @@
 import { ApiObject, Chart, Duration, JsonPatch } from 'cdk8s';
 import { Task, Upgrade, type UpgradeProps } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
-import { workload } from '../constructs/flagger-fixtures';
+import { workload } from '../constructs/flagger/fixtures';
 import { eventually, ref, uniqueName } from './harness';
 import { mark, startSteps, step } from './harness/steps';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { folderFiles } from '../../lib/tree/files';
+import { folderFiles } from '../../lib/synth/tree/files';
 import { tempFolder } from '../support/app';
 import { anyJson, TRAPS } from '../support/json';
 import { rulesIn } from '../support/rules';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Chart, Duration } from 'cdk8s';
 import { Canary, GitOpsApp, Metric, Webhook } from 'cdk8s-rollouts';
 import { describe, expect, test } from 'vitest';
-import { parseDuration } from '../../lib/manifest/duration';
+import { parseDuration } from '../../lib/base/duration';
 import { synth } from '../support/app';
 import { findingsIn } from '../support/rules';
 import { hasShared, readShared, sharedPath } from '../support/shared';

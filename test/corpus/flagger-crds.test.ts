@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { declareEverything } from '../constructs/flagger-everything';
+import { declareEverything } from '../constructs/flagger/everything';
 import { shop, synth } from '../support/app';
 import { hasShared, sharedPath } from '../support/shared';
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { KnativeService, type KnativeServiceProps } from 'cdk8s-rollouts';
 import { describe, expect, test } from 'vitest';
-import { synthEveryProp } from '../constructs/knative-every-prop';
+import { synthEveryProp } from '../constructs/knative/every-prop';
 import { shop, synth } from '../support/app';
 import { findingsIn } from '../support/rules';
 import { hasShared, readShared, sharedPath } from '../support/shared';

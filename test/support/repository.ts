@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
-import { checkRepository } from '../../lib/check/check';
-import { readRepository } from '../../lib/repo';
+import { checkRepository } from '../../lib/commands/check/check';
+import { readRepository } from '../../lib/sources/read-repository';
 import { tempFolder } from './app';
 import { manifest } from './objects';
 

@@ -1,7 +1,7 @@
 import { parseAllDocuments } from 'yaml';
-import type { Cluster } from '../../lib/cluster/cluster';
-import { ObjectIndex } from '../../lib/manifest/object-index';
+import { ObjectIndex } from '../../lib/kube/object-index';
 import { runRules } from '../../lib/rules/engine';
+import type { Cluster } from '../../lib/systems/cluster';
 
 /** Runs all rules on plain objects or YAML text, as if one Flux Kustomization applied them. */
 export function findingsIn(input: string | readonly object[], cluster: Cluster = {}) {

@@ -3,10 +3,10 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.orders-gate-plan-15f79bbc72.yaml
-  - configmap.orders-gate-runner-54e2cc9745.yaml
+  - configmap.orders-gate-runner-c55df9cb33.yaml
   - job.migrate-33cea396e6.yaml
-  - job.orders-gate-58b44bdf8e.yaml
-  - lease.orders-gate-58b44bdf8e.yaml
+  - job.orders-gate-e953808e02.yaml
+  - lease.orders-gate-e953808e02.yaml
   - namespace.orders.yaml
   - role.orders-gate.yaml
   - role.orders.orders-gate.yaml

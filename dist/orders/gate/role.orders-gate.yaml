@@ -36,7 +36,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-58b44bdf8e
+      - orders-gate-e953808e02
     verbs:
       - get
   - apiGroups:
@@ -55,6 +55,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-gate-58b44bdf8e
+      - orders-gate-e953808e02
     verbs:
       - patch

@@ -4,11 +4,11 @@ kind: Kustomization
 resources:
   - canary.api.yaml
   - configmap.orders-finish-plan-0faa001a1f.yaml
-  - configmap.orders-finish-runner-54e2cc9745.yaml
+  - configmap.orders-finish-runner-c55df9cb33.yaml
   - deployment.api.yaml
   - horizontalpodautoscaler.api.yaml
-  - job.orders-finish-c5bfdb8c9f.yaml
-  - lease.orders-finish-c5bfdb8c9f.yaml
+  - job.orders-finish-259550d735.yaml
+  - lease.orders-finish-259550d735.yaml
   - role.orders-finish.yaml
   - rolebinding.orders-finish.yaml
   - serviceaccount.orders-finish.yaml

@@ -35,7 +35,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-finish-c5bfdb8c9f
+      - orders-finish-259550d735
     verbs:
       - get
   - apiGroups:
@@ -43,7 +43,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-finish-c5bfdb8c9f
+      - orders-finish-259550d735
     verbs:
       - patch
   - apiGroups:

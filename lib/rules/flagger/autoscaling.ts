@@ -1,20 +1,10 @@
-import { canariesOf, hasPrimary, primaryOf, targetNameOf, targetTypeOf } from '../../flagger/canary';
-import { queriesWithoutKeda } from '../../flagger/support';
-import {
-  at,
-  describe,
-  type FieldPath,
-  identity,
-  isSet,
-  type KubeObject,
-  listAt,
-  mapAt,
-  numberAt,
-  textAt,
-  typeOf,
-} from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import type { Rule } from '../rule';
+import { at, type FieldPath, isSet, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { describe, identity, type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { canariesOf, hasPrimary, targetNameOf, targetTypeOf } from '../../systems/flagger/canary';
+import { primaryOf } from '../../systems/flagger/names';
+import { queriesWithoutKeda } from '../../systems/flagger/support';
+import type { Rule } from '../core/rule';
 import { canaryRule, objectRule } from './canary-rule';
 
 const HPA = 'autoscaling/HorizontalPodAutoscaler';

@@ -1,6 +1,9 @@
-import { CANARY, FLAGGER_API, targetNameOf } from '../../flagger/canary';
-import { type KubeObject, textAt } from '../../manifest/object';
-import type { Fault, Rule, RuleContext, Severity } from '../rule';
+import type { Fault, Severity } from '../../base/fault';
+import { textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { targetNameOf } from '../../systems/flagger/canary';
+import { CANARY, FLAGGER_API } from '../../systems/flagger/names';
+import type { Rule, RuleContext } from '../core/rule';
 
 export const ANALYSIS = ['spec', 'analysis'];
 export const SERVICE = ['spec', 'service'];

@@ -1,6 +1,7 @@
-import { describe, listAt, textAt } from '../../manifest/object';
+import { listAt, textAt } from '../../base/json';
+import { describe } from '../../kube/object';
+import type { Rule } from '../core/rule';
 import { dependentOf } from '../flux/owned';
-import type { Rule } from '../rule';
 import { canaryRule } from './canary-rule';
 
 const notAwaited = canaryRule(

@@ -1,8 +1,10 @@
-import { apexOf, entriesOf, hasPrimary, targetNameOf, targetTypeOf } from '../../flagger/canary';
-import { gatesWithoutSteps } from '../../flagger/support';
-import { SERVICE as KNATIVE_SERVICE } from '../../knative/names';
-import { at, type FieldPath, type Json, type KubeObject, mapAt, textAt } from '../../manifest/object';
-import type { Fault, Rule, Severity } from '../rule';
+import type { Fault, Severity } from '../../base/fault';
+import { at, type FieldPath, type Json, mapAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { apexOf, entriesOf, hasPrimary, targetNameOf, targetTypeOf } from '../../systems/flagger/canary';
+import { gatesWithoutSteps } from '../../systems/flagger/support';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule } from '../core/rule';
 import { canaryRule } from './canary-rule';
 
 const BLOCKING = ['bash', 'helm', 'helmv3', 'kubectl', 'concord'];

@@ -1,4 +1,4 @@
-import type { Rule } from '../rule';
+import type { Rule } from '../core/rule';
 import { autoscalingRules } from './autoscaling';
 import { healthRules } from './health';
 import { hookRules } from './hooks';

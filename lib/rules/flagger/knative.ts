@@ -1,8 +1,10 @@
-import { targetTypeOf } from '../../flagger/canary';
-import { knativeFaults } from '../../flagger/support';
-import { SERVICE as KNATIVE_SERVICE, ROLLOUT_DURATION } from '../../knative/names';
-import { at, describe, listAt, textAt } from '../../manifest/object';
-import type { Rule } from '../rule';
+import { at, listAt, textAt } from '../../base/json';
+import { describe } from '../../kube/object';
+import { targetTypeOf } from '../../systems/flagger/canary';
+import { PRIMARY_REVISION } from '../../systems/flagger/names';
+import { knativeFaults } from '../../systems/flagger/support';
+import { KNATIVE_SERVICE, ROLLOUT_DURATION } from '../../systems/knative/names';
+import type { Rule } from '../core/rule';
 import { canaryRule } from './canary-rule';
 import { targetRule } from './target';
 
@@ -50,7 +52,7 @@ const trafficInGit = targetRule(
         fix: 'Remove the traffic block. To keep tags, use a KnativeRollout in place of the Canary.',
       };
     }
-    const pointer = ['metadata', 'annotations', 'flagger.app/primary-revision'];
+    const pointer = ['metadata', 'annotations', PRIMARY_REVISION];
     if (at(service, ...pointer) !== undefined) {
       const message = `${describe(canary)} moves this at each promotion, and Flux moves it back to the old revision.`;
       yield { field: pointer, message, fix: 'Remove it.', severity: 'warning' };

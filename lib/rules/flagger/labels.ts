@@ -1,10 +1,13 @@
-import type { Cluster } from '../../cluster/cluster';
-import { apexOf, canariesOf, primaryOf } from '../../flagger/canary';
-import { type PodLabel, podLabelOf, selectorLabelsOf } from '../../flagger/selector';
-import { at, describe, type FieldPath, type KubeObject, mapAt, textAt, typeOf } from '../../manifest/object';
-import { append, type ObjectIndex } from '../../manifest/object-index';
-import { podTemplatePath, WORKLOAD_TYPES } from '../../manifest/pod-template';
-import type { Rule } from '../rule';
+import { at, type FieldPath, mapAt, textAt } from '../../base/json';
+import { append } from '../../base/maps';
+import { describe, type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
+import type { Cluster } from '../../systems/cluster';
+import { apexOf, canariesOf } from '../../systems/flagger/canary';
+import { primaryOf } from '../../systems/flagger/names';
+import { type PodLabel, podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
+import type { Rule } from '../core/rule';
 import { objectRule } from './canary-rule';
 import { targetRule } from './target';
 

@@ -1,16 +1,11 @@
-import {
-  BUILT_IN_METRICS,
-  CANARY,
-  entriesOf,
-  LATENCY,
-  METRIC_TEMPLATE,
-  providerOf,
-  SUCCESS_RATE,
-} from '../../flagger/canary';
-import { QUERY_FUNCTIONS, readQueryTemplate } from '../../flagger/query-template';
-import { at, type FieldPath, isSet, type Json, type KubeObject, mapAt, numberAt, textAt } from '../../manifest/object';
-import { suggest } from '../../props/suggest';
-import type { Fault, Rule, RuleContext, Severity } from '../rule';
+import type { Fault, Severity } from '../../base/fault';
+import { at, type FieldPath, isSet, type Json, mapAt, numberAt, textAt } from '../../base/json';
+import { suggest } from '../../base/suggest';
+import type { KubeObject } from '../../kube/object';
+import { BUILT_IN_METRICS, entriesOf, LATENCY, providerOf, SUCCESS_RATE } from '../../systems/flagger/canary';
+import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
+import { QUERY_FUNCTIONS, readQueryTemplate } from '../../systems/flagger/query-template';
+import type { Rule, RuleContext } from '../core/rule';
 import { ANALYSIS, canaryRule, objectRule } from './canary-rule';
 
 interface Metric {

@@ -1,24 +1,27 @@
+import { at, mapAt, textAt } from '../../base/json';
+import { append } from '../../base/maps';
+import { describe, identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { configReferences } from '../../kube/pod-template';
 import {
   apexOf,
   currentCanaries,
   hasPrimary,
-  primaryOf,
   providerOf,
   targetNameOf,
   targetOf,
   targetTypeOf,
-} from '../../flagger/canary';
-import { at, describe, identity, identityOf, type KubeObject, mapAt, textAt, typeOf } from '../../manifest/object';
-import { append, type ObjectIndex } from '../../manifest/object-index';
-import { configReferences } from '../../manifest/pod-template';
-import type { Rule, RuleContext } from '../rule';
+} from '../../systems/flagger/canary';
+import { CONFIG_TRACKING, primaryOf } from '../../systems/flagger/names';
+import { HTTP_ROUTE_TYPE } from '../../systems/gateway/names';
+import type { Rule, RuleContext } from '../core/rule';
 import { scalerTypeOf } from './autoscaling';
 import { objectRule } from './canary-rule';
 
 /** The routing object that is named like the apex, and the providers that write it. */
 const ROUTES: Readonly<Record<string, RegExp>> = {
   'networking.istio.io/VirtualService': /^istio$/,
-  'gateway.networking.k8s.io/HTTPRoute': /^gatewayapi:/,
+  [HTTP_ROUTE_TYPE]: /^gatewayapi:/,
   'projectcontour.io/HTTPProxy': /^contour$/,
   'gateway.solo.io/RouteTable': /^gloo$/,
   'traefik.io/TraefikService': /^traefik$/,
@@ -70,7 +73,7 @@ const OPT_OUT = "annotate it with 'flagger.app/config-tracking: disabled'";
 /** The Canaries that make a primary copy of a ConfigMap or a Secret. */
 export function trackersOf(config: KubeObject | undefined, { index, cluster }: RuleContext): readonly KubeObject[] {
   if (!config || cluster.flagger?.configTracking === false) return [];
-  if (textAt(config, 'metadata', 'annotations', 'flagger.app/config-tracking')?.startsWith('disable')) return [];
+  if (textAt(config, 'metadata', 'annotations', CONFIG_TRACKING)?.startsWith('disable')) return [];
   if (!TRACKED_SECRETS.includes(textAt(config, 'type') ?? 'Opaque')) return [];
   return index.derive(canariesByConfig).get(identityOf(config)) ?? [];
 }

@@ -1,9 +1,11 @@
-import { ROLE } from '../../delivery/conventions';
-import { CANARY, entriesOf, METRIC_TEMPLATE } from '../../flagger/canary';
-import { type FieldPath, type KubeObject, listAt, textAt } from '../../manifest/object';
-import { promqlFault } from '../../promql/syntax';
-import { plannedJobs } from '../../tree/plans';
-import type { Rule } from '../rule';
+import { type FieldPath, listAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { ROLE } from '../../protocol/conventions';
+import { plannedJobs } from '../../protocol/planned-jobs';
+import { entriesOf } from '../../systems/flagger/canary';
+import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
+import { promqlFault } from '../../systems/prometheus/syntax';
+import type { Rule } from '../core/rule';
 import { objectRule } from './canary-rule';
 
 const NAMED = /\{\{-?\s*(name|namespace|target|service|ingress|route|pods|revision|interval)\s*-?\}\}/g;

@@ -1,6 +1,8 @@
-import { ALERT_PROVIDER, entriesOf, METRIC_TEMPLATE } from '../../flagger/canary';
-import { at, describe, type FieldPath, type KubeObject, mapAt, textAt } from '../../manifest/object';
-import type { Rule } from '../rule';
+import { at, type FieldPath, mapAt, textAt } from '../../base/json';
+import { describe, type KubeObject } from '../../kube/object';
+import { entriesOf } from '../../systems/flagger/canary';
+import { ALERT_PROVIDER, METRIC_TEMPLATE } from '../../systems/flagger/names';
+import type { Rule } from '../core/rule';
 import { canaryRule, objectRule } from './canary-rule';
 
 interface Needs {

@@ -1,7 +1,8 @@
-import { apexOf, providerOf } from '../../flagger/canary';
-import { matchFaults, missingReference, optionFaults } from '../../flagger/support';
-import { at, describe, isSet, type Json, listAt, textAt } from '../../manifest/object';
-import type { Rule } from '../rule';
+import { at, isSet, type Json, listAt, textAt } from '../../base/json';
+import { describe } from '../../kube/object';
+import { apexOf, providerOf } from '../../systems/flagger/canary';
+import { matchFaults, missingReference, optionFaults } from '../../systems/flagger/support';
+import type { Rule } from '../core/rule';
 import { type Check, canaryRule, SERVICE } from './canary-rule';
 
 function withProvider(check: typeof matchFaults): Check {

@@ -1,8 +1,9 @@
-import { CANARY, entriesOf, FLAGGER_API, providerOf } from '../../flagger/canary';
-import { strategyFaults } from '../../flagger/support';
-import { parseDuration } from '../../manifest/duration';
-import { at, type FieldPath, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
-import type { Rule } from '../rule';
+import { parseDuration } from '../../base/duration';
+import { at, type FieldPath, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { entriesOf, providerOf } from '../../systems/flagger/canary';
+import { CANARY, FLAGGER_API } from '../../systems/flagger/names';
+import { strategyFaults } from '../../systems/flagger/support';
+import type { Rule } from '../core/rule';
 import { ANALYSIS, canaryRule, objectRule, SERVICE } from './canary-rule';
 
 const STRATEGIES = ['iterations', 'stepWeight', 'stepWeights'];

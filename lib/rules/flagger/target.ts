@@ -1,21 +1,26 @@
+import type { Fault, Severity } from '../../base/fault';
+import { at, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { append } from '../../base/maps';
+import { isDns1035Label, MAX_LABEL } from '../../base/names';
+import { describe, type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { containersOf } from '../../kube/pod-template';
 import {
   apexOf,
   canariesOf,
   currentCanaries,
   hasPrimary,
-  primaryOf,
   targetIdentityOf,
   targetNameOf,
   targetOf,
   targetTypeOf,
-} from '../../flagger/canary';
-import { podLabelOf, selectorLabelsOf } from '../../flagger/selector';
-import { isPutBack } from '../../manifest/flux-policy';
-import { isDns1035Label, MAX_LABEL } from '../../manifest/names';
-import { at, describe, type KubeObject, listAt, mapAt, numberAt, textAt, typeOf } from '../../manifest/object';
-import { append, type ObjectIndex } from '../../manifest/object-index';
-import { containersOf } from '../../manifest/pod-template';
-import type { Fault, Rule, RuleContext, Severity } from '../rule';
+} from '../../systems/flagger/canary';
+import { primaryOf } from '../../systems/flagger/names';
+import { podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
+import { PRUNE } from '../../systems/flux/names';
+import { isPutBack } from '../../systems/flux/policy';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 import { canaryRule, objectRule, SERVICE } from './canary-rule';
 
 const WORKLOADS = ['apps/Deployment', 'apps/DaemonSet'];
@@ -112,7 +117,7 @@ const daemonSet = targetRule(
 
 function workloadsByName(index: ObjectIndex): Map<string, KubeObject[]> {
   const workloads = new Map<string, KubeObject[]>();
-  for (const workload of [...WORKLOADS, 'serving.knative.dev/Service'].flatMap((type) => index.ofType(type))) {
+  for (const workload of [...WORKLOADS, KNATIVE_SERVICE].flatMap((type) => index.ofType(type))) {
     if (canariesOf(index, workload).length > 0 || !workload.metadata.namespace) continue;
     append(workloads, `${typeOf(workload)} ${workload.metadata.name}`, workload);
   }
@@ -212,7 +217,7 @@ const noRevert = canaryRule(
   'Removing the Canary from Git would leave its workload with no pods.',
   function* (canary, { appliedBy }) {
     const field = ['spec', 'revertOnDeletion'];
-    const isKept = textAt(canary, 'metadata', 'annotations', 'kustomize.toolkit.fluxcd.io/prune') === 'disabled';
+    const isKept = textAt(canary, 'metadata', 'annotations', PRUNE) === 'disabled';
     const isPruned = at(appliedBy(canary), 'spec', 'prune') === true && !isKept;
     if (!hasPrimary(canary) || !isPruned || at(canary, ...field) !== undefined) return;
     yield {

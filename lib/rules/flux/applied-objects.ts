@@ -1,6 +1,7 @@
-import { at, describe, findField, numberAt, typeOf } from '../../manifest/object';
-import { scopeOf } from '../../manifest/scope';
-import type { Rule } from '../rule';
+import { at, findField, numberAt } from '../../base/json';
+import { describe, typeOf } from '../../kube/object';
+import { scopeOf } from '../../kube/scope';
+import type { Rule } from '../core/rule';
 
 const namespaceMissing: Rule = {
   id: 'flux/namespace-missing',

@@ -1,9 +1,10 @@
-import { dependenciesOf, KUSTOMIZATION, sourceOf, waitsFor } from '../../manifest/kustomization';
-import type { KubeObject } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import { BUILT_IN_NAMESPACES } from '../../manifest/scope';
-import { orderByDependency } from '../../tree/graph';
-import type { Rule } from '../rule';
+import { orderByDependency } from '../../base/graph';
+import type { KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { BUILT_IN_NAMESPACES } from '../../kube/scope';
+import { dependenciesOf, sourceOf, waitsFor } from '../../systems/flux/kustomization';
+import { KUSTOMIZATION } from '../../systems/flux/names';
+import type { Rule } from '../core/rule';
 
 function cyclesByStart(index: ObjectIndex): Map<KubeObject | undefined, readonly KubeObject[]> {
   const { cycles } = orderByDependency(index.ofType(KUSTOMIZATION), (kustomization) =>

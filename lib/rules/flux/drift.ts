@@ -1,20 +1,10 @@
-import { canariesOf } from '../../flagger/canary';
-import { isPutBack, POLICY_PREFIX } from '../../manifest/flux-policy';
-import { KUSTOMIZATION } from '../../manifest/kustomization';
-import {
-  at,
-  describe,
-  identity,
-  identityOf,
-  type KubeObject,
-  listAt,
-  mapAt,
-  textAt,
-  toText,
-  typeOf,
-} from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import type { Rule } from '../rule';
+import { at, listAt, mapAt, textAt, toText } from '../../base/json';
+import { describe, identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { canariesOf } from '../../systems/flagger/canary';
+import { KUSTOMIZATION, POLICY_PREFIX } from '../../systems/flux/names';
+import { isPutBack } from '../../systems/flux/policy';
+import type { Rule } from '../core/rule';
 import { objectsOf } from './owned';
 
 function scalersByTarget(index: ObjectIndex): Map<string, KubeObject> {

@@ -1,4 +1,6 @@
-import type { RuleInfo, Severity } from '../rule';
+import type { Severity } from '../../base/fault';
+import type { FileRule } from '../../sources/repository';
+import type { RuleInfo } from '../core/rule';
 
 /** The mistakes that show while a repository is read, before there are objects to judge. */
 export const FILE_RULES = [
@@ -47,9 +49,7 @@ export const FILE_RULES = [
     severity: 'error',
     summary: 'kustomize cannot build a folder.',
   },
-] as const satisfies readonly RuleInfo[];
-
-export type FileRule = (typeof FILE_RULES)[number]['id'];
+] as const satisfies readonly (RuleInfo & { readonly id: FileRule })[];
 
 /** The severity of one such mistake: its own where it has one, and else its rule's. */
 export function severityOf({ rule, severity }: { readonly rule: FileRule; readonly severity?: Severity }): Severity {

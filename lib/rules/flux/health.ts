@@ -1,8 +1,10 @@
-import { KUSTOMIZATION } from '../../manifest/kustomization';
-import { at, describe, type Json, type KubeObject, listAt, textAt, typeOf } from '../../manifest/object';
-import { scopeOf } from '../../manifest/scope';
-import { suggest } from '../../props/suggest';
-import type { Fault, Rule, RuleContext } from '../rule';
+import type { Fault } from '../../base/fault';
+import { at, type Json, listAt, textAt } from '../../base/json';
+import { suggest } from '../../base/suggest';
+import { describe, type KubeObject, typeOf } from '../../kube/object';
+import { scopeOf } from '../../kube/scope';
+import { KUSTOMIZATION } from '../../systems/flux/names';
+import type { Rule, RuleContext } from '../core/rule';
 import { objectsOf } from './owned';
 
 const CHECKS = ['spec', 'healthChecks'];

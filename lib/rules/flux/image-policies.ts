@@ -1,6 +1,7 @@
-import { at, type KubeObject, mapAt, textAt } from '../../manifest/object';
-import type { Rule } from '../rule';
-import { IMAGE_POLICY } from './markers';
+import { at, mapAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { IMAGE_POLICY } from '../../systems/flux/names';
+import type { Rule } from '../core/rule';
 
 const FILTER = ['spec', 'filterTags'];
 const REFERENCE = /\$(?:\{(\w+)\}|(\w+))/g;

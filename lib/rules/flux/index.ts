@@ -1,4 +1,4 @@
-import type { Rule } from '../rule';
+import type { Rule } from '../core/rule';
 import { appliedObjectRules } from './applied-objects';
 import { dependencyRules } from './dependencies';
 import { driftRules } from './drift';

@@ -1,22 +1,13 @@
-import { ledgerRef, ROLE } from '../../delivery/conventions';
-import { hasPolicy, isLeftAlone, isPutBack } from '../../manifest/flux-policy';
-import { waitsFor } from '../../manifest/kustomization';
-import {
-  at,
-  describe,
-  type FieldPath,
-  identity,
-  identityOf,
-  type KubeObject,
-  listAt,
-  mapAt,
-  textAt,
-  toText,
-} from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import { containersOf, podTemplatePath } from '../../manifest/pod-template';
-import { plannedJobs } from '../../tree/plans';
-import type { Rule, RuleContext } from '../rule';
+import { at, type FieldPath, listAt, mapAt, textAt, toText } from '../../base/json';
+import { describe, identity, identityOf, type KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { containersOf, podTemplatePath } from '../../kube/pod-template';
+import { ledgerRef, ROLE } from '../../protocol/conventions';
+import { plannedJobs } from '../../protocol/planned-jobs';
+import { waitsFor } from '../../systems/flux/kustomization';
+import { hasPolicy, isLeftAlone, isPutBack } from '../../systems/flux/policy';
+import { KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 
 const TYPES: readonly (readonly [RegExp, string])[] = [
   [/^(deploy|deployments?)(\.apps)?$/, 'apps/Deployment'],
@@ -25,8 +16,8 @@ const TYPES: readonly (readonly [RegExp, string])[] = [
   [/^(cm|configmaps?)$/, 'core/ConfigMap'],
   [/^secrets?$/, 'core/Secret'],
   [/^(svc|services?)$/, 'core/Service'],
-  [/^(ksvc|kservice|services?\.serving\.knative\.dev)$/, 'serving.knative.dev/Service'],
-  [/^(rt|routes?)(\.serving\.knative\.dev)?$/, 'serving.knative.dev/Route'],
+  [/^(ksvc|kservice|services?\.serving\.knative\.dev)$/, KNATIVE_SERVICE],
+  [/^(rt|routes?)(\.serving\.knative\.dev)?$/, KNATIVE_ROUTE],
   [/^knativeservings?(\.operator\.knative\.dev)?$/, 'operator.knative.dev/KnativeServing'],
   [/^knativeeventings?(\.operator\.knative\.dev)?$/, 'operator.knative.dev/KnativeEventing'],
 ];

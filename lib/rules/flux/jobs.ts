@@ -1,10 +1,15 @@
-import { ROLE } from '../../delivery/conventions';
-import { hasPolicy, isForcedBy } from '../../manifest/flux-policy';
-import { parseImage } from '../../manifest/image';
-import { at, describe, type KubeObject, listAt, textAt, toText } from '../../manifest/object';
-import { append, type ObjectIndex } from '../../manifest/object-index';
-import { containersOf } from '../../manifest/pod-template';
-import type { Fault, Rule, RuleContext } from '../rule';
+import type { Fault } from '../../base/fault';
+import { at, listAt, textAt, toText } from '../../base/json';
+import { append } from '../../base/maps';
+import { parseImage } from '../../kube/image';
+import { describe, type KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { containersOf } from '../../kube/pod-template';
+import { ROLE } from '../../protocol/conventions';
+import { SSA } from '../../systems/flux/names';
+import { hasPolicy, isForcedBy } from '../../systems/flux/policy';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 import { awaits, dependentOf } from './owned';
 
 const POD = ['spec', 'template', 'spec'];
@@ -52,7 +57,7 @@ const passesUnfinished = gatingJobRule(
     }
     if (hasPolicy(job, 'ssa', 'ifnotpresent') && at(owner, 'spec', 'wait') === true) {
       yield {
-        field: ['metadata', 'annotations', 'kustomize.toolkit.fluxcd.io/ssa'],
+        field: ['metadata', 'annotations', SSA],
         message: `From the second reconcile on Flux does not wait for this Job, so ${dependent} goes ahead even if it failed.`,
         fix: "Remove 'IfNotPresent', or name the Job in 'healthChecks' instead of 'wait'.",
       };
@@ -84,7 +89,7 @@ function repositoriesOf(workload: KubeObject): string[] {
 /** By namespace, and by namespace and image. */
 function workloads(index: ObjectIndex): Map<string, KubeObject[]> {
   const found = new Map<string, KubeObject[]>();
-  for (const type of ['apps/Deployment', 'serving.knative.dev/Service']) {
+  for (const type of ['apps/Deployment', KNATIVE_SERVICE]) {
     for (const one of index.ofType(type)) {
       for (const key of [`${one.metadata.namespace}`, ...repositoriesOf(one)]) append(found, key, one);
     }

@@ -1,6 +1,9 @@
-import { at, type KubeObject, mapAt, toText, typeOf } from '../../manifest/object';
-import { suggest } from '../../props/suggest';
-import type { Fault, Rule, RuleContext } from '../rule';
+import type { Fault } from '../../base/fault';
+import { at, mapAt, toText } from '../../base/json';
+import { suggest } from '../../base/suggest';
+import { type KubeObject, typeOf } from '../../kube/object';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 import { fluxMinor } from './version';
 
 /** For each group, the version to use, and the minor of Flux 2 that removed each older one. */
@@ -149,7 +152,7 @@ const commonLabels: Rule = {
   id: 'flux/selector-on-knative-service',
   severity: 'error',
   summary: "kustomize's `commonLabels` has given a Knative Service a selector, as if it were a core Service.",
-  types: ['serving.knative.dev/Service'],
+  types: [KNATIVE_SERVICE],
   *check(service) {
     if (!mapAt(service, 'spec', 'selector')) return;
     yield {

@@ -1,10 +1,12 @@
 import { join, sep } from 'node:path';
-import { isForcedBy, isLeftAlone } from '../../manifest/flux-policy';
-import { at, type KubeObject, mapAt, textAt, toText } from '../../manifest/object';
-import type { Fault, FileFacts, PlacedMarker, Rule, RuleContext } from '../rule';
-
-export const IMAGE_POLICY = 'image.toolkit.fluxcd.io/ImagePolicy';
-const AUTOMATION = 'image.toolkit.fluxcd.io/ImageUpdateAutomation';
+import type { Fault } from '../../base/fault';
+import { at, mapAt, textAt, toText } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import type { FileFacts, PlacedMarker } from '../../sources/file-facts';
+import { IMAGE_POLICY, IMAGE_UPDATE_AUTOMATION } from '../../systems/flux/names';
+import { isForcedBy, isLeftAlone } from '../../systems/flux/policy';
+import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 
 type Policy = NonNullable<PlacedMarker['policy']>;
 type Harm = Omit<Fault, 'field'>;
@@ -63,9 +65,9 @@ const unserved = markerRule(
   },
   ({ path }, { namespace, name }, _, { index, files }) => {
     // A cluster with no automation may share its files with one that has.
-    if (index.ofType(AUTOMATION).length === 0 || !files?.isComplete) return undefined;
+    if (index.ofType(IMAGE_UPDATE_AUTOMATION).length === 0 || !files?.isComplete) return undefined;
     const policy = index.get(IMAGE_POLICY, namespace, name);
-    const automations = index.inNamespace(AUTOMATION, namespace);
+    const automations = index.inNamespace(IMAGE_UPDATE_AUTOMATION, namespace);
     const never = (cause: string, fix: string): Harm => ({ message: `${cause}, so this value is never updated.`, fix });
     if (!policy)
       return never(`There is no ImagePolicy ${namespace}/${name} here`, 'Correct the marker, or add the policy.');
@@ -94,7 +96,7 @@ const policyWithoutMarker: Rule = {
   types: [IMAGE_POLICY],
   *check(policy, { index, files }) {
     const { namespace, name } = policy.metadata;
-    const automations = index.inNamespace(AUTOMATION, namespace);
+    const automations = index.inNamespace(IMAGE_UPDATE_AUTOMATION, namespace);
     if (!files || !namespace || isMarked(policy, files)) return;
     // An automation may write to another repository.
     if (automations.length === 0 || !automations.every((one) => files.rootOf(one))) return;
@@ -170,7 +172,7 @@ const inNamedRevision = markerRule(
     id: 'flux/marker-in-named-revision',
     severity: 'error',
     summary: 'An image update changes a Knative template and leaves its revision name, which Knative refuses.',
-    types: ['serving.knative.dev/Service', 'serving.knative.dev/Configuration'],
+    types: [KNATIVE_SERVICE, KNATIVE_CONFIGURATION],
   },
   ({ field }, _, object) => {
     const name = textAt(object, 'spec', 'template', 'metadata', 'name');

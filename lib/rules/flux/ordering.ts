@@ -1,11 +1,12 @@
-import { dependenciesOf, KUSTOMIZATION, waitsFor } from '../../manifest/kustomization';
-import { describe, type KubeObject, listAt, textAt } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import { suggest } from '../../props/suggest';
-import type { Rule } from '../rule';
+import { listAt, textAt } from '../../base/json';
+import { suggest } from '../../base/suggest';
+import { FLAGGER_GROUP } from '../../kube/api-groups';
+import { describe, type KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { dependenciesOf, waitsFor } from '../../systems/flux/kustomization';
+import { FLUX_SYSTEM, HELM_RELEASE, KUSTOMIZATION } from '../../systems/flux/names';
+import type { Rule } from '../core/rule';
 import { awaits, objectsOf } from './owned';
-
-const HELM_RELEASE = 'helm.toolkit.fluxcd.io/HelmRelease';
 
 function byName(index: ObjectIndex): Map<string, KubeObject> {
   return new Map(
@@ -23,7 +24,7 @@ const dependencyNotFound: Rule = {
       const field = ['spec', 'dependsOn', position];
       const name = textAt(kustomization, ...field, 'name');
       // Flux's own Kustomization is often made by an installer, and the Flux Operator makes others from templates.
-      if (found || !name || name === 'flux-system' || index.ofType('fluxcd.controlplane.io/ResourceSet')[0]) continue;
+      if (found || !name || name === FLUX_SYSTEM || index.ofType('fluxcd.controlplane.io/ResourceSet')[0]) continue;
 
       const other = index.derive(byName).get(name);
       const namesake = other === kustomization ? undefined : other;
@@ -93,7 +94,7 @@ const GROUPS: ReadonlyMap<string | undefined, string> = new Map([
   ['cert-manager', 'cert-manager.io'],
   ['cloudnative-pg', 'postgresql.cnpg.io'],
   ['external-secrets', 'external-secrets.io'],
-  ['flagger', 'flagger.app'],
+  ['flagger', FLAGGER_GROUP],
   ['keda', 'keda.sh'],
   ['knative-operator', 'operator.knative.dev'],
   ['kube-prometheus-stack', 'monitoring.coreos.com'],

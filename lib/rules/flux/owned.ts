@@ -1,7 +1,10 @@
-import { dependenciesOf, KUSTOMIZATION } from '../../manifest/kustomization';
-import { at, type KubeObject, listAt, textAt } from '../../manifest/object';
-import { append, type ObjectIndex } from '../../manifest/object-index';
-import type { RuleContext } from '../rule';
+import { at, listAt, textAt } from '../../base/json';
+import { append } from '../../base/maps';
+import type { KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { dependenciesOf } from '../../systems/flux/kustomization';
+import { KUSTOMIZATION } from '../../systems/flux/names';
+import type { RuleContext } from '../core/rule';
 
 const owned = new WeakMap<RuleContext, Map<KubeObject | undefined, KubeObject[]>>();
 

@@ -1,6 +1,9 @@
-import { type FieldPath, findField, type KubeObject, toText } from '../../manifest/object';
-import { optsOut, SUBSTITUTE, type Variables, variablesOf } from '../../manifest/variables';
-import type { Fault, Rule, RuleContext } from '../rule';
+import type { Fault } from '../../base/fault';
+import { type FieldPath, findField, toText } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { SUBSTITUTE } from '../../systems/flux/names';
+import { optsOut, type Variables, variablesOf } from '../../systems/flux/variables';
+import type { Rule, RuleContext } from '../core/rule';
 import { fluxMinor } from './version';
 
 const OPT_OUT = `annotate the object with '${SUBSTITUTE}: disabled'`;

@@ -1,19 +1,12 @@
-import { ON_INSTALL } from '../../delivery/conventions';
-import { configOf } from '../../gate/config';
-import { waitsFor } from '../../manifest/kustomization';
-import {
-  at,
-  describe,
-  type FieldPath,
-  type JsonObject,
-  type KubeObject,
-  listAt,
-  mapAt,
-  textAt,
-} from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import { containersOf } from '../../manifest/pod-template';
-import type { Rule, RuleContext } from '../rule';
+import { at, type FieldPath, type JsonObject, listAt, mapAt, textAt } from '../../base/json';
+import { describe, type KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { containersOf } from '../../kube/pod-template';
+import { ON_INSTALL } from '../../protocol/conventions';
+import { configOf } from '../../synth/gate/config';
+import { waitsFor } from '../../systems/flux/kustomization';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 
 const POD = ['spec', 'template', 'spec'];
 
@@ -99,5 +92,5 @@ function hostsIn(key: string, text: string): string[] {
 function serviceAt(host: string, own: string | undefined, index: ObjectIndex): KubeObject | undefined {
   const [name = '', namespace = own, rest = 'svc'] = host.split('.');
   if (rest !== 'svc') return undefined;
-  return index.get('core/Service', namespace, name) ?? index.get('serving.knative.dev/Service', namespace, name);
+  return index.get('core/Service', namespace, name) ?? index.get(KNATIVE_SERVICE, namespace, name);
 }

@@ -1,4 +1,4 @@
-import type { Rule } from '../rule';
+import type { Rule } from '../core/rule';
 import { firstInstallDeadlock } from './deadlock';
 
 export const gateRules: readonly Rule[] = [firstInstallDeadlock];

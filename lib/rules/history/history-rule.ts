@@ -1,7 +1,9 @@
-import { isLeftAlone } from '../../manifest/flux-policy';
-import type { KubeObject } from '../../manifest/object';
-import { counterpart } from '../../plan/commits';
-import type { Fault, Rule, RuleContext, Snapshot } from '../rule';
+import type { Fault } from '../../base/fault';
+import { counterpart } from '../../diff/commits';
+import type { KubeObject } from '../../kube/object';
+import { isLeftAlone } from '../../systems/flux/policy';
+import type { Snapshot } from '../../systems/flux/snapshot';
+import type { Rule, RuleContext } from '../core/rule';
 
 export type HistoryContext = RuleContext & { readonly base: Snapshot };
 

@@ -1,19 +1,10 @@
-import { type Difference, differences } from '../../manifest/differences';
-import {
-  at,
-  type FieldPath,
-  isMap,
-  type Json,
-  type KubeObject,
-  listAt,
-  mapAt,
-  textAt,
-  typeOf,
-} from '../../manifest/object';
-import { parseQuantity } from '../../manifest/quantity';
-import { essence, fill, storedData, storedPod } from '../../manifest/stored';
-import { isForced } from '../../plan/commits';
-import type { Rule } from '../rule';
+import { type Difference, differences } from '../../base/differences';
+import { at, type FieldPath, isMap, type Json, listAt, mapAt, textAt } from '../../base/json';
+import { isForced } from '../../diff/commits';
+import { type KubeObject, typeOf } from '../../kube/object';
+import { parseQuantity } from '../../kube/quantity';
+import { essence, fill, storedData, storedPod } from '../../kube/stored';
+import type { Rule } from '../core/rule';
 import { updateRule } from './history-rule';
 
 /** Gives the fields of one kind that an update changes and may not. */

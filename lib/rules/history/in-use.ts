@@ -1,21 +1,12 @@
-import { canariesOf } from '../../flagger/canary';
-import { waitsFor } from '../../manifest/kustomization';
-import {
-  at,
-  describe,
-  type FieldPath,
-  identity,
-  type Json,
-  type KubeObject,
-  listAt,
-  textAt,
-  typeOf,
-} from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import { configReferences, podTemplatePath, WORKLOAD_TYPES } from '../../manifest/pod-template';
-import { counterpart, isDeleted } from '../../plan/commits';
+import { at, type FieldPath, type Json, listAt, textAt } from '../../base/json';
+import { counterpart, isDeleted } from '../../diff/commits';
+import { describe, identity, type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { configReferences, podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
+import { canariesOf } from '../../systems/flagger/canary';
+import { waitsFor } from '../../systems/flux/kustomization';
+import type { Rule } from '../core/rule';
 import { trackersOf } from '../flagger/ownership';
-import type { Rule } from '../rule';
 import { twoCommits, updateRule } from './history-rule';
 
 /** What owns a Secret, so that the Secret goes with it, and where it may give that Secret another name. */

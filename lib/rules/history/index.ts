@@ -1,4 +1,4 @@
-import type { Rule } from '../rule';
+import type { Rule } from '../core/rule';
 import { immutableRules } from './immutable';
 import { inUseRules } from './in-use';
 import { knativeRules } from './knative';

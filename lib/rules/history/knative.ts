@@ -1,23 +1,15 @@
-import type { KnativeCluster } from '../../cluster/knative';
-import { minorOf } from '../../delivery/version-path';
-import { writeDefaults } from '../../knative/container-defaults';
-import { CONFIGURATION, ROUTE } from '../../knative/names';
-import { differences } from '../../manifest/differences';
-import {
-  describe,
-  ensureMap,
-  type Json,
-  type KubeObject,
-  listAt,
-  mapAt,
-  numberAt,
-  textAt,
-} from '../../manifest/object';
-import { containersOf } from '../../manifest/pod-template';
-import { essence, fill } from '../../manifest/stored';
-import { isDeleted, runnersOf } from '../../plan/commits';
+import { differences } from '../../base/differences';
+import { ensureMap, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { minorOf } from '../../base/versions';
+import { isDeleted, runnersOf } from '../../diff/commits';
+import { describe, type KubeObject } from '../../kube/object';
+import { containersOf } from '../../kube/pod-template';
+import { essence, fill } from '../../kube/stored';
+import { writeDefaults } from '../../systems/knative/container-defaults';
+import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE } from '../../systems/knative/names';
+import type { KnativeCluster } from '../../systems/knative/settings';
+import type { Rule } from '../core/rule';
 import { TEMPLATE_METADATA, TEMPLATED, targetsOf } from '../knative/serving';
-import type { Rule } from '../rule';
 import { twoCommits, updateRule } from './history-rule';
 
 const NAME = [...TEMPLATE_METADATA, 'name'];
@@ -83,7 +75,7 @@ const prunedWhileServing = updateRule(
     id: 'history/configuration-pruned-while-serving',
     severity: 'error',
     summary: 'A Configuration is removed in the commit that takes its traffic away.',
-    types: [ROUTE],
+    types: [KNATIVE_ROUTE],
   },
   function* (route, before, context) {
     const { base } = context;
@@ -91,8 +83,8 @@ const prunedWhileServing = updateRule(
     for (const [target] of targetsOf(before)) {
       const revision = textAt(target, 'revisionName');
       const configuration = revision
-        ? base.index.inNamespace(CONFIGURATION, namespace).find((one) => textAt(one, ...NAME) === revision)
-        : base.index.get(CONFIGURATION, namespace, textAt(target, 'configurationName') ?? '');
+        ? base.index.inNamespace(KNATIVE_CONFIGURATION, namespace).find((one) => textAt(one, ...NAME) === revision)
+        : base.index.get(KNATIVE_CONFIGURATION, namespace, textAt(target, 'configurationName') ?? '');
       const percent = numberAt(target, 'percent');
       if (!percent || !configuration || !isDeleted(configuration, base, context)) continue;
       yield {

@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { dependenciesOf, KUSTOMIZATION, knownDependencies, sourceOf, waitsFor } from '../../manifest/kustomization';
-import { at, describe, identityOf, type KubeObject, textAt } from '../../manifest/object';
-import { WORKLOAD_TYPES } from '../../manifest/pod-template';
-import { counterpart, formerOwner, gateOf, isPruned, keepsPods, rolloutOf } from '../../plan/commits';
-import { PRUNE } from '../../tree/folders';
-import { orderByDependency } from '../../tree/graph';
-import type { Rule, Snapshot } from '../rule';
+import { orderByDependency } from '../../base/graph';
+import { at, textAt } from '../../base/json';
+import { counterpart, formerOwner, gateOf, isPruned, keepsPods, rolloutOf } from '../../diff/commits';
+import { describe, identityOf, type KubeObject } from '../../kube/object';
+import { WORKLOAD_TYPES } from '../../kube/pod-template';
+import { dependenciesOf, knownDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
+import { KUSTOMIZATION, PRUNE } from '../../systems/flux/names';
+import type { Snapshot } from '../../systems/flux/snapshot';
+import type { Rule } from '../core/rule';
 import { type HistoryContext, historyRule, twoCommits, updateRule } from './history-rule';
 
 interface Owners {

@@ -1,9 +1,14 @@
-import { apexOf, canariesOf, hasPrimary, primaryOf } from '../../flagger/canary';
-import { podLabelsOf, scalingOf, selects } from '../../gate/canary-objects';
-import { PREFIX } from '../../manifest/names';
-import { at, describe, type KubeObject, listAt, mapAt, numberAt } from '../../manifest/object';
-import { isDeleted, keepsPods, rolloutOf } from '../../plan/commits';
-import type { Rule, Snapshot } from '../rule';
+import { at, listAt, mapAt, numberAt } from '../../base/json';
+import { PREFIX } from '../../base/names';
+import { isDeleted, keepsPods, rolloutOf } from '../../diff/commits';
+import { describe, type KubeObject } from '../../kube/object';
+import { scalingOf } from '../../kube/scaling';
+import { podLabelsOf, selects } from '../../synth/gate/canary-objects';
+import { apexOf, canariesOf, hasPrimary } from '../../systems/flagger/canary';
+import { primaryOf } from '../../systems/flagger/names';
+import type { Snapshot } from '../../systems/flux/snapshot';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule } from '../core/rule';
 import { twoCommits, updateRule } from './history-rule';
 
 // What takes pods or traffic from a live workload when a rollout or a Canary comes or goes.
@@ -92,7 +97,7 @@ const rolloutRemoved = updateRule(
     id: 'history/rollout-removed',
     severity: 'error',
     summary: 'A rollout is removed together with its Service, or with a change that it would have tested.',
-    types: ['apps/Deployment', 'serving.knative.dev/Service'],
+    types: ['apps/Deployment', KNATIVE_SERVICE],
   },
   function* (workload, before, context) {
     const { base } = context;

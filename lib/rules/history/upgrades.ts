@@ -1,12 +1,14 @@
-import type { Plan, UpgradePlan } from '../../delivery/plan';
-import { ledgerAt } from '../../delivery/timeline';
-import { changedVersions, compareVersions, pathBetween } from '../../delivery/version-path';
-import { identityOf, type KubeObject } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import { runnersOf } from '../../plan/commits';
-import { knativeHopsFrom, sameStep } from '../../plan/steps';
-import { plannedJobs } from '../../tree/plans';
-import type { Fault, Rule } from '../rule';
+import type { Fault } from '../../base/fault';
+import { compareVersions } from '../../base/versions';
+import { runnersOf } from '../../diff/commits';
+import { knativeHopsFrom, sameStep } from '../../diff/steps';
+import { identityOf, type KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import type { Plan, UpgradePlan } from '../../protocol/plan';
+import { plannedJobs } from '../../protocol/planned-jobs';
+import { ledgerAt } from '../../protocol/timeline';
+import { changedVersions, pathBetween } from '../../protocol/version-path';
+import type { Rule } from '../core/rule';
 import { type HistoryContext, historyRule, twoCommits } from './history-rule';
 
 function plansByJob(index: ObjectIndex): Map<string, Plan> {

@@ -1,9 +1,10 @@
-import { CONFIGURATION, PROGRESS_DEADLINE, ROLLOUT_DURATION } from '../../knative/names';
-import { isAtLeast } from '../../knative/version';
-import { parseDuration } from '../../manifest/duration';
-import { at, type FieldPath, type KubeObject, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
-import { parseQuantity } from '../../manifest/quantity';
-import type { Rule } from '../rule';
+import { parseDuration } from '../../base/duration';
+import { at, type FieldPath, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { parseQuantity } from '../../kube/quantity';
+import { KNATIVE_CONFIGURATION, PROGRESS_DEADLINE, ROLLOUT_DURATION } from '../../systems/knative/names';
+import { isAtLeast } from '../../systems/knative/version';
+import type { Rule } from '../core/rule';
 import { POD, ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED, targetsOf } from './serving';
 
 const OWN = ['metadata', 'annotations'];
@@ -21,7 +22,7 @@ const invalidDuration = servingRule({
   id: 'knative/invalid-duration',
   severity: 'error',
   summary: 'A rollout duration or a progress deadline is not a duration in whole seconds.',
-  types: [...ROUTED, CONFIGURATION],
+  types: [...ROUTED, KNATIVE_CONFIGURATION],
   *check(object) {
     const rollout = object.kind === 'Configuration' ? undefined : rolloutDurationAt(object, OWN);
     for (const field of [rollout, [...TEMPLATE, PROGRESS_DEADLINE]]) {
@@ -38,7 +39,7 @@ const rolloutDurationIgnored = servingRule({
   id: 'knative/rollout-duration-ignored',
   severity: 'warning',
   summary: 'A rollout duration has no effect, so traffic moves at once.',
-  types: [...ROUTED, CONFIGURATION],
+  types: [...ROUTED, KNATIVE_CONFIGURATION],
   *check(object) {
     const misplaced = rolloutDurationAt(object, TEMPLATE);
     if (misplaced) {
@@ -91,7 +92,7 @@ const reservedMetadata = servingRule({
   id: 'knative/reserved-metadata',
   severity: 'error',
   summary: 'Git holds a label or an annotation that only Knative may write.',
-  types: [...ROUTED, CONFIGURATION],
+  types: [...ROUTED, KNATIVE_CONFIGURATION],
   *check(object) {
     for (const key of ['creator', 'lastModifier']) {
       const field = [...OWN, `serving.knative.dev/${key}`];

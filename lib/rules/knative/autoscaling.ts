@@ -1,8 +1,9 @@
-import { AUTOSCALING } from '../../knative/names';
-import { parseDuration } from '../../manifest/duration';
-import { type FieldPath, type KubeObject, mapAt, textAt } from '../../manifest/object';
-import { suggest } from '../../props/suggest';
-import type { Rule } from '../rule';
+import { parseDuration } from '../../base/duration';
+import { type FieldPath, mapAt, textAt } from '../../base/json';
+import { suggest } from '../../base/suggest';
+import type { KubeObject } from '../../kube/object';
+import { AUTOSCALING } from '../../systems/knative/names';
+import type { Rule } from '../core/rule';
 import { beyondLimit } from './cluster-settings';
 import { ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED } from './serving';
 

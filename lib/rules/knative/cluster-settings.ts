@@ -1,8 +1,10 @@
-import type { KnativeLimits } from '../../cluster/knative';
-import { FEATURES, type Feature, type FeatureValue, featureValue, valuesOf } from '../../knative/features';
-import { at, type FieldPath, type KubeObject, mapAt, textAt, typeOf } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import type { Fault, Rule, RuleContext } from '../rule';
+import type { Fault } from '../../base/fault';
+import { at, type FieldPath, mapAt, textAt } from '../../base/json';
+import { type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { FEATURES, type Feature, type FeatureValue, featureValue, valuesOf } from '../../systems/knative/features';
+import type { KnativeLimits } from '../../systems/knative/settings';
+import type { Rule, RuleContext } from '../core/rule';
 
 const FLAG_HOLDERS = ['core/ConfigMap', 'operator.knative.dev/KnativeServing'];
 

@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import { HANDLERS, isServing, isWritable, PROBES } from '../../knative/container-defaults';
-import { at, type Json, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
-import { containersOf } from '../../manifest/pod-template';
-import type { Fault, Rule } from '../rule';
+import type { Fault } from '../../base/fault';
+import { at, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { containersOf } from '../../kube/pod-template';
+import { HANDLERS, isServing, isWritable, PROBES } from '../../systems/knative/container-defaults';
+import type { Rule } from '../core/rule';
 import { podRule } from './serving';
 
 const RESERVED_PORTS = [8008, 8012, 8013, 8022, 9090, 9091];

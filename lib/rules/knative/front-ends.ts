@@ -1,11 +1,13 @@
-import { LOCAL_GATEWAYS, TAG_HEADER, TAG_HEADER_ROUTING, tagsOf } from '../../knative/names';
-import { at, describe, type FieldPath, type Json, type KubeObject, listAt, mapAt, textAt } from '../../manifest/object';
-import type { Rule, RuleContext } from '../rule';
+import { at, type FieldPath, type Json, listAt, mapAt, textAt } from '../../base/json';
+import { describe, type KubeObject } from '../../kube/object';
+import { HTTP_ROUTE_TYPE } from '../../systems/gateway/names';
+import { LOCAL_GATEWAYS, TAG_HEADER, TAG_HEADER_ROUTING, tagsOf } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 import { flagIsOff, flagOf } from './cluster-settings';
 import { type Claim, claimOn } from './hosts';
 import { ROUTED } from './serving';
 
-const FRONT_ENDS = ['networking.istio.io/VirtualService', 'gateway.networking.k8s.io/HTTPRoute'];
+const FRONT_ENDS = ['networking.istio.io/VirtualService', HTTP_ROUTE_TYPE];
 
 /** A Service, or the first two labels of its host. */
 interface Place {

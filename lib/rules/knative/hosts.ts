@@ -1,9 +1,18 @@
-import type { KnativeCluster } from '../../cluster/knative';
-import { CONFIGURATION, clusterDomainOf, hostLabel, SERVICE, tagsOf, VISIBILITY } from '../../knative/names';
-import { MAX_LABEL } from '../../manifest/names';
-import { at, describe, type FieldPath, identityOf, type KubeObject, textAt, typeOf } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import type { Rule, RuleContext } from '../rule';
+import { at, type FieldPath, textAt } from '../../base/json';
+import { MAX_LABEL } from '../../base/names';
+import { describe, identityOf, type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import {
+  clusterDomainOf,
+  DOMAIN_MAPPING,
+  hostLabel,
+  KNATIVE_CONFIGURATION,
+  KNATIVE_SERVICE,
+  tagsOf,
+  VISIBILITY,
+} from '../../systems/knative/names';
+import type { KnativeCluster } from '../../systems/knative/settings';
+import type { Rule, RuleContext } from '../core/rule';
 import { ROUTED, servingRule, TEMPLATE_METADATA, targetsOf } from './serving';
 
 /** A core Service that Knative makes for an object: for its name, one of its tags, or its named revision. */
@@ -17,7 +26,7 @@ export interface Claim {
 
 function* claimsOf(owner: KubeObject, cluster: KnativeCluster | undefined): Iterable<Claim> {
   const { name } = owner.metadata;
-  if (typeOf(owner) !== CONFIGURATION) yield { label: name, owner, part: 'name', field: ['metadata', 'name'] };
+  if (typeOf(owner) !== KNATIVE_CONFIGURATION) yield { label: name, owner, part: 'name', field: ['metadata', 'name'] };
 
   const field = [...TEMPLATE_METADATA, 'name'];
   const revision = textAt(owner, ...field);
@@ -40,7 +49,7 @@ export function claimOn(
 ): Claim | undefined {
   let table = index.derive(tables).get(cluster.knative);
   if (!table) {
-    const all = [...ROUTED, CONFIGURATION].flatMap((type) => index.ofType(type));
+    const all = [...ROUTED, KNATIVE_CONFIGURATION].flatMap((type) => index.ofType(type));
     const claims = all.flatMap((object) => [...claimsOf(object, cluster.knative)]).reverse();
     table = new Map(claims.map((claim) => [`${claim.owner.metadata.namespace}/${claim.label}`, claim]));
     index.derive(tables).set(cluster.knative, table);
@@ -69,10 +78,10 @@ const nameClash = servingRule({
   id: 'knative/name-clash',
   severity: 'error',
   summary: 'Two things need an object of the same name, so Knative reports NotOwned for one of them.',
-  types: [...ROUTED, CONFIGURATION],
+  types: [...ROUTED, KNATIVE_CONFIGURATION],
   *check(object, context) {
     const { name, namespace } = object.metadata;
-    if (typeOf(object) !== SERVICE && context.index.get(SERVICE, namespace, name)) {
+    if (typeOf(object) !== KNATIVE_SERVICE && context.index.get(KNATIVE_SERVICE, namespace, name)) {
       const message = `The Knative Service '${name}' makes a ${object.kind} of that name itself, and cannot share it.`;
       yield { field: ['metadata', 'name'], message, fix: 'Rename one of the two.' };
       return;
@@ -122,7 +131,7 @@ const invalidDomainMapping: Rule = {
   id: 'knative/invalid-domain-mapping',
   severity: 'error',
   summary: 'A DomainMapping is not named by a public host, or refers to another namespace.',
-  types: ['serving.knative.dev/DomainMapping'],
+  types: [DOMAIN_MAPPING],
   *check(mapping, { cluster }) {
     const { name, namespace } = mapping.metadata;
     if (!name.includes('.') || name.endsWith(`.${clusterDomainOf(cluster.knative)}`)) {

@@ -1,4 +1,4 @@
-import type { Rule } from '../rule';
+import type { Rule } from '../core/rule';
 import { applyingRules } from './applying';
 import { autoscalingRules } from './autoscaling';
 import { flagValueIgnored } from './cluster-settings';

@@ -1,9 +1,9 @@
-import { isAtLeast } from '../../knative/version';
-import { type FieldPath, type KubeObject, listAt, numberAt, textAt } from '../../manifest/object';
-import type { Rule } from '../rule';
+import { type FieldPath, listAt, numberAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
+import { isAtLeast } from '../../systems/knative/version';
+import type { Rule } from '../core/rule';
 
-const CANARY = 'flagger.app/Canary';
-const TEMPLATE = 'flagger.app/MetricTemplate';
 const METRICS = ['spec', 'analysis', 'metrics'];
 
 const UP_TO_1_18 = /\brevision_(app_)?request_(count|latencies)\w*/;
@@ -18,7 +18,7 @@ const metricOfOtherVersion: Rule = {
   id: 'knative/metric-of-other-version',
   severity: 'error',
   summary: "A query reads series that this version of Knative's queue-proxy does not have.",
-  types: [TEMPLATE, CANARY],
+  types: [METRIC_TEMPLATE, CANARY],
   *check(object, { cluster }) {
     const isNew = isAtLeast(cluster.knative?.version, 19);
     for (const field of queryFields(object)) {
@@ -50,7 +50,7 @@ const millisecondsOnSeconds: Rule = {
     if (!textAt(canary, 'spec', 'targetRef', 'apiVersion')?.startsWith('serving.knative.dev/')) return;
     for (const [position, metric] of listAt(canary, ...METRICS).entries()) {
       const namespace = textAt(metric, 'templateRef', 'namespace') ?? canary.metadata.namespace;
-      const template = index.get(TEMPLATE, namespace, textAt(metric, 'templateRef', 'name') ?? '');
+      const template = index.get(METRIC_TEMPLATE, namespace, textAt(metric, 'templateRef', 'name') ?? '');
       const query = textAt(template, 'spec', 'query') ?? textAt(metric, 'query') ?? '';
       const isScaled = /\b(1000|1e\+?0?3|0\.001)\b/.test(query);
       const max = numberAt(metric, 'thresholdRange', 'max') ?? 0;

@@ -1,6 +1,8 @@
-import { at, type KubeObject, listAt, textAt, toText } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import type { Rule } from '../rule';
+import { at, listAt, textAt, toText } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { HELM_RELEASE } from '../../systems/flux/names';
+import type { Rule } from '../core/rule';
 
 const SERVING = 'operator.knative.dev/KnativeServing';
 const VERSION = ['spec', 'version'];
@@ -9,7 +11,7 @@ const OLDER_MINORS = 3;
 
 /** The minor of the Operator, where Git pins it. */
 function operatorMinor(index: ObjectIndex): number | undefined {
-  const charts = index.ofType('helm.toolkit.fluxcd.io/HelmRelease').map((one) => at(one, 'spec', 'chart', 'spec'));
+  const charts = index.ofType(HELM_RELEASE).map((one) => at(one, 'spec', 'chart', 'spec'));
   const chart = charts.find((one) => textAt(one, 'chart') === 'knative-operator');
   const deployment = index.ofType('apps/Deployment').find(({ metadata }) => metadata.name === 'knative-operator');
   const version = textAt(chart, 'version') ?? textAt(deployment, 'metadata', 'labels', 'app.kubernetes.io/version');

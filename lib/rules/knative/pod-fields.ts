@@ -1,9 +1,9 @@
-import { isServing, PROBES } from '../../knative/container-defaults';
-import type { Feature } from '../../knative/features';
-import { isDnsSubdomain } from '../../manifest/names';
-import { at, type FieldPath, isMap, type Json, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
-import { containersOf } from '../../manifest/pod-template';
-import type { Rule } from '../rule';
+import { at, type FieldPath, isMap, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { isDnsSubdomain } from '../../base/names';
+import { containersOf } from '../../kube/pod-template';
+import { isServing, PROBES } from '../../systems/knative/container-defaults';
+import type { Feature } from '../../systems/knative/features';
+import type { Rule } from '../core/rule';
 import { beyondLimit, flagIsOff, flagOf } from './cluster-settings';
 import { podRule } from './serving';
 

@@ -1,10 +1,11 @@
-import { missingDefaults } from '../../knative/container-defaults';
-import { CONFIGURATION, ROUTE, SERVICE } from '../../knative/names';
-import { isAtLeast } from '../../knative/version';
-import { isDns1035Label, MAX_LABEL } from '../../manifest/names';
-import { at, describe, type FieldPath, formatPath, identityOf, type KubeObject, textAt } from '../../manifest/object';
-import type { ObjectIndex } from '../../manifest/object-index';
-import type { Rule } from '../rule';
+import { at, type FieldPath, formatPath, textAt } from '../../base/json';
+import { isDns1035Label, MAX_LABEL } from '../../base/names';
+import { describe, identityOf, type KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { missingDefaults } from '../../systems/knative/container-defaults';
+import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import { isAtLeast } from '../../systems/knative/version';
+import type { Rule } from '../core/rule';
 import { POD, ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED, targetsOf } from './serving';
 
 const NAME = [...TEMPLATE_METADATA, 'name'];
@@ -118,7 +119,7 @@ const revisionNotOwned = servingRule({
   id: 'knative/revision-not-owned',
   severity: 'error',
   summary: "A Service routes to another object's revision, which Knative has refused to do since 1.21.",
-  types: [SERVICE],
+  types: [KNATIVE_SERVICE],
   *check(service, { index, cluster }) {
     const applies = isAtLeast(cluster.knative?.version, 21);
     if (applies === false) return;
@@ -141,11 +142,15 @@ const configurationNotInGit = servingRule({
   id: 'knative/configuration-not-in-git',
   severity: 'warning',
   summary: 'A Route names a Configuration that nothing here creates.',
-  types: [ROUTE],
+  types: [KNATIVE_ROUTE],
   *check(route, { index }) {
     for (const [target, path] of targetsOf(route)) {
       const name = textAt(target, 'configurationName');
-      if (!name || [CONFIGURATION, SERVICE].some((type) => index.get(type, route.metadata.namespace, name))) continue;
+      if (
+        !name ||
+        [KNATIVE_CONFIGURATION, KNATIVE_SERVICE].some((type) => index.get(type, route.metadata.namespace, name))
+      )
+        continue;
       yield {
         field: [...path, 'configurationName'],
         message: `Nothing here creates the Configuration '${name}'. While it is missing, no part of this split takes effect.`,

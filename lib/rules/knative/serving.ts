@@ -1,9 +1,11 @@
-import { CONFIGURATION, ROUTE, SERVICE } from '../../knative/names';
-import { type FieldPath, type Json, type KubeObject, listAt, mapAt } from '../../manifest/object';
-import type { Fault, Rule, RuleContext } from '../rule';
+import type { Fault } from '../../base/fault';
+import { type FieldPath, type Json, listAt, mapAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule, RuleContext } from '../core/rule';
 
-export const ROUTED = [SERVICE, ROUTE];
-export const TEMPLATED = [SERVICE, CONFIGURATION];
+export const ROUTED = [KNATIVE_SERVICE, KNATIVE_ROUTE];
+export const TEMPLATED = [KNATIVE_SERVICE, KNATIVE_CONFIGURATION];
 
 export const TRAFFIC = ['spec', 'traffic'];
 export const POD = ['spec', 'template', 'spec'];

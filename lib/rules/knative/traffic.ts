@@ -1,7 +1,9 @@
-import { SERVICE } from '../../knative/names';
-import { isDns1035Label, isQualifiedName, toKebabCase } from '../../manifest/names';
-import { at, type Json, textAt, typeOf } from '../../manifest/object';
-import type { Fault, Rule } from '../rule';
+import type { Fault } from '../../base/fault';
+import { at, type Json, textAt } from '../../base/json';
+import { isDns1035Label, isQualifiedName, toKebabCase } from '../../base/names';
+import { typeOf } from '../../kube/object';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule } from '../core/rule';
 import { ROUTED, servingRule, TRAFFIC, targetsOf } from './serving';
 
 const isPercent = (value: Json): value is number =>
@@ -14,7 +16,7 @@ const trafficTotal = servingRule({
   types: ROUTED,
   *check(object) {
     const shares = targetsOf(object).map(([target]) => at(target, 'percent') ?? 0);
-    if ((shares.length === 0 && typeOf(object) === SERVICE) || !shares.every(isPercent)) return;
+    if ((shares.length === 0 && typeOf(object) === KNATIVE_SERVICE) || !shares.every(isPercent)) return;
     const total = shares.reduce((sum, share) => sum + share, 0);
     if (total === 100) return;
     yield {
@@ -90,7 +92,7 @@ const invalidTarget = servingRule({
   types: ROUTED,
   *check(object) {
     for (const [target, path] of targetsOf(object)) {
-      for (const fault of targetFaults(target, typeOf(object) === SERVICE)) {
+      for (const fault of targetFaults(target, typeOf(object) === KNATIVE_SERVICE)) {
         yield { ...fault, field: [...path, ...fault.field] };
       }
     }
@@ -133,7 +135,7 @@ const repeatedTarget = servingRule({
   id: 'knative/repeated-target',
   severity: 'error',
   summary: 'A Service lists one revision twice with no tag, and so never becomes ready.',
-  types: [SERVICE],
+  types: [KNATIVE_SERVICE],
   *check(service) {
     const seen = new Set<string>();
     for (const [target, path] of targetsOf(service)) {

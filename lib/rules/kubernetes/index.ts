@@ -1,4 +1,4 @@
-import type { Rule } from '../rule';
+import type { Rule } from '../core/rule';
 import { invalidKind } from './kinds';
 import { objectRules } from './objects';
 import { podRules } from './pods';

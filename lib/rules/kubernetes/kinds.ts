@@ -1,6 +1,15 @@
-import { isDns1035Label } from '../../manifest/names';
-import { typeOf } from '../../manifest/object';
-import type { Rule } from '../rule';
+import { isDns1035Label } from '../../base/names';
+import {
+  FLAGGER_GROUP,
+  GATEWAY_GROUP,
+  HELM_GROUP,
+  IMAGE_GROUP,
+  KNATIVE_SERVING_GROUP,
+  KUSTOMIZE_GROUP,
+  SOURCE_GROUP,
+} from '../../kube/api-groups';
+import { typeOf } from '../../kube/object';
+import type { Rule } from '../core/rule';
 
 /** Common kinds by group. One of these in other capitals would slip past every rule that is about it. */
 const COMMON_KINDS: Readonly<Record<string, readonly string[]>> = {
@@ -11,15 +20,15 @@ const COMMON_KINDS: Readonly<Record<string, readonly string[]>> = {
   policy: ['PodDisruptionBudget'],
   'networking.k8s.io': ['Ingress', 'NetworkPolicy'],
   'rbac.authorization.k8s.io': ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'],
-  'flagger.app': ['AlertProvider', 'Canary', 'MetricTemplate'],
-  'gateway.networking.k8s.io': ['Gateway', 'HTTPRoute', 'ReferenceGrant'],
-  'helm.toolkit.fluxcd.io': ['HelmRelease'],
-  'image.toolkit.fluxcd.io': ['ImagePolicy', 'ImageRepository', 'ImageUpdateAutomation'],
+  [FLAGGER_GROUP]: ['AlertProvider', 'Canary', 'MetricTemplate'],
+  [GATEWAY_GROUP]: ['Gateway', 'HTTPRoute', 'ReferenceGrant'],
+  [HELM_GROUP]: ['HelmRelease'],
+  [IMAGE_GROUP]: ['ImagePolicy', 'ImageRepository', 'ImageUpdateAutomation'],
   'keda.sh': ['ScaledObject'],
-  'kustomize.toolkit.fluxcd.io': ['Kustomization'],
+  [KUSTOMIZE_GROUP]: ['Kustomization'],
   'networking.istio.io': ['DestinationRule', 'Gateway', 'VirtualService'],
-  'serving.knative.dev': ['Configuration', 'DomainMapping', 'Route', 'Service'],
-  'source.toolkit.fluxcd.io': ['Bucket', 'GitRepository', 'HelmRepository', 'OCIRepository'],
+  [KNATIVE_SERVING_GROUP]: ['Configuration', 'DomainMapping', 'Route', 'Service'],
+  [SOURCE_GROUP]: ['Bucket', 'GitRepository', 'HelmRepository', 'OCIRepository'],
 };
 
 const BY_TYPE: ReadonlyMap<string, string> = new Map(

@@ -1,5 +1,6 @@
-import { isLeftAlone } from '../../manifest/flux-policy';
-import { contentHash } from '../../manifest/hash';
+import type { Fault } from '../../base/fault';
+import { contentHash } from '../../base/hash';
+import { type FieldPath, mapAt } from '../../base/json';
 import {
   isDns1035Label,
   isDnsLabel,
@@ -8,11 +9,14 @@ import {
   isQualifiedName,
   MAX_LABEL,
   toKebabCase,
-} from '../../manifest/names';
-import { describe, type FieldPath, type KubeObject, mapAt, typeOf } from '../../manifest/object';
-import { podTemplatePath } from '../../manifest/pod-template';
-import { scopeOf } from '../../manifest/scope';
-import type { Fault, Rule } from '../rule';
+} from '../../base/names';
+import { describe, type KubeObject, typeOf } from '../../kube/object';
+import { podTemplatePath } from '../../kube/pod-template';
+import { scopeOf } from '../../kube/scope';
+import { KUSTOMIZATION } from '../../systems/flux/names';
+import { isLeftAlone } from '../../systems/flux/policy';
+import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import type { Rule } from '../core/rule';
 
 const duplicateObject: Rule = {
   id: 'kubernetes/duplicate-object',
@@ -58,10 +62,10 @@ const NAME_FORMS: ReadonlyMap<string, NameForm> = new Map([
   ['batch/Job', upTo(MAX_LABEL)],
   ['batch/CronJob', upTo(52)],
   // Flux puts this name in a label of every object that it applies.
-  ['kustomize.toolkit.fluxcd.io/Kustomization', upTo(MAX_LABEL)],
-  ['serving.knative.dev/Service', SERVICE],
-  ['serving.knative.dev/Route', SERVICE],
-  ['serving.knative.dev/Configuration', SERVICE],
+  [KUSTOMIZATION, upTo(MAX_LABEL)],
+  [KNATIVE_SERVICE, SERVICE],
+  [KNATIVE_ROUTE, SERVICE],
+  [KNATIVE_CONFIGURATION, SERVICE],
 ]);
 
 const invalidName: Rule = {

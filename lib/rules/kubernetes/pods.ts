@@ -1,9 +1,10 @@
-import { parseImage } from '../../manifest/image';
-import { isDnsLabel } from '../../manifest/names';
-import { at, type FieldPath, type Json, listAt, mapAt, numberAt, textAt } from '../../manifest/object';
-import { containersOf, podTemplatePath, WORKLOAD_TYPES } from '../../manifest/pod-template';
-import { parseQuantity } from '../../manifest/quantity';
-import type { Fault, Rule } from '../rule';
+import type { Fault } from '../../base/fault';
+import { at, type FieldPath, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { isDnsLabel } from '../../base/names';
+import { parseImage } from '../../kube/image';
+import { containersOf, podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
+import { parseQuantity } from '../../kube/quantity';
+import type { Rule } from '../core/rule';
 
 /** An error in the pod spec of any workload. `check` gives fields relative to that spec. */
 function podRule(id: string, summary: string, check: (podSpec: Json, workload: Json) => Iterable<Fault>): Rule {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import type { OpenRollout } from '../../../lib/delivery/ledger';
+import type { OpenRollout } from '../../../lib/protocol/ledger';
 import {
   type Delivery,
   eventually,

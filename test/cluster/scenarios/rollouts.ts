@@ -1,7 +1,7 @@
 import { Duration } from 'cdk8s';
 import { expect } from 'vitest';
-import { ROLE } from '../../../lib/delivery/conventions';
 import type { LockEdit } from '../../../lib/lock';
+import { ROLE } from '../../../lib/protocol/conventions';
 import { eventually, isServing, KNATIVE_SERVICE, type KnativeServiceObject, type Pod, ref, tagOf } from '../harness';
 import { type Environment, historyFromNow, openRollout, PATIENCE } from './environment';
 import { type Kind, type Release, THRESHOLD } from './workloads';

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { Chart } from 'cdk8s';
 import { GitOpsApp, type GitOpsAppProps } from 'cdk8s-rollouts';
 import { inject, type TestContext } from 'vitest';
-import type { Ledger } from '../../../lib/delivery/ledger';
 import { editLock, type LockEdit } from '../../../lib/lock';
+import type { Ledger } from '../../../lib/protocol/ledger';
 import {
   condition,
   eventually,

@@ -5,7 +5,7 @@ metadata:
   name: web-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: web-gate-2e981ddd3b
+    cdk8s-rollouts/gate: web-gate-d15867950b
 spec:
   sourceRef:
     kind: GitRepository

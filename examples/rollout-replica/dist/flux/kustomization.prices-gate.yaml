@@ -5,7 +5,7 @@ metadata:
   name: prices-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: prices-gate-7c425c5183
+    cdk8s-rollouts/gate: prices-gate-f487a0ae36
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: mail-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: mail-gate-f3eec83a01
+    cdk8s-rollouts/gate: mail-gate-ebfcca2470
 spec:
   sourceRef:
     kind: GitRepository

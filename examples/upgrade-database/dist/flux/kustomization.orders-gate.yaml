@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-23d337785a
+    cdk8s-rollouts/gate: orders-gate-7b4c16e69d
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-710018d731
+    cdk8s-rollouts/gate: platform-gate-4f29dc3746
 spec:
   sourceRef:
     kind: GitRepository

@@ -3,9 +3,9 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.web-gate-plan-04b12b7b1d.yaml
-  - configmap.web-gate-runner-54e2cc9745.yaml
-  - job.web-gate-2e981ddd3b.yaml
-  - lease.web-gate-2e981ddd3b.yaml
+  - configmap.web-gate-runner-c55df9cb33.yaml
+  - job.web-gate-d15867950b.yaml
+  - lease.web-gate-d15867950b.yaml
   - namespace.web.yaml
   - role.web-gate.yaml
   - role.web.web-gate.yaml

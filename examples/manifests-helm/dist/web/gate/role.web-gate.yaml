@@ -46,7 +46,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-2e981ddd3b
+      - web-gate-d15867950b
     verbs:
       - get
   - apiGroups:
@@ -63,6 +63,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - web-gate-2e981ddd3b
+      - web-gate-d15867950b
     verbs:
       - patch

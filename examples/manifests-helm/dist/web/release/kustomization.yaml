@@ -3,10 +3,10 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.web-finish-plan-4e7aefcf93.yaml
-  - configmap.web-finish-runner-54e2cc9745.yaml
+  - configmap.web-finish-runner-c55df9cb33.yaml
   - deployment.web.yaml
-  - job.web-finish-ed80f8f6d7.yaml
-  - lease.web-finish-ed80f8f6d7.yaml
+  - job.web-finish-563a4c609d.yaml
+  - lease.web-finish-563a4c609d.yaml
   - role.web-finish.yaml
   - rolebinding.web-finish.yaml
   - service.web.yaml

@@ -43,7 +43,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-finish-ed80f8f6d7
+      - web-finish-563a4c609d
     verbs:
       - get
   - apiGroups:
@@ -51,6 +51,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - web-finish-ed80f8f6d7
+      - web-finish-563a4c609d
     verbs:
       - patch

@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.shop-gate-plan-82eec46726.yaml
-  - configmap.shop-gate-runner-54e2cc9745.yaml
+  - configmap.shop-gate-runner-c55df9cb33.yaml
   - job.rollout-load-test-25a53dd754.yaml
   - job.rollout-smoke-test-fab6077db3.yaml
-  - job.shop-gate-8afb402a54.yaml
-  - lease.shop-gate-8afb402a54.yaml
+  - job.shop-gate-3c632d4683.yaml
+  - lease.shop-gate-3c632d4683.yaml
   - namespace.shop.yaml
   - role.shop-gate.yaml
   - role.shop.shop-gate.yaml

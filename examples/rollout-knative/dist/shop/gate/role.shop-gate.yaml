@@ -29,7 +29,7 @@ rules:
     resourceNames:
       - rollout-load-test-25a53dd754
       - rollout-smoke-test-fab6077db3
-      - shop-gate-8afb402a54
+      - shop-gate-3c632d4683
     verbs:
       - get
   - apiGroups:
@@ -49,7 +49,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - shop-gate-8afb402a54
+      - shop-gate-3c632d4683
     verbs:
       - patch
   - apiGroups:

@@ -59,7 +59,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-7c425c5183
+      - prices-gate-f487a0ae36
       - rollout-smoke-test-82815b3006
     verbs:
       - get
@@ -79,6 +79,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - prices-gate-7c425c5183
+      - prices-gate-f487a0ae36
     verbs:
       - patch

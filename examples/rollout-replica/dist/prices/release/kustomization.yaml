@@ -3,12 +3,12 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.prices-finish-plan-c8233fded8.yaml
-  - configmap.prices-finish-runner-54e2cc9745.yaml
+  - configmap.prices-finish-runner-c55df9cb33.yaml
   - configmap.prices-settings.yaml
   - deployment.api.yaml
   - horizontalpodautoscaler.prices-scaler.yaml
-  - job.prices-finish-43311c7bd7.yaml
-  - lease.prices-finish-43311c7bd7.yaml
+  - job.prices-finish-1f5a1ff2db.yaml
+  - lease.prices-finish-1f5a1ff2db.yaml
   - role.prices-finish.yaml
   - rolebinding.prices-finish.yaml
   - service.api.yaml

@@ -52,7 +52,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-finish-43311c7bd7
+      - prices-finish-1f5a1ff2db
     verbs:
       - get
   - apiGroups:
@@ -60,6 +60,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - prices-finish-43311c7bd7
+      - prices-finish-1f5a1ff2db
     verbs:
       - patch

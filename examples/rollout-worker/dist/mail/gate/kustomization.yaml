@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.mail-gate-plan-58c157fa70.yaml
-  - configmap.mail-gate-runner-54e2cc9745.yaml
-  - job.mail-gate-f3eec83a01.yaml
+  - configmap.mail-gate-runner-c55df9cb33.yaml
+  - job.mail-gate-ebfcca2470.yaml
   - job.sender-rollout-start-38c60b24c3.yaml
   - job.sender-rollout-stop-66b970ec98.yaml
-  - lease.mail-gate-f3eec83a01.yaml
+  - lease.mail-gate-ebfcca2470.yaml
   - namespace.mail.yaml
   - role.mail-gate.yaml
   - role.mail.mail-gate.yaml

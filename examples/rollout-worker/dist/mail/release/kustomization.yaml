@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.mail-finish-plan-0cd10b00f7.yaml
-  - configmap.mail-finish-runner-54e2cc9745.yaml
+  - configmap.mail-finish-runner-c55df9cb33.yaml
   - deployment.bounces.yaml
   - deployment.sender.yaml
-  - job.mail-finish-7aa88ef339.yaml
-  - lease.mail-finish-7aa88ef339.yaml
+  - job.mail-finish-9c7ccb1fe0.yaml
+  - lease.mail-finish-9c7ccb1fe0.yaml
   - role.mail-finish.yaml
   - rolebinding.mail-finish.yaml
   - serviceaccount.mail-finish.yaml

@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.orders-finish-plan-740736d5d5.yaml
-  - configmap.orders-finish-runner-54e2cc9745.yaml
+  - configmap.orders-finish-runner-c55df9cb33.yaml
   - deployment.api.yaml
-  - job.orders-finish-da659be232.yaml
+  - job.orders-finish-615c400f2b.yaml
   - job.smoke-65c09c2b4c.yaml
-  - lease.orders-finish-da659be232.yaml
+  - lease.orders-finish-615c400f2b.yaml
   - role.orders-finish.yaml
   - rolebinding.orders-finish.yaml
   - service.api.yaml

@@ -3,10 +3,10 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.platform-gate-plan-2ba6ef6568.yaml
-  - configmap.platform-gate-runner-54e2cc9745.yaml
+  - configmap.platform-gate-runner-c55df9cb33.yaml
   - helmrepository.knative-operator.yaml
-  - job.platform-gate-710018d731.yaml
-  - lease.platform-gate-710018d731.yaml
+  - job.platform-gate-4f29dc3746.yaml
+  - lease.platform-gate-4f29dc3746.yaml
   - namespace.knative-eventing.yaml
   - namespace.knative-operator.yaml
   - namespace.knative-serving.yaml

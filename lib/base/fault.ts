@@ -1,0 +1,14 @@
+import type { FieldPath } from './json';
+
+/** `error`: it will fail. `warning`: it can. `note`: worth knowing. */
+export type Severity = 'error' | 'warning' | 'note';
+
+export interface Fault {
+  /** The field of the checked object that is at fault. It need not exist. */
+  readonly field: FieldPath;
+  /** What is wrong and what the cluster would do, in whole sentences that suit YAML and TypeScript alike. */
+  readonly message: string;
+  readonly fix: string;
+  /** Set where this case is less certain than the rule's own severity. */
+  readonly severity?: Severity;
+}

@@ -1,0 +1,3 @@
+/** What a query gave: a finite number, or why there is none. */
+export type Sample =
+  { readonly value: number } | { readonly problem: 'no-data' | 'unreachable' | 'unusable'; readonly why: string };

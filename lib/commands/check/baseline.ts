@@ -1,0 +1,102 @@
+import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, relative, resolve, sep } from 'node:path';
+import { CliError } from '../../base/errors';
+import { at, numberAt, textAt } from '../../base/json';
+import { compareText } from '../../base/names';
+import { realPath } from '../../sources/disk';
+import { readManifestFile } from '../../sources/read-manifests';
+import { readDocumentFile } from './document';
+import type { Located, Report } from './report';
+import { nameOf } from './text';
+
+const KIND = 'cdk8s-rollouts/baseline';
+const VERSION = 1;
+const KEYS = ['file', 'object', 'field', 'rule', 'severity'] as const;
+const REWRITE = 'Write it anew with --write-baseline.';
+
+/** A finding without its line and its wording, both of which change while it stays the same. */
+type Entry = Readonly<Record<(typeof KEYS)[number], string>>;
+
+/** Files are named from the baseline's own folder, so that it holds from any working directory. */
+function entryMaker(path: string, cwd: string): (finding: Located) => Entry {
+  const [folder, realCwd] = [realPath(dirname(path)), realPath(cwd)];
+  return (finding) => {
+    const file = relative(folder, resolve(realCwd, finding.file)).replaceAll(sep, '/');
+    return { file, object: nameOf(finding), field: finding.field, rule: finding.rule, severity: finding.severity };
+  };
+}
+
+/** A list may gain an item above the one at fault. */
+function keyOf(entry: Entry): string {
+  return JSON.stringify(KEYS.map((key) => (key === 'field' ? entry.field.replace(/\[\d+\]/g, '[]') : entry[key])));
+}
+
+/** Writes one finding a line, in a fixed order, so that changes to it merge and review well. */
+export function writeBaseline({ findings }: Report, file: string, cwd: string): void {
+  const path = resolve(cwd, file);
+  if (existsSync(path) && !isBaselineOrEmpty(path, file)) {
+    throw new CliError(
+      `${file} is not a baseline, so it is not overwritten.`,
+      'Give another file, or remove that one.',
+    );
+  }
+  const entryOf = entryMaker(path, cwd);
+  const lines = findings.map((finding) => `\n    ${JSON.stringify(entryOf(finding))}`).sort(compareText);
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(
+      draft,
+      `{\n  "format": "${KIND}",\n  "version": ${VERSION},\n  "findings": [${lines.join(',')}\n  ]\n}\n`,
+    );
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw new CliError(`${file} cannot be written (${(error as NodeJS.ErrnoException).code}).`, 'Check its folder.');
+  }
+}
+
+/** One that a merge has broken still counts. */
+function isBaselineOrEmpty(path: string, file: string): boolean {
+  const { text, faults } = readManifestFile(path, file);
+  return text.includes(KIND) || (text.trim() === '' && faults.length === 0);
+}
+
+function readBaseline(path: string, file: string): Entry[] {
+  if (!existsSync(path)) throw new CliError(`There is no baseline ${file}.`, `Make it with --write-baseline ${file}.`);
+  const { value, lineOf } = readDocumentFile(path, file);
+  const [version, findings] = [numberAt(value, 'version'), at(value, 'findings')];
+  if (textAt(value, 'format') !== KIND)
+    throw new CliError(`${file} is not a baseline.`, 'Give the file that --write-baseline made.');
+  if (version !== undefined && version > VERSION) {
+    throw new CliError(
+      `${file} has version ${version}, and this release reads version ${VERSION}.`,
+      'Upgrade cdk8s-rollouts.',
+    );
+  }
+  if (version !== VERSION || !Array.isArray(findings))
+    throw new CliError(`${file} lacks its version or its findings.`, REWRITE);
+  for (const [position, entry] of findings.entries()) {
+    const missing = KEYS.find((key) => textAt(entry, key) === undefined);
+    if (missing)
+      throw new CliError(`${file}:${lineOf(['findings', position])}: This entry has no '${missing}'.`, REWRITE);
+  }
+  return findings as Entry[];
+}
+
+/** Hides one finding for each entry, and counts the entries that had none to hide. */
+export function applyBaseline(report: Report, file: string, cwd: string): { report: Report; stale: number } {
+  const path = resolve(cwd, file);
+  const entries = readBaseline(path, file);
+  const left = new Map<string, number>();
+  for (const key of entries.map(keyOf)) left.set(key, (left.get(key) ?? 0) + 1);
+
+  const entryOf = entryMaker(path, cwd);
+  const findings = report.findings.filter((finding) => {
+    const key = keyOf(entryOf(finding));
+    const count = left.get(key) ?? 0;
+    left.set(key, count - 1);
+    return count <= 0;
+  });
+  const baselined = report.findings.length - findings.length;
+  return { report: { ...report, findings, baselined }, stale: entries.length - baselined };
+}

@@ -1,0 +1,124 @@
+import { orderByDependency } from '../../base/graph';
+import { at } from '../../base/json';
+import { append } from '../../base/maps';
+import { type Change, changesBetween } from '../../diff/changes';
+import { counterpart, runnersOf } from '../../diff/commits';
+import { describe, identityOf, type KubeObject } from '../../kube/object';
+import { ROLE } from '../../protocol/conventions';
+import type { HistoryContext } from '../../rules/history/history-rule';
+import { knownDependencies } from '../../systems/flux/kustomization';
+import { isLeftAlone } from '../../systems/flux/policy';
+import { type Consequence, KINDS, listed } from './consequence';
+import { objectEffects } from './object-effects';
+import { runnerEffects } from './runner-effects';
+import { MOVED_TYPES, workloadEffects } from './workload-effects';
+
+/** What one Flux Kustomization does at the new commit. */
+export interface Stage {
+  /** `namespace/name`. Absent for objects that no Kustomization is seen to apply. */
+  readonly kustomization?: string;
+  /** The earlier stages that must be done first. */
+  readonly waitsFor: readonly string[];
+  readonly consequences: readonly Consequence[];
+}
+
+export interface Forecast {
+  /** Each after those that it waits for. */
+  readonly stages: readonly Stage[];
+  readonly changes: readonly Change[];
+}
+
+type Owner = KubeObject | undefined;
+
+/** What a commit does in a cluster that runs its base. */
+export function forecast(context: HistoryContext): Forecast {
+  const { base, index } = context;
+  const changes = changesBetween(base, context);
+  const ownerOf = ({ action, object }: Change): Owner => {
+    if (action !== 'prune' && action !== 'leave') return context.appliedBy(object);
+    const old = base.appliedBy(object);
+    return old && (counterpart(old, context) ?? old);
+  };
+
+  const applied = new Map<Owner, Consequence[]>();
+  const explained = new Set<KubeObject>();
+  const tell = (owner: Owner, object: KubeObject, effects: Iterable<Consequence>): void => {
+    for (const effect of effects) {
+      append(applied, owner, effect);
+      explained.add(object);
+    }
+  };
+  for (const change of changes)
+    if (!change.isMachinery) tell(ownerOf(change), change.object, objectEffects(change, context));
+  for (const object of MOVED_TYPES.flatMap((type) => index.ofType(type))) {
+    const before = counterpart(object, context) === object && !isLeftAlone(object) && counterpart(object, base);
+    if (before) tell(context.appliedBy(object), object, workloadEffects(object, before, context));
+  }
+
+  const run = new Map<Owner, Consequence[]>();
+  const early: Consequence[] = [];
+  for (const { job, plan } of runnersOf(context)) {
+    const owner = context.appliedBy(job);
+    for (const effect of runnerEffects(plan, base, context)) {
+      // With no Kustomizations in sight all is one stage, at whose start the gate stands.
+      if (!owner && plan.stage === 'gate') early.push(effect);
+      else append(run, owner, effect);
+    }
+  }
+
+  const rest = new Map<Owner, Change[]>();
+  for (const change of changes) if (!explained.has(change.object)) append(rest, ownerOf(change), change);
+
+  const byOwner = new Map<Owner, Consequence[]>();
+  for (const owner of new Set([...rest.keys(), ...applied.keys(), ...run.keys()])) {
+    const own = [...(applied.get(owner) ?? []), ...summaries(rest.get(owner) ?? [])];
+    own.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+    const all = [...(owner ? [] : early), ...own, ...(run.get(owner) ?? [])];
+    const isRunnerNew = rest.get(owner)?.some(({ object, isMachinery }) => isMachinery && object.kind === 'Job');
+    if (all.length === 0 && isRunnerNew)
+      all.push({ kind: 'runner', text: "renews the runner's Job, which has nothing to start" });
+    if (all.length > 0 && at(owner, 'spec', 'suspend') === true)
+      all.unshift({ kind: 'suspended', text: 'is suspended, and does the following only once it is resumed' });
+    if (all.length > 0) byOwner.set(owner, all);
+  }
+  return { stages: inOrder(byOwner, context), changes };
+}
+
+/** One line for all that is merely created, and one for all that is merely updated. */
+function summaries(changes: readonly Change[]): Consequence[] {
+  const own = changes.filter(
+    ({ object, isMachinery }) => !isMachinery && object.metadata.labels?.[ROLE] !== 'template',
+  );
+  return (['creates', 'updates'] as const).flatMap((kind) => {
+    const objects = own.filter(({ action }) => (action === 'create') === (kind === 'creates'));
+    return objects.length > 0 ? { kind, text: `${kind} ${listed(objects.map(({ object }) => describe(object)))}` } : [];
+  });
+}
+
+function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: HistoryContext): Stage[] {
+  const needs = (one: KubeObject): KubeObject[] => knownDependencies(one, context.index);
+  const owners = [...byOwner.keys()]
+    .flatMap((owner) => owner ?? [])
+    .sort((a, b) => (identityOf(a) < identityOf(b) ? -1 : 1));
+  const { order } = orderByDependency(owners, (one) => [
+    ...[context.appliedBy(one) ?? []].flat().filter((parent) => parent !== one),
+    ...needs(one),
+  ]);
+
+  // A dependency with nothing to do passes on what it waits for.
+  const awaited = new Map<KubeObject, string[]>();
+  for (const one of order) {
+    const names = needs(one).flatMap((next) => (byOwner.has(next) ? nameOf(next) : (awaited.get(next) ?? [])));
+    awaited.set(one, [...new Set(names)]);
+  }
+  return [undefined, ...order].flatMap((owner) => {
+    const consequences = byOwner.get(owner);
+    return consequences
+      ? { kustomization: owner && nameOf(owner), waitsFor: (owner && awaited.get(owner)) ?? [], consequences }
+      : [];
+  });
+}
+
+function nameOf({ metadata }: KubeObject): string {
+  return [metadata.namespace, metadata.name].filter(Boolean).join('/');
+}

@@ -1,0 +1,144 @@
+import { counted } from '../../base/counted';
+import { type Consequence, listed } from './consequence';
+import type { Stage } from './forecast';
+import { renderGraph } from './mermaid';
+import type { ClusterPlan, ObjectChange, PlanFinding, Report } from './report';
+import {
+  ALARMING,
+  ASSUMPTION,
+  cut,
+  derivedNote,
+  diffLines,
+  headline,
+  printable,
+  SIGNS,
+  stageName,
+  timelineEnd,
+  timelineTable,
+  titleOf,
+} from './wording';
+
+/** A comment on GitHub holds 65,536 characters. The rest is for what a workflow puts around the plan. */
+export const MAX_BYTES = 60_000;
+const MAX_FIELDS = 20;
+
+/** Some lines that are shown whole or not at all. The lower its rank, the longer it is kept. */
+interface Block {
+  readonly text: string;
+  readonly rank: number;
+}
+
+const RANKS = { finding: 0, alarm: 1, heading: 1, consequence: 2, graph: 3, change: 4, unchecked: 5 };
+
+/** A report for a pull-request comment. */
+export function renderMarkdown(report: Report): string {
+  const { base, clusters, findings, unchecked } = report;
+  const where = ({ name }: ClusterPlan): string => (clusters.length > 1 ? ` in ${plain(name)}` : '');
+  const blocks: Block[] = [
+    ...findings.map((finding) => ({ text: findingText(finding), rank: RANKS.finding })),
+    ...clusters.flatMap((cluster) => stageBlocks(cluster, where(cluster))),
+    ...clusters.flatMap((cluster) => [
+      { text: `### What differs${where(cluster)}\n\n`, rank: RANKS.change },
+      ...cluster.changes.map((change) => ({ text: changeText(change), rank: RANKS.change })),
+      ...(cluster.derived > 0 ? [{ text: `${derivedNote(cluster.derived)}\n\n`, rank: RANKS.change }] : []),
+    ]),
+    ...unchecked.map(({ file, reason }, position) => ({
+      text: `${position ? '' : '### Not seen\n\n'}- ${plain(`${file}: ${reason}`)}\n\n`,
+      rank: RANKS.unchecked,
+    })),
+  ];
+
+  const head = `## Rollout plan: ${headline(report)}\n\n`;
+  const foot = `<sub>Against ${plain(base)}.${clusters.length > 0 ? ` ${ASSUMPTION}` : ''}</sub>\n`;
+  const omitted = (count: number): string =>
+    `**Cut to fit a comment: ${counted(count, 'item')} left out.** Run \`rollouts plan\` to see all.\n\n`;
+  const kept = new Set<Block>();
+  let room = MAX_BYTES - Buffer.byteLength(head + foot + omitted(blocks.length));
+  for (const block of blocks.toSorted((a, b) => a.rank - b.rank)) {
+    room -= Buffer.byteLength(block.text);
+    if (room < 0) break;
+    kept.add(block);
+  }
+  const body = blocks.flatMap((block) => (kept.has(block) ? block.text : [])).join('');
+  return head + body + (kept.size < blocks.length ? omitted(blocks.length - kept.size) : '') + foot;
+}
+
+/** Text that markdown shows as it is. A word that a forge would turn into a link, a mention or an emoji goes into code. */
+function plain(text: string): string {
+  return cut(printable(text), 1000).replace(/\S+/g, (word) =>
+    /[@#$]|:\/\/|www\.|:[\w+-]+:|GH-\d/i.test(word)
+      ? code(word)
+      : word.replace(/[\\`*_[\]<>&|~!]|^[-+=]|(?<=^\d+)[.)]$/g, '\\$&'),
+  );
+}
+
+function longestTicks(text: string): number {
+  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
+}
+
+function code(text: string): string {
+  const [ticks, pad] = ['`'.repeat(longestTicks(text) + 1), text.includes('`') ? ' ' : ''];
+  return ticks + pad + text + pad + ticks;
+}
+
+function fenced(language: string, text: string): string {
+  const fence = '`'.repeat(Math.max(3, longestTicks(text) + 1));
+  return `${fence}${language}\n${text}\n${fence}\n\n`;
+}
+
+function findingText({ severity, rule, object, file, line, message, fix }: PlanFinding): string {
+  const place = [object && titleOf(object), file && `${file}:${line}`]
+    .flatMap((part) => (part ? plain(part) : []))
+    .join(', ');
+  return `> **${severity}** ${code(rule)} ${place}\n>\n> ${plain(message)}\n>\n> **Fix:** ${plain(fix)}\n\n`;
+}
+
+function stageBlocks({ stages }: ClusterPlan, where: string): Block[] {
+  if (stages.length === 0) return [];
+  const graph = renderGraph(stages);
+  return [
+    { text: `### What will happen${where}\n\n`, rank: RANKS.heading },
+    ...(graph ? [{ text: fenced('mermaid', graph), rank: RANKS.graph }] : []),
+    ...stages.flatMap((stage) => {
+      const own = stage.consequences.map((one) => ({
+        text: consequenceText(one),
+        rank: ALARMING.includes(one.kind) ? RANKS.alarm : RANKS.consequence,
+      }));
+      const rank = own.some((block) => block.rank === RANKS.alarm) ? RANKS.alarm : RANKS.consequence;
+      return stage.kustomization || stages.length > 1 ? [{ text: stageHeading(stage), rank }, ...own] : own;
+    }),
+  ];
+}
+
+function stageHeading({ kustomization, waitsFor }: Stage): string {
+  const after = waitsFor.length > 0 ? `, after ${listed(waitsFor.map(stageName))}` : '';
+  return `#### ${plain(stageName(kustomization) + after)}\n\n`;
+}
+
+function consequenceText({ kind, text, tasks = [], timeline }: Consequence): string {
+  const lines = [`- ${ALARMING.includes(kind) ? `⚠️ **${plain(text).trim()}**` : plain(text)}`];
+  for (const [position, { label, does }] of tasks.slice(0, 50).entries()) {
+    lines.push(kind === 'job' ? `  - ${plain(does)}` : `  ${position + 1}. ${plain(`${label}: ${does}`)}`);
+  }
+  if (tasks.length > 50) lines.push(`  51. and ${counted(tasks.length - 50, 'more task')}`);
+  if (timeline) {
+    const [headings = [], ...rows] = timelineTable(timeline);
+    const cells = rows.map((row) => row.map((cell) => cell.replace(/^[█▒·]+/, code)));
+    lines.push(
+      '',
+      ...[headings, headings.map(() => '---'), ...cells].map((row) => `  | ${row.join(' | ')} |`),
+      '',
+      `  ${timelineEnd(timeline)}`,
+    );
+  }
+  return `${lines.join('\n')}\n\n`;
+}
+
+function changeText({ action, object, fields }: ObjectChange): string {
+  const lines = fields
+    .slice(0, MAX_FIELDS)
+    .flatMap(diffLines)
+    .map((line) => line.replace(/^~/, ' ').replace(/^./, '$&  '));
+  if (fields.length > MAX_FIELDS) lines.push(`    … ${counted(fields.length - MAX_FIELDS, 'more field')}`);
+  return fenced('diff', [`${SIGNS[action]} ${cut(printable(titleOf(object)), 600)}`, ...lines].join('\n'));
+}

@@ -1,0 +1,191 @@
+import { counted } from '../../base/counted';
+import type { Json } from '../../base/json';
+import type { Range, Timeline } from '../../base/timeline';
+import type { Action, FieldChange } from '../../diff/changes';
+import { describe } from '../../kube/object';
+import type { Kind, ObjectName } from './consequence';
+import type { Stage } from './forecast';
+import type { Report } from './report';
+
+// The words and figures that the terminal and the markdown have in common.
+
+/** Text on one line, with every character that could steer a terminal or reorder a line written out. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (character) =>
+    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function cut(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
+}
+
+export function titleOf({ kind, namespace, name }: ObjectName): string {
+  return describe({ apiVersion: '', kind, metadata: { name, namespace } });
+}
+
+export function stageName(kustomization: Stage['kustomization']): string {
+  return kustomization?.replace(/^flux-system\//, '') ?? 'these files';
+}
+
+/** What a reviewer must not miss. */
+export const ALARMING: readonly Kind[] = ['immutable', 'refused', 'prunes', 'recreates'];
+
+const HEADLINES: Partial<Record<Kind, readonly [one: string, many?: string]>> = {
+  immutable: ['refused update'],
+  refused: ['failing gate'],
+  prunes: ['deletion'],
+  recreates: ['re-creation'],
+  restarts: ['restart with no canary', 'restarts with no canary'],
+  canary: ['canary', 'canaries'],
+  revision: ['revision'],
+  traffic: ['traffic shift'],
+  job: ['Job'],
+  upgrade: ['upgrade'],
+  helm: ['Helm upgrade'],
+  adopts: ['adoption'],
+};
+
+/** `1 deletion, 2 canaries`: the consequences that count, the gravest first. */
+export function tally(stages: readonly Stage[]): string[] {
+  const kinds = stages.flatMap(({ consequences }) => consequences.map(({ kind }) => kind));
+  return Object.entries(HEADLINES).flatMap(([kind, [one, many]]) => {
+    const count = kinds.filter((other) => other === kind).length;
+    return count > 0 ? counted(count, one, many) : [];
+  });
+}
+
+export function headline({ clusters, findings }: Report): string {
+  const bySeverity = (['error', 'warning'] as const).flatMap((severity) => {
+    const count = findings.filter((finding) => finding.severity === severity).length;
+    return count > 0 ? counted(count, severity) : [];
+  });
+  const parts = [...bySeverity, ...tally(clusters.flatMap(({ stages }) => stages))];
+  if (parts.length > 0) return parts.join(', ');
+  return clusters.length > 0 ? 'no pod restarts, and nothing runs or is deleted' : 'no changes';
+}
+
+export const ASSUMPTION =
+  'This holds for a cluster that runs the base. Times count rounds alone: waits for pods, tasks, webhooks and pauses come on top.';
+
+export const SIGNS: Readonly<Record<Action, string>> = {
+  create: '+',
+  update: '~',
+  replace: '~',
+  prune: '-',
+  leave: '?',
+};
+
+export function derivedNote(count: number): string {
+  return `${counted(count, 'object')} that synth derives for the runner ${count === 1 ? 'changes' : 'change'} too.`;
+}
+
+/** `90s` as `1m30s`. */
+export function span(millis: number): string {
+  const seconds = Math.round(millis / 1000);
+  const parts = [
+    [Math.floor(seconds / 3600), 'h'],
+    [Math.floor(seconds / 60) % 60, 'm'],
+    [seconds % 60, 's'],
+  ];
+  return parts.flatMap(([amount, unit]) => (amount ? `${amount}${unit}` : [])).join('') || '0s';
+}
+
+function rangeOf(range: Range | undefined): string {
+  if (!range) return '';
+  return range.min === range.max ? `${range.min}` : `${range.min}–${range.max}`;
+}
+
+const BAR = 20;
+
+/** Solid up to the least share, and shaded up to the most. Any share at all shows. */
+function barOf({ min, max }: Range): string {
+  const [least = 0, most = 0] = [min, max].map((share) =>
+    share > 0 ? Math.min(Math.max(Math.round((share * BAR) / 100), 1), BAR) : 0,
+  );
+  return '█'.repeat(least) + '▒'.repeat(most - least) + '·'.repeat(BAR - most);
+}
+
+const MAX_ROWS = 24;
+
+/** A timeline as a table, headings first, without its empty columns. */
+export function timelineTable({ asks, steps }: Timeline): string[][] {
+  const rows = steps.map((step, position) => [
+    `${position + 1}`,
+    span(step.atMs),
+    asks === 'pods' ? counted(step.asked, 'pod') : `${step.asked}%`,
+    `${barOf(step.share)} ${rangeOf(step.share)}%`,
+    [step.canaryPods, step.stablePods].flatMap((pods) => rangeOf(pods) || []).join(' beside '),
+    `${step.rounds}`,
+    step.note ?? '',
+  ]);
+  const headings = [
+    'step',
+    'at',
+    'asked',
+    asks === 'pods' ? 'share of pods' : 'reached',
+    'canary pods',
+    'rounds',
+    'note',
+  ];
+  const isUsed = (_: string, column: number): boolean => rows.some((row) => row[column]);
+  const shown =
+    rows.length > MAX_ROWS
+      ? [...rows.slice(0, MAX_ROWS - 4), headings.map((_, column) => (column ? '' : '…')), ...rows.slice(-3)]
+      : rows;
+  return [headings, ...shown].map((row) => row.filter(isUsed));
+}
+
+export function timelineEnd({ promotionMs, rollbackMs }: Timeline): string {
+  const promotion = `Promoted after ${span(promotionMs)} at the least.`;
+  if (!rollbackMs) return promotion;
+  const latest = rollbackMs.latest > rollbackMs.atOnce ? `, and after ${span(rollbackMs.latest)} at the latest` : '';
+  return `${promotion} Rolled back after ${span(rollbackMs.atOnce)} if every round fails${latest}.`;
+}
+
+const MAX_VALUE = 160;
+const MAX_LINES = 12;
+
+function valueText(value: Json): string {
+  // Quotes tell the text '1' from the number.
+  const isPlain = typeof value === 'string' && /^[A-Za-z/][^\s"]*$/.test(value) && !/^(true|false|null)$/.test(value);
+  return isPlain ? value : JSON.stringify(value);
+}
+
+/** A changed field as the lines of a diff, each printable and starting with `~`, `-` or `+`. */
+export function diffLines({ field, before, after, masked }: FieldChange): string[] {
+  const line = (sign: string, text: string): string => `${sign} ${printable(text)}`;
+  const name = cut(field, MAX_VALUE);
+  if (masked) return [line(before === undefined ? '+' : after === undefined ? '-' : '~', `${name}: (hidden)`)];
+
+  if (typeof before === 'string' && typeof after === 'string' && `${before}${after}`.includes('\n')) {
+    const [old, now] = trimmed(before.split('\n'), after.split('\n'));
+    const side = (sign: string, lines: readonly string[]): string[] => [
+      ...lines.slice(0, MAX_LINES).map((text) => line(sign, `  ${cut(text, MAX_VALUE)}`)),
+      ...(lines.length > MAX_LINES ? [line(sign, `  … ${counted(lines.length - MAX_LINES, 'more line')}`)] : []),
+    ];
+    return [line('~', `${name}:`), ...side('-', old), ...side('+', now)];
+  }
+
+  const [old, now] = [before, after].map((value) => (value === undefined ? undefined : valueText(value)));
+  if (old === undefined || now === undefined)
+    return [line(now === undefined ? '-' : '+', `${name}: ${cut(old ?? now ?? '', MAX_VALUE)}`)];
+  if (name.length + old.length + now.length < 80) return [line('~', `${name}: ${old} → ${now}`)];
+  // Two long values are shown from just before where they part.
+  const start = Math.max(old.length, now.length) > MAX_VALUE ? Math.max(sharedStart(old, now) - 20, 0) : 0;
+  const from = (text: string): string => `  ${start > 0 ? '…' : ''}${cut(text.slice(start), MAX_VALUE)}`;
+  return [line('~', `${name}:`), line('-', from(old)), line('+', from(now))];
+}
+
+function sharedStart(a: ArrayLike<string>, b: ArrayLike<string>): number {
+  let count = 0;
+  while (count < a.length && a[count] === b[count]) count++;
+  return count;
+}
+
+/** Two texts without the lines that they share at both ends. */
+function trimmed(a: readonly string[], b: readonly string[]): [string[], string[]] {
+  const start = sharedStart(a, b);
+  const end = sharedStart(a.slice(start).reverse(), b.slice(start).reverse());
+  return [a.slice(start, a.length - end), b.slice(start, b.length - end)];
+}

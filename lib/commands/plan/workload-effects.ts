@@ -1,0 +1,154 @@
+import { isDeepStrictEqual } from 'node:util';
+import { at, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { changesPods, counterpart, rolloutOf } from '../../diff/commits';
+import { describe, type KubeObject, typeOf } from '../../kube/object';
+import { scalingOf } from '../../kube/scaling';
+import { storedData } from '../../kube/stored';
+import { trackersOf } from '../../rules/flagger/ownership';
+import type { HistoryContext } from '../../rules/history/history-rule';
+import { storedRevision } from '../../rules/history/knative';
+import { configOf } from '../../synth/gate/config';
+import { canariesOf, providerOf } from '../../systems/flagger/canary';
+import { flaggerTimeline } from '../../systems/flagger/timeline';
+import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import { type Consequence, listed, nameOf, workloadTitle } from './consequence';
+import { newImages } from './images';
+import { startOf } from './runner-effects';
+
+const POD_OWNERS = ['apps/Deployment', 'apps/StatefulSet', 'apps/DaemonSet'];
+
+/** The types whose pods or traffic an update can move, even an update of another object. */
+export const MOVED_TYPES: readonly string[] = [
+  ...POD_OWNERS,
+  KNATIVE_SERVICE,
+  KNATIVE_CONFIGURATION,
+  KNATIVE_ROUTE,
+  'core/Service',
+];
+
+/** What becomes of the pods and the traffic of an object that both commits have. */
+export function* workloadEffects(
+  object: KubeObject,
+  before: KubeObject,
+  context: HistoryContext,
+): Iterable<Consequence> {
+  for (const effect of effectsOf(object, before, context)) yield { object: nameOf(object), ...effect };
+}
+
+function* effectsOf(object: KubeObject, before: KubeObject, context: HistoryContext): Iterable<Consequence> {
+  const { base, index, cluster } = context;
+  const [type, what, images] = [typeOf(object), workloadTitle(object), newImages(before, object)];
+  const isPodOwner = POD_OWNERS.includes(type);
+  const isNew = isPodOwner
+    ? changesPods(before, object)
+    : [KNATIVE_SERVICE, KNATIVE_CONFIGURATION].includes(type) &&
+      !isDeepStrictEqual(storedRevision(before, cluster.knative), storedRevision(object, cluster.knative));
+  const configs = configOf(mapAt(object, 'spec', 'template', 'spec'), object.metadata.namespace, index, [
+    'ConfigMap',
+    'Secret',
+  ])
+    .map((use) => use.object)
+    .filter((config, position, all) => {
+      const old = all.indexOf(config) === position && counterpart(config, base);
+      return old && !isDeepStrictEqual(storedData(old), storedData(config));
+    });
+
+  const [canary] = canariesOf(index, object);
+  if (canary && counterpart(canary, base)) {
+    const tracked = configs.filter((config) => trackersOf(config, context).includes(canary));
+    const isService = type === 'core/Service' && !isDeepStrictEqual(before.spec, object.spec);
+    if (isNew || isService || tracked.length > 0) {
+      yield flaggerRelease(
+        canary,
+        object,
+        isNew || isService ? images : ` (for ${listed(tracked.map(describe))})`,
+        context,
+      );
+      return;
+    }
+  }
+
+  const [from, to] = [before, object].map((one) => numberAt(one, 'spec', 'replicas'));
+  if (isPodOwner && to !== undefined && from !== to)
+    yield { kind: 'scales', text: `scales ${what} ${from === undefined ? '' : `from ${from} `}to ${to}` };
+
+  const rollout = rolloutOf(object, context);
+  if (rollout && startOf(rollout, base, context) === 'canary') {
+    const text = isPodOwner
+      ? `rolls ${what} to the version that passed, and then removes the canary`
+      : `gives all traffic of ${what} to the revision that passed`;
+    yield { kind: 'promotes', text };
+  } else if (isNew && isPodOwner) yield restart(object, images);
+  else if (isNew) {
+    const name = textAt(object, 'spec', 'template', 'metadata', 'name');
+    const share = type === KNATIVE_SERVICE ? shareOfLatest(object, name) : undefined;
+    const gets =
+      share === undefined ? '' : `, which gets ${share}% of the traffic${share === 100 ? ' with no canary' : ''}`;
+    yield {
+      kind: 'revision',
+      text: `makes ${name ? `the revision ${name}` : 'a revision'} of ${what}${images}${gets}`,
+    };
+  } else if (
+    configs.length > 0 &&
+    !Object.keys(object.metadata.annotations ?? {}).some((key) => key.includes('reloader'))
+  ) {
+    yield {
+      kind: 'keeps-pods',
+      text: `changes ${listed(configs.map(describe))}, and does not restart the pods of ${what}`,
+    };
+  }
+
+  if ([KNATIVE_SERVICE, KNATIVE_ROUTE].includes(type) && splitOf(before) !== splitOf(object) && !rollout && !canary) {
+    yield { kind: 'traffic', text: `splits the traffic of ${what}: ${splitOf(object)} (was ${splitOf(before)})` };
+  }
+}
+
+function restart(workload: KubeObject, images: string): Consequence {
+  const what = describe(workload);
+  if (at(workload, 'spec', 'paused') === true || textAt(workload, 'spec', 'updateStrategy', 'type') === 'OnDelete') {
+    return {
+      kind: 'keeps-pods',
+      text: `changes the template of ${what}${images}, which does not replace its pods by itself`,
+    };
+  }
+  const how = textAt(workload, 'spec', 'strategy', 'type') === 'Recreate' ? 'all at once, ' : '';
+  return { kind: 'restarts', text: `restarts the pods of ${what}${images} ${how}with no canary` };
+}
+
+function flaggerRelease(
+  canary: KubeObject,
+  target: KubeObject,
+  why: string,
+  { index, cluster }: HistoryContext,
+): Consequence {
+  const what = `${workloadTitle(target)}${why}`;
+  if (at(canary, 'spec', 'suspend') === true)
+    return { kind: 'keeps-pods', text: `changes ${what}, which waits while ${describe(canary)} is suspended` };
+
+  const { autoscaler, min, max } = scalingOf(target, index);
+  const pods = autoscaler && target.kind === 'Deployment' ? { min: Math.max(min, 1), max } : undefined;
+  const timeline = flaggerTimeline(canary, providerOf(canary, cluster), pods);
+  if (timeline?.steps.length === 0) return { kind: 'restarts', text: `has Flagger promote ${what} with no analysis` };
+  return {
+    kind: 'canary',
+    text: `starts Flagger's canary of ${what}${timeline ? '' : ', which never advances'}`,
+    timeline,
+  };
+}
+
+function shareOfLatest(service: KubeObject, revision: string | undefined): number {
+  const targets = listAt(service, 'spec', 'traffic');
+  const own = targets.filter((target) => (textAt(target, 'revisionName') ?? revision) === revision);
+  return targets.length === 0 ? 100 : own.reduce<number>((sum, target) => sum + (numberAt(target, 'percent') ?? 0), 0);
+}
+
+function splitOf(object: KubeObject): string {
+  const shares = listAt(object, 'spec', 'traffic').map((target) => {
+    const [name, tag] = [
+      textAt(target, 'revisionName') ?? textAt(target, 'configurationName') ?? 'latest',
+      textAt(target, 'tag'),
+    ];
+    return `${numberAt(target, 'percent') ?? 0}% ${name}${tag ? ` as ${tag}` : ''}`;
+  });
+  return shares.join(', ') || '100% latest';
+}

@@ -1,0 +1,106 @@
+import { type Difference, differences } from '../base/differences';
+import { findField, type Json } from '../base/json';
+import { append } from '../base/maps';
+import { compareText } from '../base/names';
+import { identityOf, type KubeObject, typeOf } from '../kube/object';
+import { CURRENT_GATE, ON_INSTALL, PROMOTIONS, VERSION } from '../protocol/conventions';
+import { METRIC_TEMPLATE } from '../systems/flagger/names';
+import type { Snapshot } from '../systems/flux/snapshot';
+import { counterpart, formerOwner, isPruned } from './commits';
+import { machineryOf } from './machinery';
+
+/** `replace`: an object whose name ends in a hash of its content gives way to the next. `leave`: it leaves Git alone. */
+export type Action = 'create' | 'update' | 'replace' | 'prune' | 'leave';
+
+export interface FieldChange {
+  readonly field: string;
+  readonly before?: Json;
+  readonly after?: Json;
+  /** The values are secret, and `before` and `after` only show which side has one. */
+  readonly masked?: true;
+}
+
+export interface Change {
+  readonly action: Action;
+  /** As the new commit has it, or else as the base had. */
+  readonly object: KubeObject;
+  readonly before?: KubeObject;
+  readonly fields: readonly FieldChange[];
+  /** It is derived for the runner. */
+  readonly isMachinery: boolean;
+}
+
+/** Every object that differs between two commits, by namespace, kind and name. */
+export function changesBetween(base: Snapshot, now: Snapshot): Change[] {
+  const machinery = new Set([...machineryOf(base), ...machineryOf(now)]);
+  const changes: Change[] = [];
+  const add = (action: Action, object: KubeObject, before?: KubeObject): void => {
+    const isMachinery = machinery.has(identityOf(object));
+    const found = before && before !== object ? differences(before, object) : [];
+    if (action === 'update' && found.length === 0 && !formerOwner(object, base, now)) return;
+    const fields = isMachinery ? [] : found.filter((one) => !isDerived(one, found)).map((one) => shown(object, one));
+    changes.push({
+      action,
+      object,
+      before,
+      fields,
+      isMachinery: isMachinery || (action === 'update' && found.length > 0 && fields.length === 0),
+    });
+  };
+
+  const gone = new Set(distinct(base).filter((object) => !counterpart(object, now)));
+  const generations = new Map<string | undefined, KubeObject[]>();
+  for (const object of gone) append(generations, stemOf(object), object);
+  generations.delete(undefined);
+
+  for (const object of distinct(now)) {
+    const before = counterpart(object, base);
+    const earlier = before ? undefined : generations.get(stemOf(object))?.shift();
+    if (earlier) gone.delete(earlier);
+    add(before ? 'update' : earlier ? 'replace' : 'create', object, before ?? earlier);
+  }
+  for (const object of gone) add(isPruned(object, base, now) === false ? 'leave' : 'prune', object);
+
+  const key = ({ object: { kind, metadata } }: Change): string =>
+    `${metadata.namespace ?? ''} ${kind} ${metadata.name}`;
+  return changes.sort((a, b) => compareText(key(a), key(b)));
+}
+
+function distinct(commit: Snapshot): KubeObject[] {
+  return commit.index.objects.filter((object) => counterpart(object, commit) === object);
+}
+
+const GENERATED = ['batch/Job', 'core/ConfigMap', 'core/Secret', METRIC_TEMPLATE];
+/** Our hashes, and kustomize's. */
+const HASH = /-([0-9a-f]{10}|[24-9bcdfghkmt]{10})$/;
+
+function stemOf(object: KubeObject): string | undefined {
+  return GENERATED.includes(typeOf(object)) && HASH.test(object.metadata.name)
+    ? identityOf(object).replace(HASH, '')
+    : undefined;
+}
+
+/** A mark or a name that synth works out. The version is shown only where nothing else says why pods restart. */
+function isDerived({ field }: Difference, all: readonly Difference[]): boolean {
+  if (field.join('.') === 'metadata.name') return true;
+  if (field.at(-1) === VERSION) return all.some((other) => other.field !== field && other.field[1] === 'template');
+  return [CURRENT_GATE, ON_INSTALL, PROMOTIONS].some((mark) => field.at(-1) === mark);
+}
+
+const OPEN_IN_SECRET = ['apiVersion', 'metadata', 'type', 'immutable'];
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+/** Where other kinds hold a Secret's values. */
+const SECRET_KEYS = ['stringData', 'encryptedData'];
+
+function shown(object: KubeObject, { field, label, before, after }: Difference): FieldChange {
+  const holdsSecret = (value: Json | undefined): boolean =>
+    findField(value, (key, inner) => SECRET_KEYS.includes(`${key}`) || (key === 'kind' && inner === 'Secret')) !==
+    undefined;
+  const isSecret =
+    (object.kind === 'Secret' && (!OPEN_IN_SECRET.includes(`${field[0]}`) || field.includes(LAST_APPLIED))) ||
+    field.some((step) => SECRET_KEYS.includes(`${step}`)) ||
+    [before, after].some(holdsSecret);
+  if (!isSecret) return { field: label, before, after };
+  const mask = (value: Json | undefined): Json | undefined => (value === undefined ? undefined : '(hidden)');
+  return { field: label, before: mask(before), after: mask(after), masked: true };
+}

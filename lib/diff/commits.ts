@@ -1,0 +1,92 @@
+import { differences } from '../base/differences';
+import { at, mapAt, textAt } from '../base/json';
+import { identity, identityOf, type KubeObject, typeOf } from '../kube/object';
+import type { ObjectIndex } from '../kube/object-index';
+import { podTemplatePath } from '../kube/pod-template';
+import { storedPod, withPodDefaults } from '../kube/stored';
+import { runsTemplate } from '../protocol/conditions';
+import { type PlannedJob, plannedJobs } from '../protocol/planned-jobs';
+import type { RolloutPlan } from '../protocol/rollout-plan';
+import { KUSTOMIZATION } from '../systems/flux/names';
+import { hasPolicy, isForcedBy } from '../systems/flux/policy';
+import type { Snapshot } from '../systems/flux/snapshot';
+
+// What Flux makes of the same object at two commits. The rules on history and the plan both ask this.
+
+/** The manifest of the same object in another commit. */
+export function counterpart(object: KubeObject, { index }: Snapshot): KubeObject | undefined {
+  return index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
+}
+
+function isIgnored(object: KubeObject): boolean {
+  return hasPolicy(object, 'reconcile', 'disabled') || hasPolicy(object, 'ssa', 'ignore');
+}
+
+/** As `isForcedBy`, where the mark on the live object counts too. */
+export function isForced(object: KubeObject, before: KubeObject, now: Snapshot): boolean {
+  return [object, before].some((one) => isForcedBy(one, now.appliedBy(object)));
+}
+
+/** Whether Flux deletes an object of the base once its Kustomization no longer has it. `undefined`: that is not known. */
+export function isPruned(before: KubeObject, base: Snapshot, now: Snapshot): boolean | undefined {
+  if (isIgnored(before) || hasPolicy(before, 'prune', 'disabled')) return false;
+  const owner = base.appliedBy(before);
+  if (!owner) return undefined;
+  const survivor = counterpart(owner, now);
+  // It can run its old spec on the new files.
+  if (survivor) return [owner, survivor].some((one) => at(one, 'spec', 'prune') === true);
+  const policy = textAt(owner, 'spec', 'deletionPolicy') ?? 'MirrorPrune';
+  return policy === 'MirrorPrune' ? at(owner, 'spec', 'prune') === true : policy !== 'Orphan';
+}
+
+/** Whether an object of the base leaves Git, and nothing is known to keep Flux from deleting it. */
+export function isDeleted(before: KubeObject, base: Snapshot, now: Snapshot): boolean {
+  return !counterpart(before, now) && isPruned(before, base, now) !== false;
+}
+
+/** The Kustomization of the base from which an object passes to another. */
+export function formerOwner(object: KubeObject, base: Snapshot, now: Snapshot): KubeObject | undefined {
+  const before = counterpart(object, base);
+  const [old, owner] = [before && base.appliedBy(before), now.appliedBy(object)];
+  return old && owner && identityOf(old) !== identityOf(owner) ? old : undefined;
+}
+
+/** Whether a workload makes other pods than it did. */
+export function changesPods(before: KubeObject, after: KubeObject): boolean {
+  const path = podTemplatePath(after);
+  return path !== undefined && differences(storedPod(at(before, ...path)), storedPod(at(after, ...path))).length > 0;
+}
+
+/** Whether the pods stay what they were, as the runner judges it: labels and our own marks aside. */
+export function keepsPods(before: KubeObject, after: KubeObject): boolean {
+  const live = { ...before, spec: { template: withPodDefaults(at(before, 'spec', 'template')) } };
+  return runsTemplate(live, { template: mapAt(after, 'spec', 'template') ?? {} });
+}
+
+export function runnersOf({ index }: Snapshot): readonly PlannedJob[] {
+  return index.derive(runners);
+}
+
+function runners(index: ObjectIndex): PlannedJob[] {
+  return [...index.derive(plannedJobs)].map(([job, plan]) => ({ job, plan }));
+}
+
+/** The rollout of ours that moves a workload. */
+export function rolloutOf(workload: KubeObject, { index }: Snapshot): RolloutPlan | undefined {
+  return index.derive(rolloutsByTarget).get(identityOf(workload));
+}
+
+function rolloutsByTarget(index: ObjectIndex): Map<string, RolloutPlan> {
+  const rollouts = index.derive(runners).flatMap(({ plan }) => (plan.stage === 'gate' ? plan.rollouts : []));
+  return new Map(rollouts.map((one) => [identity(typeOf(one.target), one.target.namespace, one.target.name), one]));
+}
+
+/** The gate of a Kustomization that is the release of a chart. */
+export function gateOf(release: KubeObject | undefined, { index }: Snapshot): KubeObject | undefined {
+  const path = textAt(release, 'spec', 'path');
+  const name = textAt(release, 'spec', 'dependsOn', 0, 'name');
+  const gate = name === undefined ? undefined : index.get(KUSTOMIZATION, release?.metadata.namespace, name);
+  return path?.endsWith('/release') && textAt(gate, 'spec', 'path') === path.replace(/release$/, 'gate')
+    ? gate
+    : undefined;
+}

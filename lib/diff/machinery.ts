@@ -1,0 +1,36 @@
+import { listAt, textAt } from '../base/json';
+import { identity, identityOf, typeOf } from '../kube/object';
+import { CURRENT_GATE } from '../protocol/conventions';
+import type { Snapshot } from '../systems/flux/snapshot';
+import { runnersOf } from './commits';
+
+const RBAC = /^rbac\.authorization\.k8s\.io\//;
+
+/**
+ * The identities of the objects that synth derives for the runner: its Job, script, plan and access, and the copies of
+ * ConfigMaps. Their content is no one's edit, so a plan says what they do and leaves out how they differ.
+ */
+export function machineryOf(commit: Snapshot): Set<string> {
+  const [found, roles] = [new Set<string>(), new Set<string>()];
+  for (const { job, plan } of runnersOf(commit)) {
+    const { name, namespace } = job.metadata;
+    const account = `${plan.chart}-${plan.stage}`;
+    found.add(identityOf(job));
+    found.add(identity('coordination.k8s.io/Lease', namespace, name));
+    found.add(identity('core/ServiceAccount', namespace, account));
+    for (const volume of listAt(job, 'spec', 'template', 'spec', 'volumes')) {
+      if (!['runner', 'plan'].includes(textAt(volume, 'name') ?? '')) continue;
+      found.add(identity('core/ConfigMap', namespace, textAt(volume, 'configMap', 'name') ?? ''));
+    }
+    roles.add(`${namespace}/${account}`).add(`${namespace}.${account}`);
+  }
+
+  for (const object of commit.index.objects) {
+    const { name, namespace } = object.metadata;
+    const isAccess = RBAC.test(typeOf(object)) && (roles.has(name) || roles.has(`${namespace}/${name}`));
+    const isInGate = textAt(commit.appliedBy(object), 'metadata', 'annotations', CURRENT_GATE) !== undefined;
+    if (isAccess || (isInGate && object.kind === 'ConfigMap' && /-[0-9a-f]{10}$/.test(name)))
+      found.add(identityOf(object));
+  }
+  return found;
+}

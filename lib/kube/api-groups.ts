@@ -1,0 +1,14 @@
+// The API groups of the outside systems. They are here, below `systems/`, because the tables of scopes and pod
+// templates need them.
+
+/** Every API group of Flux ends in this. */
+export const FLUX_DOMAIN = 'toolkit.fluxcd.io';
+export const KUSTOMIZE_GROUP = `kustomize.${FLUX_DOMAIN}`;
+export const HELM_GROUP = `helm.${FLUX_DOMAIN}`;
+export const SOURCE_GROUP = `source.${FLUX_DOMAIN}`;
+export const IMAGE_GROUP = `image.${FLUX_DOMAIN}`;
+export const NOTIFICATION_GROUP = `notification.${FLUX_DOMAIN}`;
+
+export const FLAGGER_GROUP = 'flagger.app';
+export const KNATIVE_SERVING_GROUP = 'serving.knative.dev';
+export const GATEWAY_GROUP = 'gateway.networking.k8s.io';

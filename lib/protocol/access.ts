@@ -1,0 +1,100 @@
+import type { JsonObject } from '../base/json';
+import { append } from '../base/maps';
+import { compareText } from '../base/names';
+import type { ObjectRef } from '../kube/object-ref';
+import { jobRef } from '../kube/object-ref';
+import { ledgerRef, loadJobRef, madeRef, signalRef, taskJobRef } from './conventions';
+import { type Plan, type StepPlan, tasksOf } from './plan';
+import type { RolloutPlan } from './rollout-plan';
+
+/** With no name, it stands for every object of the kind in its namespace. */
+type Target = Omit<ObjectRef, 'name' | 'kind'> & { readonly name?: string };
+type Grant = readonly [target: Target, ...verbs: string[]];
+
+const OWN = ['get', 'create', 'patch', 'delete'];
+
+/** The RBAC rules that a plan needs, by namespace; `undefined` holds those for objects that have none. */
+export function accessFor(plan: Plan, job: string): Map<string | undefined, JsonObject[]> {
+  const verbsByTarget = new Map<string, { target: Target; verbs: string[] }>();
+  for (const [target, ...verbs] of grants(plan, job)) {
+    const key = JSON.stringify([target.namespace, groupOf(target), target.resource, target.name]);
+    verbsByTarget.set(key, {
+      target,
+      verbs: [...new Set([...(verbsByTarget.get(key)?.verbs ?? []), ...verbs])].sort(),
+    });
+  }
+
+  // One rule for all names that get the same verbs.
+  const targetsByRule = new Map<string, { target: Target; verbs: string[] }[]>();
+  for (const [, grant] of [...verbsByTarget].sort(([a], [b]) => compareText(a, b))) {
+    const { target, verbs } = grant;
+    append(
+      targetsByRule,
+      JSON.stringify([target.namespace, groupOf(target), target.resource, verbs, !target.name]),
+      grant,
+    );
+  }
+
+  const rules = new Map<string | undefined, JsonObject[]>();
+  for (const sharing of targetsByRule.values()) {
+    const [first] = sharing;
+    if (!first) continue;
+    const names = sharing.flatMap(({ target }) => target.name ?? []);
+    append(rules, first.target.namespace, {
+      apiGroups: [groupOf(first.target)],
+      resources: [first.target.resource],
+      resourceNames: names.length > 0 ? names : undefined,
+      verbs: first.verbs,
+    });
+  }
+  return rules;
+}
+
+function groupOf({ apiVersion }: Target): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+function* grants(plan: Plan, job: string): Iterable<Grant> {
+  const { namespace } = plan;
+  yield [jobRef(namespace, job), 'get'];
+  yield [signalRef(namespace, job), 'patch'];
+  yield [ledgerRef(plan), 'get', 'create', 'patch', 'update'];
+  // RBAC cannot limit the name of a new Event.
+  yield [{ apiVersion: 'v1', resource: 'events', namespace }, 'create'];
+  if (plan.stage === 'gate') yield [plan.kustomization, 'get'];
+  for (const { target } of plan.released) yield [target, 'get'];
+  for (const target of plan.watched ?? []) yield [target, 'get'];
+
+  // Every gate may have to wait for a task of an earlier commit, but only one with Jobs of its own may create any.
+  const tasks = tasksOf(plan);
+  if (tasks.some(({ type }) => type === 'job')) yield [taskJobRef(plan), ...OWN];
+  else if (plan.stage === 'gate') yield [taskJobRef(plan), 'get', 'patch'];
+  for (const task of tasks) {
+    if (task.type === 'job') yield [jobRef(namespace, task.template), 'get'];
+    else yield task.type === 'patch' ? [task.target, 'get', 'patch'] : [task.condition.target, 'get'];
+  }
+  for (const step of plan.steps) yield* stepGrants(step);
+  for (const rollout of plan.rollouts) yield* rolloutGrants(plan, rollout);
+}
+
+function* stepGrants(step: StepPlan): Iterable<Grant> {
+  if (step.type === 'upgrade' && step.baseline?.ifExists) yield [step.baseline.ifExists, 'get'];
+  if (step.type !== 'knative') return;
+  for (const target of [step.operator, ...step.components]) yield [target, 'get', 'patch'];
+  // The Operator chooses these names, by version and by ingress.
+  for (const { namespace } of step.components) {
+    yield [{ apiVersion: 'apps/v1', resource: 'deployments', namespace }, 'list'];
+    yield [{ apiVersion: 'batch/v1', resource: 'jobs', namespace }, 'list'];
+  }
+}
+
+function* rolloutGrants({ stage, namespace }: Plan, rollout: RolloutPlan): Iterable<Grant> {
+  const made = rollout.type === 'knative' ? [] : [rollout.canary, rollout.preview, rollout.canaryService];
+  for (const object of made) if (object) yield [madeRef(object), ...(stage === 'gate' ? OWN : ['delete'])];
+  if (stage === 'finish') return;
+
+  // Any worker's plan may have to give back the pods that an earlier one took.
+  const writes = rollout.type !== 'replica' || rollout.autoscaled;
+  yield [rollout.target, 'get', ...(writes ? ['patch'] : [])];
+  for (const { template } of rollout.tasks.load) yield [loadJobRef(namespace, template), ...OWN];
+}

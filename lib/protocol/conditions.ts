@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from 'node:util';
+import { at, ensureMap, formatPath, type Json, type JsonObject, listAt, numberAt, textAt } from '../base/json';
+import { contains } from '../kube/compare';
+import type { KubeObject } from '../kube/object';
+import type { Progress } from '../kube/readiness';
+import { conditionOf, DONE, isObserved, NOT_OBSERVED, readiness, waiting } from '../kube/readiness';
+import { PRIMARY_REVISION } from '../systems/flagger/names';
+import { hasFailedAnalysis } from '../systems/flagger/status';
+import { VERSION } from './conventions';
+import type { Condition } from './plan';
+
+export function versionOf(workload: Json | undefined): string | undefined {
+  return textAt(workload, 'spec', 'template', 'metadata', 'annotations', VERSION);
+}
+
+/** Whether a target that comes under a rollout for the first time already runs this template, but for our own marks. */
+export function runsTemplate(live: KubeObject, { template }: { readonly template: JsonObject }): boolean {
+  const wanted = structuredClone(template);
+  delete ensureMap(wanted, 'metadata', 'annotations')[VERSION];
+  delete ensureMap(wanted, 'metadata').labels;
+  // A Knative Service can hold a template while an older revision serves.
+  const own = textAt(live, 'spec', 'template', 'metadata', 'name');
+  const servesOwn = listAt(live, 'spec', 'traffic').every(
+    (entry) => !numberAt(entry, 'percent') || (textAt(entry, 'revisionName') ?? own) === own,
+  );
+  return servesOwn && contains(at(live, 'spec', 'template'), wanted);
+}
+
+/** Whether a Canary, a Knative Route or a HelmRelease fails the health check of a release. */
+export function failsInFlux(object: KubeObject): boolean {
+  if (object.kind === 'Canary') return hasFailedAnalysis(object);
+  if (!isObserved(object)) return false;
+  return object.kind === 'Route'
+    ? conditionOf(object, 'Ready').status === 'False'
+    : conditionOf(object, 'Stalled').status === 'True';
+}
+
+/** How far a live object is from a condition. */
+export function progressOf(condition: Condition, object: KubeObject | undefined): Progress {
+  if (!object) return waiting('it does not exist');
+  switch (condition.is) {
+    case 'ready':
+      return readiness(object);
+    case 'rolled-out':
+      return versionOf(object) === condition.version ? readiness(object) : waiting('it runs another version');
+    case 'promoted': {
+      const ready = readiness(object);
+      if (ready.state !== 'done') return ready;
+      const newest = textAt(object, 'status', 'latestCreatedRevisionName');
+      const isPrimary = textAt(object, 'metadata', 'annotations', PRIMARY_REVISION) === newest;
+      const servesAll = listAt(object, 'status', 'traffic').every(
+        (target) => textAt(target, 'revisionName') === newest || !numberAt(target, 'percent'),
+      );
+      return isPrimary && servesAll ? DONE : waiting(`Flagger has not promoted ${newest}`);
+    }
+    case 'field': {
+      const hasGeneration = at(object, 'status', 'observedGeneration') !== undefined;
+      if (condition.path[0] === 'status' && hasGeneration && !isObserved(object)) return NOT_OBSERVED;
+      // The API server leaves out most zeros, such as the `replicas` of a Deployment that has none.
+      const value = at(object, ...condition.path) ?? (condition.equals === 0 ? 0 : null);
+      if (isDeepStrictEqual(value, condition.equals)) return DONE;
+      const shown = object.kind === 'Secret' ? 'another value' : JSON.stringify(value);
+      return waiting(`${formatPath(condition.path)} is ${shown}`);
+    }
+  }
+}

@@ -1,0 +1,62 @@
+import { PREFIX, withSuffix } from '../base/names';
+import type { ObjectRef } from '../kube/object-ref';
+import { jobRef } from '../kube/object-ref';
+
+// The names on which synth, the runner and the command agree. They stand in clusters, so none can change.
+
+/** On a pod template: a hash of that template and of the config that it uses. */
+export const VERSION = `${PREFIX}version`;
+/** On a chart's Jobs and their pods: `gate`, `finish`, `template`, `task` or `load`. */
+export const ROLE = `${PREFIX}role`;
+/** On the gate's Kustomization: the name of the gate Job of the newest commit. */
+export const CURRENT_GATE = `${PREFIX}gate`;
+/** On the same: the promotions of the chart's rollouts by name, as JSON. */
+export const PROMOTIONS = `${PREFIX}promotions`;
+/** On the Lease beside a runner's Job: the label that marks it, and the annotation that the runner adds at its end. */
+export const SIGNAL = `${PREFIX}signal`;
+export const ENDED = `${PREFIX}ended`;
+/** On a copy of a template: what it is, in words, and which start of a task it is. */
+export const TASK = `${PREFIX}task`;
+export const RUN = `${PREFIX}run`;
+/** On a template: a new cluster runs it before the release exists. */
+export const ON_INSTALL = `${PREFIX}on-install`;
+/** On a Knative Service, for as long as its template is the runner's and not Git's. */
+export const CANDIDATE = `${PREFIX}candidate`;
+
+export const FIELD_MANAGER = 'cdk8s-rollouts';
+/** The runner's exit code for a verdict, which fails its Job at once. Node uses the low codes for its own faults. */
+export const VERDICT_EXIT_CODE = 42;
+export const SIGTERM_EXIT_CODE = 143;
+
+interface ChartRef {
+  readonly chart: string;
+  readonly namespace: string;
+}
+
+export function ledgerRef({ chart, namespace }: ChartRef): ObjectRef {
+  return { apiVersion: 'v1', kind: 'ConfigMap', resource: 'configmaps', namespace, name: `${chart}-ledger` };
+}
+
+/** All tasks of a chart run under one name, so that the gate of any later commit has the right to wait for them. */
+export function taskJobRef({ chart, namespace }: ChartRef): ObjectRef {
+  return jobRef(namespace, withSuffix(chart, 'task'));
+}
+
+/** The running copy of a load template, whose name ends in a hash. */
+export function loadJobRef(namespace: string, template: string): ObjectRef {
+  return jobRef(namespace, withSuffix(template.slice(0, -11), `run-${template.slice(-10)}`));
+}
+
+export function signalRef(namespace: string, name: string): ObjectRef {
+  return { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', resource: 'leases', namespace, name };
+}
+
+/** A Deployment or a Service that the runner makes. */
+export function madeRef(object: {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string };
+}): ObjectRef {
+  const { apiVersion, kind, metadata } = object;
+  return { apiVersion, kind, resource: `${kind.toLowerCase()}s`, namespace: metadata.namespace, name: metadata.name };
+}

@@ -1,0 +1,172 @@
+import { isMap, type JsonObject } from '../base/json';
+
+// The ledger outlives every release of this package. A change that an older runner would misread needs a new format
+// number and a migration here; docs/ledger.md describes each field.
+export const LEDGER_FORMAT = 1;
+
+export interface Ledger {
+  /** The runner that may write. It changes `beat` every few seconds. */
+  lock?: { holder: string; beat: number };
+  /** The Job that was started and whose result is not recorded yet. */
+  running?: RunningJob;
+  /** By owner: `job/NAME`, `upgrade/NAME` or `rollout/NAME`. */
+  tasks: Record<string, TaskLog>;
+  /** When the gate last passed: the checksum of each release Job, and of each Knative upgrade's settings. */
+  released: Record<string, string>;
+  upgrades: Record<string, UpgradeRecord>;
+  rollouts: Record<string, RolloutRecord>;
+  history: HistoryEntry[];
+}
+
+export interface RunningJob {
+  /** Tells this start from all others, which share the Job's name. */
+  run: string;
+  owner: string;
+  id: string;
+  checksum: string;
+  /** The template and the retry count. */
+  key: string;
+  label: string;
+  since: string;
+  startTimeoutMs: number;
+  /** Set once the Job exists, and before it is let run. */
+  uid?: string;
+}
+
+export interface DoneTask {
+  id: string;
+  checksum: string;
+}
+
+export interface TaskLog {
+  done: DoneTask[];
+  failed?: { id: string; key: string; reason: string };
+}
+
+export type UpgradeState = 'Upgrading' | 'Downgrading' | 'Stable' | 'Failed';
+
+export interface UpgradeRecord {
+  state: UpgradeState;
+  /** The last version that was reached in full. */
+  version?: string;
+  /** Versions up to this one were there before the ledger, and are not checked. */
+  baseline?: string;
+  /** The first install has not got to its version yet. */
+  installing?: true;
+  /** The versions from the baseline up to `version`. One that was jumped over has no checksum. */
+  passed: { version: string; at: string; checksum?: string }[];
+  /** The hop that has begun. `via` is the version whose tasks it runs. */
+  hop?: { direction: 'up' | 'down'; via: string; to: string };
+  reason?: string;
+}
+
+export interface RolloutRecord {
+  /** The version that was last seen rolled out after its gate. */
+  promoted?: string;
+  rejected: { candidate: string; reason: string; at: string }[];
+  open?: OpenRollout;
+}
+
+export interface OpenRollout {
+  type: 'knative' | 'replica' | 'worker';
+  /** The name of the target. */
+  target: string;
+  version: string;
+  candidate: string;
+  /** The uid of the gate Job that began it. Only that Job may go on with it. */
+  gate: string;
+  phase: 'starting' | 'analysing' | 'passed' | 'rolling-back';
+  since: string;
+  /** The index of the step, of `steps`. */
+  step: number;
+  steps: number;
+  /** The rounds of this step that passed, and those of the whole rollout that failed. */
+  passedRounds: number;
+  failedRounds: number;
+  /** What holds it up, in words. */
+  waiting?: string;
+  paused?: true;
+  /** The canary's share in percent, and its pods. */
+  share?: number;
+  pods?: number;
+  readings?: { metric: string; outcome: 'pass' | 'fail' | 'wait'; text: string }[];
+  /** Its `start` tasks may have run, so its `stop` tasks must. */
+  feeding?: true;
+  /** What a rollback restores. */
+  restore?: { revision?: string; service?: JsonObject; replicas?: number };
+}
+
+export interface HistoryEntry {
+  at: string;
+  owner: string;
+  event: string;
+  checksum?: string;
+  seconds?: number;
+}
+
+const MAX_HISTORY = 100;
+
+export function remember(ledger: Ledger, entry: HistoryEntry): void {
+  ledger.history = [...ledger.history, { ...entry, event: entry.event.slice(0, 1000) }].slice(-MAX_HISTORY);
+}
+
+/** The entry for a name, which may be any word, `constructor` included. */
+export function entryOf<T>(entries: Readonly<Record<string, T>>, name: string): T | undefined {
+  return Object.hasOwn(entries, name) ? entries[name] : undefined;
+}
+
+export function taskLog(ledger: Ledger, owner: string): TaskLog {
+  ledger.tasks[owner] ??= { done: [] };
+  return ledger.tasks[owner];
+}
+
+/** The data of the ledger's ConfigMap. The flat keys repeat what other components may want to watch. */
+export function ledgerData(ledger: Ledger): Record<string, string> {
+  const data: Record<string, string> = { format: String(LEDGER_FORMAT) };
+  for (const [name, { state, version }] of Object.entries(ledger.upgrades)) {
+    data[`${name}.state`] = state;
+    if (version !== undefined) data[`${name}.version`] = version;
+  }
+  data['ledger.json'] = JSON.stringify(ledger, null, 1);
+  return data;
+}
+
+export function emptyLedger(): Ledger {
+  return { tasks: {}, released: {}, upgrades: {}, rollouts: {}, history: [] };
+}
+
+/** Reads the data of the ledger's ConfigMap, or says why it must be left as it is. No data is an empty ledger. */
+export function parseLedger(data: JsonObject | undefined): Ledger | { unreadable: string } {
+  if (Object.keys(data ?? {}).length === 0) return emptyLedger();
+  if (Number(data?.format) > LEDGER_FORMAT) {
+    return { unreadable: `is in format ${data?.format}, from a newer cdk8s-rollouts. Synthesize with that version.` };
+  }
+
+  let ledger: unknown;
+  try {
+    ledger = JSON.parse(String(data?.['ledger.json']));
+  } catch {
+    // Reported below, like any other damage.
+  }
+  if (data?.format === String(LEDGER_FORMAT) && isWhole(ledger)) return ledger;
+  return { unreadable: 'is damaged, or is not a ledger. Restore it from a backup, or delete it and set `baseline`.' };
+}
+
+function isWhole(ledger: unknown): ledger is Ledger {
+  const has = (entry: unknown, ...keys: string[]): boolean =>
+    isMap(entry) && keys.every((key) => typeof entry[key] === 'string');
+  const mayHave = (entry: unknown, ...keys: string[]): boolean => entry === undefined || has(entry, ...keys);
+  const lists = (list: unknown, key: string): boolean => Array.isArray(list) && list.every((item) => has(item, key));
+  const each = (section: unknown, isSound: (entry: JsonObject) => boolean): boolean =>
+    isMap(section) && Object.values(section).every((entry) => isMap(entry) && isSound(entry));
+  return (
+    isMap(ledger) &&
+    isMap(ledger.released) &&
+    lists(ledger.history, 'event') &&
+    mayHave(ledger.lock, 'holder') &&
+    mayHave(ledger.running, 'owner', 'id', 'key') &&
+    each(ledger.tasks, ({ done }) => lists(done, 'id')) &&
+    each(ledger.upgrades, ({ passed, hop }) => lists(passed, 'version') && mayHave(hop, 'via', 'to')) &&
+    each(ledger.rollouts, ({ rejected, open }) => lists(rejected, 'candidate') && mayHave(open, 'target', 'phase'))
+  );
+}

@@ -1,0 +1,134 @@
+import type { Json, JsonObject } from '../base/json';
+import type { ObjectRef } from '../kube/object-ref';
+import type { KnativeRelease } from '../systems/knative/releases';
+import type { RolloutPlan } from './rollout-plan';
+
+// A plan is what synth tells the runner. The two always ship in one commit, so its shape is free to change.
+
+/** The gate Job runs before a chart's release is applied, and the finish Job after. */
+export type Stage = 'gate' | 'finish';
+
+/** A state of one object. */
+export type Condition = { readonly target: ObjectRef } & (
+  | { readonly is: 'ready' }
+  | { readonly is: 'field'; readonly path: readonly (string | number)[]; readonly equals: Json }
+  /** It has rolled out a pod template that carries this version. */
+  | { readonly is: 'rolled-out'; readonly version: string }
+  /** A Knative Service, whose newest revision Flagger has promoted. */
+  | { readonly is: 'promoted'; readonly version: string }
+);
+
+interface TaskBase {
+  /** Its place among its owner's tasks, such as `pre/0`. */
+  readonly id: string;
+  /** Covers what the task does, so that an edit after it has run shows. */
+  readonly checksum: string;
+}
+
+export interface JobTask extends TaskBase {
+  readonly type: 'job';
+  /** The suspended Job to copy. Its name ends in a hash of its spec. */
+  readonly template: string;
+  readonly startTimeoutMs: number;
+}
+
+export interface PatchTask extends TaskBase {
+  readonly type: 'patch';
+  readonly target: ObjectRef;
+  readonly patch: JsonObject;
+  /** The target is in a release that this gate holds, so a cluster may not have it yet. */
+  readonly heldBack: boolean;
+}
+
+export interface WaitTask extends TaskBase {
+  readonly type: 'wait';
+  readonly condition: Condition;
+  readonly timeoutMs: number;
+  readonly heldBack: boolean;
+}
+
+export type TaskPlan = JobTask | PatchTask | WaitTask;
+
+interface StepBase {
+  /** The construct's name in its chart, under which the ledger keeps it. */
+  readonly name: string;
+  /** How often a user has asked to try again. */
+  readonly retry: number;
+}
+
+export interface ReleaseJobPlan extends StepBase {
+  readonly type: 'job';
+  readonly task: JobTask;
+}
+
+export interface VersionPlan {
+  readonly version: string;
+  /** The oldest version from which this one can be reached in one hop. */
+  readonly from?: string;
+  readonly up: readonly TaskPlan[];
+  /** Absent when there is no way down from this version. */
+  readonly down?: readonly TaskPlan[];
+  /** Of the tasks in `up`. */
+  readonly checksum: string;
+  /** The checksum that its author has accepted in place of the one in the ledger. */
+  readonly accept?: string;
+}
+
+export interface UpgradePlan extends StepBase {
+  readonly type: 'upgrade';
+  readonly to: string;
+  readonly onInstall: 'run' | 'skip';
+  readonly baseline?: { readonly version: string; readonly ifExists?: ObjectRef };
+  readonly abandon?: string;
+  readonly versions: readonly VersionPlan[];
+}
+
+export interface KnativeUpgradePlan extends StepBase {
+  readonly type: 'knative';
+  readonly to: string;
+  /** Every minor that a cluster may be at or pass through, oldest first. */
+  readonly releases: readonly KnativeRelease[];
+  readonly allowDowngrade: boolean;
+  readonly operator: ObjectRef;
+  /** KnativeServing and KnativeEventing. */
+  readonly components: readonly ObjectRef[];
+  /** A hash of what the commit sets on the Operator and the components, other than their versions. */
+  readonly settings: string;
+  readonly timeoutMs: number;
+}
+
+export type StepPlan = ReleaseJobPlan | UpgradePlan | KnativeUpgradePlan;
+
+export interface Plan {
+  readonly stage: Stage;
+  readonly chart: string;
+  readonly namespace: string;
+  /** The gate's Flux Kustomization, whose annotations say which gate Job is the current one. */
+  readonly kustomization: ObjectRef;
+  /** The name of the Kustomization that applies the chart's release. */
+  readonly release: string;
+  /**
+   * The chart's Flagger targets at this commit. The finish Job waits for these and for the rest of the release.
+   * To the gate Job they show a return to what production already runs.
+   */
+  readonly released: readonly Condition[];
+  /** For the finish Job: the objects of the release whose failure Flux would not get to see behind the Job's Lease. */
+  readonly watched?: readonly ObjectRef[];
+  readonly steps: readonly StepPlan[];
+  readonly rollouts: readonly RolloutPlan[];
+}
+
+/** Every task of a plan. */
+export function tasksOf(plan: Plan): TaskPlan[] {
+  const ofStep = (step: StepPlan): readonly TaskPlan[] => {
+    if (step.type === 'job') return [step.task];
+    return step.type === 'upgrade' ? step.versions.flatMap(({ up, down = [] }) => [...up, ...down]) : [];
+  };
+  const rollouts = plan.stage === 'gate' ? plan.rollouts : [];
+  return [...plan.steps.flatMap(ofStep), ...rollouts.flatMap(({ tasks }) => Object.values(tasks).flat())];
+}
+
+/** A task as events and plans name it: `schema: version 2, pre`. */
+export function taskLabel(title: string, { id }: TaskPlan): string {
+  return `${title}, ${id.replace(/\/0$/, '').replace(/\/(\d+)$/, (_, n) => ` ${Number(n) + 1}`)}`;
+}

@@ -1,0 +1,76 @@
+import type { Range, Timeline, TimelineStep } from '../base/timeline';
+import { exactly } from '../base/timeline';
+import type { UpgradeRecord } from './ledger';
+import type { UpgradePlan } from './plan';
+import { canaryPods, shareOf, type WorkerPods, workerPods } from './pod-share';
+import type { RolloutPlan } from './rollout-plan';
+
+/** More sizes than this of one Deployment are sampled. */
+const MAX_SIZES = 5000;
+
+/** What the gate does with a candidate, beside a stable Deployment of so many pods. */
+export function rolloutTimeline(plan: RolloutPlan, stable: Range): Timeline {
+  const { intervalMs, threshold } = plan;
+  const count = Math.min(Math.max(stable.max - stable.min, 0), MAX_SIZES);
+  const sizes = Array.from(
+    { length: count + 1 },
+    (_, i) => stable.min + Math.round((i * (stable.max - stable.min)) / (count || 1)),
+  );
+
+  let passed = 0;
+  const steps = plan.steps.map(({ size, rounds, pause }): TimelineStep => {
+    const common = { asked: size, atMs: passed * intervalMs, rounds, note: pause ? 'then pauses' : undefined };
+    passed += rounds;
+    if (plan.type === 'knative') return { ...common, share: exactly(size) };
+
+    const cases = sizes.map(
+      (live): WorkerPods =>
+        plan.type === 'replica'
+          ? { canary: canaryPods(size, live, plan.cap), stable: live }
+          : workerPods(size, live, plan.replaceStable, plan.cap),
+    );
+    const range = (of: (pods: WorkerPods) => number): Range => ({
+      min: Math.min(...cases.map(of)),
+      max: Math.max(...cases.map(of)),
+    });
+    return {
+      ...common,
+      share: range((pods) => Math.round(shareOf(pods.canary, pods.stable) * 10) / 10),
+      canaryPods: range((pods) => pods.canary),
+      stablePods: range((pods) => pods.stable),
+    };
+  });
+  return {
+    asks: plan.type === 'worker' ? 'pods' : 'percent',
+    steps,
+    intervalMs,
+    promotionMs: passed * intervalMs,
+    rollbackMs: { atOnce: threshold * intervalMs, latest: (passed - 1 + threshold) * intervalMs },
+  };
+}
+
+/** The rollouts of one gate pass together, so the rounds of each go on until the slowest is through. */
+export function sideBySide(own: Timeline, all: readonly Timeline[]): Timeline {
+  const latest = Math.max(...all.map(({ rollbackMs }) => rollbackMs?.latest ?? 0));
+  return {
+    ...own,
+    promotionMs: Math.max(...all.map(({ promotionMs }) => promotionMs)),
+    rollbackMs: own.rollbackMs && { ...own.rollbackMs, latest },
+  };
+}
+
+/** The ledger's entry in a cluster that has walked an upgrade to its end, as the runner of a later plan finds it. */
+export function ledgerAt(walked: UpgradePlan, later: UpgradePlan): UpgradeRecord {
+  const listed = walked.versions.map(({ version }) => version);
+  const passed = walked.versions.slice(0, listed.indexOf(walked.to) + 1);
+  // Of versions before the oldest that was listed, only the ledger knows.
+  const oldest = later.versions.findIndex(({ version }) => listed.includes(version));
+  return {
+    state: 'Stable',
+    version: walked.to,
+    baseline:
+      later.versions.find(({ version }) => version === walked.baseline?.version)?.version ??
+      later.versions[oldest - 1]?.version,
+    passed: passed.map(({ version, checksum }) => ({ version, checksum, at: '' })),
+  };
+}

@@ -1,0 +1,37 @@
+import type { Fault, Severity } from '../../base/fault';
+import type { KubeObject } from '../../kube/object';
+import type { FileFacts } from '../../sources/file-facts';
+import type { Cluster } from '../../systems/cluster';
+import type { Snapshot } from '../../systems/flux/snapshot';
+
+export interface RuleContext extends Snapshot {
+  readonly cluster: Cluster;
+  /** The same cluster at the previous commit, under `--base`. */
+  readonly base?: Snapshot;
+  /** What only files can tell. Missing at synth. */
+  readonly files?: FileFacts;
+}
+
+/** One kind of mistake. */
+export interface RuleInfo {
+  /** `subject/what-is-wrong`. Users' waivers name it, so it never changes. */
+  readonly id: string;
+  readonly severity: Severity;
+  /** One sentence for the list of rules. */
+  readonly summary: string;
+}
+
+/** A mistake that is judged on plain objects of any shape and from any source. */
+export interface Rule extends RuleInfo {
+  /** The objects to check, as `typeOf` names them. */
+  readonly types: readonly string[] | 'all';
+  check?(object: KubeObject, context: RuleContext): Iterable<Fault>;
+  /** Judges an object of `context.base` that this commit no longer has. It is reported where it stood. */
+  checkRemoved?(object: KubeObject, context: RuleContext): Iterable<Fault>;
+}
+
+export interface Finding extends Fault {
+  readonly rule: string;
+  readonly severity: Severity;
+  readonly object: KubeObject;
+}

@@ -1,0 +1,123 @@
+import type { KubeObject } from '../../kube/object';
+import type { ObjectRef } from '../../kube/object-ref';
+import { describeRef } from '../../kube/object-ref';
+import { DONE, type Progress, waiting } from '../../kube/readiness';
+import { type HistoryEntry, type Ledger, remember } from '../../protocol/ledger';
+import type { Plan } from '../../protocol/plan';
+import type { CommitWatch } from './commit-watch';
+import { Stopped, Superseded } from './endings';
+import { Kube } from './kube';
+import type { LedgerStore } from './ledger-store';
+import type { Reporter } from './reporter';
+import type { World } from './world';
+
+/** What a runner has from its start to its end. */
+export interface Runner {
+  readonly world: World;
+  readonly plan: Plan;
+  /** Its own Job. */
+  readonly job: KubeObject;
+  readonly reporter: Reporter;
+  readonly commits: CommitWatch;
+  readonly store: LedgerStore;
+}
+
+/** A runner while it holds the lock. All its waiting goes through here, which keeps the lock and heeds newer commits. */
+export class Session implements Runner {
+  readonly world: World;
+  readonly plan: Plan;
+  readonly job: KubeObject;
+  readonly reporter: Reporter;
+  readonly commits: CommitWatch;
+  readonly store: LedgerStore;
+  /** Writes only while the lock is safely held. */
+  readonly kube: Kube;
+  /** Set once the runner is taking its rollouts back, which no newer commit should interrupt. */
+  isStandingDown = false;
+  private watch?: { at: number; ms: number };
+
+  constructor(runner: Runner) {
+    this.store = runner.store;
+    this.world = runner.world;
+    this.plan = runner.plan;
+    this.job = runner.job;
+    this.reporter = runner.reporter;
+    this.commits = runner.commits;
+    this.kube = new Kube(this.world, () => this.keepLock());
+  }
+
+  /** Change it, then `save` with no `await` in between: any wait may write it too. */
+  get ledger(): Ledger {
+    return this.store.ledger;
+  }
+
+  timestamp(): string {
+    return new Date(this.world.now()).toISOString();
+  }
+
+  /** The clock for deadlines. It skips long gaps, in which the API server was away and nothing could get ready. */
+  elapsed(): number {
+    const { at = this.world.now(), ms = 0 } = this.watch ?? {};
+    this.watch = { at: this.world.now(), ms: ms + Math.min(this.world.now() - at, 5 * this.world.pollMs) };
+    return this.watch.ms;
+  }
+
+  save(): Promise<void> {
+    return this.store.save();
+  }
+
+  /** Saves the ledger with a line of history, and announces that line. */
+  async record(reason: string, entry: Omit<HistoryEntry, 'at'>, type?: 'Warning'): Promise<void> {
+    remember(this.ledger, { at: this.timestamp(), ...entry });
+    await this.save();
+    await this.reporter.event(reason, entry.event, type);
+  }
+
+  /** Throws unless this runner should still be working. */
+  async checkpoint(): Promise<void> {
+    await this.keepLock();
+    if (!this.isStandingDown && !(await this.commits.isCurrent())) throw new Superseded();
+  }
+
+  async pause(ms = this.world.pollMs): Promise<void> {
+    await this.world.sleep(Math.min(ms, this.world.pollMs));
+    await this.checkpoint();
+  }
+
+  /** Looks until something is done, has failed, or is still waiting when the time is up. */
+  async until(subject: string, look: () => Promise<Progress>, timeoutMs = Infinity): Promise<Progress> {
+    const deadline = this.elapsed() + timeoutMs;
+    for (;;) {
+      const progress = await look();
+      if (progress.state !== 'waiting' || this.elapsed() >= deadline) return progress;
+      this.reporter.progress(subject, `waiting: ${progress.why}`);
+      await this.pause();
+    }
+  }
+
+  /** Keeps the lock during a call that may be slow. The call must not reject. */
+  async during<T>(call: Promise<T>): Promise<T> {
+    for (;;) {
+      const answer = await Promise.race([call.then((value) => ({ value })), this.world.sleep(this.world.pollMs)]);
+      if (answer) return answer.value;
+      await this.checkpoint();
+    }
+  }
+
+  /** Deletes an object, and waits until it and its pods are gone. */
+  async remove(ref: ObjectRef, uid?: string, timeoutMs?: number): Promise<void> {
+    const look = async (): Promise<Progress> => {
+      const live = await this.kube.get(ref);
+      if (!live || (uid !== undefined && live.metadata.uid !== uid)) return DONE;
+      if (!live.metadata.deletionTimestamp) await this.kube.delete(ref, uid);
+      return waiting('it is being deleted');
+    };
+    await this.until(describeRef(ref), look, timeoutMs);
+  }
+
+  private async keepLock(): Promise<void> {
+    if (this.world.isStopping()) throw new Stopped();
+    this.elapsed();
+    await this.store.renew();
+  }
+}

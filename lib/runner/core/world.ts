@@ -1,0 +1,39 @@
+import type { Json } from '../../base/json';
+
+export interface HttpRequest {
+  readonly method: string;
+  readonly url: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: string;
+  readonly timeoutMs?: number;
+  readonly ca?: string;
+  readonly skipTlsVerify?: boolean;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  /** The body, parsed if it is JSON and else as text. */
+  readonly body?: Json;
+  readonly retryAfterMs?: number;
+}
+
+/** Everything outside the runner, so that tests can run it in one process and on a clock of their own. */
+export interface World {
+  /** Calls the API server, for which `url` is a path. Rejects when there is no answer. */
+  api(request: HttpRequest): Promise<HttpReply>;
+  /** Calls Prometheus or a webhook. */
+  http(request: HttpRequest): Promise<HttpReply>;
+  /** A file from the folder of secrets, or `undefined` if it is not there. */
+  secret(file: string): string | undefined;
+  now(): number;
+  /** Ends early once `isStopping` turns true. */
+  sleep(ms: number): Promise<void>;
+  log(line: string): void;
+  isStopping(): boolean;
+  /** How often to look at the cluster. The times of the lock are multiples of it. */
+  readonly pollMs: number;
+  /** The name of the Job that this runner is. */
+  readonly job: string;
+  /** Differs between any two runners, two pods of one Job included. */
+  readonly identity: string;
+}

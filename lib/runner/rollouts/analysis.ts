@@ -1,0 +1,192 @@
+import { formatDuration } from '../../base/duration';
+import type { Progress } from '../../kube/readiness';
+import type { Reading } from '../../protocol/judge-metric';
+import type { OpenRollout } from '../../protocol/ledger';
+import type { HookType, RolloutPlan, RolloutStep } from '../../protocol/rollout-plan';
+import type { Session } from '../core/session';
+import type { Driver } from './driver';
+import { callHook, callHooks, notify } from './hooks';
+import { keepLoad } from './load';
+import { measure } from './measure';
+import { runPhase } from './phase-tasks';
+
+/** One candidate on its way through the steps. Methods that can reject it give the reason. */
+export class Analysis {
+  /** Every round of the last step has passed. Rounds go on until its siblings are this far too. */
+  private isThrough = false;
+  /** When the next round is due. Unset until the step is really served. */
+  private roundAt?: number;
+  private unreadySince?: number;
+  private loadFailure?: string;
+
+  constructor(
+    private readonly session: Session,
+    readonly plan: RolloutPlan,
+    private readonly driver: Driver,
+    readonly open: OpenRollout,
+  ) {}
+
+  get hasPassed(): boolean {
+    return this.isThrough || this.isWavedThrough;
+  }
+
+  private get isWavedThrough(): boolean {
+    return this.session.commits.promotionOf(this.plan)?.full === true;
+  }
+
+  /** All that comes before the first share of traffic. */
+  async start(): Promise<string | undefined> {
+    const { session, plan, open } = this;
+    if (open.phase !== 'starting') return undefined;
+
+    while (!this.isWavedThrough && !(await this.isConfirmed('confirm-rollout'))) await this.sitOutRound();
+    for (let progress: Progress | undefined; !this.isWavedThrough && progress?.state !== 'done'; ) {
+      if (progress) await session.pause();
+      progress = await this.driver.preview(open);
+      const late = await this.watchReadiness(progress);
+      if (late) return late;
+    }
+    if (this.isWavedThrough) return undefined;
+
+    const smoke = await runPhase(session, plan, 'smoke');
+    if (smoke) return smoke;
+    for (let failure = await callHooks(session, plan, 'pre-rollout'); failure && !this.isWavedThrough; ) {
+      const rejection = await this.failRound(failure);
+      if (rejection) return rejection;
+      await this.sitOutRound();
+      failure = await callHooks(session, plan, 'pre-rollout');
+    }
+    while (!this.isWavedThrough && !(await this.isConfirmed('confirm-traffic-increase'))) await this.sitOutRound();
+
+    open.phase = 'analysing';
+    await session.save();
+    return undefined;
+  }
+
+  /** Keeps the canary at its step's size, and judges a round if one is due. */
+  async tick(): Promise<string | undefined> {
+    const { session, plan, open } = this;
+    const step = plan.steps[open.step];
+    if (!step || this.isWavedThrough) return undefined;
+
+    const progress = await this.driver.serve(open, step.size);
+    const late = await this.watchReadiness(progress);
+    if (late) return late;
+
+    if (this.roundAt === undefined) return progress.state === 'done' ? this.beginStep() : undefined;
+    this.loadFailure = (await keepLoad(session, plan)) ?? this.loadFailure;
+    // A worker whose cap leaves it no pod has nothing to judge, and needs a whole round once it has one again.
+    if (open.pods === 0) this.roundAt = session.world.now() + plan.intervalMs;
+    if (session.world.now() < this.roundAt) return undefined;
+    const rejection = await this.round(step, progress.state === 'done');
+    if (this.roundAt !== undefined) this.roundAt = session.world.now() + plan.intervalMs;
+    return rejection;
+  }
+
+  private async beginStep(): Promise<string | undefined> {
+    const { session, plan, open } = this;
+    const load = plan.type === 'worker' ? '' : `${open.share}% of the traffic`;
+    const pods = open.pods === undefined ? '' : `${open.pods} canary ${open.pods === 1 ? 'pod' : 'pods'}`;
+    const event = `${plan.name}: step ${open.step + 1} of ${open.steps}: ${[load, pods].filter(Boolean).join(' on ')}.`;
+    if (plan.tasks.start.length + plan.tasks.stop.length > 0) open.feeding = true;
+    await session.record('StepReached', { owner: `rollout/${plan.name}`, event });
+    await notify(session, plan, 'Progressing', event);
+
+    const failure = await runPhase(session, plan, 'start');
+    this.loadFailure ??= await keepLoad(session, plan);
+    this.roundAt = session.world.now() + plan.intervalMs;
+    return failure;
+  }
+
+  private async round(step: RolloutStep, isServed: boolean): Promise<string | undefined> {
+    const { session, plan, open } = this;
+    for (const hook of plan.hooks) {
+      const isAsked = hook.type === 'rollback' && !(await callHook(session, plan, hook, 'Progressing'));
+      if (isAsked) return `webhook ${hook.name} asked for a rollback.`;
+    }
+
+    const others = [this.loadFailure, await callHooks(session, plan, 'rollout')];
+    this.loadFailure = undefined;
+    const readings: Reading[] = [];
+    for (const metric of plan.metrics) readings.push(await measure(session, metric, this.driver.subjects(open)));
+    const textsOf = (outcome: Reading['outcome']): string[] =>
+      readings.filter((reading) => reading.outcome === outcome).map(({ text }) => text);
+    open.readings = readings;
+
+    const failures = [...others, ...textsOf('fail')].filter(Boolean);
+    if (failures.length > 0) return this.failRound(failures.join('; '));
+    if (textsOf('wait').length > 0) await this.waitFor(textsOf('wait').join('; '));
+    // A round beside a canary of the wrong size can fail it, but proves nothing about this step.
+    else if (isServed) {
+      open.passedRounds++;
+      session.world.log(`${plan.name}: round passed${readings.length > 0 ? `: ${textsOf('pass').join('; ')}` : ''}.`);
+      if (open.passedRounds >= step.rounds) await this.advance(step);
+      else open.waiting = undefined;
+    }
+    await session.save();
+    return undefined;
+  }
+
+  private async advance(step: RolloutStep): Promise<void> {
+    const { session, plan, open } = this;
+    const pauses = plan.steps.slice(0, open.step + 1).filter(({ pause }) => pause).length;
+    open.paused = (step.pause && (session.commits.promotionOf(plan)?.steps ?? 0) < pauses) || undefined;
+    if (open.paused) return this.waitFor(`paused until \`rollouts promote ${session.plan.chart}/${plan.name}\``);
+
+    if (open.step === plan.steps.length - 1) this.isThrough ||= await this.isConfirmed('confirm-promotion');
+    else if (await this.isConfirmed('confirm-traffic-increase')) {
+      Object.assign(open, { step: open.step + 1, passedRounds: 0 });
+      this.roundAt = undefined;
+    }
+  }
+
+  private async failRound(why: string): Promise<string | undefined> {
+    const { session, plan, open } = this;
+    const failed = open.failedRounds + 1;
+    if (failed >= plan.threshold) return `${why} (${failed} failed ${failed === 1 ? 'round' : 'rounds'}).`;
+
+    Object.assign(open, { failedRounds: failed, waiting: undefined });
+    const event = `${plan.name}: round failed (${failed} of ${plan.threshold}): ${why}.`;
+    await session.record('RoundFailed', { owner: `rollout/${plan.name}`, event }, 'Warning');
+    await notify(session, plan, 'Progressing', event, 'Warning');
+    return undefined;
+  }
+
+  private async watchReadiness(progress: Progress): Promise<string | undefined> {
+    const { session, plan } = this;
+    if (progress.state === 'done') {
+      if (this.unreadySince !== undefined) this.open.waiting = undefined;
+      this.unreadySince = undefined;
+      return undefined;
+    }
+    if (progress.state === 'failed') return `${progress.why}.`;
+    this.unreadySince ??= session.elapsed();
+    const isLate = session.elapsed() - this.unreadySince >= plan.readyTimeoutMs;
+    if (isLate) return `it is not ready after ${formatDuration(plan.readyTimeoutMs)}: ${progress.why}.`;
+    await this.waitFor(progress.why);
+    return undefined;
+  }
+
+  private async isConfirmed(type: HookType): Promise<boolean> {
+    const phase =
+      type === 'confirm-rollout' ? 'Waiting' : type === 'confirm-promotion' ? 'WaitingPromotion' : 'Progressing';
+    const refusal = await callHooks(this.session, this.plan, type, phase);
+    if (refusal) await this.waitFor(refusal);
+    else this.open.waiting = undefined;
+    return !refusal;
+  }
+
+  private async waitFor(what: string): Promise<void> {
+    if (this.open.waiting === what) return;
+    this.open.waiting = what;
+    await this.session.save();
+    this.session.reporter.progress(this.plan.name, `waiting: ${what}`);
+  }
+
+  private async sitOutRound(): Promise<void> {
+    const { session, plan } = this;
+    for (const end = session.world.now() + plan.intervalMs; session.world.now() < end && !this.isWavedThrough; ) {
+      await session.pause(end - session.world.now());
+    }
+  }
+}

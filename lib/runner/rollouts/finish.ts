@@ -1,0 +1,19 @@
+import { entryOf } from '../../protocol/ledger';
+import type { Session } from '../core/session';
+import { removeCanary } from './pod-driver';
+
+/** Once the targets have rolled out this release: removes their canaries, and notes the version as promoted. */
+export async function finishRollouts(session: Session): Promise<void> {
+  for (const rollout of session.plan.rollouts) {
+    const { name, version } = rollout;
+    const record = entryOf(session.ledger.rollouts, name) ?? { rejected: [] };
+    // The gate of a newer commit may have been here first, and its candidate is not this Job's business.
+    const isOwn = record.open?.version === version;
+    if (rollout.type !== 'knative' && (isOwn || !record.open)) await removeCanary(session, rollout);
+    if (record.promoted === version && !isOwn) continue;
+
+    session.ledger.rollouts[name] = { ...record, promoted: version, open: isOwn ? undefined : record.open };
+    const event = `${name}: version ${version} is rolled out.`;
+    await session.record('Promoted', { owner: `rollout/${name}`, event, checksum: version });
+  }
+}

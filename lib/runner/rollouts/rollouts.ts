@@ -1,0 +1,187 @@
+import { textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { describeRef } from '../../kube/object-ref';
+import { runsTemplate } from '../../protocol/conditions';
+import { entryOf, type OpenRollout, type RolloutRecord, remember } from '../../protocol/ledger';
+import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
+import { FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../systems/flux/names';
+import { Verdict } from '../core/endings';
+import type { Session } from '../core/session';
+import { Analysis } from './analysis';
+import type { Driver } from './driver';
+import { driverFor } from './drivers';
+import { notify } from './hooks';
+import { stopLoad } from './load';
+import { stopFeeding } from './phase-tasks';
+import { closeWithdrawn, withdrawRollouts } from './repair';
+
+const REMEMBERED_REJECTIONS = 20;
+
+/** Fails a gate that holds a rejected version, before anything else runs for that commit. */
+export function refuseRejected({ ledger, plan }: Session): void {
+  for (const rollout of plan.rollouts) {
+    const rejection = entryOf(ledger.rollouts, rollout.name)?.rejected.find(
+      (one) => one.candidate === candidateOf(rollout),
+    );
+    if (!rejection) continue;
+    const next = `Revert or commit a fix, or run \`rollouts retry ${plan.chart}/${rollout.name}\`.`;
+    throw new Verdict(`${rollout.name} was rolled back: ${rejection.reason} ${next}`);
+  }
+}
+
+/** Takes a chart's candidates through their steps side by side. They all pass, or all are rolled back. */
+export async function runRollouts(session: Session): Promise<void> {
+  const { plan } = session;
+  const needed: { rollout: RolloutPlan; driver: Driver }[] = [];
+  for (const rollout of plan.rollouts) {
+    const driver = driverFor(session, rollout);
+    const { open } = recordOf(session, rollout);
+    const live = await session.kube.get(rollout.target);
+    if (live) await driver.prepare?.(live);
+    if (open?.phase === 'passed') await keepPassed(session, rollout, driver, open);
+    else if (open || (await needsCanary(session, rollout, driver, live))) needed.push({ rollout, driver });
+  }
+
+  const analyses: Analysis[] = [];
+  for (const { rollout, driver } of needed) {
+    const open = recordOf(session, rollout).open ?? (await begin(session, rollout, driver));
+    if (open) analyses.push(new Analysis(session, rollout, driver, open));
+  }
+
+  for (const analysis of analyses) await rejectOn(session, analysis, await analysis.start());
+  for (;;) {
+    for (const analysis of analyses) await rejectOn(session, analysis, await analysis.tick());
+    if (analyses.every((analysis) => analysis.hasPassed)) break;
+    await session.pause();
+  }
+  if (analyses.length > 0) await pass(session, analyses);
+}
+
+function recordOf({ ledger }: Session, { name }: RolloutPlan): RolloutRecord {
+  const record = entryOf(ledger.rollouts, name) ?? { rejected: [] };
+  ledger.rollouts[name] = record;
+  return record;
+}
+
+/** Canary pods go with the gate Job that made them, so a later one makes them again. */
+async function keepPassed(session: Session, rollout: RolloutPlan, driver: Driver, open: OpenRollout): Promise<void> {
+  session.reporter.progress(rollout.name, 'no canary: this version has passed already');
+  const step = rollout.steps[open.step];
+  if (step && open.pods) await driver.serve(open, step.size);
+  await stopLoad(session, rollout);
+  await stopFeeding(session, rollout, open);
+}
+
+async function needsCanary(
+  session: Session,
+  rollout: RolloutPlan,
+  driver: Driver,
+  live: KubeObject | undefined,
+): Promise<boolean> {
+  const record = recordOf(session, rollout);
+  const skip = async (why: string): Promise<false> => {
+    const objection = await driver.objection?.();
+    if (objection) throw new Verdict(`${rollout.name}: ${objection}. Commit a version that can start.`);
+    session.reporter.progress(rollout.name, `no canary: ${why}`);
+    return false;
+  };
+  if (!live) return skip('this is the first install');
+  const applied = driver.appliedVersion(live);
+  if (applied === rollout.version) return skip('this version is the one that runs');
+  if (record.promoted === rollout.version) return skip('this is a return to the last promoted version');
+  if (applied === undefined && !driver.isAltered(live) && runsTemplate(live, rollout))
+    return skip('its pods do not change');
+
+  const owner = `${live.metadata.labels?.[FLUX_OWNER_NAMESPACE]}/${live.metadata.labels?.[FLUX_OWNER]}`;
+  if (
+    live.metadata.labels?.[FLUX_OWNER] &&
+    owner !== `${session.plan.kustomization.namespace}/${session.plan.release}`
+  ) {
+    if (runsTemplate(live, rollout)) return skip('its pods do not change');
+    throw new Verdict(
+      `${rollout.name}: ${describeRef(rollout.target)} belongs to the Kustomization ${owner}, which would undo a rollout. ` +
+        'Adopt it with its pod template unchanged, and change it in a later commit.',
+    );
+  }
+  return true;
+}
+
+async function begin(session: Session, rollout: RolloutPlan, driver: Driver): Promise<OpenRollout | undefined> {
+  const { name, type, version, target, steps } = rollout;
+  const restore = await driver.snapshot();
+  if (!restore) {
+    session.reporter.progress(name, 'no canary: no earlier version is serving');
+    return undefined;
+  }
+
+  const candidate = candidateOf(rollout);
+  const open: OpenRollout = {
+    type,
+    target: target.name,
+    version,
+    candidate,
+    gate: textAt(session.job, 'metadata', 'uid') ?? '',
+    phase: 'starting',
+    since: session.timestamp(),
+    step: 0,
+    steps: steps.length,
+    passedRounds: 0,
+    failedRounds: 0,
+    share: 0,
+    restore,
+  };
+  recordOf(session, rollout).open = open;
+  delete session.ledger.tasks[`rollout/${name}`];
+  const event = `${name}: candidate ${candidate} of ${describeRef(target)} starts.`;
+  await session.record('RolloutStarted', { owner: `rollout/${name}`, event, checksum: candidate });
+  return open;
+}
+
+/** The verdict is saved first, so that a runner which dies in the rollback cannot give the candidate another go. */
+async function rejectOn(
+  session: Session,
+  { plan: rollout, open }: Analysis,
+  reason: string | undefined,
+): Promise<void> {
+  if (reason === undefined) return;
+  const record = recordOf(session, rollout);
+  const rejection = { candidate: open.candidate, reason, at: session.timestamp() };
+  record.rejected = [...record.rejected, rejection].slice(-REMEMBERED_REJECTIONS);
+  for (const other of Object.values(session.ledger.rollouts)) if (other.open) other.open.phase = 'rolling-back';
+  const event = `${rollout.name}: candidate ${open.candidate} is rejected: ${reason}`;
+  await session.record('Rejected', { owner: `rollout/${rollout.name}`, event, checksum: open.candidate }, 'Warning');
+
+  await withdrawRollouts(session, 'rejected');
+  await closeWithdrawn(session);
+  refuseRejected(session);
+}
+
+/**
+ * Each canary keeps its last step's share until Flux has applied the release. The verdict is saved before load and
+ * feeding stop, so that no later runner judges a canary that has been starved.
+ */
+async function pass(session: Session, analyses: readonly Analysis[]): Promise<void> {
+  await session.checkpoint();
+
+  const events = analyses.map(({ plan: rollout, open }) => {
+    const how = session.commits.promotionOf(rollout)?.full ? 'is promoted in full, by hand' : 'has passed every step';
+    const event = `${rollout.name}: candidate ${open.candidate} ${how}.`;
+    Object.assign(open, { phase: 'passed', waiting: undefined, paused: undefined });
+    remember(session.ledger, {
+      at: session.timestamp(),
+      owner: `rollout/${rollout.name}`,
+      event,
+      checksum: open.candidate,
+    });
+    return { rollout, open, event };
+  });
+  await session.save();
+  for (const { rollout, event } of events) {
+    await session.reporter.event('RolloutPassed', event);
+    await notify(session, rollout, 'Succeeded', event);
+  }
+  for (const { rollout, open } of events) {
+    await stopLoad(session, rollout);
+    await stopFeeding(session, rollout, open);
+  }
+}

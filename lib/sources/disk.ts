@@ -1,0 +1,135 @@
+import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
+import { compareText } from '../base/names';
+import { type FileContents, readManifestFile, readManifests } from './read-manifests';
+import type { Problem, Unchecked } from './repository';
+
+export type Entries = ReadonlyMap<string, 'file' | 'folder'>;
+
+/** The files of one reading, each read once, and what was found wrong with them. Paths are absolute. */
+export class Disk {
+  readonly contents = new Map<string, FileContents>();
+  readonly problems = new Map<string, Problem>();
+  readonly unchecked = new Map<string, Unchecked>();
+  private readonly folders = new Map<string, Entries>();
+  private isQuiet = false;
+
+  constructor(readonly cwd: string) {}
+
+  /** A path as the user sees it. */
+  nameOf(path: string): string {
+    const name = path.startsWith(this.cwd + sep) ? path.slice(this.cwd.length + 1) : relative(this.cwd, path);
+    return name.replaceAll(sep, '/') || '.';
+  }
+
+  read(path: string): FileContents {
+    return this.contents.get(path) ?? this.keep(path, readManifestFile(path, this.nameOf(path)));
+  }
+
+  add(path: string, input: Uint8Array | string): FileContents {
+    return this.keep(path, readManifests(input, this.nameOf(path)));
+  }
+
+  /** The text of a small file that is not YAML, or nothing. */
+  plainText(path: string): string {
+    try {
+      return this.kindOf(path) === 'file' ? readFileSync(path, 'utf8') : '';
+    } catch {
+      return '';
+    }
+  }
+
+  /** Devices, pipes and broken links are neither. */
+  kindOf(path: string): 'file' | 'folder' | undefined {
+    const listed = this.folders.get(dirname(path))?.get(path.slice(path.lastIndexOf(sep) + 1));
+    if (listed) return listed;
+    try {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      return stats && kindOf(stats);
+    } catch {
+      return undefined;
+    }
+  }
+
+  entries(folder: string): Entries {
+    let entries = this.folders.get(folder);
+    if (!entries) {
+      const found = new Map<string, 'file' | 'folder'>();
+      for (const entry of this.list(folder).sort((a, b) => compareText(a.name, b.name))) {
+        const kind = entry.isSymbolicLink() ? this.kindOf(join(folder, entry.name)) : kindOf(entry);
+        if (kind) found.set(entry.name, kind);
+      }
+      entries = found;
+      this.folders.set(folder, entries);
+    }
+    return entries;
+  }
+
+  /** The files under a folder, in order. Each real folder is entered once, which ends a loop of links. */
+  walk(folder: string, enters: (folder: string) => boolean, found: string[] = [], seen = new Set<string>()): string[] {
+    const real = realPath(folder);
+    if (seen.has(real)) return found;
+    seen.add(real);
+    for (const [name, kind] of this.entries(folder)) {
+      const path = join(folder, name);
+      if (kind === 'file') found.push(path);
+      else if (name !== '.git' && name !== 'node_modules' && enters(path)) this.walk(path, enters, found, seen);
+    }
+    return found;
+  }
+
+  /** Runs a function without taking note of what it reports or skips. */
+  quietly<T>(look: () => T): T {
+    this.isQuiet = true;
+    const result = look();
+    this.isQuiet = false;
+    return result;
+  }
+
+  report(problem: Problem): void {
+    if (!this.isQuiet) this.problems.set(`${problem.rule} ${problem.file} ${problem.line} ${problem.message}`, problem);
+  }
+
+  skip(file: string, reason: string): void {
+    if (!this.isQuiet) this.unchecked.set(`${file} ${reason}`, { file, reason });
+  }
+
+  private keep(path: string, contents: FileContents): FileContents {
+    this.contents.set(path, contents);
+    return contents;
+  }
+
+  private list(folder: string): Dirent[] {
+    try {
+      return readdirSync(folder, { withFileTypes: true });
+    } catch (error) {
+      this.skip(this.nameOf(folder), `The folder cannot be opened (${(error as NodeJS.ErrnoException).code}).`);
+      return [];
+    }
+  }
+}
+
+function kindOf(entry: { isFile(): boolean; isDirectory(): boolean }): 'file' | 'folder' | undefined {
+  if (entry.isFile()) return 'file';
+  return entry.isDirectory() ? 'folder' : undefined;
+}
+
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** A folder and those above it, nearest first. */
+export function* upFrom(folder: string): Iterable<string> {
+  for (let next = folder; ; next = dirname(next)) {
+    yield next;
+    if (dirname(next) === next) return;
+  }
+}

@@ -1,0 +1,91 @@
+import { at, type Json, mapAt, textAt } from '../base/json';
+import type { Disk } from './disk';
+import type { FileContents, OtherDocument } from './read-manifests';
+import type { Built, Problem } from './repository';
+
+const TEMPLATE = /\{\{|\{%|<%|^#@/m;
+
+/** A file that Flux or kustomize builds: all of it has to be Kubernetes objects. */
+export function builtFile(path: string, disk: Disk): Built {
+  const contents = disk.read(path);
+  const { file, manifests, others, faults } = contents;
+  for (const fault of faults) disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
+
+  const lost = others.filter(({ value }) => !isLocal(value));
+  for (const other of lost) {
+    if (mapAt(other.value, 'sops')) disk.skip(file, 'The file is encrypted.');
+    else disk.report(incomplete(other) ?? stray(other));
+  }
+  for (const { oddKey, object, lineOf } of manifests) {
+    if (!oddKey || isLocal(object)) continue;
+    const message = `The key ${oddKey.at(-1)} is not text, and kustomize can fail on that with 'unsupported type'.`;
+    disk.report({ rule: 'flux/unquoted-key', file, line: lineOf(oddKey), message, fix: 'Put it in quotes.', object });
+  }
+  return { items: itemsIn(path, contents, disk), isComplete: faults.length + lost.length === 0 };
+}
+
+/** A file that nothing here applies. It may be a template, or YAML for another program. */
+export function plainFile(path: string, disk: Disk): Built {
+  const contents = disk.read(path);
+  const { file, text, others, faults } = contents;
+  const namesKind = /\b(?:apiVersion|kind)"?\s*:/.test(text);
+  if (faults.length > 0 && TEMPLATE.test(text)) {
+    if (namesKind) disk.skip(file, 'The file is a template, and not yet YAML.');
+    return { items: [], isComplete: false };
+  }
+
+  for (const fault of faults) {
+    // Other programs forgive what Kubernetes does not: JSON with comments, a key that stands twice.
+    if (!namesKind && (path.endsWith('.json') || fault.message.startsWith('The key '))) continue;
+    disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
+  }
+  for (const other of others) {
+    const { value } = other;
+    const isTyped = Boolean(textAt(value, 'kind') || textAt(value, 'apiVersion'));
+    const problem = isTyped && textAt(value, 'metadata', 'name') ? incomplete(other) : undefined;
+    // It may be a patch, or input for another program.
+    if (problem) disk.report({ ...problem, severity: 'warning' });
+    else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocal(value)) {
+      disk.skip(file, 'A document has no name, so it is not a whole object.');
+    }
+  }
+  return { items: itemsIn(path, contents, disk), isComplete: faults.length === 0 };
+}
+
+function itemsIn(path: string, { file, manifests }: FileContents, disk: Disk): Built['items'] {
+  return manifests.flatMap((source) => {
+    const { object } = source;
+    if (isLocal(object) || /^(?:builtin$|kustomize\.config\.k8s\.io\/)/.test(object.apiVersion)) return [];
+    if (!object.kind.startsWith('ENC[')) return { object, path, source };
+    disk.skip(file, 'The file is encrypted.');
+    return [];
+  });
+}
+
+function isLocal(value: Json): boolean {
+  const local = at(value, 'metadata', 'annotations', 'config.kubernetes.io/local-config');
+  return local !== undefined && local !== 'false';
+}
+
+function incomplete({ file, value, lineOf }: OtherDocument): Problem | undefined {
+  const kind = textAt(value, 'kind') || 'object';
+  if (!textAt(value, 'kind') && !textAt(value, 'metadata', 'name')) return undefined;
+  const rule = 'kubernetes/incomplete-object';
+  if (textAt(value, 'metadata', 'generateName')) {
+    const message = `This ${kind} has only a 'generateName'. Flux applies objects by name, so the build fails.`;
+    return { rule, file, line: lineOf(['metadata', 'generateName']), message, fix: "Give it a 'metadata.name'." };
+  }
+  const key = ['apiVersion', 'kind'].find((one) => !textAt(value, one)) ?? 'metadata.name';
+  const message = `This ${kind} has no '${key}' that is text, so nothing that is built with it is applied.`;
+  return { rule, file, line: lineOf(key.split('.')), message, fix: `Give it one, or move it out of the build.` };
+}
+
+function stray({ file, lineOf }: OtherDocument): Problem {
+  return {
+    rule: 'flux/stray-yaml',
+    file,
+    line: lineOf(),
+    message: `${file.split('/').at(-1)} is not a Kubernetes object, and stops the build of all that is around it.`,
+    fix: "Move it out of the Kustomization's path, or list only the manifests in a kustomization.yaml.",
+  };
+}

@@ -1,0 +1,106 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { Builder } from './build';
+import { clustersIn, type Tree } from './clusters';
+import { Disk, isWithin, realPath, upFrom } from './disk';
+import type { PlacedMarker } from './file-facts';
+import { follow, isKustomization, isRemote, type Reading } from './follow';
+import { findKustomize } from './kustomize';
+import { Locator } from './locate';
+import { plainFile } from './manifest-file';
+import { overlayIn } from './overlay';
+import { type Group, partition } from './partition';
+import type { ReadOptions, Repository } from './repository';
+import { isComponent, type Survey, survey } from './survey';
+import { viewOf } from './view';
+
+export type { Problem, ReadOptions, Repository, Unchecked, View } from './repository';
+export { counterpartOf } from './view';
+
+/** The name of standard input in sources and problems. */
+const STDIN = '<stdin>';
+
+/**
+ * Reads files and folders as Flux would, and never throws for what is in them. It follows Flux Kustomizations and
+ * `kustomization.yaml`, also out of the paths that were given. Nothing is fetched, and nothing is read later, so the
+ * files may go once it returns. No paths give no views.
+ */
+export function readRepository(paths: readonly string[], options: ReadOptions): Repository {
+  const disk = new Disk(realPath(options.cwd));
+  const given = paths.map((path) => (path === '-' ? join(disk.cwd, STDIN) : realPath(resolve(disk.cwd, path))));
+  if (paths.includes('-')) disk.add(join(disk.cwd, STDIN), options.stdin ?? '');
+
+  const folders = given.filter((path) => disk.kindOf(path) === 'folder');
+  const top = commonFolder(given.map((path) => (folders.includes(path) ? path : dirname(path))));
+  const builder = new Builder(disk, findKustomize(options.env ?? process.env));
+  const reading: Reading = { disk, builder, locator: new Locator(disk, folders), used: new Set() };
+
+  const found = survey(given, disk);
+  const trees = [...clustersIn(found, top, reading), ...overlaysIn(found, reading)];
+  const plain = plainFilesIn(found, given, reading);
+  for (const { path, items } of partition(plain, top, disk)) trees.push({ path, ...follow(items, reading) });
+  // The list grows while it is walked.
+  const remotes = new Set<string>();
+  for (const { placed } of trees) {
+    for (const one of placed.filter((item) => isKustomization(item) && isRemote(item))) {
+      const path = `${one.path}#${one.object.metadata.name}`;
+      if (!remotes.has(path)) trees.push({ path, ...follow([], reading, one) });
+      remotes.add(path);
+    }
+  }
+
+  const markers = markersOn(disk);
+  const texts = new Map([...disk.contents.values()].map(({ file, text }) => [file, text]));
+  return {
+    views: trees.filter(({ placed }) => placed.length > 0).map((tree) => viewOf(tree, top, markers, reading)),
+    problems: [...disk.problems.values()],
+    unchecked: [...disk.unchecked.values()],
+    textOf: (file) => texts.get(file),
+  };
+}
+
+/** The overlays that no cluster has used. */
+function overlaysIn({ overlays }: Survey, reading: Reading): Tree[] {
+  const { disk, builder, used } = reading;
+  return overlays.flatMap((path) => {
+    if (used.has(overlayIn(path, disk)?.path ?? '')) return [];
+    if (!isComponent(path, disk)) return { path, ...follow(builder.build(path, [path], used).items, reading) };
+    disk.skip(disk.nameOf(path), 'The folder is a component that nothing here uses.');
+    return [];
+  });
+}
+
+function plainFilesIn({ plain, files }: Survey, given: readonly string[], { disk, used }: Reading): Group[] {
+  const surveyed = new Set(files);
+  const named = new Set(given);
+  return plain.flatMap((path) => {
+    if (used.has(path)) return [];
+    const { items } = plainFile(path, disk);
+    if (!items[0]) return [];
+    const overlay = named.has(path) ? undefined : overlayIn(dirname(path), disk);
+    if (!overlay || !surveyed.has(overlay.path)) return { path, items };
+
+    // It may as well be a patch that is no longer used, so its objects are not judged.
+    const { file } = items[0].source;
+    disk.skip(file, 'The kustomization.yaml beside the file does not list it.');
+    if (disk.read(overlay.path).text.includes(basename(path))) return [];
+    disk.report({
+      rule: 'flux/file-not-listed',
+      file,
+      line: items[0].source.lineOf(),
+      message: `${overlay.source.file} does not list this file, so it is never applied.`,
+      fix: "Add it to 'resources', or remove it.",
+      object: items[0].object,
+    });
+    return [];
+  });
+}
+
+function markersOn(disk: Disk): PlacedMarker[] {
+  return [...disk.contents].flatMap(([path, { manifests, others }]) =>
+    [...manifests, ...others].flatMap(({ markers }) => markers.map((marker) => ({ ...marker, path }))),
+  );
+}
+
+function commonFolder(folders: readonly string[]): string {
+  return [...upFrom(folders[0] ?? '/')].find((above) => folders.every((one) => isWithin(one, above))) ?? '/';
+}

@@ -1,0 +1,100 @@
+import { contentHash } from '../../base/hash';
+import { at, isMap, type JsonObject, listAt, mapAt, textAt } from '../../base/json';
+import { PREFIX, withSuffix } from '../../base/names';
+import type { KubeObject } from '../../kube/object';
+import { ROLE } from '../../protocol/conventions';
+import { candidateOf, type RolloutBase } from '../../protocol/rollout-plan';
+
+/** On the pods that the runner makes for a target, with that target's name. */
+const CANARY_OF = `${PREFIX}canary-of`;
+/** The one label by which such a Deployment selects its pods. */
+const DEPLOYMENT = `${PREFIX}deployment`;
+
+/** Labels that only tell pods apart, so that no policy misses a canary on which they differ. */
+const TRACK_LABELS = ['track', 'cdk8s.io/metadata.addr'];
+
+export function selects(selector: JsonObject | undefined, labels: JsonObject): boolean {
+  const pairs = Object.entries(selector ?? {});
+  return pairs.length > 0 && pairs.every(([key, value]) => labels[key] === value);
+}
+
+export function podLabelsOf(deployment: KubeObject): JsonObject {
+  return mapAt(deployment, 'spec', 'template', 'metadata', 'labels') ?? {};
+}
+
+/**
+ * The labels of canary pods: the stable pods', with one changed so that the stable Deployment's selector, by which its
+ * autoscaler counts pods, leaves them out. `shared` must still select them. Any label but a track label is changed
+ * only when `mustDiffer`.
+ */
+export function canaryLabels(stable: KubeObject, shared: JsonObject | undefined, mustDiffer: boolean): JsonObject {
+  const free = Object.keys(mapAt(stable, 'spec', 'selector', 'matchLabels') ?? {}).filter(
+    (key) => at(shared, key) === undefined,
+  );
+  const key = TRACK_LABELS.find((track) => free.includes(track)) ?? (mustDiffer ? free.at(-1) : undefined);
+  const labels = { ...podLabelsOf(stable), [CANARY_OF]: withSuffix(stable.metadata.name, 'canary') };
+  return key === undefined ? labels : differing(labels, key, 'canary');
+}
+
+/** The same labels, changed until none of these selectors takes the pods. */
+export function labelsOutside(labels: JsonObject, selectors: readonly (JsonObject | undefined)[]): JsonObject {
+  return selectors.reduce<JsonObject>((changed, selector) => {
+    const key = selects(selector, changed) ? Object.keys(selector ?? {}).at(-1) : undefined;
+    return key === undefined ? changed : differing(changed, key, 'preview');
+  }, labels);
+}
+
+function differing(labels: JsonObject, key: string, word: string): JsonObject {
+  return {
+    ...labels,
+    [key]: key === 'track' && labels[key] !== word ? word : withSuffix(String(labels[key] || 'a'), word),
+  };
+}
+
+/** A Deployment of the new pod template, for the runner to create and to scale. */
+export function canaryDeployment(
+  stable: KubeObject,
+  role: 'canary' | 'preview',
+  podSpec: JsonObject,
+  labels: JsonObject,
+  rollout: RolloutBase,
+): KubeObject {
+  const { name: target, namespace } = stable.metadata;
+  const annotations = mapAt(stable, 'spec', 'template', 'metadata', 'annotations');
+  // A retry gets a name of its own, which keeps the rejected pods' series out of its metrics.
+  const hash = contentHash([target, candidateOf(rollout), annotations, labels, podSpec]);
+  // At most 46 characters, so that Kubernetes does not cut the names of its pods.
+  const name = `${target.slice(0, 27).replace(/[-.]+$/, '')}-${role}-${hash}`;
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { labels: { [ROLE]: role }, name, namespace },
+    spec: {
+      minReadySeconds: at(stable, 'spec', 'minReadySeconds'),
+      // The runner's own deadline comes first, and says more.
+      progressDeadlineSeconds: rollout.readyTimeoutMs / 1000 + 600,
+      selector: { matchLabels: { [DEPLOYMENT]: name } },
+      template: { metadata: { annotations, labels: { ...labels, [DEPLOYMENT]: name } }, spec: podSpec },
+    },
+  };
+}
+
+/** A Service with the ports of the shared one, which reaches canary and preview pods alone. */
+export function canaryService(name: string, shared: KubeObject, labels: JsonObject): KubeObject {
+  const ports = listAt(shared, 'spec', 'ports').map((port) => ({ ...(isMap(port) ? port : {}), nodePort: undefined }));
+  return {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { labels: { [ROLE]: 'canary' }, name, namespace: shared.metadata.namespace },
+    spec: { ports, selector: { [CANARY_OF]: labels[CANARY_OF] } },
+  };
+}
+
+/** Sets variables in every container, in the place of any of the same name. */
+export function overrideEnv(podSpec: JsonObject, variables: readonly JsonObject[]): void {
+  for (const container of listAt(podSpec, 'containers').filter(isMap)) {
+    const own = listAt(container, 'env');
+    const replaced = own.map((variable) => variables.find(({ name }) => name === textAt(variable, 'name')) ?? variable);
+    container.env = [...replaced, ...variables.filter((variable) => !replaced.includes(variable))];
+  }
+}

@@ -1,0 +1,61 @@
+import { contentHash } from '../../base/hash';
+import { at, isMap, type JsonObject, mapAt } from '../../base/json';
+import { withSuffix } from '../../base/names';
+import type { KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { type ConfigReference, configReferences } from '../../kube/pod-template';
+import { SUBSTITUTE } from '../../systems/flux/names';
+
+export const NO_SUBSTITUTION = { [SUBSTITUTE]: 'disabled' } as const;
+
+type Kind = ConfigReference['kind'];
+
+/** The ConfigMaps, or also the Secrets, that a pod spec uses and the app declares. */
+export function configOf(
+  podSpec: JsonObject | undefined,
+  namespace: string | undefined,
+  index: ObjectIndex,
+  kinds: readonly Kind[] = ['ConfigMap'],
+): { reference: ConfigReference; object: KubeObject }[] {
+  return configReferences(podSpec).flatMap((reference) => {
+    const object = kinds.includes(reference.kind) && index.get(`core/${reference.kind}`, namespace, reference.name);
+    return object ? { reference, object } : [];
+  });
+}
+
+/** A hash of a pod template and of the content of its config, so that a change of either is a new version. */
+export function versionHash(
+  template: JsonObject | undefined,
+  namespace: string | undefined,
+  index: ObjectIndex,
+  kinds?: readonly Kind[],
+): string {
+  const config = configOf(mapAt(template, 'spec'), namespace, index, kinds);
+  return contentHash([template, ...config.map(({ object }) => contentOf(object))]);
+}
+
+/**
+ * Points a pod spec at copies of its ConfigMaps, and gives those. The originals are in the release, which the gate
+ * holds, so a pod that the gate starts would see the old content or none.
+ */
+export function useConfigCopies(
+  podSpec: JsonObject,
+  namespace: string,
+  index: ObjectIndex,
+  chart: string,
+): KubeObject[] {
+  return configOf(podSpec, namespace, index).map(({ reference, object }) => {
+    const content = contentOf(object);
+    const name = withSuffix(reference.name, contentHash([chart, reference.name, content]));
+    const holder = at(podSpec, ...reference.path.slice(0, -1));
+    if (isMap(holder)) holder.name = name;
+
+    // The copy must be substituted exactly when its original is.
+    const annotations = object.metadata.annotations?.[SUBSTITUTE] === 'disabled' ? { ...NO_SUBSTITUTION } : undefined;
+    return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { annotations, name, namespace }, ...content };
+  });
+}
+
+function contentOf({ data, binaryData, stringData }: KubeObject): JsonObject {
+  return { binaryData, data, stringData };
+}

@@ -1,0 +1,129 @@
+import { contentHash } from '../../base/hash';
+import { type JsonObject, listAt } from '../../base/json';
+import { withSuffix } from '../../base/names';
+import type { KubeObject } from '../../kube/object';
+import { accessFor } from '../../protocol/access';
+import { ROLE, SIGNAL, SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../../protocol/conventions';
+import type { Plan } from '../../protocol/plan';
+import { runnerBundle } from './bundle';
+import { NO_SUBSTITUTION } from './config';
+import { NO_SIDECAR_ANNOTATIONS, NO_SIDECAR_LABELS, restrictedContainer } from './pod-defaults';
+
+/** The runner's pod as the user has set it up, as plain Kubernetes fields. */
+export interface RunnerPod {
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+  readonly spec: JsonObject;
+  readonly container: JsonObject;
+  /** Has the last word on the Job, before that is named. */
+  patch(job: KubeObject): KubeObject;
+}
+
+export interface RunnerObjects {
+  readonly job: KubeObject;
+  readonly objects: readonly KubeObject[];
+}
+
+const ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
+const MESSAGE_FILE = '/dev/termination-log';
+const RBAC = 'rbac.authorization.k8s.io';
+
+let bundleHash: string | undefined;
+
+/** The Job that carries out a plan, and all that it needs. `credentials` are the sources of a projected volume. */
+export function runnerObjects(plan: Plan, pod: RunnerPod, credentials: readonly JsonObject[]): RunnerObjects {
+  const { chart, stage, namespace } = plan;
+  const account = `${chart}-${stage}`;
+  const configMap = (role: string, hash: string, data: Record<string, string>): KubeObject => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { annotations: { ...NO_SUBSTITUTION }, name: `${account}-${role}-${hash}`, namespace },
+    data,
+  });
+  bundleHash ??= contentHash(runnerBundle());
+  const script = configMap('runner', bundleHash, { 'runner.js': runnerBundle() });
+  const planFile = configMap('plan', contentHash(plan), { 'plan.json': `${JSON.stringify(plan, null, 2)}\n` });
+
+  const volumes: JsonObject[] = [
+    { name: 'runner', configMap: { name: script.metadata.name } },
+    { name: 'plan', configMap: { name: planFile.metadata.name } },
+    ...(credentials.length > 0 ? [{ name: 'credentials', projected: { sources: [...credentials] } }] : []),
+  ];
+  const job = pod.patch(jobFor(plan, account, pod, volumes));
+  const name = withSuffix(account, contentHash([chart, job.spec]));
+  job.metadata.name = name;
+  listAt(job, 'spec', 'template', 'spec', 'containers', 0, 'env').push({ name: 'ROLLOUTS_JOB', value: name });
+
+  return {
+    job,
+    objects: [
+      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: account, namespace } },
+      ...rolesFor(plan, account, name),
+      script,
+      planFile,
+      job,
+      {
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata: { labels: { [SIGNAL]: stage }, name, namespace },
+      },
+    ],
+  };
+}
+
+function jobFor({ stage, namespace }: Plan, account: string, pod: RunnerPod, volumes: JsonObject[]): KubeObject {
+  const env = {
+    ROLLOUTS_PLAN: '/plan/plan.json',
+    ROLLOUTS_ACCOUNT_DIR: ACCOUNT_DIR,
+    ROLLOUTS_SECRETS_DIR: volumes.some(({ name }) => name === 'credentials') ? '/credentials' : undefined,
+    ROLLOUTS_MESSAGE_FILE: MESSAGE_FILE,
+  };
+  const container = {
+    name: 'runner',
+    image: 'node:22-alpine',
+    // A small young generation keeps a runner that polls for days inside its memory request.
+    command: ['node', '--max-semi-space-size=2', '/runner/runner.js'],
+    env: Object.entries(env).flatMap(([name, value]) => (value ? { name, value } : [])),
+    resources: { requests: { cpu: '20m', memory: '96Mi' }, limits: { memory: '192Mi' } },
+    securityContext: restrictedContainer({ readOnlyRootFilesystem: true }),
+    terminationMessagePath: MESSAGE_FILE,
+    volumeMounts: volumes.map(({ name }) => ({ name, mountPath: `/${name}`, readOnly: true })),
+    ...pod.container,
+  };
+  return {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: { annotations: { ...NO_SUBSTITUTION }, labels: { [ROLE]: stage }, name: account, namespace },
+    spec: {
+      // Only crashes count. There is no deadline, since a rollout may be paused, and no TTL, or Flux would run it again.
+      backoffLimit: 10,
+      podFailurePolicy: {
+        rules: [
+          { action: 'FailJob', onExitCodes: { containerName: 'runner', operator: 'In', values: [VERDICT_EXIT_CODE] } },
+          { action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] },
+          { action: 'Ignore', onExitCodes: { containerName: 'runner', operator: 'In', values: [SIGTERM_EXIT_CODE] } },
+        ],
+      },
+      template: {
+        metadata: {
+          annotations: { ...NO_SIDECAR_ANNOTATIONS, ...pod.annotations },
+          labels: { [ROLE]: stage, ...NO_SIDECAR_LABELS, ...pod.labels },
+        },
+        spec: { restartPolicy: 'Never', serviceAccountName: account, ...pod.spec, containers: [container], volumes },
+      },
+    },
+  };
+}
+
+function rolesFor(plan: Plan, account: string, job: string): KubeObject[] {
+  const subjects = [{ kind: 'ServiceAccount', name: account, namespace: plan.namespace }];
+  return [...accessFor(plan, job)].flatMap(([namespace, rules]) => {
+    const kind = namespace === undefined ? 'ClusterRole' : 'Role';
+    const name = namespace === plan.namespace ? account : `${plan.namespace}.${account}`;
+    const roleRef = { apiGroup: RBAC, kind, name };
+    return [
+      { apiVersion: `${RBAC}/v1`, kind, metadata: { name, namespace }, rules },
+      { apiVersion: `${RBAC}/v1`, kind: `${kind}Binding`, metadata: { name, namespace }, roleRef, subjects },
+    ];
+  });
+}

@@ -1,0 +1,31 @@
+import { httpUrl, strict } from '../base/schema';
+import { type FlaggerCluster, flaggerClusterSchema } from './flagger/settings';
+import { type FluxCluster, fluxClusterSchema } from './flux/settings';
+import { type KnativeCluster, knativeClusterSchema } from './knative/settings';
+
+/** What synth cannot see and has to be told. A rule that depends on something left unsaid warns at most. */
+export interface Cluster {
+  /**
+   * The address of Prometheus inside the cluster.
+   *
+   * @default - Flagger's built-in metrics use Flagger's own setting; any other metric must name its server
+   */
+  readonly prometheus?: string;
+
+  /** @default - the version is read from Flux's own manifests, where they are among the objects */
+  readonly flux?: FluxCluster;
+
+  /** @default - nothing is known of Knative */
+  readonly knative?: KnativeCluster;
+
+  /** @default - Flagger runs with its default flags */
+  readonly flagger?: FlaggerCluster;
+}
+
+/** @internal */
+export const clusterSchema = strict<Cluster>({
+  prometheus: httpUrl.optional(),
+  flux: fluxClusterSchema.optional(),
+  knative: knativeClusterSchema.optional(),
+  flagger: flaggerClusterSchema.optional(),
+});

@@ -1,0 +1,40 @@
+import { orderByDependency } from '../../base/graph';
+import { listAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { KUSTOMIZATION } from './names';
+
+/** For each entry of a Flux Kustomization's `dependsOn`, the Kustomization that it names, if the index has it. */
+export function dependenciesOf(kustomization: KubeObject, index: ObjectIndex): (KubeObject | undefined)[] {
+  return listAt(kustomization, 'spec', 'dependsOn').map((entry) =>
+    index.get(
+      KUSTOMIZATION,
+      textAt(entry, 'namespace') ?? kustomization.metadata.namespace,
+      textAt(entry, 'name') ?? '',
+    ),
+  );
+}
+
+/** The source of a Flux Kustomization, as `GitRepository flux-system/apps`. */
+export function sourceOf(kustomization: KubeObject): string {
+  const part = (key: string): string | undefined => textAt(kustomization, 'spec', 'sourceRef', key);
+  return `${part('kind')} ${part('namespace') ?? kustomization.metadata.namespace}/${part('name')}`;
+}
+
+function placesInOrder(index: ObjectIndex): Map<KubeObject, number> {
+  const { order } = orderByDependency(index.ofType(KUSTOMIZATION), (one) => knownDependencies(one, index));
+  return new Map(order.map((kustomization, place) => [kustomization, place]));
+}
+
+/** Those of its dependencies that are in the index. */
+export function knownDependencies(kustomization: KubeObject, index: ObjectIndex): KubeObject[] {
+  return dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined);
+}
+
+/** Whether one Flux Kustomization depends on another, at any remove. */
+export function waitsFor(later: KubeObject, earlier: KubeObject, index: ObjectIndex): boolean {
+  // Most questions end here, which keeps a long chain of charts linear.
+  const places = index.derive(placesInOrder);
+  if ((places.get(later) ?? 0) <= (places.get(earlier) ?? 0)) return false;
+  return orderByDependency([later], (one) => knownDependencies(one, index)).order.includes(earlier);
+}

@@ -1,0 +1,57 @@
+import { at, isMap, type Json, listAt, mapAt, textAt, toText } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { resolvePlain } from '../../yaml/read-scalar';
+import { SUBSTITUTE } from './names';
+
+/** The `postBuild` variables of a Kustomization. */
+export interface Variables {
+  /** `undefined` stands for a value that is encrypted. */
+  readonly values: ReadonlyMap<string, string | undefined>;
+  /** No ConfigMap or Secret that cannot be seen may add more. */
+  readonly isComplete: boolean;
+}
+
+type Find = (type: string, namespace: string | undefined, name: string) => KubeObject | undefined;
+
+/** `undefined` where Flux substitutes nothing. */
+export function variablesOf(kustomization: KubeObject, find: Find): Variables | undefined {
+  const postBuild = mapAt(kustomization, 'spec', 'postBuild');
+  if (!postBuild) return undefined;
+  const values = new Map<string, string | undefined>();
+  let isComplete = true;
+  for (const from of listAt(postBuild, 'substituteFrom')) {
+    const kind = textAt(from, 'kind');
+    const holder = find(`core/${kind}`, kustomization.metadata.namespace, textAt(from, 'name') ?? '');
+    isComplete &&= holder !== undefined;
+    for (const [name, value] of Object.entries({ ...mapAt(holder, 'data'), ...mapAt(holder, 'stringData') })) {
+      // What a Secret holds must never reach a message.
+      values.set(name, kind === 'ConfigMap' && !holder?.sops ? toText(value) : undefined);
+    }
+  }
+  for (const [name, value] of Object.entries(mapAt(postBuild, 'substitute') ?? {})) values.set(name, toText(value));
+  return values.size > 0 || !isComplete || postBuild.substituteStrategy === 'Always'
+    ? { values, isComplete }
+    : undefined;
+}
+
+export function optsOut(object: KubeObject): boolean {
+  return ['annotations', 'labels'].some((section) => at(object, 'metadata', section, SUBSTITUTE) === 'disabled');
+}
+
+/**
+ * A copy of a value with the variables put in whose values are single words. Flux substitutes in YAML text, where any
+ * other value may change the structure; those stay as they are written, as do escapes and unknown variables.
+ */
+export function substitute(value: Json | undefined, variables: Variables): Json {
+  if (Array.isArray(value)) return value.map((item) => substitute(item, variables));
+  if (isMap(value)) {
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, substitute(inner, variables)]));
+  }
+  if (typeof value !== 'string') return value ?? null;
+
+  const text = value.replace(/\$\$|\$\{(\w+)(?::?[-=][^${}]*)?\}/g, (written, name: string | undefined) => {
+    const known = name === undefined ? undefined : variables.values.get(name);
+    return known !== undefined && /^[\w./][\w./:@-]*$/.test(known) ? known : written;
+  });
+  return text !== value && value.startsWith('${') ? resolvePlain(text) : text;
+}

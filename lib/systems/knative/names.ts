@@ -1,0 +1,76 @@
+import { listAt, textAt } from '../../base/json';
+import { PREFIX } from '../../base/names';
+import { KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
+import type { KubeObject } from '../../kube/object';
+import type { KnativeCluster } from './settings';
+
+export const KNATIVE_API = `${KNATIVE_SERVING_GROUP}/v1`;
+export const DOMAIN_MAPPING_API = `${KNATIVE_SERVING_GROUP}/v1beta1`;
+
+export const KNATIVE_SERVICE = `${KNATIVE_SERVING_GROUP}/Service`;
+export const KNATIVE_ROUTE = `${KNATIVE_SERVING_GROUP}/Route`;
+export const KNATIVE_CONFIGURATION = `${KNATIVE_SERVING_GROUP}/Configuration`;
+export const DOMAIN_MAPPING = `${KNATIVE_SERVING_GROUP}/DomainMapping`;
+
+export const AUTOSCALING = 'autoscaling.knative.dev/';
+export const PROGRESS_DEADLINE = `${KNATIVE_SERVING_GROUP}/progress-deadline`;
+export const ROLLOUT_DURATION = `${KNATIVE_SERVING_GROUP}/rollout-duration`;
+export const VISIBILITY = 'networking.knative.dev/visibility';
+export const TAG_HEADER = 'Knative-Serving-Tag';
+
+/** On a Service: tags, joined by commas, that something puts on it in the cluster although Git does not list them. */
+export const RUNTIME_TAGS = `${PREFIX}tags`;
+
+/** On a Service or a Route: `required` says that its clients choose a tag by the header. */
+export const TAG_HEADER_ROUTING = `${PREFIX}tag-header-routing`;
+
+/** The Service through which each ingress takes requests from inside the cluster, as its own manifests install it. */
+export const LOCAL_GATEWAYS = {
+  istio: { name: 'knative-local-gateway', namespace: 'istio-system' },
+  kourier: { name: 'kourier-internal', namespace: 'kourier-system' },
+  contour: { name: 'envoy', namespace: 'contour-internal' },
+} as const;
+
+/** Every tag of a Service or a Route: those of its traffic block, and those that it gets in the cluster. */
+export function tagsOf(object: KubeObject): string[] {
+  const inGit = listAt(object, 'spec', 'traffic').map((target) => textAt(target, 'tag') ?? '');
+  const later = textAt(object, 'metadata', 'annotations', RUNTIME_TAGS)?.split(',') ?? [];
+  return [...new Set([...inGit, ...later.map((tag) => tag.trim())])].filter((tag) => tag !== '');
+}
+
+/** The full name of a revision. As with `kn`, the owner's name is put in front unless it is there already. */
+export function revisionName(owner: string, revision: string): string {
+  return revision.startsWith(`${owner}-`) ? revision : `${owner}-${revision}`;
+}
+
+/** A Service or a Route, or one of its tags. */
+export interface Address {
+  readonly name: string;
+  readonly namespace: string;
+  readonly tag?: string;
+}
+
+/** The first label of an address's host, which also names its core Service. */
+export function hostLabel({ name, tag }: Pick<Address, 'name' | 'tag'>, cluster: KnativeCluster = {}): string {
+  return tag ? fill(cluster.tagTemplate ?? '{{.Tag}}-{{.Name}}', { Tag: tag, Name: name }) : name;
+}
+
+/** The host that always works inside the cluster. */
+export function localHost(address: Address, cluster: KnativeCluster = {}): string {
+  return `${hostLabel(address, cluster)}.${address.namespace}.svc.${clusterDomainOf(cluster)}`;
+}
+
+export function clusterDomainOf(cluster: KnativeCluster = {}): string {
+  return cluster.clusterDomain ?? 'cluster.local';
+}
+
+/** The host outside the cluster, where the domain is known. */
+export function publicHost(address: Address, cluster: KnativeCluster = {}): string | undefined {
+  if (cluster.domain === undefined) return undefined;
+  const fields = { Name: hostLabel(address, cluster), Namespace: address.namespace, Domain: cluster.domain };
+  return fill(cluster.domainTemplate ?? '{{.Name}}.{{.Namespace}}.{{.Domain}}', fields);
+}
+
+function fill(template: string, fields: Readonly<Record<string, string>>): string {
+  return template.replace(/\{\{ *\.(\w+) *\}\}/g, (action, field: string) => fields[field] ?? action);
+}

@@ -1,0 +1,151 @@
+import type { ParsedNode, Scalar, YAMLMap } from 'yaml';
+import { type FieldPath, isMap, type Json, type JsonObject } from '../base/json';
+import { yaml } from './library';
+import { type Dialect, resolvePlain } from './read-scalar';
+import { LIMITS, type Syntax, tooDeep, Unreadable } from './read-syntax';
+
+/** What the documents of one file share. */
+export interface FileState {
+  readonly dialect: Dialect;
+  aliasedValues: number;
+}
+
+export interface Value {
+  readonly value: Json;
+  /** The rest of the line, for each scalar that is followed by a comment about an image policy. */
+  readonly comments: readonly { readonly field: FieldPath; readonly comment: string }[];
+  /** The first key that is a number or a boolean. */
+  readonly oddKey: FieldPath | undefined;
+}
+
+const TAG = 'tag:yaml.org,2002:';
+const COMMENT = /[ \t,]*#([^\n]*\$imagepolicy[^\n]*)/y;
+
+/** Turns a parsed document into plain data. No two places share a map or a list, so each can be changed alone. */
+export function toValue({ document, text }: Syntax, state: FileState): Value {
+  const path: (string | number)[] = [];
+  const comments: Value['comments'][number][] = [];
+  const anchors = new Map<string, Json>();
+  const hasMarkers = text.includes('$imagepolicy');
+  let oddKey: FieldPath | undefined;
+
+  function convert(node: ParsedNode | null): Json {
+    if (node === null) return null;
+    if (path.length > LIMITS.depth) throw tooDeep(node.range[0]);
+    if (yaml().isAlias(node)) {
+      const anchored = anchors.get(node.source);
+      if (anchored !== undefined) return copy(anchored, node.range[0], path.length);
+      const fix = `Define '&${node.source}' before it, or quote a value that starts with '*'.`;
+      throw new Unreadable(node.range[0], `The alias '*${node.source}' names no anchor that ends above it.`, fix);
+    }
+
+    let value: Json;
+    if (yaml().isScalar(node)) value = scalar(node);
+    else if (yaml().isSeq(node)) value = node.items.map((item, position) => member(position, item));
+    else value = map(node);
+    if (node.anchor) anchors.set(node.anchor, value);
+    return value;
+  }
+
+  function member(step: string | number, node: ParsedNode | null): Json {
+    path.push(step);
+    const value = convert(node);
+    path.pop();
+    return value;
+  }
+
+  function scalar(node: Scalar.Parsed): Json {
+    if (hasMarkers) {
+      COMMENT.lastIndex = node.range[1];
+      const comment = COMMENT.exec(text)?.[1]?.trim();
+      if (comment) comments.push({ field: [...path], comment });
+    }
+    // Go gives a block that ends the file no line break that the file does not have.
+    const isCutShort = node.type?.startsWith('BLOCK') && node.range[1] >= text.length && !/\n[ \t]*$/.test(text);
+    const source = isCutShort ? String(node.value).replace(/\n$/, '') : String(node.value ?? '');
+    if (node.tag === `${TAG}binary`) return Buffer.from(source, 'base64').toString();
+    const isTyped = node.tag ? /:(int|float|bool|null)$/.test(node.tag) : node.type === 'PLAIN';
+    const isAnnotation = path.length === 3 && path[1] === 'annotations' && path[0] === 'metadata';
+    return isTyped && !(isAnnotation && state.dialect === 'flux') ? resolvePlain(source, state.dialect) : source;
+  }
+
+  function map(node: YAMLMap.Parsed): JsonObject {
+    const result: JsonObject = {};
+    let merged: Set<string> | undefined;
+    for (const pair of node.items) {
+      const offset = pair.key?.range[0] ?? node.range[0];
+      if (yaml().isScalar(pair.key) && pair.key.type === 'PLAIN' && pair.key.value === '<<') {
+        merged ??= new Set();
+        merge(result, convert(pair.value), merged, offset);
+        continue;
+      }
+      const key = keyOf(pair.key, offset);
+      if (Object.hasOwn(result, key) && !merged?.delete(key)) {
+        throw new Unreadable(offset, `The key '${key}' stands twice in one map.`, 'Remove one of the two.');
+      }
+      put(result, key, member(key, pair.value));
+    }
+    return result;
+  }
+
+  function keyOf(node: ParsedNode | null, offset: number): string {
+    const key = convert(node);
+    if (typeof key === 'string') return key;
+    if (typeof key === 'object' && key !== null) {
+      throw new Unreadable(
+        offset,
+        'A map or a list stands where a key belongs.',
+        "Quote a value that starts with '{'.",
+      );
+    }
+    oddKey ??= [...path, String(key)];
+    return String(key);
+  }
+
+  function copy(value: Json | undefined, offset: number, depth: number): Json {
+    if (depth > LIMITS.depth) throw tooDeep(offset);
+    if (++state.aliasedValues > LIMITS.aliasedValues) {
+      const message = `The aliases of this file stand for more than ${LIMITS.aliasedValues} values.`;
+      throw new Unreadable(offset, message, 'Use fewer aliases inside anchored values.');
+    }
+    if (Array.isArray(value)) return value.map((item) => copy(item, offset, depth + 1));
+    if (!isMap(value)) return value ?? null;
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, copy(inner, offset, depth + 1)]));
+  }
+
+  const value = convert(document.contents);
+  return { value, comments, oddKey };
+}
+
+/** A key that is written out wins over a merged one, wherever it stands. */
+function merge(into: JsonObject, from: Json, merged: Set<string>, offset: number): void {
+  for (const source of Array.isArray(from) ? from : [from]) {
+    if (!isMap(source)) throw new Unreadable(offset, "'<<' merges only maps.", 'Give it a map or a list of maps.');
+    for (const [key, value] of Object.entries(source)) {
+      if (Object.hasOwn(into, key)) continue;
+      put(into, key, value ?? null);
+      merged.add(key);
+    }
+  }
+}
+
+function put(map: JsonObject, key: string, value: Json): void {
+  if (key !== '__proto__') map[key] = value;
+  else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** The offset of a field's key, or of the nearest field around it that is written in this document. */
+export function offsetOf({ document }: Syntax, field: FieldPath): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range[0] ?? 0;
+  for (const step of field) {
+    const pair = yaml().isMap(node)
+      ? node.items.find(({ key }) => yaml().isScalar(key) && key.value === `${step}`)
+      : undefined;
+    const place = (pair?.key ?? (yaml().isSeq(node) ? node.items[Number(step)] : undefined)) as ParsedNode | undefined;
+    if (!place) break;
+    offset = place.range[0];
+    node = pair ? pair.value : place;
+  }
+  return offset;
+}

@@ -1,0 +1,65 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { readTree, tempFolder } from '../../support/app';
+import { ROLLOUTS, rollouts } from '../../support/cli';
+import { projectFolder } from '../../support/project';
+
+const FROM_GIT = { dependencies: { 'cdk8s-rollouts': 'git+https://git.example.com/acme/cdk8s-rollouts.git' } };
+const manifestIn = (folder: string) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+
+test('a new project synthesizes with no warning, passes its own test and checks clean', { timeout: 180_000 }, () => {
+  const cwd = projectFolder();
+
+  expect(rollouts(['init', '--no-install'], { cwd }).status).toBe(0);
+
+  expect(rollouts(['synth'], { cwd })).toMatchObject({ status: 0, stderr: expect.not.stringContaining('warning') });
+  writeFileSync(join(cwd, 'rollouts'), `#!/bin/sh\nexec node ${JSON.stringify(ROLLOUTS)} "$@"\n`, { mode: 0o755 });
+  const env = { ...process.env, PATH: `${cwd}${delimiter}${process.env.PATH}` };
+  expect(spawnSync('npm', ['test'], { cwd, env, encoding: 'utf8' })).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('pass 2'),
+  });
+  expect(JSON.parse(rollouts(['check', 'dist', '--format', 'json'], { cwd }).stdout).findings).toEqual([]);
+  expect(`file:vendor/${readdirSync(join(cwd, 'vendor'))}`).toBe(manifestIn(cwd).dependencies['cdk8s-rollouts']);
+});
+
+test('in a subfolder of a repository, the paths are those from its root', () => {
+  const root = tempFolder();
+  mkdirSync(join(root, '.git'));
+  mkdirSync(join(root, 'deploy'));
+  writeFileSync(join(root, 'deploy/package.json'), JSON.stringify(FROM_GIT));
+
+  rollouts(['init', 'deploy', '--no-install'], { cwd: root });
+
+  const files = readTree(root);
+  expect(parse(files['deploy/flux.yaml']).spec.path).toBe('./deploy/dist/flux');
+  expect(files['deploy/main.ts']).toContain('path: "deploy/dist"');
+  expect(parse(files['.github/workflows/rollouts.yml']).defaults.run['working-directory']).toBe('./deploy/');
+});
+
+test('a package.json keeps what it has, its Git URL of this package included', () => {
+  const cwd = tempFolder();
+  const own = { name: 'mine', scripts: { test: 'mine' }, dependencies: { ...FROM_GIT.dependencies, cdk8s: '2.70.1' } };
+  writeFileSync(join(cwd, 'package.json'), `\ufeff${JSON.stringify(own)}`);
+  writeFileSync(join(cwd, '.gitignore'), '*.log');
+
+  rollouts(['init', '--no-install'], { cwd });
+
+  expect(manifestIn(cwd)).toMatchObject(own);
+  expect(readdirSync(cwd)).not.toContain('vendor');
+  expect(readFileSync(join(cwd, '.gitignore'), 'utf8')).toBe('*.log\nnode_modules/\n');
+});
+
+test.each([
+  ['main.ts', 'mine', /already has main\.ts/],
+  ['package.json', '{ broken', /is not a JSON object/],
+])('beside a %s that is in the way, nothing is written', (file, content, said) => {
+  const cwd = tempFolder();
+  writeFileSync(join(cwd, file), content);
+
+  expect(rollouts(['init'], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(said) });
+  expect(readTree(cwd)).toEqual({ [file]: content });
+});

@@ -1,0 +1,77 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { checkRepository } from '../../../../lib/commands/check/check';
+import { readRepository } from '../../../../lib/sources/read-repository';
+import { readTree } from '../../../support/app';
+import { checkoutOf } from '../../../support/repository';
+
+function findingsOf(files) {
+  const options = { cwd: checkoutOf(files), env: {} };
+  const hasBase = Object.keys(files).some((name) => name.startsWith('base/'));
+  const base = hasBase ? readRepository(['base'], options) : undefined;
+  return checkRepository(readRepository(['now'], options), {}, base).findings;
+}
+
+/** A case, the severity and the words of its finding, and an edit that mends it. */
+test.each([
+  ['canary-target-has-replicas', 'error', "Remove 'replicas'", '  replicas: 3\n', ''],
+  [
+    'two-targets-share-a-label',
+    'error',
+    'reach both workloads',
+    /name: shop, app.kubernetes.io\/instance: (\w+)/g,
+    'name: shop-$1',
+  ],
+  ['metric-without-a-query', 'error', 'every release rolls back', 'http_requests_total', 'request-success-rate'],
+  [
+    'config-under-two-canaries',
+    'warning',
+    'promotes a change for both',
+    'configMap: {name: common}',
+    'configMap: {name: own}',
+  ],
+  ['hook-that-cannot-fail', 'warning', 'bash', /( +)metadata: \{cmd:/, '$1timeout: 30s\n$1metadata: {type: bash, cmd:'],
+  ['marker-in-a-job', 'error', 'immutable', 'prune: true', 'prune: true, force: true'],
+  ['depends-on-cycle', 'error', 'store -> queue -> store', ', dependsOn: [{name: store}]', ''],
+  ['replicas-under-an-hpa', 'warning', "both write 'replicas'", '  replicas: 1\n', ''],
+  [
+    'policy-without-a-marker',
+    'warning',
+    'never updated',
+    ':1.0.0"}',
+    ':1.0.0" # {"$$imagepolicy": "flux-system:quote"}\n}',
+  ],
+  [
+    'substitution-in-a-script',
+    'error',
+    "'${weight}' is not a postBuild variable",
+    'name: steps,',
+    '$& annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled},',
+  ],
+  [
+    'stray-yaml-in-the-path',
+    'error',
+    'cdk8s.yaml is not a Kubernetes object',
+    'branch: main}',
+    '$&, ignore: cdk8s.yaml',
+  ],
+  ['revision-not-in-git', 'warning', 'basket-a', /.*basket-a.*\n(.*)20/, '$1100'],
+  [
+    'named-revision-lacks-defaults',
+    'error',
+    'readinessProbe',
+    '{image:',
+    '{name: app, readinessProbe: {successThreshold: 1, tcpSocket: {port: 0}}, image:',
+  ],
+  ['template-changed-name-kept', 'error', 'search-a', 'search-a', 'search-b'],
+  ['tag-host-too-long', 'error', '63', 'candidate', 'next'],
+  ['upgrade-skips-minors', 'error', '1.19', '1.21', '1.19'],
+])('%s is found, and quiet once mended', (name, severity, words, from, to) => {
+  const files = readTree(join(__dirname, 'cases', name));
+  const mend = ([file, text]) => [file, file.startsWith('now/') ? text.replace(from, to) : text];
+
+  const [finding] = findingsOf(files);
+  expect(finding.severity).toBe(severity);
+  expect(`${finding.message} ${finding.fix}`).toContain(words);
+  expect(findingsOf(Object.fromEntries(Object.entries(files).map(mend)))).toEqual([]);
+});
