@@ -5,7 +5,9 @@ import { type KubeObject, typeOf } from '../../lib/kube/object';
 import { describeRef, refTo } from '../../lib/kube/object-ref';
 import { CURRENT_GATE, PROMOTIONS, taskJobRef } from '../../lib/protocol/conventions';
 import type { Condition, Plan, Stage } from '../../lib/protocol/plan';
+import { PLAN_FORMAT } from '../../lib/protocol/plan';
 import { candidateOf, type RolloutPlan } from '../../lib/protocol/rollout-plan';
+import { workloadKind } from '../../lib/protocol/workloads';
 import { flaggerTargetIn, hiddenBySignal, promotionOf, readinessOf } from '../../lib/synth/gate/released';
 import { runnerObjects } from '../../lib/synth/gate/runner-objects';
 import { CANARY } from '../../lib/systems/flagger/names';
@@ -71,7 +73,7 @@ export function buildGate(chart: GatedChart, app: RenderedApp): SynthFinding[] {
     announce(chart, gate, job);
   }
 
-  const podRollouts = rollouts.filter(({ type }) => type !== 'knative');
+  const podRollouts = rollouts.filter(({ workload }) => workloadKind(workload).canaryObjects(workload).length > 0);
   const others = steps.finish.length > 0 ? [...gate.release].filter((object) => !flagger.includes(object)) : [];
   const released: Condition[] = [
     ...podRollouts.map(({ target, version }) => ({ is: 'rolled-out', target, version }) as const),
@@ -109,6 +111,7 @@ function addRunner(
 ): KubeObject {
   const { construct, kustomizations } = chart;
   const plan: Plan = {
+    format: PLAN_FORMAT,
     stage,
     chart: chart.name,
     namespace: gate.namespace,
@@ -156,22 +159,6 @@ function announce(chart: GatedChart, { app, rollouts }: GateBuilder, job: KubeOb
 
 /** The finish Job only has to know what to delete. */
 function forFinish(rollout: RolloutPlan): RolloutPlan {
-  if (rollout.type === 'knative') return rollout;
-  const named = ({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject => ({
-    apiVersion,
-    kind,
-    metadata: { name, namespace },
-  });
-  const { canary, preview, canaryService } = rollout;
-  return {
-    ...rollout,
-    template: {},
-    steps: [],
-    metrics: [],
-    hooks: [],
-    tasks: { smoke: [], load: [], start: [], stop: [] },
-    canary: named(canary),
-    preview: preview && named(preview),
-    canaryService: canaryService && named(canaryService),
-  };
+  const tasks = { smoke: [], load: [], start: [], stop: [] };
+  return { ...rollout, template: {}, steps: [], metrics: [], hooks: [], tasks };
 }

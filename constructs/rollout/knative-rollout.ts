@@ -45,7 +45,11 @@ export class KnativeRollout extends Construct {
       ];
       const candidate = structuredClone(target);
       gate.useConfigCopies(ensureMap(candidate, 'spec', 'template', 'spec'), this);
-      gate.rollouts.push({ type: 'knative', ...base, candidate, keepCandidateTag });
+      gate.rollouts.push({
+        ...base,
+        workload: { type: 'knative-service', candidate },
+        router: { type: 'knative-traffic', keepCandidateTag },
+      });
     });
   }
 

@@ -1,7 +1,8 @@
 import type { IConstruct } from 'constructs';
 import { formatDuration } from '../../lib/base/duration';
 import { suggest } from '../../lib/base/suggest';
-import type { MetricPlan, PrometheusPlan } from '../../lib/protocol/rollout-plan';
+import type { PrometheusPlan } from '../../lib/protocol/metrics/prometheus';
+import type { MetricPlan } from '../../lib/protocol/rollout-plan';
 import { latencyQuery, metricsSourceOf, successRateQuery } from '../../lib/systems/knative/queries';
 import { DEFAULT_REQUEST_SERIES, podLatencyQuery, podSuccessRateQuery } from '../../lib/systems/prometheus/pod-queries';
 import { DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
@@ -43,7 +44,7 @@ function metricPlan(description: MetricDescription, context: Context): MetricPla
   const { interval, ofStable, noData = 'fail' } = description.options;
   const window = formatDuration(interval ? millisOf(interval) : DEFAULT_INTERVAL_MILLIS);
   const own = description.kind === 'promql' ? description.options.prometheus : undefined;
-  const common = { ofStable, noData, prometheus: serverPlan(own ?? analysis.prometheus ?? {}, context) };
+  const common = { ofStable, noData, source: serverPlan(own ?? analysis.prometheus ?? {}, context) };
 
   const { namespace } = gate;
   const source = isKnative && !analysis.requestMetrics ? metricsSourceOf(gate.app.cluster.knative) : undefined;
@@ -136,5 +137,12 @@ function serverPlan(
     caFile = project(kind, name, key, `${kind}_${name}_${key}`);
     gate.useConfigCopies({ volumes: [{ projected: { sources: [gate.credentials.get(caFile) ?? {}] } }] }, rollout);
   }
-  return { address: known ?? '', headers, secret: secretName, ca: caFile, skipTlsVerify: insecureSkipVerify };
+  return {
+    type: 'prometheus',
+    address: known ?? '',
+    headers,
+    secret: secretName,
+    ca: caFile,
+    skipTlsVerify: insecureSkipVerify,
+  };
 }

@@ -7,8 +7,8 @@ import { PREFIX, withSuffix } from '../../lib/base/names';
 import { count, port, strict, text } from '../../lib/base/schema';
 import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import type { Scaling } from '../../lib/kube/scaling';
-import { canaryPods, shareOf } from '../../lib/protocol/pod-share';
 import type { RolloutBase } from '../../lib/protocol/rollout-plan';
+import { canaryPods, shareOf } from '../../lib/protocol/routers/pod-arithmetic';
 import {
   canaryDeployment,
   canaryLabels,
@@ -124,14 +124,15 @@ export class ReplicaRollout extends Construct {
       if (scaling.autoscaler || !scaling.autoscaled) this.checkShares(gate, base, scaling, props.maxCanaryPods);
       checkCanaryLabels(gate, this, target, labels, scaling);
       gate.rollouts.push({
-        type: 'replica',
         ...base,
-        canary: canaryDeployment(target, 'canary', podSpec, labels, base),
-        preview: isPreviewed ? canaryDeployment(target, 'preview', podSpec, hidden, base) : undefined,
-        canaryService: isCalled ? canaryService(canaryName, service, labels) : undefined,
-        cap: props.maxCanaryPods,
-        replaceStable: false,
-        autoscaled: scaling.autoscaled,
+        workload: {
+          type: 'deployment',
+          canary: canaryDeployment(target, 'canary', podSpec, labels, base),
+          preview: isPreviewed ? canaryDeployment(target, 'preview', podSpec, hidden, base) : undefined,
+          canaryService: isCalled ? canaryService(canaryName, service, labels) : undefined,
+          autoscaled: scaling.autoscaled,
+        },
+        router: { type: 'pod-share', maxCanaryPods: props.maxCanaryPods },
       });
     });
   }

@@ -4,8 +4,8 @@ import type { JsonObject } from '../../lib/base/json';
 import { count, strict } from '../../lib/base/schema';
 import { describe } from '../../lib/kube/object';
 import type { Scaling } from '../../lib/kube/scaling';
-import { workerPods } from '../../lib/protocol/pod-share';
 import type { RolloutBase } from '../../lib/protocol/rollout-plan';
+import { workerPods } from '../../lib/protocol/routers/pod-arithmetic';
 import { canaryDeployment, canaryLabels, overrideEnv } from '../../lib/synth/gate/canary-objects';
 import type { GateBuilder } from '../gate/gate-builder';
 import { type Tasks, tasksSchema } from '../gate/task';
@@ -97,12 +97,9 @@ export class WorkerRollout extends Construct {
       checkCanaryLabels(gate, this, target, labels, scaling);
       const canary = canaryDeployment(target, 'canary', podSpec, labels, base);
       gate.rollouts.push({
-        type: 'worker',
         ...base,
-        canary,
-        cap: maxPods,
-        replaceStable,
-        autoscaled: scaling.autoscaled,
+        workload: { type: 'deployment', canary, autoscaled: scaling.autoscaled },
+        router: { type: 'none', maxPods, replaceStable },
       });
     });
   }

@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-e953808e02
+    cdk8s-rollouts/gate: orders-gate-db9ec257bb
 spec:
   sourceRef:
     kind: GitRepository

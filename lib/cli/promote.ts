@@ -6,6 +6,7 @@ import { findWork, rolloutsOf } from '../commands/shared/work';
 import { type LockEdit, readLock } from '../lock';
 import { PROMOTIONS } from '../protocol/conventions';
 import { candidateOf, type RolloutPlan } from '../protocol/rollout-plan';
+import { routerKind } from '../protocol/routers';
 import { appFailed } from './changes';
 import type { Command } from './command';
 import { ENVIRONMENT } from './environment';
@@ -53,14 +54,14 @@ export const command: Command = {
 };
 
 /** @throws CliError if there is no such pause, so that no release is banked for one that is added later */
-function describePause(name: string, { steps, type }: RolloutPlan, count: number): string {
+function describePause(name: string, { steps, router }: RolloutPlan, count: number): string {
   const pauses = steps.filter(({ pause }) => pause);
   const size = pauses[count - 1]?.size;
   if (size === undefined) {
     const message = pauses.length === 0 ? `${name} has no pause.` : `Every pause of ${name} is released already.`;
     throw new CliError(message, 'It goes on by itself. To skip its analysis, add --full.');
   }
-  const at = type !== 'worker' ? `${size}%` : counted(size, 'pod');
+  const at = routerKind(router).unit === 'percent' ? `${size}%` : counted(size, 'pod');
   return `may go on from its pause at ${at} (${count} of ${pauses.length})`;
 }
 

@@ -54,3 +54,13 @@ export function jobRef(namespace: string, name: string): ObjectRef {
 export function describeRef({ kind, namespace, name }: ObjectRef): string {
   return `${kind} ${namespace === undefined ? '' : `${namespace}/`}${name}`;
 }
+
+/** For a built-in kind with a regular plural, such as a Deployment or a Service. */
+export function builtInRef(object: {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string };
+}): ObjectRef {
+  const { apiVersion, kind, metadata } = object;
+  return { apiVersion, kind, resource: `${kind.toLowerCase()}s`, namespace: metadata.namespace, name: metadata.name };
+}

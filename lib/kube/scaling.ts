@@ -29,3 +29,8 @@ export function scalingOf(deployment: KubeObject, index: ObjectIndex): Scaling {
     ? { autoscaler, min: number(autoscaler, 'minReplicaCount', 0), max: number(autoscaler, 'maxReplicaCount', 100) }
     : { autoscaler, min: number(autoscaler, 'minReplicas', 1), max: number(autoscaler, 'maxReplicas', 1) };
 }
+
+/** The pods that a live workload asks for. */
+export function replicasOf(workload: KubeObject | undefined): number {
+  return numberAt(workload, 'spec', 'replicas') ?? 0;
+}

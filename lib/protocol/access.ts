@@ -1,21 +1,18 @@
 import type { JsonObject } from '../base/json';
 import { append } from '../base/maps';
 import { compareText } from '../base/names';
-import type { ObjectRef } from '../kube/object-ref';
-import { jobRef } from '../kube/object-ref';
-import { ledgerRef, loadJobRef, madeRef, signalRef, taskJobRef } from './conventions';
+import { builtInRef, jobRef } from '../kube/object-ref';
+import type { Grant, GrantTarget } from '../kube/rights';
+import { MANAGE } from '../kube/rights';
+import { ledgerRef, loadJobRef, signalRef, taskJobRef } from './conventions';
 import { type Plan, type StepPlan, tasksOf } from './plan';
 import type { RolloutPlan } from './rollout-plan';
-
-/** With no name, it stands for every object of the kind in its namespace. */
-type Target = Omit<ObjectRef, 'name' | 'kind'> & { readonly name?: string };
-type Grant = readonly [target: Target, ...verbs: string[]];
-
-const OWN = ['get', 'create', 'patch', 'delete'];
+import { routerKind } from './routers';
+import { workloadKind } from './workloads';
 
 /** The RBAC rules that a plan needs, by namespace; `undefined` holds those for objects that have none. */
 export function accessFor(plan: Plan, job: string): Map<string | undefined, JsonObject[]> {
-  const verbsByTarget = new Map<string, { target: Target; verbs: string[] }>();
+  const verbsByTarget = new Map<string, { target: GrantTarget; verbs: string[] }>();
   for (const [target, ...verbs] of grants(plan, job)) {
     const key = JSON.stringify([target.namespace, groupOf(target), target.resource, target.name]);
     verbsByTarget.set(key, {
@@ -25,7 +22,7 @@ export function accessFor(plan: Plan, job: string): Map<string | undefined, Json
   }
 
   // One rule for all names that get the same verbs.
-  const targetsByRule = new Map<string, { target: Target; verbs: string[] }[]>();
+  const targetsByRule = new Map<string, { target: GrantTarget; verbs: string[] }[]>();
   for (const [, grant] of [...verbsByTarget].sort(([a], [b]) => compareText(a, b))) {
     const { target, verbs } = grant;
     append(
@@ -50,7 +47,7 @@ export function accessFor(plan: Plan, job: string): Map<string | undefined, Json
   return rules;
 }
 
-function groupOf({ apiVersion }: Target): string {
+function groupOf({ apiVersion }: GrantTarget): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
@@ -67,7 +64,7 @@ function* grants(plan: Plan, job: string): Iterable<Grant> {
 
   // Every gate may have to wait for a task of an earlier commit, but only one with Jobs of its own may create any.
   const tasks = tasksOf(plan);
-  if (tasks.some(({ type }) => type === 'job')) yield [taskJobRef(plan), ...OWN];
+  if (tasks.some(({ type }) => type === 'job')) yield [taskJobRef(plan), ...MANAGE];
   else if (plan.stage === 'gate') yield [taskJobRef(plan), 'get', 'patch'];
   for (const task of tasks) {
     if (task.type === 'job') yield [jobRef(namespace, task.template), 'get'];
@@ -88,13 +85,14 @@ function* stepGrants(step: StepPlan): Iterable<Grant> {
   }
 }
 
-function* rolloutGrants({ stage, namespace }: Plan, rollout: RolloutPlan): Iterable<Grant> {
-  const made = rollout.type === 'knative' ? [] : [rollout.canary, rollout.preview, rollout.canaryService];
-  for (const object of made) if (object) yield [madeRef(object), ...(stage === 'gate' ? OWN : ['delete'])];
+function* rolloutGrants({ stage, namespace }: Plan, { target, workload, router, tasks }: RolloutPlan): Iterable<Grant> {
+  for (const object of workloadKind(workload).canaryObjects(workload)) {
+    yield [builtInRef(object), ...(stage === 'gate' ? MANAGE : ['delete'])];
+  }
   if (stage === 'finish') return;
 
-  // Any worker's plan may have to give back the pods that an earlier one took.
-  const writes = rollout.type !== 'replica' || rollout.autoscaled;
-  yield [rollout.target, 'get', ...(writes ? ['patch'] : [])];
-  for (const { template } of rollout.tasks.load) yield [loadJobRef(namespace, template), ...OWN];
+  yield [target, 'get'];
+  yield* workloadKind(workload).rights(workload, target);
+  yield* routerKind(router).rights(router, target);
+  for (const { template } of tasks.load) yield [loadJobRef(namespace, template), ...MANAGE];
 }

@@ -6,7 +6,7 @@ import type { Progress } from '../kube/readiness';
 import { conditionOf, DONE, isObserved, NOT_OBSERVED, readiness, waiting } from '../kube/readiness';
 import { PRIMARY_REVISION } from '../systems/flagger/names';
 import { hasFailedAnalysis } from '../systems/flagger/status';
-import { VERSION } from './conventions';
+import { CANDIDATE, VERSION } from './conventions';
 import type { Condition } from './plan';
 
 export function versionOf(workload: Json | undefined): string | undefined {
@@ -63,4 +63,9 @@ export function progressOf(condition: Condition, object: KubeObject | undefined)
       return waiting(`${formatPath(condition.path)} is ${shown}`);
     }
   }
+}
+
+/** Whether a runner has put this version's template on a Knative Service, and Flux has not replaced it. */
+export function hasCandidate(service: KubeObject, version: string): boolean {
+  return at(service, 'metadata', 'annotations', CANDIDATE) !== undefined && versionOf(service) === version;
 }

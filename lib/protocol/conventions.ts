@@ -2,7 +2,7 @@ import { PREFIX, withSuffix } from '../base/names';
 import type { ObjectRef } from '../kube/object-ref';
 import { jobRef } from '../kube/object-ref';
 
-// The names on which synth, the runner and the command agree. They stand in clusters, so none can change.
+// The names on which synth, the runner and the command agree. Clusters store them, so none can change.
 
 /** On a pod template: a hash of that template and of the config that it uses. */
 export const VERSION = `${PREFIX}version`;
@@ -24,7 +24,7 @@ export const ON_INSTALL = `${PREFIX}on-install`;
 export const CANDIDATE = `${PREFIX}candidate`;
 
 export const FIELD_MANAGER = 'cdk8s-rollouts';
-/** The runner's exit code for a verdict, which fails its Job at once. Node uses the low codes for its own faults. */
+/** The runner's exit code for a verdict, which fails its Job at once. Node uses the low codes for its own errors. */
 export const VERDICT_EXIT_CODE = 42;
 export const SIGTERM_EXIT_CODE = 143;
 
@@ -49,14 +49,4 @@ export function loadJobRef(namespace: string, template: string): ObjectRef {
 
 export function signalRef(namespace: string, name: string): ObjectRef {
   return { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', resource: 'leases', namespace, name };
-}
-
-/** A Deployment or a Service that the runner makes. */
-export function madeRef(object: {
-  apiVersion: string;
-  kind: string;
-  metadata: { name: string; namespace?: string };
-}): ObjectRef {
-  const { apiVersion, kind, metadata } = object;
-  return { apiVersion, kind, resource: `${kind.toLowerCase()}s`, namespace: metadata.namespace, name: metadata.name };
 }

@@ -68,9 +68,12 @@ export interface RolloutRecord {
 }
 
 export interface OpenRollout {
-  type: 'knative' | 'replica' | 'worker';
+  /** The `ledgerType` of its router. */
+  type: string;
   /** The name of the target. */
   target: string;
+  /** The kind of the target. Read it with `targetKindOf`. */
+  kind?: string;
   version: string;
   candidate: string;
   /** The uid of the gate Job that began it. Only that Job may go on with it. */
@@ -93,7 +96,19 @@ export interface OpenRollout {
   /** Its `start` tasks may have run, so its `stop` tasks must. */
   feeding?: true;
   /** What a rollback restores. */
-  restore?: { revision?: string; service?: JsonObject; replicas?: number };
+  restore?: Restore;
+}
+
+/** The stable state of a target. Its workload and its router each add their own fields. */
+export interface Restore {
+  revision?: string;
+  service?: JsonObject;
+  replicas?: number;
+}
+
+/** Release 0.1.0 did not record the kind, which then followed from the type. */
+export function targetKindOf({ kind, type }: OpenRollout): string {
+  return kind ?? (type === 'knative' ? 'Service' : 'Deployment');
 }
 
 export interface HistoryEntry {

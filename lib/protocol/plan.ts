@@ -3,7 +3,9 @@ import type { ObjectRef } from '../kube/object-ref';
 import type { KnativeRelease } from '../systems/knative/releases';
 import type { RolloutPlan } from './rollout-plan';
 
-// A plan is what synth tells the runner. The two always ship in one commit, so its shape is free to change.
+// A plan is what synth tells the runner. The two always ship in one commit, but `plan --base` and `check --base` read
+// the plans of older commits. So a change to a released shape needs a new number here, and a step in `read-plan.ts`.
+export const PLAN_FORMAT = 2;
 
 /** The gate Job runs before a chart's release is applied, and the finish Job after. */
 export type Stage = 'gate' | 'finish';
@@ -100,6 +102,7 @@ export interface KnativeUpgradePlan extends StepBase {
 export type StepPlan = ReleaseJobPlan | UpgradePlan | KnativeUpgradePlan;
 
 export interface Plan {
+  readonly format: typeof PLAN_FORMAT;
   readonly stage: Stage;
   readonly chart: string;
   readonly namespace: string;
@@ -131,4 +134,9 @@ export function tasksOf(plan: Plan): TaskPlan[] {
 /** A task as events and plans name it: `schema: version 2, pre`. */
 export function taskLabel(title: string, { id }: TaskPlan): string {
   return `${title}, ${id.replace(/\/0$/, '').replace(/\/(\d+)$/, (_, n) => ` ${Number(n) + 1}`)}`;
+}
+
+/** The checksum under which the ledger records a run of a release Job. */
+export function releaseJobChecksum({ task, retry }: ReleaseJobPlan): string {
+  return retry === 0 ? task.checksum : `${task.checksum}-${retry}`;
 }

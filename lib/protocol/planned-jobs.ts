@@ -1,8 +1,10 @@
-import { isMap, listAt, textAt } from '../base/json';
+import { CliError } from '../base/errors';
+import { listAt, textAt } from '../base/json';
 import { type KubeObject, typeOf } from '../kube/object';
 import type { ObjectIndex } from '../kube/object-index';
 import { ROLE } from './conventions';
 import type { Plan } from './plan';
+import { readPlan } from './read-plan';
 
 /** A gate Job or a finish Job, and what it was told to do. */
 export interface PlannedJob {
@@ -12,7 +14,9 @@ export interface PlannedJob {
 
 /**
  * The plans among the objects of one tree. Each is found through its Job, so that a user's own `plan.json` is never
- * taken for one. A plan that is missing or is no plan is left out.
+ * taken for one. A Job whose plan is missing is left out.
+ *
+ * @throws CliError for a plan that cannot be read, since leaving it out would hide what a commit does
  */
 export function plansIn(objects: Iterable<KubeObject>): PlannedJob[] {
   const jobs: KubeObject[] = [];
@@ -25,22 +29,16 @@ export function plansIn(objects: Iterable<KubeObject>): PlannedJob[] {
   }
   return jobs.flatMap((job) => {
     const volume = listAt(job, 'spec', 'template', 'spec', 'volumes').find((one) => textAt(one, 'name') === 'plan');
-    const plan = parsePlan(texts.get(`${job.metadata.namespace}/${textAt(volume, 'configMap', 'name')}`));
-    return plan ? [{ job, plan }] : [];
+    const name = `${job.metadata.namespace}/${textAt(volume, 'configMap', 'name')}`;
+    const text = texts.get(name);
+    if (text === undefined) return [];
+    const reading = readPlan(text);
+    if (!reading.ok) throw new CliError(`The runner's plan in ConfigMap ${name} ${reading.reason}.`, reading.fix);
+    return { job, plan: reading.plan };
   });
 }
 
 /** For `index.derive`, so that all who ask share one parse of each plan. */
 export function plannedJobs(index: ObjectIndex): Map<KubeObject, Plan> {
   return new Map(plansIn(index.objects).map(({ job, plan }) => [job, plan]));
-}
-
-function parsePlan(text = ''): Plan | undefined {
-  try {
-    const plan: unknown = JSON.parse(text);
-    const isPlan = isMap(plan) && ['released', 'steps', 'rollouts'].every((key) => Array.isArray(plan[key]));
-    return isPlan ? (plan as unknown as Plan) : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -1,7 +1,9 @@
 import type { JsonObject } from '../base/json';
-import type { KubeObject } from '../kube/object';
 import type { ObjectRef } from '../kube/object-ref';
+import type { MetricSourcePlan } from './metrics';
 import type { JobTask, TaskPlan } from './plan';
+import type { RouterPlan } from './routers';
+import type { WorkloadPlan } from './workloads';
 
 export interface RolloutStep {
   /** A percentage of the traffic, or for a worker a number of pods. */
@@ -19,23 +21,13 @@ export interface Bounds {
 
 export interface MetricPlan extends Bounds {
   readonly name: string;
-  /** PromQL in which the runner fills in `{{ target }}`, `{{ pods }}` and `{{ revision }}`. */
+  /** The query, in which the runner fills in `{{ target }}`, `{{ pods }}` and `{{ revision }}`. */
   readonly query: string;
   readonly unit: '%' | 'ms' | '';
   /** Bounds as multiples of what the same query gives for the stable version. */
   readonly ofStable?: Bounds;
   readonly noData: 'fail' | 'wait' | 'pass';
-  readonly prometheus: PrometheusPlan;
-}
-
-/** Credentials are the names of files in the runner's folder of secrets. */
-export interface PrometheusPlan {
-  readonly address: string;
-  readonly headers?: Readonly<Record<string, string>>;
-  /** With `.token`, or `.username` and `.password`, added. */
-  readonly secret?: string;
-  readonly ca?: string;
-  readonly skipTlsVerify?: boolean;
+  readonly source: MetricSourcePlan;
 }
 
 export type HookType =
@@ -58,10 +50,11 @@ export interface HookPlan {
   readonly skipTlsVerify?: boolean;
 }
 
+/** What all rollouts have, whatever their workload and router. */
 export interface RolloutBase {
   readonly name: string;
   readonly retry: number;
-  /** A hash of the target's pod template and its config. It also stands in that template. */
+  /** A hash of the target's pod template and its config. That template carries it too. */
   readonly version: string;
   readonly target: ObjectRef;
   /** The target's pod template as the release has it, to recognise a target that ran before it had a rollout. */
@@ -83,33 +76,12 @@ export interface RolloutBase {
   };
 }
 
-export interface KnativeRolloutPlan extends RolloutBase {
-  readonly type: 'knative';
-  /** The release's Service, on copies of its config. */
-  readonly candidate: KubeObject;
-  /** A front end sends users to the tag `candidate`, so between rollouts that tag must lead to the stable revision. */
-  readonly keepCandidateTag: boolean;
+export interface RolloutPlan extends RolloutBase {
+  readonly workload: WorkloadPlan;
+  readonly router: RouterPlan;
 }
 
-export interface PodRolloutPlan extends RolloutBase {
-  readonly type: 'replica' | 'worker';
-  /** The canary Deployment, with no `replicas`. */
-  readonly canary: KubeObject;
-  /** The same pods outside of the Service, for tests before traffic. */
-  readonly preview?: KubeObject;
-  /** A Service that reaches the canary and preview pods alone. */
-  readonly canaryService?: KubeObject;
-  /** The most canary pods of a replica rollout, or the most pods in all of a worker. */
-  readonly cap?: number;
-  /** A worker gives up a stable pod for each canary pod. */
-  readonly replaceStable: boolean;
-  /** The release states no `replicas`, which leaves them to an autoscaler. */
-  readonly autoscaled: boolean;
-}
-
-export type RolloutPlan = KnativeRolloutPlan | PodRolloutPlan;
-
-/** What a user has allowed one candidate. */
+/** Manual approval for one canary version. */
 export interface Promotion {
   readonly candidate: string;
   /** How many of its pauses are released. */

@@ -2,8 +2,9 @@ import type { Range, Timeline, TimelineStep } from '../base/timeline';
 import { exactly } from '../base/timeline';
 import type { UpgradeRecord } from './ledger';
 import type { UpgradePlan } from './plan';
-import { canaryPods, shareOf, type WorkerPods, workerPods } from './pod-share';
 import type { RolloutPlan } from './rollout-plan';
+import { routerKind } from './routers';
+import { type Pods, shareOf } from './routers/pod-arithmetic';
 
 /** More sizes than this of one Deployment are sampled. */
 const MAX_SIZES = 5000;
@@ -11,6 +12,7 @@ const MAX_SIZES = 5000;
 /** What the gate does with a candidate, beside a stable Deployment of so many pods. */
 export function rolloutTimeline(plan: RolloutPlan, stable: Range): Timeline {
   const { intervalMs, threshold } = plan;
+  const router = routerKind(plan.router);
   const count = Math.min(Math.max(stable.max - stable.min, 0), MAX_SIZES);
   const sizes = Array.from(
     { length: count + 1 },
@@ -21,15 +23,10 @@ export function rolloutTimeline(plan: RolloutPlan, stable: Range): Timeline {
   const steps = plan.steps.map(({ size, rounds, pause }): TimelineStep => {
     const common = { asked: size, atMs: passed * intervalMs, rounds, note: pause ? 'then pauses' : undefined };
     passed += rounds;
-    if (plan.type === 'knative') return { ...common, share: exactly(size) };
+    const cases = sizes.flatMap((live) => router.pods?.(plan.router, size, live) ?? []);
+    if (cases.length === 0) return { ...common, share: exactly(size) };
 
-    const cases = sizes.map(
-      (live): WorkerPods =>
-        plan.type === 'replica'
-          ? { canary: canaryPods(size, live, plan.cap), stable: live }
-          : workerPods(size, live, plan.replaceStable, plan.cap),
-    );
-    const range = (of: (pods: WorkerPods) => number): Range => ({
+    const range = (of: (pods: Pods) => number): Range => ({
       min: Math.min(...cases.map(of)),
       max: Math.max(...cases.map(of)),
     });
@@ -41,7 +38,7 @@ export function rolloutTimeline(plan: RolloutPlan, stable: Range): Timeline {
     };
   });
   return {
-    asks: plan.type === 'worker' ? 'pods' : 'percent',
+    asks: router.unit,
     steps,
     intervalMs,
     promotionMs: passed * intervalMs,
@@ -49,7 +46,7 @@ export function rolloutTimeline(plan: RolloutPlan, stable: Range): Timeline {
   };
 }
 
-/** The rollouts of one gate pass together, so the rounds of each go on until the slowest is through. */
+/** The rollouts of one gate pass together, so the rounds of each go on until the slowest has passed. */
 export function sideBySide(own: Timeline, all: readonly Timeline[]): Timeline {
   const latest = Math.max(...all.map(({ rollbackMs }) => rollbackMs?.latest ?? 0));
   return {

@@ -87,7 +87,7 @@ export function remainingHops(plan: UpgradePlan, record: UpgradeRecord): Hop[] |
     return {
       refusal:
         `The hop ${hop.direction} to ${hop.to} has begun, and this commit can neither finish nor undo it. ` +
-        `Commit version ${hop.via} ${hop.direction === 'up' ? "with mended tasks or with 'down' tasks" : "with its 'down' tasks"}, ` +
+        `Commit version ${hop.via} ${hop.direction === 'up' ? "with corrected tasks or with 'down' tasks" : "with its 'down' tasks"}, ` +
         `or undo its work by hand and set abandon: '${hop.via}'.`,
     };
   }

@@ -67,7 +67,7 @@ async function main(): Promise<void> {
   const stopping = new AbortController();
   // A pruned runner has lost its Role, so it does not try to roll back. The next gate does that.
   process.once('SIGTERM', () => {
-    log('Told to stop. The next runner goes on from the ledger.');
+    log('Received SIGTERM. The next runner continues from the ledger.');
     stopping.abort();
     setTimeout(() => exit(SIGTERM_EXIT_CODE), 3000);
   });
@@ -80,7 +80,7 @@ async function main(): Promise<void> {
 }
 
 main().catch((error) => {
-  const message = `The runner broke off, and a new pod will go on from the ledger: ${messageOf(error)}`;
+  const message = `The runner crashed. A new pod will continue from the ledger: ${messageOf(error)}`;
   log(message);
   exit(1, message);
 });

@@ -4,14 +4,14 @@ import { ENDED, ledgerRef, signalRef } from '../protocol/conventions';
 import type { Ledger } from '../protocol/ledger';
 import type { Plan, StepPlan } from '../protocol/plan';
 import { CommitWatch } from './core/commit-watch';
-import { LockLost, Stopped, Superseded, Verdict } from './core/endings';
+import { GateFailed, LockLost, Stopped, Superseded } from './core/endings';
 import { hasStatus, Kube } from './core/kube';
 import { LedgerStore } from './core/ledger-store';
 import { Reporter } from './core/reporter';
 import { type Runner, Session } from './core/session';
 import type { World } from './core/world';
 import { finishRollouts } from './rollouts/finish';
-import { closeWithdrawn, withdrawRollouts } from './rollouts/repair';
+import { closeRolledBack, rollBackRollouts } from './rollouts/repair';
 import { refuseRejected, runRollouts } from './rollouts/rollouts';
 import { settleJob } from './tasks/job-task';
 import { markReleased, runReleaseJob } from './tasks/release-job';
@@ -21,7 +21,7 @@ import { runUpgrade } from './upgrades/upgrade';
 export type Ending =
   { readonly outcome: 'passed' | 'stopped' } | { readonly outcome: 'failed'; readonly reason: string };
 
-/** Carries out a plan. It can be killed anywhere and started again. It rejects only on a fault of its own. */
+/** Carries out a plan. It can be killed anywhere and started again. It rejects only on a bug of its own. */
 export async function run(world: World, plan: Plan): Promise<Ending> {
   try {
     const job = await new Kube(world).get(jobRef(plan.namespace, world.job));
@@ -54,7 +54,7 @@ async function reachVerdict(runner: Runner): Promise<Ending> {
       await reporter.event('Passed', next);
       return { outcome: 'passed' };
     } catch (error) {
-      if (error instanceof Verdict) {
+      if (error instanceof GateFailed) {
         await reporter.event('Failed', error.message, 'Warning');
         return { outcome: 'failed', reason: error.message };
       }
@@ -69,17 +69,17 @@ async function gate(session: Session): Promise<void> {
   await session.checkpoint();
   try {
     // Traffic comes back first, since a task of an earlier commit may run on for long.
-    await withdrawRollouts(session, 'left open');
+    await rollBackRollouts(session, 'left open');
     await settleJob(session);
-    await closeWithdrawn(session);
+    await closeRolledBack(session);
 
     refuseRejected(session);
     await runSteps(session);
     await runRollouts(session);
     markReleased(session);
   } catch (error) {
-    if (error instanceof Superseded) await standDown(session);
-    else if (error instanceof Verdict) await abandonRollouts(session);
+    if (error instanceof Superseded) await yieldToNewerCommit(session);
+    else if (error instanceof GateFailed) await abandonRollouts(session);
     throw error;
   }
 }
@@ -92,14 +92,17 @@ async function abandonRollouts(session: Session): Promise<void> {
   );
   // A failed `stop` task leaves its queue fed, and so the canary must go on draining it.
   if (going.length === 0 || going.some((name) => tasks[`rollout/${name}`]?.failed?.id.startsWith('stop/'))) return;
-  session.isStandingDown = true;
-  if (await withdrawRollouts(session, 'rejected')) await closeWithdrawn(session);
+  session.isRollingBack = true;
+  if (await rollBackRollouts(session, 'rejected')) await closeRolledBack(session);
 }
 
-async function standDown(session: Session): Promise<void> {
-  session.isStandingDown = true;
-  await session.reporter.event('Superseded', 'A newer commit has another gate, so this one stands down.');
-  if (await withdrawRollouts(session, 'superseded')) await closeWithdrawn(session);
+async function yieldToNewerCommit(session: Session): Promise<void> {
+  session.isRollingBack = true;
+  await session.reporter.event(
+    'Superseded',
+    'A newer commit has replaced this one. Rolling back its canaries, if any.',
+  );
+  if (await rollBackRollouts(session, 'superseded')) await closeRolledBack(session);
 }
 
 async function finish(session: Session): Promise<void> {
@@ -136,10 +139,10 @@ async function holdingLock(runner: Runner, work: (session: Session) => Promise<v
 async function awaitTurn(runner: Runner): Promise<void> {
   const { world, plan, commits, reporter, store } = runner;
   while (!(await commits.isCurrent())) {
-    // An earlier pod of this Job has died before it could stand down, and the newer gate may be blocked for long.
+    // An earlier pod of this Job has died before it could roll back, and the newer gate may be blocked for long.
     if (hasOpenRollout(runner, await store.peek())) {
       await holdingLock(runner, async (session) => {
-        if (hasOpenRollout(runner, session.ledger) && !(await commits.isCurrent())) await standDown(session);
+        if (hasOpenRollout(runner, session.ledger) && !(await commits.isCurrent())) await yieldToNewerCommit(session);
       });
     }
     const why = 'names another gate Job: this commit is superseded, or Flux has not applied flux/ for it yet';

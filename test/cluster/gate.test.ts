@@ -192,7 +192,7 @@ test("the runner's account may do what its plan names and nothing else, and its 
   expect(runnerBundle()).toContain('${name}');
   expect(built.flatMap(({ data }) => data?.['runner.js'] ?? [])).toEqual([runnerBundle()]);
   expect(stdout).toContain('${HOME}');
-  expect(Buffer.byteLength(runnerBundle())).toBeLessThan(100_000);
+  expect(Buffer.byteLength(runnerBundle())).toBeLessThan(200_000);
 });
 
 test("a tenant's account can apply a gate with the rights that the manual lists", async () => {

@@ -2,11 +2,11 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.orders-gate-plan-15f79bbc72.yaml
-  - configmap.orders-gate-runner-c55df9cb33.yaml
+  - configmap.orders-gate-plan-c36c8cde51.yaml
+  - configmap.orders-gate-runner-cf0e48e489.yaml
   - job.migrate-33cea396e6.yaml
-  - job.orders-gate-e953808e02.yaml
-  - lease.orders-gate-e953808e02.yaml
+  - job.orders-gate-db9ec257bb.yaml
+  - lease.orders-gate-db9ec257bb.yaml
   - namespace.orders.yaml
   - role.orders-gate.yaml
   - role.orders.orders-gate.yaml

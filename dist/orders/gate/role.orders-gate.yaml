@@ -36,7 +36,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-e953808e02
+      - orders-gate-db9ec257bb
     verbs:
       - get
   - apiGroups:
@@ -55,6 +55,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-gate-e953808e02
+      - orders-gate-db9ec257bb
     verbs:
       - patch

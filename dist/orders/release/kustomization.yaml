@@ -3,12 +3,12 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - canary.api.yaml
-  - configmap.orders-finish-plan-0faa001a1f.yaml
-  - configmap.orders-finish-runner-c55df9cb33.yaml
+  - configmap.orders-finish-plan-f7fe1c8962.yaml
+  - configmap.orders-finish-runner-cf0e48e489.yaml
   - deployment.api.yaml
   - horizontalpodautoscaler.api.yaml
-  - job.orders-finish-259550d735.yaml
-  - lease.orders-finish-259550d735.yaml
+  - job.orders-finish-b02a6244fc.yaml
+  - lease.orders-finish-b02a6244fc.yaml
   - role.orders-finish.yaml
   - rolebinding.orders-finish.yaml
   - serviceaccount.orders-finish.yaml

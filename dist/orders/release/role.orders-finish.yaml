@@ -35,7 +35,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-finish-259550d735
+      - orders-finish-b02a6244fc
     verbs:
       - get
   - apiGroups:
@@ -43,7 +43,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-finish-259550d735
+      - orders-finish-b02a6244fc
     verbs:
       - patch
   - apiGroups:

@@ -1,11 +1,14 @@
 import { contentHash } from '../../base/hash';
 import { at, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { FLUX_DOMAIN } from '../../kube/api-groups';
 import { contains } from '../../kube/compare';
 import type { KubeObject } from '../../kube/object';
+import { typeOf } from '../../kube/object';
 import { conditionOf, readiness } from '../../kube/readiness';
 import { progressOf } from '../../protocol/conditions';
-import { primaryOf, SCALE_TO_ZERO } from '../../systems/flagger/names';
+import { PRIMARY_SUFFIX, primaryOf, SCALE_TO_ZERO } from '../../systems/flagger/names';
 import { hasFailedAnalysis } from '../../systems/flagger/status';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Lookup, Named } from './kubectl';
 import type { PartStatus, State } from './state';
 
@@ -67,7 +70,7 @@ export function canaryStatus(canary: KubeObject, sources: readonly Named[], live
 
 function isPromoted(source: Named, live: Lookup): boolean {
   const [object, primary] = [live(source), live(primaryCopyOf(source))];
-  if (source.apiVersion.startsWith('serving.knative.dev/')) {
+  if (typeOf(source) === KNATIVE_SERVICE) {
     const target = { ...source, resource: 'services' };
     return progressOf({ is: 'promoted', target, version: '' }, object).state === 'done';
   }
@@ -90,9 +93,9 @@ function isSame(a: Json | undefined, b: Json | undefined): boolean {
 /** A pod template less what Flagger changes: its suffix on names and labels, and how it parks a DaemonSet. */
 function plain(template: Json | undefined): Json {
   const text = JSON.stringify(template ?? {}, (key, value) =>
-    key === SCALE_TO_ZERO || key.includes('toolkit.fluxcd.io') ? undefined : value,
+    key === SCALE_TO_ZERO || key.includes(FLUX_DOMAIN) ? undefined : value,
   );
-  return JSON.parse(text.replaceAll('-primary"', '"'), (key, value) =>
+  return JSON.parse(text.replaceAll(`${PRIMARY_SUFFIX}"`, '"'), (key, value) =>
     key === 'nodeSelector' && Object.keys(value).length === 0 ? undefined : value,
   );
 }

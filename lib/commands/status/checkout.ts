@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { CliError } from '../../base/errors';
 
 /**
- * Where a revision of Flux's stands to this checkout, for one chart.
+ * How a revision of Flux's relates to this checkout, for one chart.
  * - `earlier`: it does not include the checkout's output, or nothing is known of it.
  * - `current`: it does, and has not changed the chart since.
  * - `later`: it does, and has changed the chart again.

@@ -79,7 +79,7 @@ function plannedParts({ jobs }: OutputChart, stage: Stage, live: Lookup): PartSt
   });
 }
 
-/** The runner leaves its reason as its pod's last words. */
+/** The runner leaves its reason in its pod's termination message. */
 async function whyFailed(job: KubeObject, cluster: ClusterReader): Promise<string> {
   const pods = await cluster.podsOf(nameOf(job)).catch(() => []);
   const ends = pods

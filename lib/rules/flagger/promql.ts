@@ -1,6 +1,6 @@
-import { type FieldPath, listAt, textAt } from '../../base/json';
+import { type FieldPath, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
-import { ROLE } from '../../protocol/conventions';
+import { metricSourceKind } from '../../protocol/metrics';
 import { plannedJobs } from '../../protocol/planned-jobs';
 import { entriesOf } from '../../systems/flagger/canary';
 import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
@@ -57,15 +57,16 @@ const invalidGateQuery: Rule = {
   summary: 'A query of a rollout is not PromQL, so every release rolls back.',
   types: ['batch/Job'],
   *check(job, { index }) {
-    const rollouts: unknown = index.derive(plannedJobs).get(job)?.rollouts;
-    for (const rollout of listAt(rollouts as KubeObject[] | undefined)) {
-      for (const metric of listAt(rollout, 'metrics')) {
-        const fault = faultInTemplate(textAt(metric, 'query') ?? '');
-        if (!fault || job.metadata.labels?.[ROLE] !== 'gate') continue;
+    const plan = index.derive(plannedJobs).get(job);
+    for (const rollout of plan?.rollouts ?? []) {
+      for (const { name, query, source } of rollout.metrics) {
+        const address = metricSourceKind(source).prometheusAddress(source);
+        const fault = address !== undefined && faultInTemplate(query);
+        if (!fault) continue;
         yield {
           field: [],
-          severity: severityAt(textAt(metric, 'prometheus', 'address')),
-          message: `Prometheus refuses the query of the metric '${textAt(metric, 'name')}' in the rollout of '${textAt(rollout, 'name')}'. ${fault}`,
+          severity: severityAt(address),
+          message: `Prometheus refuses the query of the metric '${name}' in the rollout of '${rollout.name}'. ${fault}`,
           fix: FIX,
         };
       }

@@ -3,6 +3,7 @@ import { PREFIX } from '../../base/names';
 import { isDeleted, keepsPods, rolloutOf } from '../../diff/commits';
 import { describe, type KubeObject } from '../../kube/object';
 import { scalingOf } from '../../kube/scaling';
+import { workloadKind } from '../../protocol/workloads';
 import { podLabelsOf, selects } from '../../synth/gate/canary-objects';
 import { apexOf, canariesOf, hasPrimary } from '../../systems/flagger/canary';
 import { primaryOf } from '../../systems/flagger/names';
@@ -30,7 +31,7 @@ const replicasDropped = updateRule(
     // The runner becomes a second owner of the field, and Flagger's idle target serves nothing.
     const rollout = rolloutOf(workload, context);
     if (
-      (rollout && rollout.type !== 'knative' && rollout.autoscaled) ||
+      (rollout && workloadKind(rollout.workload).keepsReplicas(rollout.workload)) ||
       canariesOf(context.base.index, before).length > 0
     )
       return;

@@ -2,7 +2,7 @@
 // the ledger is written before whatever it describes.
 
 /** The release must not go ahead. The message says why, and what to do. */
-export class Verdict extends Error {}
+export class GateFailed extends Error {}
 
 /** A newer commit has another gate. */
 export class Superseded extends Error {}

@@ -116,7 +116,9 @@ export class Kube {
       const passes = [0, 401, 408, 429].includes(status) || status >= 500 || (mayPass && ++refusals < REFUSAL_TRIES);
       if (!passes) throw new ApiError(status, message);
       if (tries % 10 === 2)
-        this.world.log(`The API server does not take ${request.method} yet (${message}). Trying again.`);
+        this.world.log(
+          `${request.method} ${request.url.split('?')[0]} failed (${status || 'no answer'}): ${message}; retrying.`,
+        );
       await this.backOff(tries, reply.retryAfterMs);
     }
   }

@@ -4,7 +4,7 @@ import type { ObjectRef } from '../../kube/object-ref';
 import { describeRef } from '../../kube/object-ref';
 import { ROLE } from '../../protocol/conventions';
 import { emptyLedger, type Ledger, ledgerData, parseLedger } from '../../protocol/ledger';
-import { LockLost, Verdict } from './endings';
+import { GateFailed, LockLost } from './endings';
 import { hasStatus, Kube } from './kube';
 import type { World } from './world';
 
@@ -37,7 +37,7 @@ export class LedgerStore {
     for (;;) {
       this.stored = await this.read();
       const ledger = parseLedger(mapAt(this.stored, 'data'));
-      if ('unreadable' in ledger) throw new Verdict(`The ledger, ${describeRef(ref)}, ${ledger.unreadable}`);
+      if ('unreadable' in ledger) throw new GateFailed(`The ledger, ${describeRef(ref)}, ${ledger.unreadable}`);
 
       const { lock } = ledger;
       if (lock && lock.holder !== world.identity) {
@@ -67,7 +67,7 @@ export class LedgerStore {
       return live ?? kube.apply(this.ref, { metadata: { labels: { [ROLE]: 'ledger' } } });
     }
     if (live) return live;
-    throw new Verdict(
+    throw new GateFailed(
       `The ledger, ${describeRef(this.ref)}, was deleted in mid-run, and a new one would repeat finished work. ` +
         `Restore it and delete Job ${this.world.job}, or commit a \`baseline\`.`,
     );

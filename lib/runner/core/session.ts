@@ -22,7 +22,7 @@ export interface Runner {
   readonly store: LedgerStore;
 }
 
-/** A runner while it holds the lock. All its waiting goes through here, which keeps the lock and heeds newer commits. */
+/** A runner while it holds the lock. All its waiting goes through here, which renews the lock and checks for newer commits. */
 export class Session implements Runner {
   readonly world: World;
   readonly plan: Plan;
@@ -32,8 +32,8 @@ export class Session implements Runner {
   readonly store: LedgerStore;
   /** Writes only while the lock is safely held. */
   readonly kube: Kube;
-  /** Set once the runner is taking its rollouts back, which no newer commit should interrupt. */
-  isStandingDown = false;
+  /** Set once the runner is rolling back, which no newer commit should interrupt. */
+  isRollingBack = false;
   private watch?: { at: number; ms: number };
 
   constructor(runner: Runner) {
@@ -76,7 +76,7 @@ export class Session implements Runner {
   /** Throws unless this runner should still be working. */
   async checkpoint(): Promise<void> {
     await this.keepLock();
-    if (!this.isStandingDown && !(await this.commits.isCurrent())) throw new Superseded();
+    if (!this.isRollingBack && !(await this.commits.isCurrent())) throw new Superseded();
   }
 
   async pause(ms = this.world.pollMs): Promise<void> {

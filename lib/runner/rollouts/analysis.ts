@@ -3,8 +3,9 @@ import type { Progress } from '../../kube/readiness';
 import type { Reading } from '../../protocol/judge-metric';
 import type { OpenRollout } from '../../protocol/ledger';
 import type { HookType, RolloutPlan, RolloutStep } from '../../protocol/rollout-plan';
+import { routerKind } from '../../protocol/routers';
 import type { Session } from '../core/session';
-import type { Driver } from './driver';
+import type { Canary } from './canary';
 import { callHook, callHooks, notify } from './hooks';
 import { keepLoad } from './load';
 import { measure } from './measure';
@@ -13,7 +14,7 @@ import { runPhase } from './phase-tasks';
 /** One candidate on its way through the steps. Methods that can reject it give the reason. */
 export class Analysis {
   /** Every round of the last step has passed. Rounds go on until its siblings are this far too. */
-  private isThrough = false;
+  private hasPassedLastStep = false;
   /** When the next round is due. Unset until the step is really served. */
   private roundAt?: number;
   private unreadySince?: number;
@@ -22,15 +23,15 @@ export class Analysis {
   constructor(
     private readonly session: Session,
     readonly plan: RolloutPlan,
-    private readonly driver: Driver,
+    private readonly canary: Canary,
     readonly open: OpenRollout,
   ) {}
 
   get hasPassed(): boolean {
-    return this.isThrough || this.isWavedThrough;
+    return this.hasPassedLastStep || this.skipsAnalysis;
   }
 
-  private get isWavedThrough(): boolean {
+  private get skipsAnalysis(): boolean {
     return this.session.commits.promotionOf(this.plan)?.full === true;
   }
 
@@ -39,24 +40,24 @@ export class Analysis {
     const { session, plan, open } = this;
     if (open.phase !== 'starting') return undefined;
 
-    while (!this.isWavedThrough && !(await this.isConfirmed('confirm-rollout'))) await this.sitOutRound();
-    for (let progress: Progress | undefined; !this.isWavedThrough && progress?.state !== 'done'; ) {
+    while (!this.skipsAnalysis && !(await this.isConfirmed('confirm-rollout'))) await this.waitOneRound();
+    for (let progress: Progress | undefined; !this.skipsAnalysis && progress?.state !== 'done'; ) {
       if (progress) await session.pause();
-      progress = await this.driver.preview(open);
+      progress = await this.canary.preview(open);
       const late = await this.watchReadiness(progress);
       if (late) return late;
     }
-    if (this.isWavedThrough) return undefined;
+    if (this.skipsAnalysis) return undefined;
 
     const smoke = await runPhase(session, plan, 'smoke');
     if (smoke) return smoke;
-    for (let failure = await callHooks(session, plan, 'pre-rollout'); failure && !this.isWavedThrough; ) {
+    for (let failure = await callHooks(session, plan, 'pre-rollout'); failure && !this.skipsAnalysis; ) {
       const rejection = await this.failRound(failure);
       if (rejection) return rejection;
-      await this.sitOutRound();
+      await this.waitOneRound();
       failure = await callHooks(session, plan, 'pre-rollout');
     }
-    while (!this.isWavedThrough && !(await this.isConfirmed('confirm-traffic-increase'))) await this.sitOutRound();
+    while (!this.skipsAnalysis && !(await this.isConfirmed('confirm-traffic-increase'))) await this.waitOneRound();
 
     open.phase = 'analysing';
     await session.save();
@@ -67,9 +68,9 @@ export class Analysis {
   async tick(): Promise<string | undefined> {
     const { session, plan, open } = this;
     const step = plan.steps[open.step];
-    if (!step || this.isWavedThrough) return undefined;
+    if (!step || this.skipsAnalysis) return undefined;
 
-    const progress = await this.driver.serve(open, step.size);
+    const progress = await this.canary.serve(open, step.size);
     const late = await this.watchReadiness(progress);
     if (late) return late;
 
@@ -85,7 +86,7 @@ export class Analysis {
 
   private async beginStep(): Promise<string | undefined> {
     const { session, plan, open } = this;
-    const load = plan.type === 'worker' ? '' : `${open.share}% of the traffic`;
+    const load = routerKind(plan.router).unit === 'pods' ? '' : `${open.share}% of the traffic`;
     const pods = open.pods === undefined ? '' : `${open.pods} canary ${open.pods === 1 ? 'pod' : 'pods'}`;
     const event = `${plan.name}: step ${open.step + 1} of ${open.steps}: ${[load, pods].filter(Boolean).join(' on ')}.`;
     if (plan.tasks.start.length + plan.tasks.stop.length > 0) open.feeding = true;
@@ -108,7 +109,8 @@ export class Analysis {
     const others = [this.loadFailure, await callHooks(session, plan, 'rollout')];
     this.loadFailure = undefined;
     const readings: Reading[] = [];
-    for (const metric of plan.metrics) readings.push(await measure(session, metric, this.driver.subjects(open)));
+    for (const metric of plan.metrics)
+      readings.push(await measure(session, metric, this.canary.workload.subjects(open)));
     const textsOf = (outcome: Reading['outcome']): string[] =>
       readings.filter((reading) => reading.outcome === outcome).map(({ text }) => text);
     open.readings = readings;
@@ -133,7 +135,7 @@ export class Analysis {
     open.paused = (step.pause && (session.commits.promotionOf(plan)?.steps ?? 0) < pauses) || undefined;
     if (open.paused) return this.waitFor(`paused until \`rollouts promote ${session.plan.chart}/${plan.name}\``);
 
-    if (open.step === plan.steps.length - 1) this.isThrough ||= await this.isConfirmed('confirm-promotion');
+    if (open.step === plan.steps.length - 1) this.hasPassedLastStep ||= await this.isConfirmed('confirm-promotion');
     else if (await this.isConfirmed('confirm-traffic-increase')) {
       Object.assign(open, { step: open.step + 1, passedRounds: 0 });
       this.roundAt = undefined;
@@ -183,9 +185,9 @@ export class Analysis {
     this.session.reporter.progress(this.plan.name, `waiting: ${what}`);
   }
 
-  private async sitOutRound(): Promise<void> {
+  private async waitOneRound(): Promise<void> {
     const { session, plan } = this;
-    for (const end = session.world.now() + plan.intervalMs; session.world.now() < end && !this.isWavedThrough; ) {
+    for (const end = session.world.now() + plan.intervalMs; session.world.now() < end && !this.skipsAnalysis; ) {
       await session.pause(end - session.world.now());
     }
   }

@@ -1,6 +1,6 @@
 import { entryOf } from '../../protocol/ledger';
 import type { Session } from '../core/session';
-import { removeCanary } from './pod-driver';
+import { removeCanary } from '../workloads/remove-canary';
 
 /** Once the targets have rolled out this release: removes their canaries, and notes the version as promoted. */
 export async function finishRollouts(session: Session): Promise<void> {
@@ -9,7 +9,7 @@ export async function finishRollouts(session: Session): Promise<void> {
     const record = entryOf(session.ledger.rollouts, name) ?? { rejected: [] };
     // The gate of a newer commit may have been here first, and its candidate is not this Job's business.
     const isOwn = record.open?.version === version;
-    if (rollout.type !== 'knative' && (isOwn || !record.open)) await removeCanary(session, rollout);
+    if (isOwn || !record.open) await removeCanary(session, rollout.workload);
     if (record.promoted === version && !isOwn) continue;
 
     session.ledger.rollouts[name] = { ...record, promoted: version, open: isOwn ? undefined : record.open };

@@ -1,51 +1,17 @@
-import { messageOf } from '../../base/errors';
 import type { Sample } from '../../base/sample';
 import { judgeMetric, type Reading } from '../../protocol/judge-metric';
-import type { MetricPlan, PrometheusPlan } from '../../protocol/rollout-plan';
-import { sampleOf } from '../../systems/prometheus/reply';
+import type { MetricPlan } from '../../protocol/rollout-plan';
 import type { Session } from '../core/session';
-import type { World } from '../core/world';
-import type { Subject } from './driver';
+import { sampleFrom } from '../metrics';
+import type { Subject, Subjects } from '../workloads/workload';
 
 /** Reads one metric for the canary, and for the stable version where its bounds are relative. */
-export async function measure(
-  session: Session,
-  metric: MetricPlan,
-  subjects: { readonly canary: Subject; readonly stable: Subject },
-): Promise<Reading> {
+export async function measure(session: Session, metric: MetricPlan, subjects: Subjects): Promise<Reading> {
   // Names from the cluster are DNS names, which need no escaping in a query.
   const sample = (subject: Subject): Promise<Sample> => {
     const query = metric.query.replace(/\{\{ (target|pods|revision) \}\}/g, (_, key: keyof Subject) => subject[key]);
-    return session.during(ask(session.world, metric.prometheus, query));
+    return session.during(sampleFrom(session.world, metric.source, query));
   };
   const canary = await sample(subjects.canary);
   return judgeMetric(metric, canary, metric.ofStable && (await sample(subjects.stable)));
-}
-
-async function ask(world: World, server: PrometheusPlan, query: string): Promise<Sample> {
-  const { secret, skipTlsVerify } = server;
-  const [token, username, password] = ['token', 'username', 'password'].map(
-    (key) => secret && world.secret(`${secret}.${key}`),
-  );
-  const ca = server.ca && world.secret(server.ca);
-  if (secret && !token && !(username && password)) {
-    return {
-      problem: 'unusable',
-      why: `the Secret ${secret} is missing, or has neither 'token' nor 'username' and 'password'`,
-    };
-  }
-  if (server.ca && !ca) return { problem: 'unusable', why: `the CA for Prometheus is missing (${server.ca})` };
-
-  const headers: Record<string, string> = { ...server.headers, 'content-type': 'application/x-www-form-urlencoded' };
-  if (token) headers.authorization = `Bearer ${token.trim()}`;
-  else if (username)
-    headers.authorization = `Basic ${Buffer.from(`${username.trim()}:${password?.trim()}`).toString('base64')}`;
-  try {
-    const url = `${server.address.replace(/\/+$/, '')}/api/v1/query`;
-    const body = new URLSearchParams({ query }).toString();
-    const reply = await world.http({ method: 'POST', url, headers, body, ca, skipTlsVerify, timeoutMs: 15_000 });
-    return sampleOf(reply.status, reply.body);
-  } catch (error) {
-    return { problem: 'unreachable', why: `Prometheus cannot be reached (${messageOf(error)})` };
-  }
 }

@@ -1,6 +1,6 @@
 import { type OpenRollout, taskLog } from '../../protocol/ledger';
 import type { RolloutPlan } from '../../protocol/rollout-plan';
-import { Verdict } from '../core/endings';
+import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
 import { runTasks } from '../tasks/tasks';
 
@@ -25,7 +25,7 @@ export async function stopFeeding(session: Session, rollout: RolloutPlan, open: 
   const failure = await runPhase(session, rollout, 'stop');
   if (failure) {
     const retry = `delete Job ${session.world.job} to try again`;
-    throw new Verdict(`${failure} The canary's queue may still be fed. Commit a fix, or ${retry}.`);
+    throw new GateFailed(`${failure} The canary's queue may still be fed. Commit a fix, or ${retry}.`);
   }
   open.feeding = undefined;
   await session.save();

@@ -1,8 +1,9 @@
 import type { OpenRollout } from '../../protocol/ledger';
+import { targetKindOf } from '../../protocol/ledger';
 import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
 import type { Session } from '../core/session';
 import { settleJob } from '../tasks/job-task';
-import { driverFor } from './drivers';
+import { Canary } from './canary';
 import { notify } from './hooks';
 import { stopLoad } from './load';
 import { stopFeeding } from './phase-tasks';
@@ -11,11 +12,11 @@ import { stopFeeding } from './phase-tasks';
  * Takes the load from every open candidate that cannot go on, and says whether there was one. Of those `left open`
  * by an earlier runner, this Job's own go on, and so does one that passed and is still the commit's.
  */
-export async function withdrawRollouts(
+export async function rollBackRollouts(
   session: Session,
   cause: 'left open' | 'rejected' | 'superseded',
 ): Promise<boolean> {
-  let hasWithdrawn = false;
+  let hasRolledBack = false;
   for (const [name, record] of Object.entries(session.ledger.rollouts)) {
     const { open } = record;
     if (!open) continue;
@@ -24,16 +25,16 @@ export async function withdrawRollouts(
     if (!rollout) {
       // Its canary has gone with its gate, and the release puts its target right. This Role cannot reach either.
       record.open = undefined;
-      const fed = open.feeding ? " Its 'stop' tasks have not run: see to the canary's queue." : '';
-      const event = `${name} was open, and is no longer in the chart.${fed}`;
+      const fed = open.feeding ? " Its 'stop' tasks have not run: check the canary's queue." : '';
+      const event = `${name} was in progress, and is no longer in the chart.${fed}`;
       await session.record('RolloutDropped', { owner: `rollout/${name}`, event }, 'Warning');
       continue;
     }
 
-    const driver = driverFor(session, rollout);
+    const canary = new Canary(session, rollout);
     const live = await session.kube.get(rollout.target);
-    if (!live || driver.appliedVersion(live) === open.version) {
-      // Flux has applied it, so there is nothing to take back.
+    if (!live || canary.appliedVersion(live) === open.version) {
+      // Flux has applied it, so there is nothing to roll back.
       if (open.feeding) open.restore = undefined;
       else {
         record.open = undefined;
@@ -46,15 +47,15 @@ export async function withdrawRollouts(
 
     open.phase = 'rolling-back';
     await session.save();
-    await driver.withdraw(open);
+    await canary.rollBack(open);
     await stopLoad(session, rollout);
-    hasWithdrawn = true;
+    hasRolledBack = true;
   }
-  return hasWithdrawn;
+  return hasRolledBack;
 }
 
-/** Ends the rollouts that `withdrawRollouts` has taken back: stops their feeding, and closes them in the ledger. */
-export async function closeWithdrawn(session: Session): Promise<void> {
+/** Ends the rollouts that `rollBackRollouts` has rolled back: stops their feeding, and closes them in the ledger. */
+export async function closeRolledBack(session: Session): Promise<void> {
   for (const [name, record] of Object.entries(session.ledger.rollouts)) {
     const { open } = record;
     const rollout = open && planFor(session, name, open);
@@ -62,7 +63,7 @@ export async function closeWithdrawn(session: Session): Promise<void> {
 
     if (open.feeding) await settleJob(session);
     await stopFeeding(session, rollout, open);
-    await driverFor(session, rollout).settle?.(open);
+    await new Canary(session, rollout).router.awaitRollback?.(open);
     record.open = undefined;
     const why = record.rejected.find(({ candidate }) => candidate === open.candidate)?.reason;
     const event = `${name}: candidate ${open.candidate} is rolled back.`;
@@ -74,7 +75,7 @@ export async function closeWithdrawn(session: Session): Promise<void> {
 /** This commit's rollout on the target of an open one. It is found by that target too, so that it can be renamed. */
 function planFor({ plan }: Session, name: string, open: OpenRollout): RolloutPlan | undefined {
   const onTarget = plan.rollouts.filter(
-    ({ type, target }) => target.name === open.target && (type === 'knative') === (open.type === 'knative'),
+    ({ target }) => target.name === open.target && target.kind === targetKindOf(open),
   );
   const rollout = onTarget[0];
   // Under another name it is another candidate, which nothing here may go on with.

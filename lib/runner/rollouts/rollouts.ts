@@ -1,19 +1,20 @@
 import { textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import { describeRef } from '../../kube/object-ref';
+import { DONE } from '../../kube/readiness';
 import { runsTemplate } from '../../protocol/conditions';
 import { entryOf, type OpenRollout, type RolloutRecord, remember } from '../../protocol/ledger';
 import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
+import { routerKind } from '../../protocol/routers';
 import { FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../systems/flux/names';
-import { Verdict } from '../core/endings';
+import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
 import { Analysis } from './analysis';
-import type { Driver } from './driver';
-import { driverFor } from './drivers';
+import { Canary } from './canary';
 import { notify } from './hooks';
 import { stopLoad } from './load';
 import { stopFeeding } from './phase-tasks';
-import { closeWithdrawn, withdrawRollouts } from './repair';
+import { closeRolledBack, rollBackRollouts } from './repair';
 
 const REMEMBERED_REJECTIONS = 20;
 
@@ -25,27 +26,27 @@ export function refuseRejected({ ledger, plan }: Session): void {
     );
     if (!rejection) continue;
     const next = `Revert or commit a fix, or run \`rollouts retry ${plan.chart}/${rollout.name}\`.`;
-    throw new Verdict(`${rollout.name} was rolled back: ${rejection.reason} ${next}`);
+    throw new GateFailed(`${rollout.name} was rolled back: ${rejection.reason} ${next}`);
   }
 }
 
 /** Takes a chart's candidates through their steps side by side. They all pass, or all are rolled back. */
 export async function runRollouts(session: Session): Promise<void> {
   const { plan } = session;
-  const needed: { rollout: RolloutPlan; driver: Driver }[] = [];
+  const needed: { rollout: RolloutPlan; canary: Canary }[] = [];
   for (const rollout of plan.rollouts) {
-    const driver = driverFor(session, rollout);
+    const canary = new Canary(session, rollout);
     const { open } = recordOf(session, rollout);
     const live = await session.kube.get(rollout.target);
-    if (live) await driver.prepare?.(live);
-    if (open?.phase === 'passed') await keepPassed(session, rollout, driver, open);
-    else if (open || (await needsCanary(session, rollout, driver, live))) needed.push({ rollout, driver });
+    if (live) await canary.workload.prepare?.(live);
+    if (open?.phase === 'passed') await keepPassed(session, rollout, canary, open);
+    else if (open || (await needsCanary(session, rollout, canary, live))) needed.push({ rollout, canary });
   }
 
   const analyses: Analysis[] = [];
-  for (const { rollout, driver } of needed) {
-    const open = recordOf(session, rollout).open ?? (await begin(session, rollout, driver));
-    if (open) analyses.push(new Analysis(session, rollout, driver, open));
+  for (const { rollout, canary } of needed) {
+    const open = recordOf(session, rollout).open ?? (await begin(session, rollout, canary));
+    if (open) analyses.push(new Analysis(session, rollout, canary, open));
   }
 
   for (const analysis of analyses) await rejectOn(session, analysis, await analysis.start());
@@ -64,10 +65,10 @@ function recordOf({ ledger }: Session, { name }: RolloutPlan): RolloutRecord {
 }
 
 /** Canary pods go with the gate Job that made them, so a later one makes them again. */
-async function keepPassed(session: Session, rollout: RolloutPlan, driver: Driver, open: OpenRollout): Promise<void> {
+async function keepPassed(session: Session, rollout: RolloutPlan, canary: Canary, open: OpenRollout): Promise<void> {
   session.reporter.progress(rollout.name, 'no canary: this version has passed already');
   const step = rollout.steps[open.step];
-  if (step && open.pods) await driver.serve(open, step.size);
+  if (step && open.pods) await canary.serve(open, step.size);
   await stopLoad(session, rollout);
   await stopFeeding(session, rollout, open);
 }
@@ -75,21 +76,21 @@ async function keepPassed(session: Session, rollout: RolloutPlan, driver: Driver
 async function needsCanary(
   session: Session,
   rollout: RolloutPlan,
-  driver: Driver,
+  canary: Canary,
   live: KubeObject | undefined,
 ): Promise<boolean> {
   const record = recordOf(session, rollout);
   const skip = async (why: string): Promise<false> => {
-    const objection = await driver.objection?.();
-    if (objection) throw new Verdict(`${rollout.name}: ${objection}. Commit a version that can start.`);
+    const check = (await canary.workload.checkRelease?.()) ?? DONE;
+    if (check.state !== 'done') throw new GateFailed(`${rollout.name}: ${check.why}. Commit a version that can start.`);
     session.reporter.progress(rollout.name, `no canary: ${why}`);
     return false;
   };
   if (!live) return skip('this is the first install');
-  const applied = driver.appliedVersion(live);
+  const applied = canary.appliedVersion(live);
   if (applied === rollout.version) return skip('this version is the one that runs');
   if (record.promoted === rollout.version) return skip('this is a return to the last promoted version');
-  if (applied === undefined && !driver.isAltered(live) && runsTemplate(live, rollout))
+  if (applied === undefined && !canary.workload.isAltered(live) && runsTemplate(live, rollout))
     return skip('its pods do not change');
 
   const owner = `${live.metadata.labels?.[FLUX_OWNER_NAMESPACE]}/${live.metadata.labels?.[FLUX_OWNER]}`;
@@ -98,7 +99,7 @@ async function needsCanary(
     owner !== `${session.plan.kustomization.namespace}/${session.plan.release}`
   ) {
     if (runsTemplate(live, rollout)) return skip('its pods do not change');
-    throw new Verdict(
+    throw new GateFailed(
       `${rollout.name}: ${describeRef(rollout.target)} belongs to the Kustomization ${owner}, which would undo a rollout. ` +
         'Adopt it with its pod template unchanged, and change it in a later commit.',
     );
@@ -106,9 +107,9 @@ async function needsCanary(
   return true;
 }
 
-async function begin(session: Session, rollout: RolloutPlan, driver: Driver): Promise<OpenRollout | undefined> {
-  const { name, type, version, target, steps } = rollout;
-  const restore = await driver.snapshot();
+async function begin(session: Session, rollout: RolloutPlan, canary: Canary): Promise<OpenRollout | undefined> {
+  const { name, router, version, target, steps } = rollout;
+  const restore = await canary.snapshot();
   if (!restore) {
     session.reporter.progress(name, 'no canary: no earlier version is serving');
     return undefined;
@@ -116,8 +117,9 @@ async function begin(session: Session, rollout: RolloutPlan, driver: Driver): Pr
 
   const candidate = candidateOf(rollout);
   const open: OpenRollout = {
-    type,
+    type: routerKind(router).ledgerType,
     target: target.name,
+    kind: target.kind,
     version,
     candidate,
     gate: textAt(session.job, 'metadata', 'uid') ?? '',
@@ -151,8 +153,8 @@ async function rejectOn(
   const event = `${rollout.name}: candidate ${open.candidate} is rejected: ${reason}`;
   await session.record('Rejected', { owner: `rollout/${rollout.name}`, event, checksum: open.candidate }, 'Warning');
 
-  await withdrawRollouts(session, 'rejected');
-  await closeWithdrawn(session);
+  await rollBackRollouts(session, 'rejected');
+  await closeRolledBack(session);
   refuseRejected(session);
 }
 

@@ -3,7 +3,7 @@ import type { KubeObject } from '../../kube/object';
 import { describeRef, jobRef } from '../../kube/object-ref';
 import { DONE, type Progress, waiting } from '../../kube/readiness';
 import { ROLE, RUN, TASK } from '../../protocol/conventions';
-import { Verdict } from '../core/endings';
+import { GateFailed } from '../core/endings';
 import { referenceTo } from '../core/reporter';
 import type { Session } from '../core/session';
 
@@ -30,7 +30,8 @@ export async function copyOf(session: Session, name: string, options: CopyOption
     return template ? DONE : waiting('Flux has not applied it');
   };
   await session.until(describeRef(ref), look, 300_000);
-  if (!template) throw new Verdict(`${options.label}: its template, ${describeRef(ref)}, is missing from the cluster.`);
+  if (!template)
+    throw new GateFailed(`${options.label}: its template, ${describeRef(ref)}, is missing from the cluster.`);
 
   const metadataOf = (source: JsonObject | undefined): JsonObject => {
     const kept = (section: string): JsonObject =>

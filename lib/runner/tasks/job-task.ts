@@ -10,7 +10,7 @@ import { hasStatus } from '../core/kube';
 import type { Session } from '../core/session';
 import { copyOf } from './job-copy';
 
-// A Job starts in three moves: it is created suspended, its uid goes into the ledger, and only then is it let run.
+// A Job starts in three steps: it is created suspended, its uid goes into the ledger, and only then is it resumed.
 // So whatever runs is in the ledger, and a runner that has lost the lock can leave a Job behind but never start one.
 
 /** Whose task this is. */
@@ -25,7 +25,7 @@ export interface TaskOwner {
 /** How long a Job whose pod cannot start is waited for, once no commit wants it any more. */
 const UNWANTED_START_TIMEOUT_MS = 60_000;
 
-/** Runs a Job to its end, and gives the reason if it failed. A failure stands until the template or the retry count changes. */
+/** Runs a Job to its end, and gives the reason if it failed. It stays failed until the template or the retry count changes. */
 export async function runJob(
   session: Session,
   task: JobTask,

@@ -1,7 +1,8 @@
 import { progressOf, versionOf } from '../../protocol/conditions';
 import { entryOf, type TaskLog, taskLog } from '../../protocol/ledger';
 import type { JobTask, ReleaseJobPlan } from '../../protocol/plan';
-import { Verdict } from '../core/endings';
+import { releaseJobChecksum } from '../../protocol/plan';
+import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
 import { runJob } from './job-task';
 
@@ -10,7 +11,7 @@ const REMEMBERED_RUNS = 10;
 /** Runs a release Job, unless it has run for this change or the commit only returns to what production has. */
 export async function runReleaseJob(session: Session, step: ReleaseJobPlan): Promise<void> {
   const { name, retry } = step;
-  const task: JobTask = { ...step.task, checksum: checksumOf(step) };
+  const task: JobTask = { ...step.task, checksum: releaseJobChecksum(step) };
   const owner = `job/${name}`;
   const log = taskLog(session.ledger, owner);
   log.done = log.done.slice(-REMEMBERED_RUNS);
@@ -22,7 +23,8 @@ export async function runReleaseJob(session: Session, step: ReleaseJobPlan): Pro
 
   await session.checkpoint();
   const failure = await runJob(session, task, { owner, retry, title: name }, name);
-  if (failure) throw new Verdict(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
+  if (failure)
+    throw new GateFailed(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
 }
 
 /** Whether the Job has run before, for the version that production still has. */
@@ -36,7 +38,7 @@ async function isReturn(session: Session, step: ReleaseJobPlan, { done, failed }
   const isThis = ({ change }: { change?: string }): boolean => change === step.task.checksum;
   if (session.plan.stage !== 'gate' || !ran.some(isThis)) return false;
 
-  // The lock keeps a retry that was meant for the change now taken back. Only an unused one asks for another run.
+  // The lock keeps a retry that was meant for the reverted change. Only an unused one asks for another run.
   const isUsed = [...ran, ...(failed && !isThis(lastFailed) ? [lastFailed] : [])].some(
     ({ retry }) => retry === step.retry,
   );
@@ -46,13 +48,9 @@ async function isReturn(session: Session, step: ReleaseJobPlan, { done, failed }
 /** Notes what the gate lets through, to know a later return to it or a change of it. The caller saves. */
 export function markReleased({ ledger, plan }: Session): void {
   for (const step of plan.steps) {
-    if (step.type === 'job') ledger.released[step.name] = checksumOf(step);
+    if (step.type === 'job') ledger.released[step.name] = releaseJobChecksum(step);
     if (step.type === 'knative') ledger.released[step.name] = step.settings;
   }
-}
-
-function checksumOf({ task, retry }: ReleaseJobPlan): string {
-  return retry === 0 ? task.checksum : `${task.checksum}-${retry}`;
 }
 
 /** What passed the last gate may not be in production: a target can fail to roll out, and Flagger judges after the gate. */

@@ -7,7 +7,7 @@ import type { Progress } from '../../kube/readiness';
 import { progressOf } from '../../protocol/conditions';
 import { taskLog } from '../../protocol/ledger';
 import { type PatchTask, type TaskPlan, taskLabel, type WaitTask } from '../../protocol/plan';
-import { Verdict } from '../core/endings';
+import { GateFailed } from '../core/endings';
 import { groupPath, hasStatus } from '../core/kube';
 import type { Session } from '../core/session';
 import { runJob, type TaskOwner } from './job-task';
@@ -52,7 +52,7 @@ async function runOnObject(
     return `${label} failed: ${failure}`;
   }
 
-  const outcome = task.type === 'patch' ? 'is patched' : 'is as awaited';
+  const outcome = task.type === 'patch' ? 'is patched' : 'meets the condition';
   const event = `${label}: ${describeRef(target)} ${hasNothingToDo ? 'is left for Flux to create' : outcome}.`;
   taskLog(session.ledger, owner).done.push({ id, checksum });
   await session.record('TaskSucceeded', {
@@ -73,7 +73,7 @@ export async function find(session: Session, ref: ObjectRef): Promise<KubeObject
   );
   const plural = textAt(served, 'name');
   if (plural === undefined || plural === ref.resource) return undefined;
-  throw new Verdict(
+  throw new GateFailed(
     `This cluster calls a ${ref.kind} '${plural}'. Give the target as a reference with resource: '${plural}'.`,
   );
 }

@@ -8,7 +8,7 @@ import { DONE, type Progress, readiness, waiting } from '../../kube/readiness';
 import { type KnativeHop, knativeHops } from '../../protocol/knative-path';
 import { entryOf, type UpgradeRecord } from '../../protocol/ledger';
 import type { KnativeUpgradePlan } from '../../protocol/plan';
-import { Verdict } from '../core/endings';
+import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
 import { failing, markStable } from './upgrade-state';
 
@@ -26,11 +26,11 @@ export async function runKnativeUpgrade(session: Session, plan: KnativeUpgradePl
   session.ledger.upgrades[plan.name] = record;
 
   await failing(session, record, async () => {
-    if (await letsFixThrough(session, plan, record)) return;
+    if (await allowsFix(session, plan, record)) return;
     const versions = (await installed(session, plan)).map(({ version }) => version);
     const kubernetes = minorOf(textAt(await session.kube.discover('/version'), 'gitVersion'));
     const hops = knativeHops(plan, { versions, begun: record.hop, kubernetes });
-    if ('refusal' in hops) throw new Verdict(`${plan.name}: ${hops.refusal}`);
+    if ('refusal' in hops) throw new GateFailed(`${plan.name}: ${hops.refusal}`);
     for (const hop of hops) await walk(session, plan, record, hop);
 
     record.version = plan.to;
@@ -39,10 +39,10 @@ export async function runKnativeUpgrade(session: Session, plan: KnativeUpgradePl
 }
 
 /**
- * Only the held release can bring mended settings to a hop that has failed. It may, if it ends at that hop's version.
+ * Only the held release can bring corrected settings to a hop that has failed. It may, if it ends at that hop's version.
  * The hop stays open, so that the next gate sees it done before it goes any further.
  */
-async function letsFixThrough(session: Session, plan: KnativeUpgradePlan, record: UpgradeRecord): Promise<boolean> {
+async function allowsFix(session: Session, plan: KnativeUpgradePlan, record: UpgradeRecord): Promise<boolean> {
   const hasNewSettings = entryOf(session.ledger.released, plan.name) !== plan.settings;
   if (record.hop?.to !== plan.to || record.reason === undefined || !hasNewSettings) return false;
 
@@ -75,7 +75,7 @@ async function walk(session: Session, plan: KnativeUpgradePlan, record: UpgradeR
   const components = await installed(session, plan);
 
   if (!(await session.kube.get(plan.operator))) {
-    throw new Verdict(
+    throw new GateFailed(
       `${name}: Knative is at ${from}, but its Operator is not ${describeRef(plan.operator)}. Name the right ` +
         `HelmRelease in 'operator', or commit to: '${from}' first so that Flux installs this one.`,
     );
@@ -191,8 +191,8 @@ async function converge(
   if (progress.state === 'done') return;
   const late = progress.state === 'waiting' ? ` is not done after ${formatDuration(plan.timeoutMs)}` : ' failed';
   const { hop, version } = entryOf(session.ledger.upgrades, plan.name) ?? {};
-  throw new Verdict(
-    `${subject}${late}: ${progress.why}. Mend it and run ${retryCommand(session, plan)}. ` +
+  throw new GateFailed(
+    `${subject}${late}: ${progress.why}. Fix it and run ${retryCommand(session, plan)}. ` +
       `If the fix is in this construct's settings, commit it with to: '${hop?.to ?? version}'.`,
   );
 }

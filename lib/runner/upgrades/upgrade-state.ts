@@ -1,5 +1,5 @@
 import type { UpgradeRecord } from '../../protocol/ledger';
-import { Verdict } from '../core/endings';
+import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
 
 /** Runs the work of an upgrade, and shows its verdict in the ledger. */
@@ -7,7 +7,7 @@ export async function failing(session: Session, record: UpgradeRecord, work: () 
   try {
     await work();
   } catch (error) {
-    if (error instanceof Verdict) {
+    if (error instanceof GateFailed) {
       record.state = 'Failed';
       record.reason = error.message;
       await session.save();

@@ -9,7 +9,7 @@ import {
   remainingHops,
   tasksOfHop,
 } from '../../protocol/version-path';
-import { Verdict } from '../core/endings';
+import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
 import { find, runTasks } from '../tasks/tasks';
 import { failing, markStable } from './upgrade-state';
@@ -51,7 +51,7 @@ async function checkHistory(session: Session, plan: UpgradePlan, record: Upgrade
         : `The tasks of version ${version} were edited after they ran here.`;
       return `${what} Make the change a new version, or set accept: '${checksum}' on version ${version} to go on without running it.`;
     });
-  if (refusals.length > 0) throw new Verdict(`${plan.name}: ${refusals.join(' ')}`);
+  if (refusals.length > 0) throw new GateFailed(`${plan.name}: ${refusals.join(' ')}`);
 
   for (const { via, inserted } of changed) {
     const { version, checksum } = via;
@@ -66,7 +66,7 @@ async function checkHistory(session: Session, plan: UpgradePlan, record: Upgrade
 async function path(session: Session, plan: UpgradePlan, record: UpgradeRecord): Promise<Hop[]> {
   const hops = remainingHops(plan, record);
   if (!('refusal' in hops)) return hops;
-  if (!record.hop || record.hop.via !== plan.abandon) throw new Verdict(`${plan.name}: ${hops.refusal}`);
+  if (!record.hop || record.hop.via !== plan.abandon) throw new GateFailed(`${plan.name}: ${hops.refusal}`);
 
   const owner = `upgrade/${plan.name}`;
   const event = `${plan.name}: the unfinished hop to ${record.hop.to} is abandoned.`;
@@ -95,14 +95,15 @@ async function walk(session: Session, plan: UpgradePlan, record: UpgradeRecord, 
   const checksum = direction === 'up' ? via.checksum : contentHash(tasks.map((task) => task.checksum));
   const title = hopTitle(name, hop);
   if (edited.length > 0 && via.accept !== checksum) {
-    throw new Verdict(
+    throw new GateFailed(
       `${title}: the task ${edited[0]?.id} was edited or removed after it ran here. Put it back, ` +
         `or set accept: '${checksum}' on version ${via.version} to go on without running it again.`,
     );
   }
 
   const failure = await runTasks(session, { owner, retry, title, tasks, pending });
-  if (failure) throw new Verdict(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
+  if (failure)
+    throw new GateFailed(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
 
   arrive(plan, record, hop, session.timestamp());
   delete session.ledger.tasks[owner];

@@ -276,23 +276,25 @@ test("an autoscaler's Deployment states no replicas, and its selector leaves out
     replica(chart, { target, ...judging({ smokeTests: job }) });
   });
   const { spec } = one('Deployment');
-  const [canary, preview] = [plan.canary, plan.preview].map(({ spec }) => spec.template.metadata.labels);
+  const [canary, preview] = [plan.workload.canary, plan.workload.preview].map(
+    ({ spec }) => spec.template.metadata.labels,
+  );
   expect(warnings).toBe('');
   expect(spec).not.toHaveProperty('replicas');
   expect(canary).not.toMatchObject(spec.selector.matchLabels);
   for (const labels of [canary, spec.template.metadata.labels])
     expect(labels).toMatchObject(one('Service').spec.selector);
   expect(preview).not.toMatchObject(one('Service').spec.selector);
-  for (const labels of [canary, preview]) expect(labels).toMatchObject(plan.canaryService.spec.selector);
-  expect(spec.template.metadata.labels).not.toMatchObject(plan.canaryService.spec.selector);
+  for (const labels of [canary, preview]) expect(labels).toMatchObject(plan.workload.canaryService.spec.selector);
+  expect(spec.template.metadata.labels).not.toMatchObject(plan.workload.canaryService.spec.selector);
 });
 
 test('a Deployment with no replicas is taken to have an autoscaler elsewhere', () => {
   const { plan, warnings } = planOf((chart) =>
     replica(chart, { target: web(chart, { replicas: undefined }, { app: 'web' }) }),
   );
-  expect(plan.autoscaled).toBe(true);
-  expect(plan.canary.spec.template.metadata.labels.app).not.toBe('web');
+  expect(plan.workload.autoscaled).toBe(true);
+  expect(plan.workload.canary.spec.template.metadata.labels.app).not.toBe('web');
   expect(warnings).toBe('');
 });
 
@@ -302,7 +304,7 @@ test("a worker's steps end at `upTo`, and only its canary gets `canaryEnv`", () 
   );
   const envOf = ({ spec }) => spec.template.spec.containers[0].env;
   expect(plan.steps.map(({ size }) => size)).toEqual([2, 4, 5]);
-  expect([envOf(plan.canary), envOf(one('Deployment'))]).toEqual([
+  expect([envOf(plan.workload.canary), envOf(one('Deployment'))]).toEqual([
     [{ name: 'QUEUE', value: 'trial' }],
     [{ name: 'QUEUE', value: 'mail' }],
   ]);

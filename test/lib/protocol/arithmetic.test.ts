@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { canaryPods, podPattern, shareOf, workerPods } from '../../../lib/protocol/pod-share';
+import { podPattern } from '../../../lib/kube/pod-names';
+import { canaryPods, shareOf, workerPods } from '../../../lib/protocol/routers/pod-arithmetic';
 
 const upTo = (last) => Array.from({ length: last }, (_, position) => position + 1);
 const SEEDED = { seed: 5, numRuns: 2000 };

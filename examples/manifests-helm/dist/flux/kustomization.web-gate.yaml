@@ -5,7 +5,7 @@ metadata:
   name: web-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: web-gate-d15867950b
+    cdk8s-rollouts/gate: web-gate-abc3139397
 spec:
   sourceRef:
     kind: GitRepository

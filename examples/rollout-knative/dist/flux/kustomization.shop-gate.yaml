@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: shop-gate-3c632d4683
+    cdk8s-rollouts/gate: shop-gate-5bb18f9c38
 spec:
   sourceRef:
     kind: GitRepository

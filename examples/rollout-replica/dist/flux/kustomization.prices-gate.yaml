@@ -5,7 +5,7 @@ metadata:
   name: prices-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: prices-gate-f487a0ae36
+    cdk8s-rollouts/gate: prices-gate-d4c885449b
 spec:
   sourceRef:
     kind: GitRepository

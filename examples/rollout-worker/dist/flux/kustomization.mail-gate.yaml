@@ -5,7 +5,7 @@ metadata:
   name: mail-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: mail-gate-ebfcca2470
+    cdk8s-rollouts/gate: mail-gate-54a1a86f52
 spec:
   sourceRef:
     kind: GitRepository

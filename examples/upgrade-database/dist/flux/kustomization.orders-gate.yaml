@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-7b4c16e69d
+    cdk8s-rollouts/gate: orders-gate-3abf30f7d7
 spec:
   sourceRef:
     kind: GitRepository

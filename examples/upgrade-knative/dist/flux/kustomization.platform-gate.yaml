@@ -5,7 +5,7 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-4f29dc3746
+    cdk8s-rollouts/gate: platform-gate-4cc628340e
 spec:
   sourceRef:
     kind: GitRepository

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { CATALOG } from '../../../../lib/commands/check/catalog';
 import { manifest, running } from '../../../support/objects';
+import { releasedPlan } from '../../../support/released';
 import { applying, checked, inShop } from '../../../support/repository';
 
 const config = (data = {}, metadata = {}) => inShop('v1/ConfigMap', 'c', { data, metadata });
@@ -62,13 +63,11 @@ const metric = (query, type = 'prometheus') => ({
   }),
 });
 const planned = (query, ...more) => {
-  const plan = {
-    chart: 'shop',
-    namespace: 'shop',
-    released: [],
-    steps: [],
-    rollouts: [{ name: 'web', metrics: [{ name: 'm', query }] }],
-  };
+  const plan = JSON.parse(releasedPlan('rollout-replica'));
+  Object.assign(plan.rollouts[0], {
+    name: 'web',
+    metrics: [{ name: 'm', query, prometheus: { address: 'http://p' } }],
+  });
   const template = { spec: { volumes: [{ name: 'plan', configMap: { name: 'c' } }] } };
   return {
     'a.yaml': [

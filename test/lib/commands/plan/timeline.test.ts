@@ -4,8 +4,8 @@ import { differences } from '../../../../lib/base/differences';
 import type { Json } from '../../../../lib/base/json';
 import { exactly } from '../../../../lib/base/timeline';
 import type { KubeObject } from '../../../../lib/kube/object';
-import { canaryPods, shareOf } from '../../../../lib/protocol/pod-share';
 import type { RolloutPlan } from '../../../../lib/protocol/rollout-plan';
+import { canaryPods, shareOf } from '../../../../lib/protocol/routers/pod-arithmetic';
 import { rolloutTimeline } from '../../../../lib/protocol/timeline';
 import { flaggerTimeline } from '../../../../lib/systems/flagger/timeline';
 import { canary } from './commits';
@@ -51,13 +51,12 @@ describe("Flagger's timeline", () => {
 });
 
 describe("the gate's timeline", () => {
-  const plan = (type: string, sizes: number[], more = {}) =>
+  const plan = (router: object, sizes: number[]) =>
     ({
-      type,
+      router,
       intervalMs: MINUTE,
       threshold: 3,
       steps: sizes.map((size) => ({ size, rounds: 2 })),
-      ...more,
     }) as RolloutPlan;
 
   test('holds what the runner picks at every size that an autoscaler can give', () => {
@@ -70,7 +69,10 @@ describe("the gate's timeline", () => {
       fc.option(size, { nil: undefined }),
       (percent, a, b, c, cap) => {
         const [min, live, max] = [a, b, c].sort((x, y) => x - y);
-        const [{ share }] = rolloutTimeline(plan('replica', [percent], { cap }), { min, max }).steps;
+        const [{ share }] = rolloutTimeline(plan({ type: 'pod-share', maxCanaryPods: cap }, [percent]), {
+          min,
+          max,
+        }).steps;
         const real = shareOf(canaryPods(percent, live, cap), live);
         expect(real).toBeGreaterThanOrEqual(share.min - 0.051);
         expect(real).toBeLessThanOrEqual(share.max + 0.051);
@@ -80,7 +82,7 @@ describe("the gate's timeline", () => {
   });
 
   test('counts the rounds of each step, and the failures that a release may have', () => {
-    expect(rolloutTimeline(plan('knative', [10, 50]), exactly(1))).toMatchObject({
+    expect(rolloutTimeline(plan({ type: 'knative-traffic' }, [10, 50]), exactly(1))).toMatchObject({
       steps: [{ atMs: 0 }, { atMs: 2 * MINUTE }],
       promotionMs: 4 * MINUTE,
       rollbackMs: { atOnce: 3 * MINUTE, latest: 6 * MINUTE },
@@ -88,9 +90,9 @@ describe("the gate's timeline", () => {
   });
 
   test("shows what a worker's cap leaves of a step", () => {
-    expect(rolloutTimeline(plan('worker', [3], { cap: 5 }), { min: 2, max: 4 }).steps).toMatchObject([
-      { asked: 3, canaryPods: { min: 1, max: 3 } },
-    ]);
+    expect(
+      rolloutTimeline(plan({ type: 'none', maxPods: 5, replaceStable: false }, [3]), { min: 2, max: 4 }).steps,
+    ).toMatchObject([{ asked: 3, canaryPods: { min: 1, max: 3 } }]);
   });
 });
 

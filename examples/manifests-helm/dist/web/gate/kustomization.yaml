@@ -2,10 +2,10 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.web-gate-plan-04b12b7b1d.yaml
-  - configmap.web-gate-runner-c55df9cb33.yaml
-  - job.web-gate-d15867950b.yaml
-  - lease.web-gate-d15867950b.yaml
+  - configmap.web-gate-plan-cdf827fc81.yaml
+  - configmap.web-gate-runner-cf0e48e489.yaml
+  - job.web-gate-abc3139397.yaml
+  - lease.web-gate-abc3139397.yaml
   - namespace.web.yaml
   - role.web-gate.yaml
   - role.web.web-gate.yaml

@@ -46,7 +46,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-d15867950b
+      - web-gate-abc3139397
     verbs:
       - get
   - apiGroups:
@@ -63,6 +63,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - web-gate-d15867950b
+      - web-gate-abc3139397
     verbs:
       - patch

@@ -2,11 +2,11 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.web-finish-plan-4e7aefcf93.yaml
-  - configmap.web-finish-runner-c55df9cb33.yaml
+  - configmap.web-finish-plan-dfc3b8346d.yaml
+  - configmap.web-finish-runner-cf0e48e489.yaml
   - deployment.web.yaml
-  - job.web-finish-563a4c609d.yaml
-  - lease.web-finish-563a4c609d.yaml
+  - job.web-finish-37aa88e877.yaml
+  - lease.web-finish-37aa88e877.yaml
   - role.web-finish.yaml
   - rolebinding.web-finish.yaml
   - service.web.yaml

@@ -29,7 +29,7 @@ rules:
     resourceNames:
       - rollout-load-test-25a53dd754
       - rollout-smoke-test-fab6077db3
-      - shop-gate-3c632d4683
+      - shop-gate-5bb18f9c38
     verbs:
       - get
   - apiGroups:
@@ -49,7 +49,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - shop-gate-3c632d4683
+      - shop-gate-5bb18f9c38
     verbs:
       - patch
   - apiGroups:

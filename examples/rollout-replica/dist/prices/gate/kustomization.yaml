@@ -2,12 +2,12 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.prices-gate-plan-6d924c0032.yaml
-  - configmap.prices-gate-runner-c55df9cb33.yaml
+  - configmap.prices-gate-plan-aa627481dd.yaml
+  - configmap.prices-gate-runner-cf0e48e489.yaml
   - configmap.prices-settings-f8cd94d7ee.yaml
-  - job.prices-gate-f487a0ae36.yaml
+  - job.prices-gate-d4c885449b.yaml
   - job.rollout-smoke-test-82815b3006.yaml
-  - lease.prices-gate-f487a0ae36.yaml
+  - lease.prices-gate-d4c885449b.yaml
   - namespace.prices.yaml
   - role.prices-gate.yaml
   - role.prices.prices-gate.yaml

@@ -59,7 +59,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-f487a0ae36
+      - prices-gate-d4c885449b
       - rollout-smoke-test-82815b3006
     verbs:
       - get
@@ -79,6 +79,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - prices-gate-f487a0ae36
+      - prices-gate-d4c885449b
     verbs:
       - patch

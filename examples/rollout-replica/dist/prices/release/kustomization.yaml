@@ -2,13 +2,13 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.prices-finish-plan-c8233fded8.yaml
-  - configmap.prices-finish-runner-c55df9cb33.yaml
+  - configmap.prices-finish-plan-6e0adcf37e.yaml
+  - configmap.prices-finish-runner-cf0e48e489.yaml
   - configmap.prices-settings.yaml
   - deployment.api.yaml
   - horizontalpodautoscaler.prices-scaler.yaml
-  - job.prices-finish-1f5a1ff2db.yaml
-  - lease.prices-finish-1f5a1ff2db.yaml
+  - job.prices-finish-8719c3b9bd.yaml
+  - lease.prices-finish-8719c3b9bd.yaml
   - role.prices-finish.yaml
   - rolebinding.prices-finish.yaml
   - service.api.yaml

@@ -52,7 +52,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-finish-1f5a1ff2db
+      - prices-finish-8719c3b9bd
     verbs:
       - get
   - apiGroups:
@@ -60,6 +60,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - prices-finish-1f5a1ff2db
+      - prices-finish-8719c3b9bd
     verbs:
       - patch

@@ -2,12 +2,12 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.mail-gate-plan-58c157fa70.yaml
-  - configmap.mail-gate-runner-c55df9cb33.yaml
-  - job.mail-gate-ebfcca2470.yaml
+  - configmap.mail-gate-plan-09ca423bc7.yaml
+  - configmap.mail-gate-runner-cf0e48e489.yaml
+  - job.mail-gate-54a1a86f52.yaml
   - job.sender-rollout-start-38c60b24c3.yaml
   - job.sender-rollout-stop-66b970ec98.yaml
-  - lease.mail-gate-ebfcca2470.yaml
+  - lease.mail-gate-54a1a86f52.yaml
   - namespace.mail.yaml
   - role.mail-gate.yaml
   - role.mail.mail-gate.yaml

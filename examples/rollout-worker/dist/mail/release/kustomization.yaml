@@ -2,12 +2,12 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.mail-finish-plan-0cd10b00f7.yaml
-  - configmap.mail-finish-runner-c55df9cb33.yaml
+  - configmap.mail-finish-plan-60b7c2c1c3.yaml
+  - configmap.mail-finish-runner-cf0e48e489.yaml
   - deployment.bounces.yaml
   - deployment.sender.yaml
-  - job.mail-finish-9c7ccb1fe0.yaml
-  - lease.mail-finish-9c7ccb1fe0.yaml
+  - job.mail-finish-5beb19e3c3.yaml
+  - lease.mail-finish-5beb19e3c3.yaml
   - role.mail-finish.yaml
   - rolebinding.mail-finish.yaml
   - serviceaccount.mail-finish.yaml

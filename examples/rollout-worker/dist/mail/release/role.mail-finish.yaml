@@ -45,7 +45,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-finish-9c7ccb1fe0
+      - mail-finish-5beb19e3c3
     verbs:
       - get
   - apiGroups:
@@ -53,6 +53,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - mail-finish-9c7ccb1fe0
+      - mail-finish-5beb19e3c3
     verbs:
       - patch

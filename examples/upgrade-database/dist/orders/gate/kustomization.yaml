@@ -2,9 +2,9 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.orders-gate-plan-cb6a7fa51c.yaml
-  - configmap.orders-gate-runner-c55df9cb33.yaml
-  - job.orders-gate-7b4c16e69d.yaml
+  - configmap.orders-gate-plan-039197354d.yaml
+  - configmap.orders-gate-runner-cf0e48e489.yaml
+  - job.orders-gate-3abf30f7d7.yaml
   - job.schema-1-upgrade-293e226bcf.yaml
   - job.schema-2-down-upgrade-5327f4df94.yaml
   - job.schema-2-post-68875ca828.yaml
@@ -14,7 +14,7 @@ resources:
   - job.schema-4-down-upgrade-2aeac0d681.yaml
   - job.schema-4-post-dd3bd2cfde.yaml
   - job.schema-4-upgrade-d87be3b91f.yaml
-  - lease.orders-gate-7b4c16e69d.yaml
+  - lease.orders-gate-3abf30f7d7.yaml
   - namespace.orders.yaml
   - role.orders-gate.yaml
   - role.orders.orders-gate.yaml

@@ -2,12 +2,12 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.orders-finish-plan-740736d5d5.yaml
-  - configmap.orders-finish-runner-c55df9cb33.yaml
+  - configmap.orders-finish-plan-105ca2c871.yaml
+  - configmap.orders-finish-runner-cf0e48e489.yaml
   - deployment.api.yaml
-  - job.orders-finish-615c400f2b.yaml
+  - job.orders-finish-d39c8e9558.yaml
   - job.smoke-65c09c2b4c.yaml
-  - lease.orders-finish-615c400f2b.yaml
+  - lease.orders-finish-d39c8e9558.yaml
   - role.orders-finish.yaml
   - rolebinding.orders-finish.yaml
   - service.api.yaml

@@ -35,7 +35,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-finish-615c400f2b
+      - orders-finish-d39c8e9558
       - smoke-65c09c2b4c
     verbs:
       - get
@@ -55,6 +55,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-finish-615c400f2b
+      - orders-finish-d39c8e9558
     verbs:
       - patch

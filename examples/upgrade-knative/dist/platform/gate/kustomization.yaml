@@ -2,11 +2,11 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.platform-gate-plan-2ba6ef6568.yaml
-  - configmap.platform-gate-runner-c55df9cb33.yaml
+  - configmap.platform-gate-plan-efcad26eb6.yaml
+  - configmap.platform-gate-runner-cf0e48e489.yaml
   - helmrepository.knative-operator.yaml
-  - job.platform-gate-4f29dc3746.yaml
-  - lease.platform-gate-4f29dc3746.yaml
+  - job.platform-gate-4cc628340e.yaml
+  - lease.platform-gate-4cc628340e.yaml
   - namespace.knative-eventing.yaml
   - namespace.knative-operator.yaml
   - namespace.knative-serving.yaml

@@ -27,7 +27,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-4f29dc3746
+      - platform-gate-4cc628340e
     verbs:
       - get
   - apiGroups:
@@ -44,7 +44,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - platform-gate-4f29dc3746
+      - platform-gate-4cc628340e
     verbs:
       - patch
   - apiGroups:

@@ -1,0 +1,16 @@
+import type { MetricSourceKind } from './kind';
+import { prometheus } from './prometheus';
+
+/** Every kind of metric source, by the `type` of its plan. */
+export const METRIC_SOURCE_KINDS = {
+  prometheus,
+};
+
+type PlanOf<Kind> = Kind extends MetricSourceKind<infer Plan> ? Plan : never;
+
+/** Where a reading comes from. */
+export type MetricSourcePlan = PlanOf<(typeof METRIC_SOURCE_KINDS)[keyof typeof METRIC_SOURCE_KINDS]>;
+
+export function metricSourceKind({ type }: MetricSourcePlan): MetricSourceKind<MetricSourcePlan> {
+  return METRIC_SOURCE_KINDS[type];
+}

@@ -1,0 +1,45 @@
+import type { Json, JsonObject } from '../base/json';
+import { isMap, listAt, mapAt, toText } from '../base/json';
+
+// Release 0.1.0 wrote plans with no `format`. A rollout had one `type`, and the fields of its workload and its router
+// beside the common ones.
+
+/** A plan of format 1 in format 2. What is not as 0.1.0 wrote it is left for the reader to refuse. */
+export function fromFormat1(plan: JsonObject): JsonObject {
+  const rollouts = Array.isArray(plan.rollouts) ? plan.rollouts.map(rolloutOf) : plan.rollouts;
+  return { ...plan, format: 2, rollouts };
+}
+
+function rolloutOf(old: Json): Json {
+  if (!isMap(old)) return old;
+  const {
+    type,
+    candidate,
+    keepCandidateTag,
+    canary,
+    preview,
+    canaryService,
+    cap,
+    replaceStable,
+    autoscaled,
+    ...common
+  } = old;
+  const metrics = listAt(old, 'metrics').map(metricOf);
+  const deployment = { type: 'deployment', canary, preview, canaryService, autoscaled };
+  const parts: Record<string, JsonObject> = {
+    knative: {
+      workload: { type: 'knative-service', candidate },
+      router: { type: 'knative-traffic', keepCandidateTag },
+    },
+    replica: { workload: deployment, router: { type: 'pod-share', maxCanaryPods: cap } },
+    worker: { workload: deployment, router: { type: 'none', maxPods: cap, replaceStable } },
+  };
+  // The copy drops fields that are undefined, as a plan that is read from a file has none.
+  return JSON.parse(JSON.stringify({ ...common, metrics, ...mapAt(parts, toText(type)) }));
+}
+
+function metricOf(old: Json): Json {
+  if (!isMap(old)) return old;
+  const { prometheus, ...metric } = old;
+  return { ...metric, source: isMap(prometheus) ? { type: 'prometheus', ...prometheus } : undefined };
+}

@@ -1,0 +1,15 @@
+import type { Timeline } from '../../base/timeline';
+import type { ObjectRef } from '../../kube/object-ref';
+import type { Grant } from '../../kube/rights';
+import type { Pods } from './pod-arithmetic';
+
+/** What synth and the commands need to know about one kind of router. Its behaviour is in `runner/routers`. */
+export interface RouterKind<Plan> {
+  /** The `type` of a rollout with this router in the ledger. Users' clusters store it, so it never changes. */
+  readonly ledgerType: string;
+  /** What the size of a step counts. */
+  readonly unit: Timeline['asks'];
+  rights(plan: Plan, target: ObjectRef): Grant[];
+  /** The pods of a step, beside this many stable ones. Left out where the share does not depend on pods. */
+  pods?(plan: Plan, size: number, stable: number): Pods;
+}

@@ -1,0 +1,19 @@
+import type { RouterKind } from './kind';
+import { workerPods } from './pod-arithmetic';
+
+export interface NoRouterPlan {
+  readonly type: 'none';
+  /** The most stable and canary pods together. */
+  readonly maxPods?: number;
+  /** The target gives up a stable pod for each canary pod. */
+  readonly replaceStable: boolean;
+}
+
+/** A worker fetches its own work, so a step is a number of pods. */
+export const noRouter: Required<RouterKind<NoRouterPlan>> = {
+  ledgerType: 'worker',
+  unit: 'pods',
+  // Any worker's plan may have to give back the pods that an earlier one took.
+  rights: (_plan, target) => [[target, 'patch']],
+  pods: ({ replaceStable, maxPods }, wanted, stable) => workerPods(wanted, stable, replaceStable, maxPods),
+};

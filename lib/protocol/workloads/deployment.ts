@@ -1,0 +1,21 @@
+import type { KubeObject } from '../../kube/object';
+import type { WorkloadKind } from './kind';
+
+export interface DeploymentPlan {
+  readonly type: 'deployment';
+  /** The canary Deployment, with no `replicas`. */
+  readonly canary: KubeObject;
+  /** The same pods outside of the Service, for tests before traffic. */
+  readonly preview?: KubeObject;
+  /** A Service that reaches only the canary and preview pods. */
+  readonly canaryService?: KubeObject;
+  /** The release states no `replicas`, which leaves them to an autoscaler. */
+  readonly autoscaled: boolean;
+}
+
+/** The canary is a second Deployment beside the target. */
+export const deployment: WorkloadKind<DeploymentPlan> = {
+  canaryObjects: ({ canary, preview, canaryService }) => [canary, preview, canaryService].flatMap((one) => one ?? []),
+  rights: ({ autoscaled }, target) => (autoscaled ? [[target, 'patch']] : []),
+  keepsReplicas: ({ autoscaled }) => autoscaled,
+};

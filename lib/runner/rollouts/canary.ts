@@ -1,0 +1,66 @@
+import type { KubeObject } from '../../kube/object';
+import { describeRef } from '../../kube/object-ref';
+import type { Progress } from '../../kube/readiness';
+import { DONE } from '../../kube/readiness';
+import { versionOf } from '../../protocol/conditions';
+import type { OpenRollout, Restore } from '../../protocol/ledger';
+import type { RolloutPlan } from '../../protocol/rollout-plan';
+import { hasStatus } from '../core/kube';
+import type { Session } from '../core/session';
+import { routerFor } from '../routers';
+import type { Router } from '../routers/router';
+import { workloadFor } from '../workloads';
+import type { Workload } from '../workloads/workload';
+
+/** A rollout's workload and router, called in the order that keeps load away from pods that are not ready for it. */
+export class Canary {
+  readonly workload: Workload;
+  readonly router: Router;
+
+  constructor(
+    private readonly session: Session,
+    readonly plan: RolloutPlan,
+  ) {
+    this.workload = workloadFor(session, plan);
+    this.router = routerFor(session, plan);
+  }
+
+  /** The version that Git last gave the target, where the target shows that. */
+  appliedVersion(live: KubeObject): string | undefined {
+    return this.workload.isAltered(live) ? undefined : versionOf(live);
+  }
+
+  /** What a rollback will need, or `undefined` when nothing is serving that a canary could protect. */
+  async snapshot(): Promise<Restore | undefined> {
+    const pods = await this.workload.snapshot();
+    const load = await this.router.snapshot();
+    return load && { ...load, ...pods };
+  }
+
+  /** Starts the candidate where tests can reach it and users cannot. */
+  preview(open: OpenRollout): Promise<Progress> {
+    return this.workload.preview?.() ?? this.serve(open, 0);
+  }
+
+  /** Gives the candidate a step's pods and load. Done once that is really served. */
+  async serve(open: OpenRollout, size: number): Promise<Progress> {
+    const { router, workload } = this;
+    const { target } = this.plan;
+    const live = await this.session.kube.get(target);
+    try {
+      const prepared = (await router.prepare?.(open, live)) ?? DONE;
+      if (prepared.state !== 'done') return prepared;
+      const placement = router.placement(open, size, live);
+      return await router.route(open, { size, live, placement, pods: await workload.run(open, placement, live) });
+    } catch (error) {
+      if (!hasStatus(error, 400, 403, 422)) throw error;
+      return { state: 'failed', why: `the API server refuses ${describeRef(target)}: ${error.message}` };
+    }
+  }
+
+  /** Takes all load from the candidate, and then puts the target back as it was. */
+  async rollBack(open: OpenRollout): Promise<void> {
+    await this.router.rollBack?.(open);
+    await this.workload.rollBack(open, this.router.placement(open, 0, undefined));
+  }
+}

@@ -1,0 +1,26 @@
+import type { RolloutBase, RolloutPlan } from '../../protocol/rollout-plan';
+import type { RouterPlan } from '../../protocol/routers';
+import type { Session } from '../core/session';
+import { KnativeTrafficRouter } from './knative-traffic';
+import { NoRouter } from './none';
+import { PodShareRouter } from './pod-share';
+import type { Router } from './router';
+
+type Constructors = {
+  readonly [Plan in RouterPlan as Plan['type']]: new (
+    session: Session,
+    rollout: RolloutBase,
+    plan: Plan,
+  ) => Router;
+};
+
+const ROUTERS: Constructors = {
+  'knative-traffic': KnativeTrafficRouter,
+  'pod-share': PodShareRouter,
+  none: NoRouter,
+};
+
+export function routerFor(session: Session, rollout: RolloutPlan): Router {
+  // The compiler cannot see that the key and the plan have the same type.
+  return new ROUTERS[rollout.router.type](session, rollout, rollout.router as never);
+}

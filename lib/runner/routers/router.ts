@@ -1,0 +1,28 @@
+import type { KubeObject } from '../../kube/object';
+import type { Progress } from '../../kube/readiness';
+import type { OpenRollout, Restore } from '../../protocol/ledger';
+import type { Placement } from '../core/placement';
+
+/** Moves load to a candidate and back. Each call is safe to repeat. `live` is the target, just read. */
+export interface Router {
+  /** What a rollback will need, or `undefined` when nothing is serving that a canary could protect. */
+  snapshot(): Promise<Restore | undefined>;
+  /** Done once the workload can start the candidate without load reaching it too early. */
+  prepare?(open: OpenRollout, live: KubeObject | undefined): Promise<Progress>;
+  /** What the workload must do for a step of this size. */
+  placement(open: OpenRollout, size: number, live: KubeObject | undefined): Placement;
+  /** Gives the candidate the step's load, and records in `open` what it really has. Done once that is served. */
+  route(open: OpenRollout, step: RoutedStep): Promise<Progress>;
+  /** Takes all load from the candidate. Left out where removing its pods does that. */
+  rollBack?(open: OpenRollout): Promise<void>;
+  /** Waits until a rollback is served. It is a separate call, so that no other candidate keeps its load meanwhile. */
+  awaitRollback?(open: OpenRollout): Promise<void>;
+}
+
+export interface RoutedStep {
+  readonly size: number;
+  readonly live: KubeObject | undefined;
+  readonly placement: Placement;
+  /** Whether the candidate's pods are ready. */
+  readonly pods: Progress;
+}

@@ -1,0 +1,36 @@
+import type { KubeObject } from '../../kube/object';
+import type { Progress } from '../../kube/readiness';
+import type { OpenRollout, Restore } from '../../protocol/ledger';
+import type { Placement } from '../core/placement';
+
+/** What fills the placeholders of a query for one version. */
+export interface Subject {
+  readonly target: string;
+  /** A regular expression for the names of its pods. */
+  readonly pods: string;
+  readonly revision: string;
+}
+
+export interface Subjects {
+  readonly canary: Subject;
+  readonly stable: Subject;
+}
+
+/** Starts and removes a candidate's pods. Each call is safe to repeat. `live` is the target, just read. */
+export interface Workload {
+  /** Whether the target has changes of a runner's that Flux has not replaced. */
+  isAltered(live: KubeObject): boolean;
+  /** What must be done to the target before any release, with or without a canary. */
+  prepare?(live: KubeObject): Promise<void>;
+  /** For a release with no canary. It is done if Flux can safely apply the release. */
+  checkRelease?(): Promise<Progress>;
+  /** What `rollBack` will need. */
+  snapshot(): Promise<Restore>;
+  /** Starts the candidate where tests can reach it and users cannot. Without this method, that is a step of size 0. */
+  preview?(): Promise<Progress>;
+  /** Runs the candidate as the router asks. Done once its pods are ready. */
+  run(open: OpenRollout, placement: Placement, live: KubeObject | undefined): Promise<Progress>;
+  subjects(open: OpenRollout): Subjects;
+  /** Puts the target back as it was. The router has already taken the load from the candidate. */
+  rollBack(open: OpenRollout, placement: Placement): Promise<void>;
+}

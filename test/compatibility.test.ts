@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { plansIn } from '../lib/protocol/planned-jobs';
+import { writeFiles } from './lib/commands/plan/repository';
+import { readTree, tempFolder } from './support/app';
+import { rollouts } from './support/cli';
+import { examples } from './support/examples';
+import { releasedExamples, releasedOutput } from './support/released';
+
+// test/examples.test.ts holds the committed output to the code, and this file holds it to release 0.1.0.
+
+const outputOf = (example: string) => readTree(join(examples.find(({ name }) => name === example).project, 'dist'));
+
+const objectsIn = (files: Record<string, string>) =>
+  Object.entries(files).flatMap(([path, text]) => (path.endsWith('/kustomization.yaml') ? [] : parse(text)));
+
+/** A changed one of these restarts pods, runs a task again or forgets a rejection. */
+function hashesIn(files: Record<string, string>) {
+  const found = new Set<string>();
+  const visit = (value, owner: string) => {
+    if (typeof value !== 'object' || value === null) return;
+    for (const [key, inner] of Object.entries(value)) {
+      const isHash = ['checksum', 'settings', 'template', 'cdk8s-rollouts/version'].includes(key);
+      if (isHash && typeof inner === 'string') found.add(`${owner} ${key} ${inner}`);
+      visit(inner, owner);
+    }
+  };
+  const objects = objectsIn(files);
+  for (const { kind, metadata, spec } of objects) visit(spec, `${kind} ${metadata.name}`);
+  for (const { plan } of plansIn(objects)) {
+    for (const part of [...plan.steps, ...plan.rollouts]) visit(part, part.name);
+    for (const { name, version, workload } of plan.rollouts) {
+      found.add(`${name} ${version} ${Object(workload).canary?.metadata.name}`);
+    }
+  }
+  return [...found].sort();
+}
+
+function checkoutWith(files: Record<string, string>) {
+  const folder = tempFolder();
+  writeFiles(join(folder, 'dist'), files);
+  return folder;
+}
+
+describe.each(releasedExamples)('the example %s', (example) => {
+  test('has the version hashes and ledger checksums of 0.1.0', () => {
+    const released = hashesIn(releasedOutput(example));
+
+    expect(released.length).toBeGreaterThan(0);
+    expect(hashesIn(outputOf(example))).toEqual(released);
+  });
+
+  test("is planned and checked against 0.1.0's output, and starts nothing", () => {
+    const [base, cwd] = [releasedOutput(example), outputOf(example)].map(checkoutWith);
+
+    const plan = rollouts(['plan', '--base', base, '--format', 'json'], { cwd });
+    const check = rollouts(['check', '--base', base, '--format', 'json'], { cwd });
+
+    expect([plan.status, plan.stderr, check.status, check.stderr]).toEqual([0, '', 0, '']);
+    expect(plan.stdout).not.toMatch(/"kind": "(job|canary|upgrade|refused|rolls)"|of the rollout/);
+    expect(JSON.parse(check.stdout).findings.filter(({ rule }) => rule.startsWith('history/'))).toEqual([]);
+  });
+});
+
+test.each([
+  ['a newer format', '"format": 99, "stage"', /has format 99, which a newer version of cdk8s-rollouts wrote/],
+  ['no JSON', 'stage', /is not as synth wrote it/],
+])('a base whose plan has %s stops plan and check with a message', (_, start, message) => {
+  const edited = Object.entries(releasedOutput('rollout-replica')).map(([path, text]) => [
+    path,
+    text.replace('"stage"', start),
+  ]);
+  const [base, cwd] = [Object.fromEntries(edited), outputOf('rollout-replica')].map(checkoutWith);
+
+  for (const command of ['plan', 'check']) {
+    const { status, stderr } = rollouts([command, '--base', base], { cwd });
+    expect(status).toBe(2);
+    expect(stderr).toMatch(message);
+    expect(stderr).toContain('ConfigMap prices/prices-');
+    expect(stderr).not.toMatch(/\n\s+at /);
+  }
+});
