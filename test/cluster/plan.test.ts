@@ -77,7 +77,7 @@ test('release Jobs and an upgrade run in the order that the plan printed, up and
     const consequences = await planned(delivery, () => delivery.commit(define(tag, to)));
     await delivery.flux.waitReady('shop', LONG);
     const labels = consequences.flatMap(({ tasks = [] }) => tasks.map(({ label }) => label));
-    const ended = / succeeded\.$|: \S+ \S+ is as awaited\.$/;
+    const ended = / succeeded\.$|: \S+ \S+ meets the condition\.$/;
     expect((await history(ended)).map((event) => event.replace(ended, ''))).toEqual(labels);
     return { labels, kinds: consequences.map(({ kind }) => kind) };
   };

@@ -53,7 +53,11 @@ test.for([{ secret: 'login' }, { ca: 'authority' }])(
   'a missing %o fails the round even if no data may pass',
   async (server) => {
     const session = { world: { secret: () => undefined }, during: (call) => call };
-    const reading = await measure(session, metric({ max: 1, noData: 'pass', prometheus: server }), {});
+    const reading = await measure(
+      session,
+      metric({ max: 1, noData: 'pass', source: { type: 'prometheus', ...server } }),
+      {},
+    );
     expect(reading).toMatchObject({ outcome: 'fail', text: expect.stringContaining(Object.values(server)[0]) });
   },
 );

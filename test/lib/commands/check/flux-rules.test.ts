@@ -64,6 +64,7 @@ const metric = (query, type = 'prometheus') => ({
 });
 const planned = (query, ...more) => {
   const plan = JSON.parse(releasedPlan('rollout-replica'));
+  Object.assign(plan, { chart: 'shop', namespace: 'shop' });
   Object.assign(plan.rollouts[0], {
     name: 'web',
     metrics: [{ name: 'm', query, prometheus: { address: 'http://p' } }],
