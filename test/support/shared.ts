@@ -1,11 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
+import { sharedFolder } from '../../scripts/crds/folder';
 
 /** The top folder of this checkout. */
 export const checkout: string = resolve(__dirname, '../..');
 
-const shared = resolve(process.env.ROLLOUTS_SHARED || resolve(checkout, '../shared'));
+const shared = sharedFolder();
 
 /** Whether the folder of third-party CRDs and manifests is there. Tests that read it use `test.skipIf(!hasShared)`. */
 export const hasShared: boolean = existsSync(shared);

@@ -1,7 +1,8 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { sharedPath } from '../../support/shared';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CrdError } from '../../../scripts/crds/error';
+import { crdFolder, ensureCrds } from '../../../scripts/crds/folder';
 import { Client } from './client';
 import { type Cluster, run } from './cluster';
 import { eventually } from './eventually';
@@ -45,7 +46,7 @@ export interface ControlPlaneOptions {
 
 /** Starts a control plane. A test needs one of its own only to restart the API server. */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
-  const crds = crdFiles(options.crds);
+  const crds = await crdFiles(options.crds);
   const tools = findTools();
   const scratch = scratchFolder('cluster');
   const folder = scratch.path;
@@ -169,14 +170,11 @@ function kubeconfig(server: string, caFile: string, token: string): string {
   });
 }
 
-function crdFiles(names?: readonly string[]): string[] {
-  const folder = resolve(process.env.ROLLOUTS_CRDS || sharedPath('crds'));
-  const found = existsSync(folder) ? readdirSync(folder).filter((name) => /\.ya?ml$/.test(name)) : [];
-  if (found.length === 0) {
-    throw new SetupError(
-      `${folder} holds no CRDs. Set ROLLOUTS_CRDS to a folder of YAML files with the CRDs that docs/testing.md lists.`,
-    );
-  }
+async function crdFiles(names?: readonly string[]): Promise<string[]> {
+  const folder = crdFolder();
+  const found = await ensureCrds(folder).catch((error: unknown) => {
+    throw error instanceof CrdError ? new SetupError(error.message) : error;
+  });
   return (names ?? found).map((name) => join(folder, name));
 }
 
