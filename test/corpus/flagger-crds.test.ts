@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { declareEverything } from '../constructs/flagger/everything';
 import { shop, synth } from '../support/app';
-import { hasShared, sharedPath } from '../support/shared';
+import { crdPath, hasCrds } from '../support/shared';
 
 const LEFT_OUT = {
   Canary: {
@@ -33,7 +33,7 @@ function unreached(schema, values, path = ''): string[] {
 
 function schemaOf(kind: string) {
   // Some descriptions are indented less than YAML demands. Go's parser lets that pass, and no schema depends on them.
-  const documents = parseAllDocuments(readFileSync(sharedPath('crds/flagger.yaml'), 'utf8'));
+  const documents = parseAllDocuments(readFileSync(crdPath('flagger.yaml'), 'utf8'));
   const crd = documents.map((document) => document.toJS()).find(({ spec }) => spec.names.kind === kind);
   return crd.spec.versions.find(({ name }) => name === 'v1beta1').schema.openAPIV3Schema.properties.spec;
 }
@@ -46,7 +46,7 @@ function specsOf(kind: string) {
     .map(({ spec }) => spec);
 }
 
-describe.skipIf(!hasShared)("Flagger's CRDs", () => {
+describe.skipIf(!hasCrds)("Flagger's CRDs", () => {
   test.each(Object.entries(LEFT_OUT))(
     'each field of %s is reached by a prop, or left out with a reason',
     (kind, leftOut) => {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { synthEveryProp } from '../constructs/knative/every-prop';
 import { shop, synth } from '../support/app';
 import { findingsIn } from '../support/rules';
-import { hasShared, readShared, sharedPath } from '../support/shared';
+import { crdPath, hasCrds, hasShared, readShared, readYaml, sharedPath } from '../support/shared';
 
 function synthesized(name: string, props: KnativeServiceProps) {
   const { app, chart } = shop();
@@ -126,7 +126,7 @@ describe.skipIf(!hasShared)('the cases', () => {
   });
 });
 
-describe.skipIf(!hasShared)('each field of the CRDs is reached by a prop, or is left out for a reason', () => {
+describe.skipIf(!hasCrds)('each field of the CRDs is reached by a prop, or is left out for a reason', () => {
   const POD = 'template.spec';
   const DOWNWARD = `${POD}.volumes.projected.sources.downwardAPI.items`;
   const RARE = 'Rarely used; a JSON patch reaches it.';
@@ -169,7 +169,7 @@ describe.skipIf(!hasShared)('each field of the CRDs is reached by a prop, or is 
     path.length === 0 ? value !== undefined : [value].flat().some((one) => has(one?.[path[0]], path.slice(1)));
 
   test.each(Object.entries(LEFT_OUT))('%s', (kind, leftOut) => {
-    const crd = readShared('crds/knative-serving.yaml').find(({ spec }) => spec.names.kind === kind);
+    const crd = readYaml(crdPath('knative-serving.yaml')).find(({ spec }) => spec.names.kind === kind);
     const { spec } = synthEveryProp().one(kind);
 
     const missed = leaves(crd.spec.versions[0].schema.openAPIV3Schema.properties.spec).filter(

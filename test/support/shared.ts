@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { sharedFolder } from '../../scripts/crds/folder';
+import { crdFolder, sharedFolder } from '../../scripts/crds/folder';
 
 /** The top folder of this checkout. */
 export const checkout: string = resolve(__dirname, '../..');
@@ -14,6 +14,14 @@ export const hasShared: boolean = existsSync(shared);
 /** A path in the shared folder: `ROLLOUTS_SHARED`, or else `shared` beside the checkout. */
 export function sharedPath(...parts: string[]): string {
   return resolve(shared, ...parts);
+}
+
+/** Whether the CRDs are there. Unit tests never download them: those that read them use `test.skipIf(!hasCrds)`. */
+export const hasCrds: boolean = existsSync(crdFolder());
+
+/** A file in the folder of CRDs. */
+export function crdPath(name: string): string {
+  return resolve(crdFolder(), name);
 }
 
 /** The non-empty documents of a YAML file, as plain data. */

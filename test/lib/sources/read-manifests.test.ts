@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { LIMITS, readManifestFile, readManifests } from '../../../lib/sources/read-manifests';
 import { emitYaml } from '../../../lib/yaml/emit';
-import { hasShared, sharedPath } from '../../support/shared';
+import { crdPath, hasCrds } from '../../support/shared';
 
 const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n';
 const read = (text, dialect?) => readManifests(text, 'a.yaml', dialect);
@@ -96,7 +96,7 @@ test('what we write is read back the same by both dialects', () => {
   );
 });
 
-test.skipIf(!hasShared)("Flagger's CRDs, which only Go's reader takes, are read", () => {
-  const { manifests, faults } = readManifestFile(sharedPath('crds/flagger.yaml'));
+test.skipIf(!hasCrds)("Flagger's CRDs, which only Go's reader takes, are read", () => {
+  const { manifests, faults } = readManifestFile(crdPath('flagger.yaml'));
   expect([manifests.length, faults]).toEqual([3, []]);
 });
