@@ -1,7 +1,8 @@
 import { ApiObject, type ApiObjectProps } from 'cdk8s';
 import type { Construct } from 'constructs';
 import type { KubeObject } from '../../lib/kube/object';
-import { type Notes, note, notesOn } from './notes';
+import { FILL_IMAGES } from './fill-images';
+import { type Notes, note } from './notes';
 import { rendererOf } from './render-plain';
 
 /** Adds an object to one of our constructs. Findings on it name that construct and, through `props`, its prop. */
@@ -25,7 +26,7 @@ export function adapt(apiObject: ApiObject, change: (object: KubeObject) => void
   const render = rendererOf(apiObject);
   apiObject.toJson = (): KubeObject => {
     const object = render();
-    notesOn(apiObject.node.root).fillImages?.(object);
+    FILL_IMAGES.get(apiObject.node.root)?.(object, apiObject);
     change(object);
     return object;
   };

@@ -1,6 +1,5 @@
 import type { IConstruct } from 'constructs';
 import type { FieldPath } from '../../lib/base/json';
-import type { KubeObject } from '../../lib/kube/object';
 import type { Folder } from '../../lib/protocol/output-layout';
 import type { Cluster } from '../../lib/systems/cluster';
 import type { SynthFinding } from './synth-error';
@@ -12,7 +11,7 @@ import type { SynthFinding } from './synth-error';
  */
 export type PropMap = Readonly<Record<string, string>> | ((field: FieldPath) => FieldPath | undefined);
 
-/** What our constructs leave on the tree for synth to read. */
+/** What any construct can leave on the tree for synth to read. A module keeps a note of its own with `defineNote`. */
 export interface Notes {
   /** Faults that a construct found in itself. */
   findings?: SynthFinding[];
@@ -25,16 +24,6 @@ export interface Notes {
   props?: PropMap;
   /** On an `ApiObject`: its folder, where that does not follow from its kind. */
   folder?: Folder;
-  /** It has work for its chart's gate: a `GateWork`. */
-  work?: unknown;
-  /** On an `ImageAutomation` whose props are sound. */
-  automation?: { readonly repository: string; readonly initialTag: string };
-  /** It is a `RolloutAlert` whose props are sound. */
-  isAlert?: boolean;
-  /** On the root, during a synth: gives an object's untagged images their tags. */
-  fillImages?: (object: KubeObject) => void;
-  /** On the root: a `GitOpsApp`'s `AppLayout`. */
-  layout?: unknown;
   /** On the root: the rules are set to run. */
   watched?: boolean;
   /** On the root: `GitOpsApp` is running them itself. */
@@ -56,6 +45,23 @@ export function notesOn(construct: Noted): Readonly<Notes> {
 
 export function note(construct: Noted, notes: Notes): void {
   construct[NOTES] = { ...construct[NOTES], ...notes };
+}
+
+/** A note that one module owns. */
+export interface NoteKey<T> {
+  get(construct: IConstruct): T | undefined;
+  set(construct: IConstruct, value: T | undefined): void;
+}
+
+/** Another installed copy of this package finds the note by `name`, so a change of `T` needs a new name. */
+export function defineNote<T>(name: string): NoteKey<T> {
+  type Holder = IConstruct & { [NOTES]?: Readonly<Record<string, T | undefined>> };
+  return {
+    get: (construct: Holder) => construct[NOTES]?.[name],
+    set: (construct: Holder, value) => {
+      construct[NOTES] = { ...construct[NOTES], [name]: value };
+    },
+  };
 }
 
 /** What the app states about its cluster. A plain `App` states nothing. */

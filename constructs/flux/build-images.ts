@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { ensureMap, textAt } from '../../lib/base/json';
 import { PREFIX } from '../../lib/base/names';
@@ -12,14 +13,21 @@ import { imagesKustomization } from '../../lib/synth/tree/kustomizations';
 import { IMAGE_API } from '../../lib/systems/flux/names';
 import type { Entry } from '../core/collect';
 import { describeField, isRefused } from '../core/judge';
-import { notesOn } from '../core/notes';
+import { defineNote } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
 import { durationText } from '../core/values';
 import { isWaivedAt } from '../core/waive';
 import type { Unit } from './assemble';
 import { settingsOf } from './chart-layout';
-import type { ImageAutomation } from './image-automation';
 import { type AppLayout, renderUngated } from './ungated';
+
+/** On an `ImageAutomation` whose props are valid. */
+export const AUTOMATION = defineNote<{
+  readonly repository: string;
+  readonly initialTag: string;
+  readonly imageRepository: ApiObject;
+  readonly imagePolicy: ApiObject;
+}>('imageAutomation');
 
 /** An `ImageAutomation`, rendered. */
 export interface Automation extends Automated {
@@ -39,9 +47,9 @@ export function automationsIn(constructs: readonly IConstruct[]): {
   const byRepository = new Map<string, Automation>();
   const findings: SynthFinding[] = [];
   for (const source of constructs) {
-    const { automation } = notesOn(source);
-    if (!automation) continue;
-    const { imageRepository, imagePolicy } = source as ImageAutomation;
+    const declared = AUTOMATION.get(source);
+    if (!declared) continue;
+    const { imageRepository, imagePolicy, ...automation } = declared;
     const entries = [imageRepository, imagePolicy].flatMap((apiObject) => renderUngated(source, apiObject));
     const [, policy] = entries.map(({ object }) => object);
     const first = byRepository.get(automation.repository);

@@ -11,6 +11,7 @@ import { waiverKey } from '../../lib/rules/engine';
 import { lockEditsFor, pinsFor } from '../../lib/synth/images/automated';
 import { ImagePins } from '../../lib/synth/images/pins';
 import { type Collected, collect, type Entry } from '../core/collect';
+import { FILL_IMAGES } from '../core/fill-images';
 import { judge } from '../core/judge';
 import { clusterOf, note, notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
@@ -80,11 +81,11 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
 
 /** Has each object get its tags as it is rendered, and notes which of them end up in a hash. */
 function withImages<T>(app: IConstruct, pins: ImagePins, build: () => T): T {
-  note(app, { fillImages: (object) => pins.fill(object) });
+  FILL_IMAGES.set(app, (object) => pins.fill(object));
   try {
     return watchingHashes((value) => pins.noteHashed(value), build);
   } finally {
-    note(app, { fillImages: undefined });
+    FILL_IMAGES.set(app, undefined);
   }
 }
 

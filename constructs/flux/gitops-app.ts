@@ -22,7 +22,7 @@ import {
   isInsideRepository,
 } from './flux-options';
 import { type ImageUpdateOptions, imageUpdateSchema } from './image-update-options';
-import type { AppLayout } from './ungated';
+import { APP_LAYOUT } from './ungated';
 
 export interface GitOpsAppProps {
   /**
@@ -119,8 +119,7 @@ export class GitOpsApp extends App {
     this.environment = usable('environment');
     this.flux = { ...usable('flux'), path: usable('flux')?.path ?? this.defaultPath() };
     this.runner = usable('runner');
-    const layout: AppLayout = { environment: this.environment, flux: this.flux, imageUpdates: usable('imageUpdates') };
-    note(this, { layout });
+    APP_LAYOUT.set(this, { environment: this.environment, flux: this.flux, imageUpdates: usable('imageUpdates') });
   }
 
   /** Sets how one chart is delivered. Later calls add to earlier ones. */

@@ -8,6 +8,7 @@ import { IMAGE_API } from '../../lib/systems/flux/names';
 import { checkProps, report } from '../core/check';
 import { note } from '../core/notes';
 import { durationText, positiveSeconds } from '../core/values';
+import { AUTOMATION } from './build-images';
 import { checkApp, declareUngated } from './ungated';
 
 /** Which tag is the newest. With `'asc'` that is the greatest, and with `'desc'` the least. */
@@ -142,7 +143,8 @@ export class ImageAutomation extends Construct {
     const fault = pattern && patternFault(pattern);
     if (fault) report(this, { rule: 'images/tag-filter', prop: 'filterTags.pattern', value: pattern, ...fault });
     note(this, { props: { spec: '', 'spec.image': 'repository' } });
-    note(this, { automation: { repository: props.repository, initialTag: props.initialTag } });
+    const { imageRepository, imagePolicy } = this;
+    AUTOMATION.set(this, { repository: props.repository, initialTag: props.initialTag, imageRepository, imagePolicy });
   }
 }
 

@@ -7,7 +7,7 @@ import { STILL_RUNNING } from '../../lib/synth/tree/kustomizations';
 import { NOTIFICATION_API } from '../../lib/systems/flux/names';
 import { checkProps } from '../core/check';
 import type { Entry } from '../core/collect';
-import { note, notesOn } from '../core/notes';
+import { defineNote } from '../core/notes';
 import { checkApp, declareUngated, renderUngated } from './ungated';
 
 export interface RolloutAlertProps {
@@ -23,6 +23,9 @@ export interface RolloutAlertProps {
 }
 
 const schema = strict<RolloutAlertProps>({ provider: objectName, eventMetadata: textMap.optional() });
+
+/** On a `RolloutAlert` whose props are valid. */
+const ALERT = defineNote<ApiObject>('alert');
 
 /**
  * A Flux Alert for each gate or release that fails, which stays quiet about those that are still running.
@@ -41,7 +44,7 @@ export class RolloutAlert extends Construct {
       kind: 'Alert',
       spec,
     });
-    note(this, { isAlert: spec !== undefined });
+    if (spec) ALERT.set(this, this.apiObject);
   }
 }
 
@@ -56,15 +59,16 @@ function specOf({ provider, eventMetadata }: RolloutAlertProps): object {
  * @internal
  */
 export function alertsIn(constructs: readonly IConstruct[], kustomizations: readonly Entry[]): Entry[] {
-  const alerts = constructs.filter((construct): construct is RolloutAlert => notesOn(construct).isAlert === true);
-  return alerts.flatMap((alert) => {
+  return constructs.flatMap((alert) => {
+    const apiObject = ALERT.get(alert);
+    if (!apiObject) return [];
     const owners = new Set(kustomizations.map(({ source }) => source));
     const top = alert.node.scopes.findLast((scope) => owners.has(scope)) ?? alert.node.root;
     const sources = kustomizations
       .filter(({ source }) => source.node.scopes.includes(top))
       .map(({ object: { kind, metadata } }) => ({ kind, name: metadata.name, namespace: metadata.namespace }))
       .sort((a, b) => compareText(`${a.namespace} ${a.name}`, `${b.namespace} ${b.name}`));
-    const entries = renderUngated(alert, alert.apiObject);
+    const entries = renderUngated(alert, apiObject);
     for (const { object } of entries) {
       ensureMap(object, 'spec').eventSources = [...sources, ...listAt(object, 'spec', 'eventSources')];
     }

@@ -4,7 +4,7 @@ import { toKebabCase } from '../../lib/base/names';
 import { FLUX_SYSTEM } from '../../lib/systems/flux/names';
 import { refuse, report } from '../core/check';
 import { type Entry, render } from '../core/collect';
-import { isUnderGitOpsApp, notesOn } from '../core/notes';
+import { defineNote, isUnderGitOpsApp } from '../core/notes';
 import type { FluxOptions } from './flux-options';
 import type { ImageUpdateOptions } from './image-update-options';
 
@@ -16,6 +16,9 @@ export interface AppLayout {
   readonly flux: FluxOptions;
   readonly imageUpdates?: ImageUpdateOptions | false;
 }
+
+/** On a `GitOpsApp`. */
+export const APP_LAYOUT = defineNote<AppLayout>('layout');
 
 /** cdk8s wants a chart around every object, so this one gets a chart that is never synthesized. */
 export function declareUngated(
@@ -49,5 +52,5 @@ export function checkApp(construct: IConstruct, why: string): boolean {
 }
 
 export function appLayoutOf(construct: IConstruct): AppLayout {
-  return (notesOn(construct.node.root).layout as AppLayout | undefined) ?? { flux: {} };
+  return APP_LAYOUT.get(construct.node.root) ?? { flux: {} };
 }

@@ -2,10 +2,12 @@ import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { toKebabCase } from '../../lib/base/names';
 import { refuse } from '../core/check';
-import { isUnderGitOpsApp, note, notesOn } from '../core/notes';
+import { defineNote, isUnderGitOpsApp } from '../core/notes';
 import type { GateBuilder } from './gate-builder';
 
 export type GateWork = (gate: GateBuilder) => void;
+
+const WORK = defineNote<GateWork>('work');
 
 /** What the ledger and the commands call a construct: its ids from the chart down, in kebab case. */
 export function nameInChart(construct: IConstruct): string {
@@ -37,9 +39,9 @@ export function checkGate(construct: IConstruct, what: string): boolean {
 
 /** Has `work` called at each synth, in the order in which the chart's constructs were made. */
 export function enlist(construct: IConstruct, work: GateWork): void {
-  note(construct, { work });
+  WORK.set(construct, work);
 }
 
 export function workOf(construct: IConstruct): GateWork | undefined {
-  return notesOn(construct).work as GateWork | undefined;
+  return WORK.get(construct);
 }
