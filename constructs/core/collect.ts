@@ -2,7 +2,7 @@ import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { at, type FieldPath, findField, formatPath, textAt } from '../../lib/base/json';
 import type { KubeObject } from '../../lib/kube/object';
-import { FILL_IMAGES } from './fill-images';
+import { FILL_IMAGES } from './images';
 import { notesOn } from './notes';
 import { rendererOf } from './render-plain';
 import type { SynthFinding } from './synth-error';
@@ -60,7 +60,7 @@ export function render(
     return { prop: 'metadata.namespace', value: namespace, message: 'This is not a name.', fix: 'Give a string.' };
   }
 
-  FILL_IMAGES.get(source.node.root)?.(object, source);
+  FILL_IMAGES.get(source.node.root)?.(object, source, false);
   const field = findField(object, (key, value) => !isJson(key) || !isJson(value))?.field;
   if (!field) return { object };
   return {

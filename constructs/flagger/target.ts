@@ -114,10 +114,10 @@ export class Target {
   /** Leaves to Flagger what Flagger moves. `kept` is the pod count that production is sure to keep, if any. */
   adapt(kept: number | 'autoscaled'): void {
     if (!this.apiObject) return;
-    if (this.isKnative) adapt(this.apiObject, dropDefaultTraffic);
+    if (this.isKnative) adapt(this.apiObject, dropDefaultTraffic, { ignoresImages: true });
     if (this.kind === 'Service') return;
 
-    adapt(this.apiObject, (workload) => {
+    const prepare = (workload: KubeObject): void => {
       const replicas = numberAt(workload, 'spec', 'replicas') ?? 1;
       const isDefault = this.plus && this.plus.replicas === undefined && replicas === PLUS_DEFAULT_REPLICAS;
       if (kept !== 'autoscaled' && replicas > 1 && replicas !== kept && !isDefault) {
@@ -131,7 +131,8 @@ export class Target {
         const change = `is selected by ${label.key}=${label.value}, so what selects the primary's pods misses them`;
         this.reportLateChange(change, "set the selector in the target's props");
       }
-    });
+    };
+    adapt(this.apiObject, prepare, { ignoresImages: true });
   }
 
   private reportLateChange(what: string, otherwise: string): void {

@@ -4,6 +4,7 @@ import { compareText } from '../../lib/base/names';
 import { typeOf } from '../../lib/kube/object';
 import { BUILT_IN_NAMESPACES, clusterScopedCustomTypes, scopeOf } from '../../lib/kube/scope';
 import type { Folder } from '../../lib/protocol/output-layout';
+import type { Markers } from '../../lib/synth/images/markers';
 import { folderFiles } from '../../lib/synth/tree/files';
 import { folderOf, implicitNamespace, protectData } from '../../lib/synth/tree/folders';
 import { kustomizationFor } from '../../lib/synth/tree/kustomizations';
@@ -61,10 +62,12 @@ export function assemble(layouts: readonly ChartLayout[], entries: Collected['en
 export function* filesOf(tree: {
   units: readonly Unit[];
   alerts: readonly Entry[];
+  markers: Markers;
 }): Iterable<[path: string, content: string]> {
   const flux = { path: 'flux', entries: [...tree.units.map(({ kustomization }) => kustomization), ...tree.alerts] };
   for (const { path, entries } of [...tree.units, flux]) {
-    for (const [name, content] of folderFiles(entries.map(({ object }) => object))) yield [`${path}/${name}`, content];
+    const objects = entries.map(({ object }) => object);
+    for (const [name, content] of folderFiles(objects, tree.markers)) yield [`${path}/${name}`, content];
   }
 }
 

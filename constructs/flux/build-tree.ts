@@ -1,17 +1,15 @@
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { orderByDependency } from '../../lib/base/graph';
-import { watchingHashes } from '../../lib/base/hash';
 import { ensureMap } from '../../lib/base/json';
 import { append } from '../../lib/base/maps';
 import type { KubeObject } from '../../lib/kube/object';
-import { ObjectIndex } from '../../lib/kube/object-index';
 import { EMPTY_LOCK, LOCK_FILE, type Lock, type LockEdit, LockError, readLock } from '../../lib/lock';
 import { waiverKey } from '../../lib/rules/engine';
+import { InputIndex } from '../../lib/synth/gate/input-index';
 import { lockEditsFor, pinsFor } from '../../lib/synth/images/automated';
-import { ImagePins } from '../../lib/synth/images/pins';
+import type { Markers } from '../../lib/synth/images/markers';
 import { type Collected, collect, type Entry } from '../core/collect';
-import { FILL_IMAGES } from '../core/fill-images';
 import { judge } from '../core/judge';
 import { clusterOf, note, notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
@@ -23,12 +21,14 @@ import { automationsIn, imageFaults, imagesUnit, updateFaults } from './build-im
 import { type ChartLayout, folderFaults, layoutOf, linkCharts } from './chart-layout';
 import type { ChartOptions } from './flux-options';
 import { alertsIn } from './rollout-alert';
+import { SynthImages } from './synth-images';
 import { appLayoutOf } from './ungated';
 
 export interface Tree {
   readonly units: Unit[];
   /** They lie in `flux/`, beside the Kustomizations. */
   readonly alerts: readonly Entry[];
+  readonly markers: Markers;
   /** What the lock lacks for Flux to keep it current. */
   readonly lockEdits: readonly LockEdit[];
   /** The repositories whose images took their tag from the lock. */
@@ -47,14 +47,14 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
   linkCharts(constructs, layouts);
 
   const { automations, findings: automationFaults } = withSortedKeys(() => automationsIn(constructs));
-  const pins = new ImagePins(pinsFor(lock, automations));
-  const { collected, units, gateFaults } = withImages(app, pins, () => {
+  const images = new SynthImages(pinsFor(lock, automations));
+  const { collected, units, gates } = images.during(app, () => {
     const collected = withSortedKeys(() => collect(constructs));
     const unitsByChart = assemble([...layouts.values()], collected.entries);
-    const gateFaults = buildGates(app, collected, [...layouts.values()], unitsByChart, lock);
-    return { collected, gateFaults, units: [...unitsByChart.values()].flatMap(({ gate, release }) => [gate, release]) };
+    const gates = buildGates(app, collected, [...layouts.values()], unitsByChart, lock);
+    return { collected, gates, units: [...unitsByChart.values()].flatMap(({ gate, release }) => [gate, release]) };
   });
-  pins.unmarkDerived(units.flatMap(({ entries }) => entries.map(({ object }) => object)));
+  const markers = images.markersFor(collected.entries, gates.inputs);
   if (automations.length > 0) units.push(imagesUnit(app, appLayout, automations));
 
   const kustomizations = units.map(({ kustomization }) => kustomization);
@@ -69,24 +69,15 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
     ...new Set([...collected.findings, ...constructs.flatMap((construct) => notesOn(construct).findings ?? [])]),
     ...validationFaults(app, constructs),
     ...folderFaults(layouts.values()),
-    ...gateFaults,
+    ...gates.findings,
     ...automationFaults,
     ...(automations.length > 0 ? updateFaults(appLayout) : []),
     // With no lock to read, every image would seem to lack its tag.
-    ...(lockFaults.length === 0 ? imageFaults(collected.entries, automations, pins.used) : []),
+    ...(lockFaults.length === 0 ? imageFaults(collected.entries, automations, images.used) : []),
     ...judge(all, clusterOf(app), (object) => owners.get(object)),
   ];
-  return { units, alerts, lockEdits: lockEditsFor(lock, automations), lockedImages: [...pins.used], findings };
-}
-
-/** Has each object get its tags as it is rendered, and notes which of them end up in a hash. */
-function withImages<T>(app: IConstruct, pins: ImagePins, build: () => T): T {
-  FILL_IMAGES.set(app, (object) => pins.fill(object));
-  try {
-    return watchingHashes((value) => pins.noteHashed(value), build);
-  } finally {
-    FILL_IMAGES.set(app, undefined);
-  }
+  const lockEdits = lockEditsFor(lock, automations);
+  return { units, alerts, markers, lockEdits, lockedImages: [...images.used], findings };
 }
 
 function buildGates(
@@ -95,19 +86,21 @@ function buildGates(
   layouts: readonly ChartLayout[],
   unitsByChart: ReadonlyMap<IConstruct, ChartUnits>,
   lock: Lock,
-): SynthFinding[] {
+): { findings: SynthFinding[]; inputs: ReadonlySet<KubeObject> } {
   const workers = new Map<IConstruct, IConstruct[]>();
   for (const construct of constructs) if (workOf(construct)) append(workers, Chart.of(construct), construct);
   const awaited = new Set(layouts.flatMap(({ dependencies }) => [...dependencies]));
-  if (workers.size + awaited.size === 0) return [];
+  if (workers.size + awaited.size === 0) return { findings: [], inputs: new Set() };
 
   const objects = new Map(entries.map(({ source, object }) => [source, object]));
   const declared = [...unitsByChart.values()].flatMap(({ gate, release }) => [...gate.entries, ...release.entries]);
+  const index = new InputIndex(declared.map(({ object }) => object));
   const rendered: RenderedApp = {
-    index: new ObjectIndex(declared.map(({ object }) => object)),
+    index,
     cluster: clusterOf(app),
     lock,
-    objectOf: (apiObject) => objects.get(apiObject),
+    objectOf: (apiObject) => index.use(objects.get(apiObject)),
+    peek: (apiObject) => objects.get(apiObject),
   };
   const waitsFor = (object: KubeObject, layout: ChartLayout): boolean => {
     const holds = ({ entries }: Unit): boolean => entries.some((entry) => entry.object === object);
@@ -117,7 +110,7 @@ function buildGates(
     });
     return orderByDependency(owner?.dependencies ?? [], ({ dependencies }) => dependencies).order.includes(layout);
   };
-  return layouts.flatMap((layout) => {
+  const findings = layouts.flatMap((layout) => {
     const { chart, name, options } = layout;
     const units = unitsByChart.get(chart);
     if (!units) return [];
@@ -136,6 +129,7 @@ function buildGates(
       rendered,
     );
   });
+  return { findings, inputs: index.inputs };
 }
 
 function loadLock(folder: string, environment: string | undefined): { lock: Lock; findings: SynthFinding[] } {

@@ -63,7 +63,7 @@ export function buildGate(chart: GatedChart, app: RenderedApp): SynthFinding[] {
   const waitsForFlagger = chart.hasDependents || steps.finish.length > 0;
   const hasReleaseJobs = steps.gate.some(({ type }) => type === 'job');
   const flagger = waitsForFlagger || hasReleaseJobs ? flaggerTargets(gate, canaries, waitsForFlagger) : [];
-  const promotions = flagger.map((target) => promotionOf(target, app.index));
+  const promotions = flagger.map((target) => promotionOf(app.index.use(target), app.index));
 
   if (steps.gate.length + rollouts.length > 0) {
     // A Knative Service under Flagger does not show which version its primary revision is.
@@ -86,7 +86,7 @@ export function buildGate(chart: GatedChart, app: RenderedApp): SynthFinding[] {
 
 function flaggerTargets(gate: GateBuilder, canaries: readonly Entry[], mustSee: boolean): KubeObject[] {
   const targets = canaries.flatMap(({ object, source }) => {
-    const target = flaggerTargetIn(object, gate.release, gate.app.index);
+    const target = flaggerTargetIn(object, gate.release, gate.app.index.peek);
     if (!target && mustSee) {
       gate.report(source, {
         rule: 'gate/unseen-canary-target',

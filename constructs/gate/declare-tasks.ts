@@ -121,11 +121,11 @@ const NEVER_READY = new Set([
   ...['batch/CronJob', CANARY, 'networking.k8s.io/Ingress', 'autoscaling/HorizontalPodAutoscaler'],
 ]);
 
-/** The object that a task names, and its manifest if the app has that. */
+/** The object that a task names, and its manifest if the app has that. The manifest is not an input of the gate. */
 export function resolveTarget(gate: GateBuilder, given: TaskTarget): { target: ObjectRef; declared?: KubeObject } {
-  const { index, objectOf } = gate.app;
+  const { index, peek } = gate.app;
   const apiObject = Construct.isConstruct(given) ? apiObjectOf(given) : undefined;
-  const declared = apiObject && objectOf(apiObject);
+  const declared = apiObject && peek(apiObject);
   if (declared) return { target: refTo(declared, index), declared };
 
   const named = apiObject ?? (given as ExternalObject);
@@ -134,7 +134,7 @@ export function resolveTarget(gate: GateBuilder, given: TaskTarget): { target: O
     { apiVersion: named.apiVersion, kind: named.kind, name: named.name, namespace, resource },
     index,
   );
-  return { target, declared: index.get(typeOf(target), target.namespace, target.name) };
+  return { target, declared: index.peek.get(typeOf(target), target.namespace, target.name) };
 }
 
 /** Covers what a Job does, and not how it is run: a new tag, other resources or more retries are no edit. */

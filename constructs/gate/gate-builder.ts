@@ -2,12 +2,12 @@ import type { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import type { JsonObject } from '../../lib/base/json';
 import { identityOf, type KubeObject } from '../../lib/kube/object';
-import type { ObjectIndex } from '../../lib/kube/object-index';
 import type { Lock } from '../../lib/lock';
 import type { Folder } from '../../lib/protocol/output-layout';
 import type { Stage, StepPlan } from '../../lib/protocol/plan';
 import type { RolloutPlan } from '../../lib/protocol/rollout-plan';
 import { useConfigCopies } from '../../lib/synth/gate/config';
+import type { InputIndex } from '../../lib/synth/gate/input-index';
 import type { Cluster } from '../../lib/systems/cluster';
 import type { OwnFault } from '../core/check';
 import type { Entry } from '../core/collect';
@@ -16,11 +16,16 @@ import { isWaivedAt } from '../core/waive';
 
 /** The whole app, rendered. */
 export interface RenderedApp {
-  readonly index: ObjectIndex;
+  readonly index: InputIndex;
   readonly cluster: Cluster;
   readonly lock: Lock;
-  /** The plain object of an `ApiObject`, which is what gets written. It is missing if it could not be rendered. */
+  /**
+   * The plain object of an `ApiObject`, which is what gets written. It is missing if it could not be rendered.
+   * It counts as an input of the gate, so its images lose their Flux markers.
+   */
   objectOf(apiObject: ApiObject): KubeObject | undefined;
+  /** Like `objectOf`, for a caller that makes no name, hash or copy from the object's images. */
+  peek(apiObject: ApiObject): KubeObject | undefined;
 }
 
 /** What the constructs of one chart add to, once all objects are rendered and can be hashed. */

@@ -116,9 +116,11 @@ export class KnativeRoute extends KnativeEndpoint {
     const manifest = { apiVersion: KNATIVE_API, kind: 'Configuration', metadata: { name, labels }, spec: { template } };
     const configuration = declareObject(this, id, manifest, { props: propOf });
     if (options.version === undefined) {
-      adapt(configuration, (object) => {
-        if (object.metadata.name === name) object.metadata.name = hashedName(route, at(object, 'spec', 'template'));
-      });
+      const isRenamed = (object: KubeObject): boolean => object.metadata.name !== name;
+      const rehash = (object: KubeObject): void => {
+        if (!isRenamed(object)) object.metadata.name = hashedName(route, at(object, 'spec', 'template'));
+      };
+      adapt(configuration, rehash, { ignoresImages: isRenamed });
     }
     return configuration;
   }

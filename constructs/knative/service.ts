@@ -122,11 +122,12 @@ export class KnativeService extends KnativeEndpoint {
     const manifest = { ...type, metadata: routingMetadata(name, props), spec };
     this.apiObject = declareObject(this, 'Resource', manifest, { props: propOf });
 
-    adapt(this.apiObject, (service) => {
+    const complete = (service: KubeObject): void => {
       this.nameRevision(service, props);
       pointAtTemplate(service);
       this.checkAskedTags(service);
-    });
+    };
+    adapt(this.apiObject, complete, { ignoresImages: typeof props.revision !== 'object' });
   }
 
   private nameRevision(service: KubeObject, { revision, containerDefaults = true }: KnativeServiceProps): void {

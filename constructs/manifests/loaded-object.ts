@@ -4,7 +4,7 @@ import { at, ensureMap, type Json, type JsonObject } from '../../lib/base/json';
 import type { KubeObject } from '../../lib/kube/object';
 import type { Marker } from '../../lib/sources/read-manifests';
 import { isEncrypted, merge } from '../../lib/sources/transform';
-import { setComment } from '../../lib/yaml/comments';
+import { LOADED_MARKERS } from '../core/images';
 
 /** An object from YAML. cdk8s's own rendering would sort its keys, drop its nulls and lose Flux's markers. */
 export class LoadedObject extends ApiObject {
@@ -35,8 +35,8 @@ export class LoadedObject extends ApiObject {
   override toJson(): KubeObject {
     const object = this.changes.reduce((changed, change) => change(changed), this.withAddedMetadata());
     // Flux would take back a value that was changed on purpose.
-    for (const { field, comment, value } of this.markers)
-      if (at(object, ...field) === value) setComment(object, field, comment);
+    const unchanged = this.markers.filter(({ field, value }) => at(object, ...field) === value);
+    LOADED_MARKERS.set(this, unchanged);
     return object;
   }
 

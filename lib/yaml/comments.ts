@@ -1,30 +1,27 @@
-import { at, type FieldPath, type Json, type JsonObject } from '../base/json';
+import type { FieldPath } from '../base/json';
+import { entryIn } from '../base/maps';
 
-// A symbol is invisible to JSON, to hashes and to the rules, and a registered one survives two installed copies.
-const COMMENTS = Symbol.for('cdk8s-rollouts.comments');
-
-/** By key, or by index in a list. */
-export type Comments = Readonly<Record<string | number, string | undefined>>;
-
-type Commented = (JsonObject | Json[]) & { [COMMENTS]?: Comments };
-
-/**
- * Has `emitYaml` end the line of a scalar with `# comment`, such as `{"$imagepolicy": "flux-system:web"}`.
- * `undefined` takes a comment away. A field that is missing, a map or a list gets none.
- *
- * The comment rides on the map or list that holds the scalar. It survives changes in place and `{ ...map }`, but no
- * deep copy, and `ApiObject.toJson()` makes one. So set it on the rendered object:
- * `adapt(apiObject, (object) => setComment(object, field, comment))`.
- */
-export function setComment(root: JsonObject, field: FieldPath, comment: string | undefined): void {
-  const holder: Json | undefined = at(root, ...field.slice(0, -1));
-  const key = field.at(-1);
-  if (typeof holder !== 'object' || holder === null || key === undefined) return;
-  const commented: Commented = holder;
-  commented[COMMENTS] = { ...commented[COMMENTS], [key]: comment?.replace(/[^ -~]+/g, ' ').trim() };
+/** A comment at the end of a scalar's line. A field that is missing, a map or a list gets none. */
+export interface Comment {
+  readonly field: FieldPath;
+  /** Without its `#`, such as `{"$imagepolicy": "flux-system:web"}`. */
+  readonly comment: string;
 }
 
-/** The comments on the members of a map or a list. */
-export function commentsOn(holder: Commented): Comments | undefined {
-  return holder[COMMENTS];
+/** Comments in the shape of their document, so that the emitter needs no paths. */
+export interface CommentTree {
+  comment?: string;
+  /** By key, or by index in a list. */
+  readonly members: Map<string, CommentTree>;
+}
+
+/** Of two comments on one field, the later one wins. */
+export function commentTree(comments: readonly Comment[]): CommentTree {
+  const root: CommentTree = { members: new Map() };
+  for (const { field, comment } of comments) {
+    let tree = root;
+    for (const step of field) tree = entryIn(tree.members, String(step), () => ({ members: new Map() }));
+    tree.comment = comment.replace(/[^ -~]+/g, ' ').trim();
+  }
+  return root;
 }

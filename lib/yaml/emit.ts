@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../base/json';
-import { type Comments, commentsOn } from './comments';
+import { type Comment, type CommentTree, commentTree } from './comments';
 
 // Flux's image automation writes a whole file anew with kyaml when it changes one value. Every choice of layout,
 // quoting and escaping here is the one that kyaml makes, so that its commit changes that value and no other byte.
@@ -45,21 +45,21 @@ function remember(known: Map<string, string>, value: string, written: string): s
   return written;
 }
 
-/** One YAML document that reads the same under YAML 1.1 and 1.2. Keys keep their order. See also `setComment`. */
-export function emitYaml(document: JsonObject): string {
-  return `${node(document, '')}\n`;
+/** One YAML document that reads the same under YAML 1.1 and 1.2. Keys keep their order. */
+export function emitYaml(document: JsonObject, comments: readonly Comment[] = []): string {
+  return `${node(document, '', comments.length > 0 ? commentTree(comments) : undefined)}\n`;
 }
 
 /** A value whose first line continues the current one, and whose further lines start with `indent`. */
-function node(value: Json | undefined, indent: string): string {
+function node(value: Json | undefined, indent: string, comments?: CommentTree): string {
+  if (comments?.comment && (typeof value !== 'object' || value === null)) return commented(value, comments.comment);
   if (typeof value === 'string') return oneLiners.get(value) ?? text(value, indent);
   if (typeof value === 'number') return number(value);
   if (typeof value !== 'object' || value === null) return String(value ?? null);
 
   const inner = `${indent}  `;
-  const comments = commentsOn(value);
   if (Array.isArray(value)) {
-    const items = value.map((item, i) => `- ${(comments && commented(item, comments, i)) ?? node(item, inner)}`);
+    const items = value.map((item, i) => `- ${node(item, inner, comments?.members.get(String(i)))}`);
     return items.join(`\n${indent}`) || '[]';
   }
 
@@ -69,7 +69,7 @@ function node(value: Json | undefined, indent: string): string {
     if (member === undefined) continue;
     if (lines !== '') lines += `\n${indent}`;
 
-    const body = (comments && commented(member, comments, key)) ?? node(member, inner);
+    const body = node(member, inner, comments?.members.get(key));
     const isBlock = typeof member === 'object' && member !== null && body !== '{}' && body !== '[]';
     const label = labels.get(key) ?? (isSimpleKey(key) && remember(labels, key, `${inline(key)}:`));
     if (label) lines += `${label}${isBlock ? `\n${inner}` : ' '}${body}`;
@@ -78,9 +78,7 @@ function node(value: Json | undefined, indent: string): string {
   return lines || '{}';
 }
 
-function commented(value: Json | undefined, comments: Comments, key: string | number): string | undefined {
-  const comment = Object.hasOwn(comments, key) && comments[key];
-  if (!comment || (typeof value === 'object' && value !== null)) return undefined;
+function commented(value: Json | undefined, comment: string): string {
   if (typeof value !== 'string') return `${node(value, '')} # ${comment}`;
   // kyaml keeps a value's quotes when it changes it, so a tag or a digest has them even if this one needs none.
   return `${/^(?:[\w.-]*@)?(?:sha\d+:)?[\w.-]*$/.test(value) ? `"${value}"` : inline(value)} # ${comment}`;

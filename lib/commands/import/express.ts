@@ -2,7 +2,6 @@ import { type KubeObject, typeOf } from '../../kube/object';
 import { scopeOf } from '../../kube/scope';
 import type { Marker } from '../../sources/read-manifests';
 import { isEncrypted } from '../../sources/transform';
-import { setComment } from '../../yaml/comments';
 import { emitYaml } from '../../yaml/emit';
 import { jsonPatch, type Operation } from './diff';
 import type { Guess } from './guess';
@@ -58,10 +57,8 @@ export function express(input: Input, exports: object, target?: Expression): Exp
   }
 
   // cdk8s would reorder its keys, lose its markers, or cannot hold it at all.
-  const marked = structuredClone(object);
-  for (const { field, comment } of markers) setComment(marked, field, comment);
   const statements: Expression['statements'] = (chart, ownId) => [
-    { declares: variable, code: Code.create('Manifests', Code.of(chart), ownId, { yaml: emitYaml(marked) }) },
+    { declares: variable, code: Code.create('Manifests', Code.of(chart), ownId, { yaml: emitYaml(object, markers) }) },
   ];
   return { input, variable, form: 'yaml', id, statements };
 }

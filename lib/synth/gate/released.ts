@@ -38,7 +38,7 @@ export function stampVersion(workload: KubeObject, version: string): void {
 export function flaggerTargetIn(
   canary: KubeObject,
   objects: ReadonlySet<KubeObject>,
-  index: ObjectIndex,
+  index: Pick<ObjectIndex, 'get'>,
 ): KubeObject | undefined {
   const part = (key: string): string => textAt(canary, 'spec', 'targetRef', key) ?? '';
   const type = typeOf({ apiVersion: part('apiVersion'), kind: part('kind') });

@@ -1,9 +1,8 @@
-import { at, type Json, type JsonObject } from '../../base/json';
+import { append } from '../../base/maps';
 import { type ImageSite, imageSites } from '../../kube/image-sites';
-import { type KubeObject, typeOf } from '../../kube/object';
+import type { KubeObject } from '../../kube/object';
 import { markerFor } from '../../lock/format';
-import { versionOf } from '../../protocol/conditions';
-import { commentsOn, setComment } from '../../yaml/comments';
+import type { Comment } from '../../yaml/comments';
 
 /** What the untagged images of one repository get. */
 export interface Pin {
@@ -15,48 +14,38 @@ export interface Pin {
   readonly followsDigest?: boolean;
 }
 
-/**
- * Fills in the images of one synth. Each automated image gets its marker at once, which then shows where it goes:
- * once anything is derived from it, Flux must not change it alone, and `unmarkDerived` takes all its markers away.
- */
-export class ImagePins {
+/** A field that got the version of an automated image, with the marker that it gets if Flux may update it. */
+export interface PinnedField extends Comment {
+  readonly repository: string;
+  readonly value: string;
+  /** False for a tag and a digest in one field, which no marker of Flux can write. */
+  readonly isMarkable: boolean;
+}
+
+/** Fills in the images of one synth, and records where. A `Source` is what an object is rendered from. */
+export class ImagePins<Source> {
   /** The repositories that got a tag somewhere. */
   readonly used = new Set<string>();
-  private readonly derived = new Set<string>();
-  private readonly repositoryByMarker = new Map<string, string>();
+  /** A source that is rendered twice lists its fields twice. */
+  readonly fields = new Map<Source, PinnedField[]>();
 
   constructor(private readonly pins: ReadonlyMap<string, Pin>) {}
 
   /** Gives each untagged image of an object its version. A second call changes nothing. */
-  fill(object: KubeObject): void {
+  fill(object: KubeObject, source: Source): void {
     if (this.pins.size === 0) return;
     for (const site of imageSites(object)) {
       const pin = !site.hasVersion && this.pins.get(site.repository);
-      if (pin) this.fillSite(site, pin);
+      if (pin) this.fillSite(site, pin, source);
     }
   }
 
-  /** Notes that a name or a checksum is made from a value. */
-  noteHashed(value: unknown): void {
-    this.eachMarker(value, (repository) => this.derived.add(repository));
-  }
-
-  /** Takes away the markers of each image that cannot change without a synth. Call it on the finished objects. */
-  unmarkDerived(objects: readonly KubeObject[]): void {
-    for (const object of objects) if (isFrozen(object)) this.noteHashed(object);
-    if (this.derived.size === 0) return;
-    this.eachMarker(objects, (repository, holder, key) => {
-      if (this.derived.has(repository)) setComment(holder, [key], undefined);
-    });
-  }
-
-  private fillSite({ repository, field, holder, tagKey }: ImageSite, pin: Pin): void {
-    const write = (key: string, value: string, part = ''): void => {
+  private fillSite({ repository, field, holder, tagKey }: ImageSite, pin: Pin, source: Source): void {
+    const write = (key: string, value: string, part = '', isMarkable = true): void => {
       holder[key] = value;
       if (!pin.policy) return;
-      const marker = markerFor(pin.policy + part).trim();
-      this.repositoryByMarker.set(marker, repository);
-      setComment(holder, [key], marker);
+      const comment = markerFor(pin.policy + part).trim();
+      append(this.fields, source, { field: field.with(-1, key), comment, repository, value, isMarkable });
     };
 
     this.used.add(repository);
@@ -64,32 +53,11 @@ export class ImagePins {
     else if ('digest' in holder) {
       write(tagKey, pin.tag, ':tag');
       write('digest', pin.digest ?? '', ':digest');
-    } else {
-      write(tagKey, versionText(pin), ':tag');
-      // No marker of Flux's writes a tag and a digest into one field.
-      if (pin.followsDigest) this.derived.add(repository);
-    }
-  }
-
-  private eachMarker(value: unknown, visit: (repository: string, holder: JsonObject, key: string) => void): void {
-    if (this.repositoryByMarker.size === 0 || typeof value !== 'object' || value === null) return;
-    const holder = value as JsonObject;
-    for (const [key, comment = ''] of Object.entries(commentsOn(holder) ?? {})) {
-      const repository = this.repositoryByMarker.get(comment);
-      if (repository) visit(repository, holder, key);
-    }
-    for (const member of Object.values<Json | undefined>(holder)) this.eachMarker(member, visit);
+    } else write(tagKey, versionText(pin), ':tag', !pin.followsDigest);
   }
 }
 
 /** `1.4.0`, or `1.4.0@sha256:…`. */
 export function versionText({ tag, digest }: Pick<Pin, 'tag' | 'digest'>): string {
   return digest === undefined ? tag : `${tag}@${digest}`;
-}
-
-/** Whether the cluster refuses a new image under the object's old name, or would run it under its old version. */
-function isFrozen(object: KubeObject): boolean {
-  const type = typeOf(object);
-  if (type === 'batch/Job' || versionOf(object) !== undefined) return true;
-  return type.startsWith('serving.knative.dev/') && at(object, 'spec', 'template', 'metadata', 'name') !== undefined;
 }

@@ -3,13 +3,17 @@ import { append } from '../../base/maps';
 import { compareText } from '../../base/names';
 import { identityOf, type KubeObject } from '../../kube/object';
 import { HEADER } from '../../protocol/output-layout';
+import type { Comment } from '../../yaml/comments';
 import { emitYaml } from '../../yaml/emit';
 
 /** Well inside the limit of every file system, and of Windows paths. */
 const MAX_STEM = 100;
 
 /** The files of one folder: one for each object, and the `kustomization.yaml` that lists them. */
-export function* folderFiles(objects: readonly KubeObject[]): Iterable<[name: string, content: string]> {
+export function* folderFiles(
+  objects: readonly KubeObject[],
+  comments?: ReadonlyMap<KubeObject, readonly Comment[]>,
+): Iterable<[name: string, content: string]> {
   const byStem = new Map<string, KubeObject[]>();
   for (const object of objects) append(byStem, stemOf(object), object);
 
@@ -25,7 +29,7 @@ export function* folderFiles(objects: readonly KubeObject[]): Iterable<[name: st
     }
   }
 
-  for (const [file, object] of byFile) yield [file, HEADER + emitYaml(object)];
+  for (const [file, object] of byFile) yield [file, HEADER + emitYaml(object, comments?.get(object))];
   const resources = [...byFile.keys()].sort(compareText);
   const listing = { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources };
   yield ['kustomization.yaml', HEADER + emitYaml(listing)];

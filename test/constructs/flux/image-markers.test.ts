@@ -6,10 +6,17 @@ import {
   KnativeRollout,
   KnativeRoute,
   KnativeService,
+  Manifests,
   Metric,
   ReleaseJob,
+  Task,
+  Upgrade,
 } from 'cdk8s-rollouts';
+import { Construct } from 'constructs';
 import { describe, expect, test } from 'vitest';
+import { adapt } from '../../../constructs/core/declare';
+import { enlist } from '../../../constructs/gate/work';
+import { contentHash } from '../../../lib/base/hash';
 import { editLock, readLock } from '../../../lib/lock';
 import { readTree, tempFolder } from '../../support/app';
 import { synthIn, updateMarkers } from '../../support/image-updates';
@@ -76,6 +83,24 @@ describe('an image from which nothing derives', () => {
         ),
     ],
     [
+      'a Deployment that a task waits for',
+      (chart) => {
+        const post = [deployment(chart), { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' }].map((target) =>
+          Task.wait({ target }),
+        );
+        new Upgrade(chart, 'data', { to: '1', onInstall: 'skip', versions: [{ version: '1', post }] });
+      },
+    ],
+    [
+      "a Canary's target that nothing waits for",
+      (chart) =>
+        new Canary(chart, 'canary', { target: deployment(chart), provider: 'istio', port: 80, steps: [10], analysis }),
+    ],
+    [
+      'an object whose adaptation replaces its spec with a copy',
+      (chart) => adapt(deployment(chart), (web) => Object.assign(web, structuredClone(web)), { ignoresImages: true }),
+    ],
+    [
       'a Deployment beside a Job that names its own tag',
       (chart) => [deployment(chart), new ReleaseJob(chart, 'migrate', { container: { image: `${name}:v1` } })],
     ],
@@ -127,6 +152,19 @@ function plainDeployment(chart) {
   deployment(chart);
 }
 
+/** A construct that knows nothing of markers, and names an object after a copy of a pod template. */
+function hashInGate(chart, find) {
+  const construct = new Construct(chart, 'custom');
+  enlist(construct, (gate) => {
+    const hash = contentHash(JSON.parse(JSON.stringify(find(gate).spec.template)));
+    gate.add(
+      'gate',
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `v-${hash}`, namespace: 'shop' } },
+      construct,
+    );
+  });
+}
+
 describe('an image from which something derives', () => {
   const service = (chart, props = {}, image = name) =>
     new KnativeService(chart, 'ksvc', { container: { image }, ...props });
@@ -149,6 +187,43 @@ describe('an image from which something derives', () => {
           container: { image: 'acme/tool:1' },
           triggers: [deployment(chart, image, 'api')],
         }),
+    ],
+    [
+      'a ConfigMap that a release Job reads',
+      (chart, _, image) => [
+        object(chart, 'v1', 'ConfigMap', { data: { image } }, 'settings'),
+        new ReleaseJob(chart, 'migrate', { container: { image: 'acme/tool:1', envFrom: [{ configMap: 'settings' }] } }),
+      ],
+    ],
+    [
+      'an adaptation that hashes a copy of a pod template',
+      (chart, _, image) =>
+        adapt(deployment(chart, image, 'api'), (api) => {
+          api.metadata.name = `api-${contentHash(structuredClone(api.spec.template))}`;
+        }),
+    ],
+    [
+      'gate work that hashes a copy of a pod template',
+      (chart, _, image) => {
+        const api = deployment(chart, image, 'api');
+        hashInGate(chart, (gate) => gate.app.objectOf(api));
+      },
+    ],
+    [
+      'gate work that finds its object by name',
+      (chart, _, image) => {
+        deployment(chart, image, 'api');
+        hashInGate(chart, (gate) => gate.app.index.get('apps/Deployment', 'shop', 'api'));
+      },
+    ],
+    [
+      'an adaptation that moves the image',
+      (chart, _, image) =>
+        adapt(
+          deployment(chart, image, 'api'),
+          (api) => api.spec.template.spec.containers.unshift({ name: 'proxy', image: 'acme/proxy:1' }),
+          { ignoresImages: true },
+        ),
     ],
     [
       'a rollout',
@@ -187,6 +262,20 @@ describe('an image from which something derives', () => {
     });
     const { 'dist/flux/kustomization.yaml': _listing, ...expected } = written;
     expect(synthIn(folder, app)).toMatchObject(expected);
+  });
+
+  test('a loaded marker of the same policy is removed with the others', () => {
+    const folder = tempFolder();
+    const yaml = `apiVersion: acme.example/v1\nkind: Pool\nmetadata: {name: old}\nimage: ${name}:v1 # {"$imagepolicy": "${POLICY}"}\n`;
+    const define = (chart) => [deployment(chart), new Manifests(chart, 'old', { yaml })];
+    expect(synthIn(folder, appWith(define))['dist/shop/release/pool.old.yaml']).toContain('$imagepolicy');
+
+    synthIn(
+      folder,
+      appWith((chart) => [define(chart), service(chart, { revision: 'v7' })]),
+    );
+
+    expect(updateMarkers(folder, POLICY, { name, tag: 'v2' })).toEqual(['rollouts.lock.yaml']);
   });
 
   test('a tag field that must hold a digest too is left to synth', () => {

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { setComment } from '../../../lib/yaml/comments';
 import { emitYaml } from '../../../lib/yaml/emit';
 import { anyJson, TRAPS } from '../../support/json';
 
@@ -54,16 +53,15 @@ test('an object that is used twice is written twice, with no anchor', () => {
   expect(emitYaml({ a: labels, b: labels })).toBe('a:\n  app: web\nb:\n  app: web\n');
 });
 
-test('a comment ends the line of its scalar, also in a copy of the map, and is no part of the data', () => {
+test('a comment ends the line of its scalar, also in a deep copy, and is no part of the data', () => {
   const document = { image: 'acme/web:1', tag: 'v1', port: 80, args: ['a b', 'c\nd'], map: { a: 1 }, constructor: 'x' };
   const before = JSON.stringify(document);
-  for (const field of [['image'], ['tag'], ['port'], ['args', 1], ['map'], ['missing', 'too']]) {
-    setComment(document, field, 'one\nline');
-  }
-  setComment(document, ['port'], undefined);
+  const fields = [['image'], ['tag'], ['port'], ['args', 1], ['map'], ['missing', 'too']];
+  const comments = [...fields.map((field) => ({ field, comment: 'one\nline' })), { field: ['port'], comment: '' }];
 
+  expect(emitYaml(document, comments)).toBe(emitYaml(structuredClone(document), comments));
   expect(JSON.stringify(document)).toBe(before);
-  expect(emitYaml({ ...document })).toBe(`image: acme/web:1 # one line
+  expect(emitYaml(document, comments)).toBe(`image: acme/web:1 # one line
 tag: "v1" # one line
 port: 80
 args:
