@@ -4,7 +4,7 @@ import { at, type FieldPath, findField, formatPath, textAt } from '../../lib/bas
 import type { KubeObject } from '../../lib/kube/object';
 import { FILL_IMAGES } from './images';
 import { notesOn } from './notes';
-import { rendererOf } from './render-plain';
+import { rendererOf } from './renderer';
 import type { SynthFinding } from './synth-error';
 
 /** A plain object, and the construct that it came from. */

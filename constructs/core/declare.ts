@@ -3,7 +3,7 @@ import type { Construct } from 'constructs';
 import type { KubeObject } from '../../lib/kube/object';
 import { FILL_IMAGES } from './images';
 import { type Notes, note } from './notes';
-import { rendererOf } from './render-plain';
+import { rendererOf } from './renderer';
 
 /** Adds an object to one of our constructs. Findings on it name that construct and, through `props`, its prop. */
 export function declareObject(

@@ -1,10 +1,10 @@
-import { ApiObject, App } from 'cdk8s';
+import { type ApiObject, App } from 'cdk8s';
 import type { KubeObject } from '../../lib/kube/object';
 
 // `ApiObject.toJson()` copies an object twice, and shows each value to three resolvers. Most objects hold nothing
-// to resolve, so one pass gives the same. Whatever is not plainly such an object goes the long way.
+// to resolve, so one pass gives the same result. This reads cdk8s's private fields: use it through `rendererOf`.
 
-/** An `ApiObject` with its private fields. A cdk8s that lacks one of them gets the long way. */
+/** An `ApiObject` with its private fields. If one is missing, cdk8s renders the object. */
 interface Internals {
   readonly apiVersion: string;
   readonly kind: string;
@@ -22,22 +22,14 @@ interface Internals {
   };
 }
 
-const STOCK_TO_JSON = ApiObject.prototype.toJson;
 const STOCK_RESOLVERS = 3;
 const USUAL_KEYS = new Set(['name', 'namespace', 'labels', 'annotations']);
 const NOT_PLAIN = Symbol('not plain');
 
-/** What an object's `toJson` is now, as a function that later changes to that method do not reach. */
-export function rendererOf(apiObject: ApiObject): () => KubeObject {
-  const { toJson } = apiObject;
-  if (toJson !== STOCK_TO_JSON) return () => toJson.call(apiObject);
-  return () => renderPlain(apiObject) ?? toJson.call(apiObject);
-}
-
 /** What cdk8s would give, or `undefined` where only cdk8s can tell. */
 export function renderPlain(apiObject: ApiObject): KubeObject | undefined {
   const { apiVersion, kind, props, patches, metadata } = apiObject as unknown as Internals;
-  const isStock = App.of(apiObject).resolvers?.length === STOCK_RESOLVERS && !process.env.CDK8S_DISABLE_SORT;
+  const isStock = App.of(apiObject).resolvers?.length === STOCK_RESOLVERS;
   if (!isStock || patches?.length !== 0 || !kind || props?.kind !== kind || props.apiVersion !== apiVersion)
     return undefined;
 

@@ -1,7 +1,8 @@
 import { ApiObject, App, Chart, JsonPatch, Lazy } from 'cdk8s';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
-import { rendererOf, renderPlain } from '../../../constructs/core/render-plain';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { renderPlain } from '../../../constructs/core/render-plain';
+import { rendererOf } from '../../../constructs/core/renderer';
 import { anyJson, anyText } from '../../support/json';
 
 function thing(props: object, app = new App()) {
@@ -67,4 +68,41 @@ test('resolves a lazy label', () => {
   const object = thing({ metadata: { labels: { version: Lazy.any({ produce: () => 'new' }) } } });
 
   expect(rendererOf(object)().metadata.labels).toEqual({ team: 'a', version: 'new' });
+});
+
+describe('the choice between cdk8s and the shortcut', () => {
+  /** Renders with a fresh copy of the module, and says whether cdk8s did the work. */
+  async function renderAfresh() {
+    vi.resetModules();
+    const fresh = await import('../../../constructs/core/renderer');
+    const object = thing({ spec: { b: 1, a: 2 } });
+    const metadata = vi.spyOn(object.metadata, 'toJson');
+    const rendered = fresh.rendererOf(object)();
+    return { rendered, byCdk8s: metadata.mock.calls.length > 0 };
+  }
+
+  function replace(holder, key, value) {
+    const before = holder[key];
+    holder[key] = value;
+    onTestFinished(() => void Object.assign(holder, { [key]: before }));
+  }
+
+  test('the installed cdk8s gets the shortcut', async () => {
+    expect((await renderAfresh()).byCdk8s).toBe(false);
+  });
+
+  test.each(['2.71.0', '2.700.1', undefined])('cdk8s %s renders objects itself', async (version) => {
+    replace(ApiObject, Symbol.for('jsii.rtti'), version && { version });
+
+    expect(await renderAfresh()).toMatchObject({ byCdk8s: true, rendered: { spec: { a: 2, b: 1 } } });
+  });
+
+  test('a known version whose output differs renders objects itself', async () => {
+    const { toJson } = ApiObject.prototype;
+    replace(ApiObject.prototype, 'toJson', function (this: ApiObject) {
+      return { ...toJson.call(this), added: true };
+    });
+
+    expect(await renderAfresh()).toMatchObject({ byCdk8s: true, rendered: { added: true } });
+  });
 });
