@@ -66,7 +66,8 @@ export function conclude(findings: readonly SynthFinding[]): void {
 
 // A monitor, unlike a handler, leaves Node's treatment of all other errors as it is.
 function exitQuietly(error: Error): void {
-  if (!(error instanceof SynthError) || process.listenerCount('uncaughtException') > 0) return;
+  const isHandled = process.listenerCount('uncaughtException') > 0 || process.hasUncaughtExceptionCaptureCallback();
+  if (!(error instanceof SynthError) || isHandled) return;
   // The process ends before a stream would drain, and a full pipe takes only part of a long report at a time.
   for (let rest = Buffer.from(`${error.message}\n`); rest.length > 0; ) {
     try {
@@ -75,6 +76,8 @@ function exitQuietly(error: Error): void {
       if ((failure as NodeJS.ErrnoException).code !== 'EAGAIN') break;
     }
   }
+  // Node is about to exit with 1 anyway, and only exiting first keeps it from printing the stack trace. A handler that
+  // sets `exitCode` would let the app's timers and sockets run on after the error.
   process.exit(1);
 }
 

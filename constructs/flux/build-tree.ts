@@ -171,13 +171,18 @@ function validationFaults(app: IConstruct, constructs: readonly IConstruct[]): S
   }
 }
 
-/** The output must not depend on the environment, and this variable changes the order of cdk8s's keys. */
+/**
+ * The output must not depend on the environment, and this variable changes the order of cdk8s's keys. cdk8s has no
+ * option for it, and sorting afterwards would also move the keys that JSON patches add. So where it is set, it is
+ * unset for this synchronous call. Otherwise the environment is not touched.
+ */
 function withSortedKeys<T>(render: () => T): T {
   const { CDK8S_DISABLE_SORT: before } = process.env;
+  if (!before) return render();
   delete process.env.CDK8S_DISABLE_SORT;
   try {
     return render();
   } finally {
-    if (before !== undefined) process.env.CDK8S_DISABLE_SORT = before;
+    process.env.CDK8S_DISABLE_SORT = before;
   }
 }

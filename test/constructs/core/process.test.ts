@@ -49,3 +49,22 @@ test("the user's handler of uncaught errors gets the fault", () => {
 
   expect(project({ 'main.cjs': code }).node(['main.cjs'])).toMatchObject({ stdout: 'SynthError\n', stderr: '' });
 });
+
+test("the user's capture callback gets the error, and the process goes on", () => {
+  const capture = 'process.setUncaughtExceptionCaptureCallback((error) => console.log(error.name));';
+  const { node } = project({ 'main.cjs': `${CJS}${faulty()} ${capture} app.synth();` });
+
+  expect(node(['main.cjs'])).toMatchObject({ status: 0, stdout: 'SynthError\n', stderr: '' });
+});
+
+test('nothing of the app runs after an uncaught error', () => {
+  const { node } = project({ 'main.cjs': `${CJS}${faulty()} setTimeout(() => console.log('late')); app.synth();` });
+
+  expect(node(['main.cjs'])).toMatchObject({ status: 1, stdout: '' });
+});
+
+test.each(['', '1'])("synth leaves CDK8S_DISABLE_SORT='%s' as it was", (value) => {
+  const code = `${CJS} new GitOpsApp().synthYaml(); console.log(JSON.stringify(process.env.CDK8S_DISABLE_SORT));`;
+
+  expect(project({ 'main.cjs': code }).node(['main.cjs'], { CDK8S_DISABLE_SORT: value }).stdout).toBe(`"${value}"\n`);
+});
