@@ -86,7 +86,7 @@ describe('an image from which nothing derives', () => {
       'a Deployment that a task waits for',
       (chart) => {
         const post = [deployment(chart), { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' }].map((target) =>
-          Task.wait({ target }),
+          Task.waitFor(target),
         );
         new Upgrade(chart, 'data', { to: '1', onInstall: 'skip', versions: [{ version: '1', post }] });
       },
