@@ -3,6 +3,7 @@ import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
 import { at, ensureMap, type JsonObject, listAt, numberAt, textAt } from '../../lib/base/json';
 import { strict, text, textMap } from '../../lib/base/schema';
+import { KNATIVE_SERVING_GROUP } from '../../lib/kube/api-groups';
 import type { KubeObject } from '../../lib/kube/object';
 import type { FlaggerProvider } from '../../lib/systems/flagger/providers';
 import {
@@ -95,7 +96,7 @@ export class Target {
   }
 
   get isKnative(): boolean {
-    return this.apiVersion.startsWith('serving.knative.dev/');
+    return this.apiVersion.startsWith(`${KNATIVE_SERVING_GROUP}/`);
   }
 
   /** The number of pods that the author asked for. */
