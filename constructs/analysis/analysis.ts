@@ -9,7 +9,7 @@ import { type Metric, metricSchemas } from './metric';
 import type { Webhook } from './webhook';
 import { webhookSchemas } from './webhook-options';
 
-/** How a new version is judged: in rounds, each of which calls the hooks and then checks the metrics. */
+/** How a new version is analyzed: in rounds, each of which calls the hooks and then checks the metrics. */
 export interface Analysis {
   /**
    * The time from one round to the next.
@@ -18,7 +18,7 @@ export interface Analysis {
    */
   readonly interval?: Duration;
 
-  /** This many failed rounds in one release, in a row or not, roll it back. */
+  /** The number of failed rounds, consecutive or not, after which a release is rolled back. */
   readonly threshold: number;
 
   /** @default - none */
@@ -29,7 +29,7 @@ export interface Analysis {
 }
 
 /**
- * The interval of an analysis, and of a metric, that gives none.
+ * The default interval of an analysis and of a metric.
  *
  * @internal
  */
@@ -61,17 +61,17 @@ export const analysisShape: Shape<Analysis> = {
  * @internal
  */
 export function checkAnalysis(scope: IConstruct, props: unknown): boolean {
-  let isSound = true;
+  let isValid = true;
   for (const key of ['metrics', 'webhooks']) {
     const list = member(member(props, 'analysis'), key);
     for (const [position, item] of (Array.isArray(list) ? list : []).entries()) {
       if (!isMetric(item) && !isWebhook(item)) continue;
       const schema = isMetric(item) ? metricSchemas[item.description.kind] : webhookSchemas[item.description.kind];
-      for (const { path, ...fault } of shapeFaults(schema, item.description.options)) {
-        refuse(scope, { ...fault, prop: formatPath(['analysis', key, position, ...path]) });
-        isSound = false;
+      for (const { path, ...problem } of shapeFaults(schema, item.description.options)) {
+        refuse(scope, { ...problem, prop: formatPath(['analysis', key, position, ...path]) });
+        isValid = false;
       }
     }
   }
-  return isSound;
+  return isValid;
 }

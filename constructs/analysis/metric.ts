@@ -13,8 +13,8 @@ export interface MetricOptions {
   readonly interval?: Duration;
 
   /**
-   * Bounds as multiples of the stable version's figure, which must hold beside any others: `{ max: 1.2 }` allows a
-   * fifth more. Flagger cannot compare, so a `Canary` refuses this.
+   * Bounds as multiples of the stable version's value, checked in addition to any others: `{ max: 1.2 }` allows
+   * 20% more. Flagger cannot compare, so a `Canary` refuses this.
    *
    * @default - the stable version is not measured
    */
@@ -33,7 +33,7 @@ export interface SuccessRateOptions extends MetricOptions {
   /**
    * The lowest share of requests without a 5xx status that passes, from 0 to 100. Needed unless `ofStable` is set.
    *
-   * @default - only `ofStable` judges the rate
+   * @default - only `ofStable` checks the rate
    */
   readonly min?: number;
 }
@@ -42,7 +42,7 @@ export interface LatencyOptions extends MetricOptions {
   /**
    * The longest 99th percentile that passes. Needed unless `ofStable` is set.
    *
-   * @default - only `ofStable` judges the latency
+   * @default - only `ofStable` checks the latency
    */
   readonly max?: Duration;
 }
@@ -126,14 +126,14 @@ export type MetricDescription =
   | { readonly kind: 'promql'; readonly options: PromqlOptions }
   | { readonly kind: 'template'; readonly options: TemplateMetricOptions };
 
-/** A figure of the new version that has to stay within bounds. One value can serve any number of rollouts. */
+/** A measurement of the new version that has to stay within bounds. Any number of rollouts can share one. */
 export class Metric {
   /** The share of requests that do not end in a 5xx status, as the mesh or ingress counts them. */
   static successRate(options: SuccessRateOptions): Metric {
     return new Metric({ kind: 'successRate', options });
   }
 
-  /** The 99th percentile of the time that requests take. Flagger gives the mean for nginx and Skipper. */
+  /** The 99th percentile of request duration. Flagger gives the mean for nginx and Skipper. */
   static latency(options: LatencyOptions): Metric {
     return new Metric({ kind: 'latency', options });
   }
@@ -143,12 +143,12 @@ export class Metric {
     return new Metric({ kind: 'promql', options });
   }
 
-  /** The query of a Flagger `MetricTemplate`, which can ask other systems than Prometheus. For a `Canary` only. */
+  /** The query of a Flagger `MetricTemplate`, which can query systems other than Prometheus. For a `Canary` only. */
   static fromTemplate(options: TemplateMetricOptions): Metric {
     return new Metric({ kind: 'template', options });
   }
 
-  /** Tells a metric from other values, also when two copies of this package are installed. */
+  /** Distinguishes a metric from other values, even when two copies of this package are installed. */
   readonly isMetric = true;
 
   /** @internal */

@@ -28,7 +28,7 @@ export function namespacedReferenceTo(kind: string): z.ZodType<NamespacedReferen
 }
 
 /**
- * An object schema that does not take a construct of the wrong kind for an object with the wrong keys.
+ * An object schema that does not mistake a construct of the wrong kind for an object with the wrong keys.
  *
  * @internal
  */

@@ -15,7 +15,7 @@ const WEBHOOK_TYPES = [
 ] as const;
 
 /**
- * When a hook is called, and what its answer does.
+ * When a hook is called, and what its response does.
  *
  * - `confirm-rollout`: before the new version starts, which waits until the hook passes.
  * - `pre-rollout`: before the new version gets traffic, and maybe more than once. A failure is a failed round.
@@ -41,7 +41,7 @@ export interface HttpWebhookOptions {
   readonly timeout?: Duration;
 
   /**
-   * Further tries after a call that fails.
+   * The number of retries after a failed call.
    *
    * @default 0
    */
@@ -105,7 +105,7 @@ export interface RequestOptions extends TesterOptions {
 
 export interface LoadTestOptions extends RequestOptions {
   /**
-   * Requests a second on each connection.
+   * Requests per second on each connection.
    *
    * @default 10
    */
@@ -115,7 +115,7 @@ export interface LoadTestOptions extends RequestOptions {
   readonly connections?: number;
 
   /**
-   * How long each run lasts. A round starts one unless the last is still going.
+   * How long each run lasts. A round starts one unless the previous one is still running.
    *
    * @default - the interval of the analysis, and at least a minute
    */
@@ -124,9 +124,9 @@ export interface LoadTestOptions extends RequestOptions {
 
 export interface SmokeTestOptions extends RequestOptions {
   /**
-   * One line of text that the answer has to hold.
+   * One line of text that the response has to contain.
    *
-   * @default - any answer with a status below 400 passes
+   * @default - any response with a status below 400 passes
    */
   readonly contains?: string;
 
@@ -141,7 +141,7 @@ export interface CommandOptions extends TesterOptions {
   /** When the command runs, and what its result does to the release. */
   readonly type: WebhookType;
 
-  /** A bash script, run in the load tester's pod. The hook fails with the first command that does. */
+  /** A bash script, run in the load tester's pod. The hook fails as soon as a command fails. */
   readonly command: string;
 
   /** @default - one minute */

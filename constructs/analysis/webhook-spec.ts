@@ -24,7 +24,7 @@ export interface WebhookSpec {
 }
 
 /**
- * Reports an option of a hook that cannot be left out here.
+ * Reports a missing hook option that is required here.
  *
  * @internal
  */
@@ -69,7 +69,7 @@ function translate(
   const tester = options.tester ?? clusterOf(scope).flagger?.loadTester;
   if (tester === undefined) {
     const fix = "Give its address here, or as 'cluster.flagger.loadTester' on the app.";
-    demand('tester', "This hook goes to Flagger's load tester, and synth does not know where that is.", fix);
+    demand('tester', "This hook calls Flagger's load tester, whose address is not set.", fix);
   }
   const hook = (name: string, type: WebhookType, path = ''): WebhookSpec => ({
     name: options.name ?? name,

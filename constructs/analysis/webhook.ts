@@ -20,7 +20,7 @@ export class Webhook {
     return new Webhook({ kind: 'loadTest', options });
   }
 
-  /** Sends one request to the new version before it gets traffic, and fails the round on a bad answer. */
+  /** Sends one request to the new version before it gets traffic, and fails the round on a bad response. */
   static smokeTest(options: SmokeTestOptions = {}): Webhook {
     return new Webhook({ kind: 'smokeTest', options });
   }
@@ -40,7 +40,7 @@ export class Webhook {
     return new Webhook({ kind: 'manualRollback', options });
   }
 
-  /** Tells a hook from other values, also when two copies of this package are installed. */
+  /** Distinguishes a hook from other values, even when two copies of this package are installed. */
   readonly isWebhook = true;
 
   /** @internal */

@@ -7,33 +7,36 @@ import { judge } from './judge';
 import { clusterOf, note, notesOn } from './notes';
 import { conclude, type SynthFinding } from './synth-error';
 
-/** A fault that only a construct can see, because it leaves no trace in the objects. An error unless it says so. */
-export type OwnFault = Omit<SynthFinding, 'path' | 'severity'> & Partial<Pick<SynthFinding, 'severity'>>;
+/** A problem that only a construct can see, because it does not show in the objects. It is an error by default. */
+export type OwnFinding = Omit<SynthFinding, 'path' | 'severity'> & Partial<Pick<SynthFinding, 'severity'>>;
 
-/** Keeps a fault for synth, which reports all together. Constructors never throw: that would show only the first. */
-export function report(scope: IConstruct, fault: OwnFault): void {
+/**
+ * Stores a finding for synth, which reports them all together. Constructors never throw: that would show only the
+ * first.
+ */
+export function report(scope: IConstruct, problem: OwnFinding): void {
   watch(scope);
   const { findings = [] } = notesOn(scope);
   // An adaptation reports again each time its object is rendered.
-  if (findings.some(({ prop, message }) => prop === fault.prop && message === fault.message)) return;
-  note(scope, { findings: [...findings, { severity: 'error', ...fault, path: scope.node.path }] });
+  if (findings.some(({ prop, message }) => prop === problem.prop && message === problem.message)) return;
+  note(scope, { findings: [...findings, { severity: 'error', ...problem, path: scope.node.path }] });
 }
 
 /** Reports an error after which the construct cannot declare its objects in full. */
-export function refuse(scope: IConstruct, fault: OwnFault): void {
-  report(scope, fault);
+export function refuse(scope: IConstruct, problem: OwnFinding): void {
+  report(scope, problem);
   note(scope, { refused: true });
 }
 
 /**
- * Reports each way in which props miss their schema, and says whether they can be used. If not, the construct should
- * still declare its main object with a name alone, so that the code after it runs on to the synth.
+ * Reports each way in which props violate their schema, and says whether they can be used. If not, the construct should
+ * still declare its main object with a name alone, so that the code after it continues to the synth.
  */
 export function checkProps(scope: IConstruct, schema: z.ZodType, props: unknown): boolean {
   watch(scope);
-  const faults = shapeFaults(schema, props);
-  for (const { path, ...fault } of faults) refuse(scope, { ...fault, prop: formatPath(path) || 'props' });
-  return faults.length === 0;
+  const problems = shapeFaults(schema, props);
+  for (const { path, ...problem } of problems) refuse(scope, { ...problem, prop: formatPath(path) || 'props' });
+  return problems.length === 0;
 }
 
 /** Makes a plain `App` or `Testing.synth` run the rules. `GitOpsApp` runs them itself. */

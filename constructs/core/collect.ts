@@ -19,7 +19,7 @@ export interface Collected {
   readonly findings: readonly SynthFinding[];
 }
 
-/** Renders each object of an app once, and gathers the faults that constructs found in themselves. */
+/** Renders each object of an app once, and gathers the findings that constructs reported. */
 export function collect(constructs: readonly IConstruct[]): Collected {
   const entries: (Entry & { source: ApiObject })[] = [];
   const failures: SynthFinding[] = [];
@@ -46,18 +46,23 @@ export function render(
     const [cause] = String(error instanceof Error ? error.message : error).split('\n');
     return {
       message: `cdk8s cannot turn this object into YAML: ${cause?.replace(/^Failed serializing .*?': (Error: )?/, '')}`,
-      fix: 'Give it plain data only, and see that the parent of each path in its JSON patches exists.',
+      fix: 'Use plain data only, and check that the parent of each path in its JSON patches exists.',
     };
   }
 
   for (const field of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
     if (textAt(object, ...field)) continue;
-    const fix = 'Give it as a string that is not empty.';
+    const fix = 'Set it to a non-empty string.';
     return { prop: formatPath(field), value: at(object, ...field), message: 'Every object needs this field.', fix };
   }
   const { namespace } = object.metadata;
   if (namespace !== undefined && typeof namespace !== 'string') {
-    return { prop: 'metadata.namespace', value: namespace, message: 'This is not a name.', fix: 'Give a string.' };
+    return {
+      prop: 'metadata.namespace',
+      value: namespace,
+      message: 'The namespace is not a string.',
+      fix: 'Give a string.',
+    };
   }
 
   FILL_IMAGES.get(source.node.root)?.(object, source, false);
@@ -66,8 +71,8 @@ export function render(
   return {
     prop: formatPath(field),
     value: valueToShow(object, field),
-    message: 'Kubernetes takes JSON, which cannot hold this value.',
-    fix: 'Give a finite number, whole Unicode text, a boolean, a list or a plain object.',
+    message: 'This value cannot be represented in JSON, which Kubernetes requires.',
+    fix: 'Give a finite number, valid Unicode text, a boolean, a list or a plain object.',
   };
 }
 

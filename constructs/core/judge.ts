@@ -9,7 +9,7 @@ import { type Entry, valueToShow } from './collect';
 import { notesOn, type PropMap } from './notes';
 import type { SynthFinding } from './synth-error';
 
-/** Runs the rules, and words each finding in terms of the construct and the prop that the user wrote. */
+/** Runs the rules, and describes each finding in terms of the construct and the prop that the user wrote. */
 export function judge(
   entries: readonly Entry[],
   cluster: Cluster,

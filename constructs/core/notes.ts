@@ -13,9 +13,9 @@ export type PropMap = Readonly<Record<string, string>> | ((field: FieldPath) => 
 
 /** What any construct can leave on the tree for synth to read. A module keeps a note of its own with `defineNote`. */
 export interface Notes {
-  /** Faults that a construct found in itself. */
+  /** The findings that a construct reported about itself. */
   findings?: SynthFinding[];
-  /** Its props were refused, so its objects are placeholders that the rules should not judge. */
+  /** Its props are invalid, so its objects are placeholders that the rules should skip. */
   refused?: boolean;
   /** The reasons for which rules are waived here, by the key of their annotation. */
   waivers?: Readonly<Record<string, string>>;

@@ -4,7 +4,7 @@ import { Construct } from 'constructs';
 import { counted } from '../../lib/base/counted';
 import type { Severity } from '../../lib/base/fault';
 
-/** One fault that synth found. */
+/** One problem that synth found. */
 export interface SynthFinding {
   /** A stable id, such as `knative/traffic-total`. */
   readonly rule: string;
@@ -14,9 +14,9 @@ export interface SynthFinding {
   readonly path: string;
 
   /**
-   * The prop at fault, or the field of the object where no prop sets it.
+   * The prop that is wrong, or the field of the object where no prop sets it.
    *
-   * @default - the fault is in no one prop
+   * @default - the problem is not in a single prop
    */
   readonly prop?: string;
 
@@ -34,12 +34,12 @@ export interface SynthFinding {
   readonly fix: string;
 }
 
-/** Thrown by synth, with every fault of the app. Left uncaught, it prints its message alone and exits with 1. */
+/** Thrown by synth, with every error in the app. Left uncaught, it prints its message alone and exits with 1. */
 export class SynthError extends Error {
   /** The errors that stopped the synth, and its other findings. */
   readonly findings: readonly SynthFinding[];
 
-  /** Tells this error from others where `instanceof` cannot, as with two installed copies of the package. */
+  /** Identifies this error where `instanceof` cannot, as with two installed copies of the package. */
   override readonly name = 'SynthError';
 
   constructor(findings: readonly SynthFinding[]) {
@@ -50,7 +50,7 @@ export class SynthError extends Error {
 }
 
 /**
- * Throws if any finding is an error, and else prints them. `cdk8s synth` shows only stderr.
+ * Throws if any finding is an error, and otherwise prints them. `cdk8s synth` shows only stderr.
  *
  * @internal
  */

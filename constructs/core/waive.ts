@@ -5,7 +5,7 @@ import { RULES, waiverKey } from '../../lib/rules/engine';
 import { report } from './check';
 import { note, notesOn } from './notes';
 
-/** Warnings that need the constructs, and so are no rules on objects. */
+/** Warnings that need the constructs, and so are not rules on objects. */
 const SYNTH_WARNINGS = [
   'gate/unseen-canary-target',
   'images/untagged',

@@ -36,7 +36,7 @@ export interface HpaOptions {
    */
   readonly minReplicas?: number;
 
-  /** The most pods that the autoscaler starts. */
+  /** The maximum number of pods. */
   readonly maxReplicas: number;
 
   /**
@@ -49,7 +49,7 @@ export interface HpaOptions {
   /**
    * The memory use to aim for, in percent of what the pods request.
    *
-   * @default - memory is not looked at
+   * @default - memory is ignored
    */
   readonly memory?: number;
 }

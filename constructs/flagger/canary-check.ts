@@ -17,8 +17,8 @@ import { checkSameNamespace } from './same-namespace';
 import type { Target } from './target';
 
 /**
- * Refuses at run time what `CanaryProps` refuses to the compiler: props that are needed, and props that Flagger would
- * ignore or trip over.
+ * Refuses at run time what `CanaryProps` refuses to the compiler: missing props, and props that Flagger would
+ * ignore or fail on.
  *
  * @internal
  */
@@ -38,7 +38,7 @@ export function checkCombination(
   };
 
   if (props.steps) {
-    unsupported('iterations', 'A release goes by steps or by iterations, not both.', "Remove this or 'steps'.");
+    unsupported('iterations', 'A release uses steps or iterations, not both.', "Remove this or 'steps'.");
   } else if (!props.iterations && provider === 'kubernetes') {
     missing('iterations', 'This is required.', 'Give the number of rounds that a release has to pass.');
   } else if (!props.iterations) {
@@ -72,7 +72,7 @@ export function checkCombination(
   });
 
   const object = { spec };
-  const faults = [
+  const problems = [
     ...queriesWithoutKeda(object),
     ...gatesWithoutSteps(object),
     ...strategyFaults(object, provider),
@@ -81,7 +81,7 @@ export function checkCombination(
     ...(isKnative && target.isKnative ? knativeFaults(object) : []),
   ];
   for (const [rule, found] of [
-    ['props/unsupported', faults],
+    ['props/unsupported', problems],
     ['props/missing', missingReference(object, provider)],
   ] as const) {
     for (const { field, message, fix } of found) {

@@ -21,7 +21,7 @@ export interface CanaryAlert {
   readonly name?: string;
 
   /**
-   * The least that is sent.
+   * The lowest severity that is sent.
    *
    * @default 'info'
    */
@@ -109,7 +109,7 @@ export interface WorkloadOptions {
   /**
    * Scales the canary. Flagger copies it for the primary at each promotion, and not in between.
    *
-   * @default - an HPA that holds the target's `replicas`, if you set more than 1; otherwise one pod
+   * @default - an HPA that keeps the target's `replicas`, if you set more than 1; otherwise one pod
    */
   readonly autoscaler?: Autoscaler;
 
@@ -119,7 +119,7 @@ export interface WorkloadOptions {
   /**
    * The primary's query for each KEDA trigger, by the trigger's name.
    *
-   * @default - Flagger replaces the target's name by the primary's wherever it stands in a query
+   * @default - Flagger replaces the target's name by the primary's wherever it appears in a query
    */
   readonly primaryScalerQueries?: Readonly<Record<string, string>>;
 

@@ -32,7 +32,7 @@ interface Weighted extends Refusing<'iterations' | 'match', "this does not go wi
 interface Iterated
   extends Refusing<'steps', "'steps' does not go with 'iterations', with 'match', or outside Istio with 'mirror'">,
     Refusing<'stepWeightPromotion' | 'sessionAffinity', "this does not go with 'iterations'"> {
-  /** The rounds that have to pass. The canary gets no traffic in them, but for what `match` or `mirror` sends. */
+  /** The rounds that have to pass. The canary gets no traffic in them, except for what `match` or `mirror` sends. */
   readonly iterations: number;
 }
 
@@ -47,7 +47,7 @@ interface Matching<Entries> {
 
 interface Mirroring {
   /**
-   * Sends the canary a copy of each request, writes included, and drops its answers.
+   * Sends the canary a copy of each request, writes included, and drops its responses.
    *
    * @default false
    */
@@ -122,7 +122,7 @@ interface BehindUpstream {
 
 interface ByPrefix {
   /**
-   * The path under which the route takes requests.
+   * The path under which the route matches requests.
    *
    * @default - every path
    */
@@ -139,7 +139,7 @@ interface Attached {
   readonly gatewayRefs: readonly GatewayReference[];
 
   /**
-   * The requests that the route takes at all, for either version. Any entry is enough.
+   * The requests that the route matches, for either version. A request has to match one entry.
    *
    * @default - every request
    */

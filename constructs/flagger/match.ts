@@ -35,7 +35,7 @@ export interface IstioRequestMatch<Allowed extends Operator = 'exact' | 'prefix'
   readonly sourceLabels?: Readonly<Record<string, string>>;
 }
 
-/** Requests that a Gateway API route takes. */
+/** Requests that a Gateway API route matches. */
 export interface GatewayRouteMatch extends RequestMatch<'exact' | 'regex'> {
   /**
    * A test of the request's path.
@@ -52,7 +52,7 @@ export interface GatewayRouteMatch extends RequestMatch<'exact' | 'regex'> {
   readonly method?: TextMatch<'exact'>;
 }
 
-/** Requests that an Istio route takes, as in Istio's `HTTPMatchRequest`. */
+/** Requests that an Istio route matches, as in Istio's `HTTPMatchRequest`. */
 export interface IstioRouteMatch extends IstioRequestMatch {
   /**
    * Names this entry in the proxy's access log.
@@ -118,7 +118,7 @@ export interface IstioRouteMatch extends IstioRequestMatch {
   readonly sourceNamespace?: string;
 
   /**
-   * A request whose header passes one of these tests is not taken.
+   * A request whose header passes one of these tests does not match.
    *
    * @default - no request is left out
    */

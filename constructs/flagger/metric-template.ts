@@ -33,7 +33,7 @@ export type MetricProvider =
       readonly insecureSkipVerify?: boolean;
     }
   | {
-      /** The system that Flagger asks, in whose language the query is. */
+      /** The system that Flagger queries. The query is written in its language. */
       readonly type: 'influxdb' | 'dynatrace' | 'splunk';
       /** The URL of the system's API, as Flagger's pod reaches it. */
       readonly address: string;
@@ -41,7 +41,7 @@ export type MetricProvider =
       readonly secret: Reference;
     }
   | {
-      /** The vendor that Flagger asks, in whose language the query is. */
+      /** The vendor that Flagger queries. The query is written in its language. */
       readonly type: 'datadog' | 'newrelic';
       /** @default - the vendor's site in the US */
       readonly address?: string;

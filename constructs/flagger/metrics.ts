@@ -56,7 +56,7 @@ export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target:
         rule: 'props/unsupported',
         prop: `analysis.metrics[${position}].${unsupported}`,
         value: options[unsupported],
-        message: 'Flagger holds the canary to fixed bounds, and always fails a round with no data.',
+        message: 'Flagger checks the canary against fixed bounds, and always fails a round with no data.',
         fix: 'Put the comparison or the fallback in a query of your own, or use a KnativeRollout or a ReplicaRollout.',
       });
     }
@@ -95,7 +95,7 @@ export function flaggerMetrics(canary: Construct, props: AnyCanaryProps, target:
 }
 
 /**
- * A metric in Flagger's older form, whose one figure is a minimum for the success rate and else a maximum.
+ * A metric in Flagger's older form, whose threshold is a minimum for the success rate and otherwise a maximum.
  *
  * @internal
  */
@@ -122,7 +122,7 @@ function boundsOf({ kind, options }: MetricDescription): FlaggerMetric['threshol
 }
 
 /**
- * Canaries of one chart share a template. Charts do not, since Flux would prune it from under the one when the other
+ * Canaries of one chart share a template. Charts do not, since Flux would prune it for both when one of them
  * stops using it. The name follows from the content, so it does not depend on which canary came first.
  */
 function shareTemplate(

@@ -46,14 +46,14 @@ export interface CorsPolicy {
   readonly allowOrigins?: readonly TextMatch[];
 
   /**
-   * The methods that the answer to a preflight request allows.
+   * The methods that the response to a preflight request allows.
    *
    * @default - none is listed
    */
   readonly allowMethods?: readonly string[];
 
   /**
-   * The request headers that the answer to a preflight request allows.
+   * The request headers that the response to a preflight request allows.
    *
    * @default - none is listed
    */
@@ -74,14 +74,14 @@ export interface CorsPolicy {
   readonly allowCredentials?: boolean;
 
   /**
-   * How long a browser may keep the answer to a preflight request.
+   * How long a browser may keep the response to a preflight request.
    *
    * @default - as the provider or the browser decides
    */
   readonly maxAge?: Duration;
 }
 
-/** What goes into the route that Flagger writes. Each provider takes some; defaults are that provider's. */
+/** What goes into the route that Flagger writes. Each provider supports some fields; defaults are that provider's. */
 export interface RoutingOptions {
   /**
    * The host names of the route. Istio adds the apex.
@@ -112,7 +112,7 @@ export interface RoutingOptions {
   readonly delegation?: boolean;
 
   /**
-   * The requests that the route takes at all, for either version. Any entry is enough.
+   * The requests that the route matches, for either version. A request has to match one entry.
    *
    * @default - every request
    */
@@ -144,7 +144,8 @@ export interface RoutingOptions {
   readonly backendTimeout?: Duration;
 
   /**
-   * How the proxy repeats a failed request. `retryOn` is a list with commas, such as `'gateway-error,connect-failure'`.
+   * How the proxy repeats a failed request. `retryOn` is a comma-separated list, such as
+   * `'gateway-error,connect-failure'`.
    *
    * @default - the provider's
    */

@@ -3,7 +3,7 @@ import { report } from '../core/check';
 import { apiObjectOf } from '../core/values';
 
 /**
- * Flagger refers to these objects by name alone, so one in another namespace would leave no trace for a rule to find.
+ * Flagger refers to these objects by name alone, so one in another namespace could not be detected by a rule.
  *
  * @internal
  */

@@ -104,7 +104,7 @@ export class Target {
     return this.kind === 'Deployment' ? numberAt(this.preview(), 'spec', 'replicas') : undefined;
   }
 
-  /** The label that Flagger will select by. Synth fails if the target is later changed so that it is another. */
+  /** The label that Flagger will select by. Synth fails if the target is later changed so that the label differs. */
   podLabel(): PodLabel | undefined {
     if (this.kind === 'Service') return undefined;
     if (!this.apiObject) return podLabelOf({ spec: { selector: { matchLabels: { ...this.matchLabels } } } }, this.keys);
@@ -112,7 +112,7 @@ export class Target {
     return this.promised;
   }
 
-  /** Leaves to Flagger what Flagger moves. `kept` is the pod count that production is sure to keep, if any. */
+  /** Removes the fields that Flagger manages. `kept` is the pod count that production is sure to keep, if any. */
   adapt(kept: number | 'autoscaled'): void {
     if (!this.apiObject) return;
     if (this.isKnative) adapt(this.apiObject, dropDefaultTraffic, { ignoresImages: true });
@@ -140,7 +140,7 @@ export class Target {
     report(this.canary, {
       rule: 'flagger/target-changed-late',
       prop: 'target',
-      message: `By a patch or a later change, the target ${what}.`,
+      message: `After a patch or a later change, the target ${what}.`,
       fix: `Make that change before the Canary is created, or ${otherwise}.`,
     });
   }
@@ -159,7 +159,7 @@ export class Target {
   }
 }
 
-/** Any other traffic block says something that Flagger would erase, and stays for a rule to refuse. */
+/** Flagger would overwrite any other traffic block, so it is kept for a rule to report. */
 function dropDefaultTraffic(service: KubeObject): void {
   const [only, ...others] = listAt(service, 'spec', 'traffic');
   const revision = textAt(only, 'revisionName');

@@ -24,7 +24,7 @@ export interface TrafficPolicy {
   /**
    * How a proxy picks a pod. Takes exactly one of `simple` and `consistentHash`.
    *
-   * @default - the mesh's way of balancing
+   * @default - the mesh's load balancing
    */
   readonly loadBalancer?: {
     readonly simple?: 'ROUND_ROBIN' | 'LEAST_CONN' | 'RANDOM' | 'PASSTHROUGH' | 'LEAST_REQUEST';

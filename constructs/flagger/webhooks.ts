@@ -15,7 +15,7 @@ export function flaggerWebhooks(canary: Construct, props: AnyCanaryProps, target
     if (purpose === 'loadTest' && readsIngress) {
       demand(
         'url',
-        `The metrics of '${provider}' count only requests that pass the ingress, and this load would go around it.`,
+        `The metrics of '${provider}' count only requests that pass the ingress, and this load would bypass it.`,
         "Give the ingress controller's URL, and the site's name as the header Host.",
       );
     }

@@ -35,7 +35,7 @@ export function assemble(layouts: readonly ChartLayout[], entries: Collected['en
 
   const objects = entries.map(({ object }) => object);
   const customClusterTypes = clusterScopedCustomTypes(objects);
-  for (const entry of withoutTwins(entries)) {
+  for (const entry of withoutDuplicates(entries)) {
     const { object, source } = entry;
     // cdk8s stamps a chart's namespace on everything.
     const type = typeOf(object);
@@ -72,7 +72,7 @@ export function* filesOf(tree: {
 }
 
 /** A tag from the lock can make two versions of one `KnativeRoute` equal, and equal versions share a Configuration. */
-function withoutTwins(entries: Collected['entries']): Collected['entries'] {
+function withoutDuplicates(entries: Collected['entries']): Collected['entries'] {
   const seen = new Set<string>();
   return entries.filter(({ object, source }) => {
     const { author } = notesOn(source);

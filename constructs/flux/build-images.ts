@@ -60,7 +60,7 @@ export function automationsIn(constructs: readonly IConstruct[]): {
         path: source.node.path,
         prop: 'repository',
         value: automation.repository,
-        message: `'${first.source.node.path}' follows this repository too, and the lock holds one tag for it.`,
+        message: `'${first.source.node.path}' follows this repository too, and the lock can store only one tag for it.`,
         fix: 'Keep one. It serves every chart of the app.',
       });
     } else if (policy) {
@@ -76,7 +76,9 @@ export function automationsIn(constructs: readonly IConstruct[]): {
   return { automations: [...byRepository.values()], findings };
 }
 
-/** The automations' objects have a Kustomization of their own, so a cluster that lacks their CRDs stalls nothing else. */
+/**
+ * The automations' objects have a Kustomization of their own, so a cluster that lacks their CRDs stalls nothing else.
+ */
 export function imagesUnit(app: IConstruct, layout: AppLayout, automations: readonly Automation[]): Unit {
   const { environment, flux, imageUpdates: options = {} } = layout;
   const settings = settingsOf(flux, environment, IMAGES_FOLDER, `${flux.namePrefix ?? ''}image-automation`);
@@ -113,24 +115,24 @@ export function imagesUnit(app: IConstruct, layout: AppLayout, automations: read
 }
 
 /** Settings with which Flux could not commit, or would commit only a part. */
-export function* updateFaults({ flux, imageUpdates = {} }: AppLayout): Iterable<SynthFinding> {
+export function* updateFindings({ flux, imageUpdates = {} }: AppLayout): Iterable<SynthFinding> {
   if (imageUpdates === false) return;
-  const fault = { rule: 'images/cannot-commit', severity: 'error', path: '' } as const;
+  const problem = { rule: 'images/cannot-commit', severity: 'error', path: '' } as const;
   const { kind = 'GitRepository' } = flux.source ?? {};
   if (kind !== 'GitRepository' && !imageUpdates.source) {
     const message = `Flux commits new tags to a GitRepository, and the app's source is of the kind ${kind}.`;
-    yield { ...fault, prop: 'imageUpdates.source', message, fix: 'Name the GitRepository that holds the lock.' };
+    yield { ...problem, prop: 'imageUpdates.source', message, fix: 'Name the GitRepository that holds the lock.' };
   }
   const { path } = imageUpdates;
   const between = path && posix.relative(`/${path.replaceAll('\\', '/')}`, `/${flux.path?.replaceAll('\\', '/')}`);
   if (path && !imageUpdates.source && (!between || between.startsWith('..'))) {
-    const message = `The lock lies outside the output in '${flux.path}', and Flux has to find both in this folder.`;
-    yield { ...fault, prop: 'imageUpdates.path', value: path, message, fix: 'Give the folder of cdk8s.yaml.' };
+    const message = `The lock is outside the output in '${flux.path}', and Flux has to find both in this folder.`;
+    yield { ...problem, prop: 'imageUpdates.path', value: path, message, fix: 'Give the folder of cdk8s.yaml.' };
   }
 }
 
-/** Images that got no tag, and automations that gave none. `used` holds the repositories that did get one. */
-export function* imageFaults(
+/** Untagged images and unused automations. `used` holds the repositories that did get one. */
+export function* imageFindings(
   entries: readonly Entry[],
   automations: readonly Automation[],
   used: ReadonlySet<string>,

@@ -17,8 +17,8 @@ import { buildGate } from '../gate/build-gate';
 import type { RenderedApp } from '../gate/gate-builder';
 import { workOf } from '../gate/work';
 import { assemble, type ChartUnits, type Unit } from './assemble';
-import { automationsIn, imageFaults, imagesUnit, updateFaults } from './build-images';
-import { type ChartLayout, folderFaults, layoutOf, linkCharts } from './chart-layout';
+import { automationsIn, imageFindings, imagesUnit, updateFindings } from './build-images';
+import { type ChartLayout, folderFindings, layoutOf, linkCharts } from './chart-layout';
 import type { ChartOptions } from './flux-options';
 import { alertsIn } from './rollout-alert';
 import { SynthImages } from './synth-images';
@@ -26,7 +26,7 @@ import { appLayoutOf } from './ungated';
 
 export interface Tree {
   readonly units: Unit[];
-  /** They lie in `flux/`, beside the Kustomizations. */
+  /** They are in `flux/`, beside the Kustomizations. */
   readonly alerts: readonly Entry[];
   readonly markers: Markers;
   /** What the lock lacks for Flux to keep it current. */
@@ -36,17 +36,17 @@ export interface Tree {
   readonly findings: readonly SynthFinding[];
 }
 
-/** The way from constructs to folders: render, sort into gates and releases, add the runners, and run the rules. */
+/** Turns constructs into folders: render, sort into gates and releases, add the runners, and run the rules. */
 export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (chart: Chart) => ChartOptions): Tree {
   const appLayout = appLayoutOf(app);
   const { environment } = appLayout;
-  const { lock, findings: lockFaults } = loadLock(lockFolder, environment);
+  const { lock, findings: lockFindings } = loadLock(lockFolder, environment);
   const constructs = app.node.findAll();
   const charts = constructs.filter(Chart.isChart);
   const layouts = new Map(charts.map((chart) => [chart, layoutOf(chart, optionsFor(chart), environment)]));
   linkCharts(constructs, layouts);
 
-  const { automations, findings: automationFaults } = withSortedKeys(() => automationsIn(constructs));
+  const { automations, findings: automationFindings } = withSortedKeys(() => automationsIn(constructs));
   const images = new SynthImages(pinsFor(lock, automations));
   const { collected, units, gates } = images.during(app, () => {
     const collected = withSortedKeys(() => collect(constructs));
@@ -65,15 +65,15 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
   );
   const all = [...units.flatMap((unit) => [...unit.entries, unit.kustomization]), ...alerts];
   const findings = [
-    ...lockFaults,
+    ...lockFindings,
     ...new Set([...collected.findings, ...constructs.flatMap((construct) => notesOn(construct).findings ?? [])]),
-    ...validationFaults(app, constructs),
-    ...folderFaults(layouts.values()),
+    ...validationFindings(app, constructs),
+    ...folderFindings(layouts.values()),
     ...gates.findings,
-    ...automationFaults,
-    ...(automations.length > 0 ? updateFaults(appLayout) : []),
+    ...automationFindings,
+    ...(automations.length > 0 ? updateFindings(appLayout) : []),
     // With no lock to read, every image would seem to lack its tag.
-    ...(lockFaults.length === 0 ? imageFaults(collected.entries, automations, images.used) : []),
+    ...(lockFindings.length === 0 ? imageFindings(collected.entries, automations, images.used) : []),
     ...judge(all, clusterOf(app), (object) => owners.get(object)),
   ];
   const lockEdits = lockEditsFor(lock, automations);
@@ -140,14 +140,14 @@ function loadLock(folder: string, environment: string | undefined): { lock: Lock
   }
 }
 
-/** Words a `LockError` for synth, and throws any other error again. */
+/** Turns a `LockError` into a finding, and rethrows any other error. */
 export function lockFinding(error: unknown): SynthFinding {
   if (!(error instanceof LockError)) throw error;
   const { code: rule, line, message, fix } = error.fault;
   return { rule, severity: 'error', path: line === undefined ? LOCK_FILE : `${LOCK_FILE}:${line}`, message, fix };
 }
 
-/** A chart's Kustomizations are no constructs, so `waive` cannot reach them itself. */
+/** A chart's Kustomizations are not constructs, so `waive` cannot reach them itself. */
 function waiveDependencies(kustomization: KubeObject, chart: IConstruct): void {
   for (const scope of chart.node.scopes) {
     for (const [key, reason] of Object.entries(notesOn(scope).waivers ?? {})) {
@@ -157,7 +157,7 @@ function waiveDependencies(kustomization: KubeObject, chart: IConstruct): void {
   }
 }
 
-function validationFaults(app: IConstruct, constructs: readonly IConstruct[]): SynthFinding[] {
+function validationFindings(app: IConstruct, constructs: readonly IConstruct[]): SynthFinding[] {
   note(app, { building: true });
   try {
     return constructs.flatMap(({ node }) =>

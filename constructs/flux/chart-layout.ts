@@ -93,15 +93,15 @@ export function gateWaitsFor({ dependencies, options, settings }: ChartLayout): 
   return [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, reference]) => reference);
 }
 
-/** Faults in the names of the charts' folders. */
-export function* folderFaults(layouts: Iterable<ChartLayout>): Iterable<SynthFinding> {
+/** Errors in the names of the charts' folders. */
+export function* folderFindings(layouts: Iterable<ChartLayout>): Iterable<SynthFinding> {
   const taken = new Map([['flux', 'the Flux Kustomizations']]);
   for (const { chart, name, settings } of layouts) {
     const { path, id: value } = chart.node;
-    const fault = { rule: 'synth/chart-name', severity: 'error', path, prop: 'id', value } as const;
+    const problem = { rule: 'synth/chart-name', severity: 'error', path, prop: 'id', value } as const;
     if (settings.namespace === FLUX_SYSTEM && Object.values(settings.names).includes(FLUX_SYSTEM)) {
       yield {
-        ...fault,
+        ...problem,
         message: "Its Kustomization would replace the one that 'flux bootstrap' made, and prune Flux itself.",
         fix: 'Give the chart another id.',
       };
@@ -110,7 +110,7 @@ export function* folderFaults(layouts: Iterable<ChartLayout>): Iterable<SynthFin
     taken.set(name, holder ?? `the chart '${path}'`);
     if (isDnsLabel(name) && !holder) continue;
     yield {
-      ...fault,
+      ...problem,
       message: holder ? `The folder '${name}' already holds ${holder}.` : `'${name}' cannot name a chart's folder.`,
       fix: "Give the chart an id of its own, of at most 58 letters, digits and '-'.",
     };

@@ -23,7 +23,7 @@ export interface FluxOptions {
   readonly source?: FluxSource;
 
   /**
-   * Where the output folder lies in that source, such as `'deploy/dist'`. The environment and the chart are added.
+   * Where the output folder is in that source, such as `'deploy/dist'`. The environment and the chart are added.
    *
    * @default - the output folder as seen from the working directory, which is right when `cdk8s.yaml` is at the root
    */
@@ -52,7 +52,7 @@ export interface FluxOptions {
   readonly decryption?: { readonly secret?: string };
 
   /**
-   * The ServiceAccount, in the namespace of the Kustomizations, that Flux acts as.
+   * The ServiceAccount, in the namespace of the Kustomizations, that Flux impersonates.
    *
    * @default - Flux's own
    */
@@ -88,7 +88,7 @@ export interface FluxOptions {
   readonly createNamespace?: boolean;
 }
 
-/** How one chart is delivered. What is left out comes from the chart around it, or from the app. */
+/** How one chart is delivered. Omitted settings come from the enclosing chart, or from the app. */
 export interface ChartOptions extends FluxOptions {
   /**
    * The name of the Kustomization that applies `release/`.

@@ -28,7 +28,7 @@ export interface GitOpsAppProps {
   /**
    * Puts the whole tree in a subfolder of this name. Make one app for each environment.
    *
-   * @default - the tree lies directly in the output folder
+   * @default - the tree is directly in the output folder
    */
   readonly environment?: string;
 
@@ -109,7 +109,7 @@ export class GitOpsApp extends App {
   private readonly chartOptions = new Map<Chart, ChartOptions>();
 
   constructor(props: GitOpsAppProps = {}) {
-    // Keeping the sound props of a faulty set spares the user errors that only follow from the first.
+    // Keeping the valid props avoids follow-on errors when another prop is invalid.
     const usable = <K extends keyof GitOpsAppProps>(key: K): GitOpsAppProps[K] =>
       shapeFaults(shape[key], props?.[key]).length === 0 ? props?.[key] : undefined;
 
@@ -135,7 +135,7 @@ export class GitOpsApp extends App {
    * Checks the whole app and writes its tree, and gives each new `ImageAutomation` its entry in the lock.
    * Warnings go to stderr.
    *
-   * @throws SynthError with every fault, before anything is written
+   * @throws SynthError with every error, before anything is written
    */
   override synth(): void {
     const { environment } = this;
@@ -155,7 +155,7 @@ export class GitOpsApp extends App {
       else handOver(staging, { root: resolve(root), environment, lockedImages: tree.lockedImages, files: [...files] });
     } catch (error) {
       const message = `The tree cannot be written: ${error instanceof Error ? error.message : error}.`;
-      const fix = 'See that the output folder is a folder that you can write to, then synthesize again.';
+      const fix = 'Check that the output path is a writable folder, then synthesize again.';
       conclude([
         { rule: 'synth/cannot-write', severity: 'error', path: '', prop: 'outdir', value: root, message, fix },
       ]);
@@ -192,7 +192,9 @@ export class GitOpsApp extends App {
     return options;
   }
 
-  /** A folder outside the project, such as a test's, says nothing about the repository and must not reach the output. */
+  /**
+   * A folder outside the project, such as a test's, says nothing about the repository and must not reach the output.
+   */
   private defaultPath(): string {
     const path = relative('.', realOutdir(currentStaging(), this.outdir));
     return isInsideRepository(path) ? path : 'dist';

@@ -11,7 +11,7 @@ import { durationText, positiveSeconds } from '../core/values';
 import { AUTOMATION } from './build-images';
 import { checkApp, declareUngated } from './ungated';
 
-/** Which tag is the newest. With `'asc'` that is the greatest, and with `'desc'` the least. */
+/** Which tag is the newest. With `'asc'` that is the highest, and with `'desc'` the lowest. */
 export type ImagePolicy =
   | {
       /** The highest version in a range, such as `'1.x'` or `'>=1.2.0 <2.0.0'`. */
@@ -140,8 +140,8 @@ export class ImageAutomation extends Construct {
     if (!usable) return;
 
     const pattern = props.filterTags?.pattern;
-    const fault = pattern && patternFault(pattern);
-    if (fault) report(this, { rule: 'images/tag-filter', prop: 'filterTags.pattern', value: pattern, ...fault });
+    const problem = pattern && patternFault(pattern);
+    if (problem) report(this, { rule: 'images/tag-filter', prop: 'filterTags.pattern', value: pattern, ...problem });
     note(this, { props: { spec: '', 'spec.image': 'repository' } });
     const { imageRepository, imagePolicy } = this;
     AUTOMATION.set(this, { repository: props.repository, initialTag: props.initialTag, imageRepository, imagePolicy });

@@ -43,7 +43,7 @@ export function renderUngated(author: IConstruct, apiObject: ApiObject): Entry[]
   return [];
 }
 
-/** Says whether a construct stands in a `GitOpsApp`, and reports it if not. */
+/** Says whether a construct is in a `GitOpsApp`, and reports it if not. */
 export function checkApp(construct: IConstruct, why: string): boolean {
   if (isUnderGitOpsApp(construct)) return true;
   const fix = "Use 'new GitOpsApp()' in place of 'new App()'.";

@@ -20,9 +20,10 @@ import { type ExternalObject, isTask, type Task, type Tasks, type TaskTarget, ta
 /** Like `checkProps`, for the options of each task anywhere in some props, which may be of any shape. */
 export function checkTasks(scope: IConstruct, value: unknown, path: FieldPath = []): boolean {
   if (isTask(value)) {
-    const faults = shapeFaults(taskSchemas[value.description.kind], value.description.options);
-    for (const { path: inner, ...fault } of faults) refuse(scope, { ...fault, prop: formatPath([...path, ...inner]) });
-    return faults.length === 0;
+    const problems = shapeFaults(taskSchemas[value.description.kind], value.description.options);
+    for (const { path: inner, ...problem } of problems)
+      refuse(scope, { ...problem, prop: formatPath([...path, ...inner]) });
+    return problems.length === 0;
   }
   const isPlain = isMap(value) && Object.getPrototypeOf(value) === Object.prototype;
   const members = Array.isArray(value) ? [...value.entries()] : isPlain ? Object.entries(value) : [];
@@ -90,7 +91,7 @@ function declareTask(author: Construct, { description }: Task, place: TasksPlace
         gate.report(author, {
           rule: 'gate/patch-is-undone',
           prop: formatPath(place.prop),
-          message: `${describeRef(target)} is not held by this chart's gate, so Flux puts the patched fields back.`,
+          message: `${describeRef(target)} is not held by this chart's gate, so Flux reverts the patched fields.`,
           fix: "Declare it in this chart's release or in a chart that depends on this one, or leave those fields out of it.",
         });
       }
@@ -137,7 +138,9 @@ export function resolveTarget(gate: GateBuilder, given: TaskTarget): { target: O
   return { target, declared: index.peek.get(typeOf(target), target.namespace, target.name) };
 }
 
-/** Covers what a Job does, and not how it is run: a new tag, other resources or more retries are no edit. */
+/**
+ * Covers what a Job does, and not how it is run: a new tag, other resources or more retries do not count as an edit.
+ */
 function jobChecksum(phase: string, job: KubeObject): string {
   const containers = listAt(job, 'spec', 'template', 'spec', 'containers').map((container) => [
     parseImage(textAt(container, 'image') ?? '')?.repository,

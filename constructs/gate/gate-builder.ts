@@ -9,7 +9,7 @@ import type { RolloutPlan } from '../../lib/protocol/rollout-plan';
 import { useConfigCopies } from '../../lib/synth/gate/config';
 import type { InputIndex } from '../../lib/synth/gate/input-index';
 import type { Cluster } from '../../lib/systems/cluster';
-import type { OwnFault } from '../core/check';
+import type { OwnFinding } from '../core/check';
 import type { Entry } from '../core/collect';
 import type { SynthFinding } from '../core/synth-error';
 import { isWaivedAt } from '../core/waive';
@@ -62,14 +62,14 @@ export class GateBuilder {
     this.added.add(identityOf(object));
   }
 
-  /** Makes a pod spec fit to be started by the gate. */
+  /** Points a pod spec at copies of its ConfigMaps, so that the gate can start it before the release. */
   useConfigCopies(podSpec: JsonObject, source: IConstruct): void {
     for (const copy of useConfigCopies(podSpec, this.namespace, this.app.index, this.chart))
       this.add('gate', copy, source);
   }
 
-  report(scope: IConstruct, fault: OwnFault): void {
-    if (fault.severity === 'warning' && isWaivedAt(scope, fault.rule)) return;
-    this.findings.push({ severity: 'error', ...fault, path: scope.node.path });
+  report(scope: IConstruct, problem: OwnFinding): void {
+    if (problem.severity === 'warning' && isWaivedAt(scope, problem.rule)) return;
+    this.findings.push({ severity: 'error', ...problem, path: scope.node.path });
   }
 }

@@ -27,7 +27,7 @@ import type { GateBuilder } from './gate-builder';
  */
 export interface JobOptions extends PodOptions {
   /**
-   * Further pods to start after one has failed or was evicted.
+   * The number of retries after a pod has failed or was evicted.
    *
    * @default 0
    */
@@ -36,7 +36,7 @@ export interface JobOptions extends PodOptions {
   /**
    * Kills the Job and fails it after this long, retries included.
    *
-   * @default - it may run for ever
+   * @default - no time limit
    */
   readonly timeout?: Duration;
 

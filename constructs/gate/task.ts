@@ -28,7 +28,7 @@ export interface ExternalObject {
   /**
    * The kind's plural, for the runner's Role.
    *
-   * @default - from its CRD if the app declares that, and else by the rules of English
+   * @default - from its CRD if the app declares that, and otherwise the kind's English plural
    */
   readonly resource?: string;
 }
@@ -70,14 +70,14 @@ export type TaskDescription =
 
 /** One piece of work for the gate. It starts only when the one before it is done. */
 export class Task {
-  /** Runs a container to its end. No later commit interrupts it. */
+  /** Runs a container to completion. No later commit interrupts it. */
   static job(options: JobTaskOptions): Task {
     return new Task({ kind: 'job', options });
   }
 
   /**
    * Merges fields into a live object, as `kubectl patch` does; `null` removes one. The chart's release is held
-   * meanwhile, and has the last word on every field that it declares.
+   * meanwhile, and later overwrites every field that it declares.
    */
   static patch(target: TaskTarget, patch: object): Task {
     return new Task({ kind: 'patch', options: { target, patch } });
@@ -88,7 +88,7 @@ export class Task {
     return new Task({ kind: 'waitFor', options: { ...options, target } });
   }
 
-  /** Tells a task from other values, also when two copies of this package are installed. */
+  /** Distinguishes a task from other values, even when two copies of this package are installed. */
   readonly isTask = true;
 
   /** @internal */

@@ -16,24 +16,22 @@ export function nameInChart(construct: IConstruct): string {
   return toKebabCase(ids.join('-'));
 }
 
-/** Says whether a construct can have a gate where it stands, and reports why not. */
+/** Says whether a construct can have a gate in its scope, and reports why not. */
 export function checkGate(construct: IConstruct, what: string): boolean {
   const chart = construct.node.scopes.findLast(Chart.isChart);
-  const fault = (message: string, fix: string): false => {
+  const fail = (message: string, fix: string): false => {
     refuse(construct, { rule: 'gate/unavailable', message, fix });
     return false;
   };
   if (!isUnderGitOpsApp(construct)) {
-    return fault(
-      `${what} is run by the gate, which needs GitOpsApp.`,
-      "Use 'new GitOpsApp()' in place of 'new App()'.",
-    );
+    return fail(`${what} is run by the gate, which needs GitOpsApp.`, "Use 'new GitOpsApp()' in place of 'new App()'.");
   }
-  if (!chart) return fault(`${what} has to be inside a chart.`, 'Pass a Chart as its scope.');
+  if (!chart) return fail(`${what} has to be inside a chart.`, 'Pass a Chart as its scope.');
   if (!chart.namespace)
-    return fault(`${what} is run by a Job in its chart's namespace.`, "Set 'namespace' on the chart.");
+    return fail(`${what} is run by a Job in its chart's namespace.`, "Set 'namespace' on the chart.");
   return (
-    nameInChart(construct) !== '' || fault('Its id gives no name for the ledger.', 'Use letters or digits in the id.')
+    nameInChart(construct) !== '' ||
+    fail('No name for the ledger can be made from its id.', 'Use letters or digits in the id.')
   );
 }
 

@@ -4,17 +4,17 @@ import { count, strict, text } from '../../lib/base/schema';
 import { AUTOSCALING } from '../../lib/systems/knative/names';
 import { duration, durationText } from '../core/values';
 
-/** How Knative scales each revision. What is left out has the value of the cluster's `config-autoscaler`. */
+/** How Knative scales each revision. Omitted fields have the value of the cluster's `config-autoscaler`. */
 export interface KnativeAutoscaling {
   /**
-   * The fewest pods while the revision is in a traffic block. 0 lets it scale to zero.
+   * The minimum number of pods while the revision is in a traffic block. 0 lets it scale to zero.
    *
    * @default - the cluster's, which is 0 as installed
    */
   readonly minScale?: number;
 
   /**
-   * The most pods. 0 is no limit.
+   * The maximum number of pods. 0 means no limit.
    *
    * @default - the cluster's, which is no limit as installed
    */
@@ -100,7 +100,7 @@ export interface KnativeAutoscaling {
   /**
    * How long the last pod stays after the decision to scale to zero.
    *
-   * @default - the cluster's, which is no time as installed
+   * @default - the cluster's, which is zero as installed
    */
   readonly scaleToZeroPodRetentionPeriod?: Duration;
 

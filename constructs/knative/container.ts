@@ -4,12 +4,14 @@ import { count, port, type Shape, strict, text, textMap } from '../../lib/base/s
 import { positiveSeconds, secondsOf, wholeSeconds } from '../core/values';
 import { type ContainerOptions, containerShape, containerSpec } from '../pod/container';
 
-/** A health check, with exactly one of `httpGet`, `tcpSocket`, `exec` and `grpc`. A port defaults to the serving one. */
+/**
+ * A health check, with exactly one of `httpGet`, `tcpSocket`, `exec` and `grpc`. A port defaults to the serving one.
+ */
 export interface KnativeProbe {
   /**
    * Passes when a GET is answered with a status from 200 to 399.
    *
-   * @default - another of the four is given
+   * @default - one of the other three checks is used
    */
   readonly httpGet?: {
     readonly path?: string;
@@ -22,21 +24,21 @@ export interface KnativeProbe {
   /**
    * Passes when the port accepts a connection.
    *
-   * @default - another of the four is given
+   * @default - one of the other three checks is used
    */
   readonly tcpSocket?: { readonly port?: number | string; readonly host?: string };
 
   /**
    * Passes when the command, run in the container, exits with 0.
    *
-   * @default - another of the four is given
+   * @default - one of the other three checks is used
    */
   readonly exec?: { readonly command: readonly string[] };
 
   /**
    * Passes when gRPC's health service answers `SERVING`.
    *
-   * @default - another of the four is given
+   * @default - one of the other three checks is used
    */
   readonly grpc?: { readonly port?: number; readonly service?: string };
 

@@ -2,7 +2,7 @@ import type { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { describe, type KubeObject } from '../../lib/kube/object';
 import { publicHost, tagsOf } from '../../lib/systems/knative/names';
-import { type OwnFault, refuse, report } from '../core/check';
+import { type OwnFinding, refuse, report } from '../core/check';
 import { clusterOf, notesOn } from '../core/notes';
 import { addressOf, localUrl } from './routable';
 
@@ -35,7 +35,7 @@ export abstract class KnativeEndpoint extends Construct {
     if (host !== undefined) return host;
     report(this, {
       rule: 'knative/domain-unknown',
-      message: 'A public host was asked for, but the domain of the cluster is not known.',
+      message: 'A public host was requested, but the domain of the cluster is not known.',
       fix: "Set 'cluster.knative.domain' on the GitOpsApp, or use the URL inside the cluster.",
     });
     return this.name;
@@ -49,13 +49,13 @@ export abstract class KnativeEndpoint extends Construct {
   protected checkAskedTags(object: KubeObject): void {
     if (notesOn(this).refused) return;
     for (const tag of this.askedTags) {
-      const fault = unknownTag(object, tag);
-      if (fault) report(this, fault);
+      const problem = unknownTag(object, tag);
+      if (problem) report(this, problem);
     }
   }
 }
 
-function unknownTag(object: KubeObject, tag: string): OwnFault | undefined {
+function unknownTag(object: KubeObject, tag: string): OwnFinding | undefined {
   const tags = tagsOf(object);
   if (tags.includes(tag)) return undefined;
   return {
@@ -74,7 +74,7 @@ export function checkTags(user: Construct, target: ApiObject, tags: Iterable<[pr
   if (notesOn(notesOn(target).author ?? target).refused) return;
   const object: KubeObject = target.toJson();
   for (const [prop, tag] of tags) {
-    const fault = unknownTag(object, tag);
-    if (fault) refuse(user, { ...fault, prop, value: tag });
+    const problem = unknownTag(object, tag);
+    if (problem) refuse(user, { ...problem, prop, value: tag });
   }
 }

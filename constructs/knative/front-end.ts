@@ -36,7 +36,7 @@ export interface KnativeFrontEndOptions {
   readonly hosts: readonly string[];
 
   /**
-   * Who goes to which tag. Where several hold, the one with the most conditions wins, and then the first.
+   * Who goes to which tag. Where several match, the one with the most conditions wins, and then the first.
    * All other requests follow the target's split.
    */
   readonly match: readonly KnativeTagMatch[];
@@ -125,8 +125,8 @@ export class KnativeFrontEnd extends Construct {
   constructor(scope: Construct, id: string, props: KnativeFrontEndProps) {
     super(scope, id);
     const metadata = { name: nameFrom(id, props) };
-    const isSound = checkProps(this, providerSchema, props) && checkProps(this, SCHEMAS[props.provider], props);
-    const target = isSound ? apiObjectOf(props.target) : undefined;
+    const isValid = checkProps(this, providerSchema, props) && checkProps(this, SCHEMAS[props.provider], props);
+    const target = isValid ? apiObjectOf(props.target) : undefined;
     const gateway = target && this.gatewayFor(props);
     if (!target || !gateway) {
       const type = props?.provider === 'istio' ? VIRTUAL_SERVICE : HTTP_ROUTE;
@@ -173,16 +173,16 @@ export class KnativeFrontEnd extends Construct {
     const forwards = match.map((one, position): Forward => {
       const conditions = conditionsOf(one);
       const names = conditions.map(([name]) => name);
-      const fault = { rule: 'props/invalid', prop: `match[${position}]`, value: one };
+      const problem = { rule: 'props/invalid', prop: `match[${position}]`, value: one };
       if (names.length === 0) {
         refuse(this, {
-          ...fault,
+          ...problem,
           message: 'This would send every request to the tag.',
           fix: "Give 'headers' or 'cookie'.",
         });
       } else if (new Set(names).size < names.length) {
         const fix = "Name each header once, in any case, and give either 'cookie' or the header of that name.";
-        refuse(this, { ...fault, message: 'A route can hold only one condition for each header.', fix });
+        refuse(this, { ...problem, message: 'A route can have only one condition for each header.', fix });
       }
       return selectBy === 'header'
         ? { conditions, host: hostOf(), tagHeader: one.tag }

@@ -3,7 +3,7 @@ import { strict, text } from '../../lib/base/schema';
 import { escapeRegex } from '../../lib/systems/prometheus/promql';
 import { type TextMatch, textMatchOf } from '../routing/text-match';
 
-/** Requests that go to one tag. All of its conditions must hold. */
+/** Requests that go to one tag. All of its conditions must match. */
 export interface KnativeTagMatch {
   /** One of the target's tags. */
   readonly tag: string;

@@ -47,7 +47,7 @@ export interface KnativeRoutingOptions {
   readonly rolloutDuration?: Duration;
 
   /**
-   * States that clients choose a tag with the header `Knative-Serving-Tag`. Knative honours it for a whole cluster or
+   * States that clients choose a tag with the header `Knative-Serving-Tag`. Knative applies it for a whole cluster or
    * not at all, so synth refuses this where the flag `tag-header-based-routing` is known to be off.
    *
    * @default false
@@ -66,7 +66,7 @@ export const routingShape: Shape<KnativeRoutingOptions> = {
 };
 
 /**
- * The name of a construct's object. It has one even when its props were refused.
+ * The name of a construct's object. It has one even when its props are invalid.
  *
  * @internal
  */

@@ -36,7 +36,7 @@ export interface KnativeTemplateOptions extends PodOptions {
   readonly autoscaling?: KnativeAutoscaling;
 
   /**
-   * The most requests that one pod gets at a time. Others wait.
+   * The maximum number of concurrent requests for one pod. Others wait.
    *
    * @default 0, which is no limit
    */
@@ -50,14 +50,14 @@ export interface KnativeTemplateOptions extends PodOptions {
   readonly timeout?: Duration;
 
   /**
-   * How long a request may wait for the first byte of its answer.
+   * How long a request may wait for the first byte of its response.
    *
    * @default - up to `timeout`
    */
   readonly responseStartTimeout?: Duration;
 
   /**
-   * How long an answer may stay open while no bytes flow.
+   * How long a response may stay open while no bytes flow.
    *
    * @default - up to `timeout`
    */
@@ -137,7 +137,7 @@ export interface KnativeTemplateOptions extends PodOptions {
 const flag = z.boolean().optional();
 const words = z.array(text).optional();
 
-/** The props that are fields of the revision's spec as they stand. */
+/** The props that are fields of the revision's spec, unchanged. */
 const plainShape = {
   containerConcurrency: count.optional(),
   enableServiceLinks: flag,

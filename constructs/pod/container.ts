@@ -110,7 +110,7 @@ export interface ContainerSecurityContext extends RunAs {
   readonly capabilities?: { readonly add?: readonly string[]; readonly drop?: readonly string[] };
 }
 
-/** A container, in the words of Kubernetes. What is left out has the default of Kubernetes. */
+/** A container, with the field names of Kubernetes. Omitted fields have the Kubernetes defaults. */
 export interface ContainerOptions {
   /** The image that the kubelet pulls, with its tag or digest. */
   readonly image: string;
@@ -158,7 +158,7 @@ export interface ContainerOptions {
   readonly envFrom?: readonly EnvSource[];
 
   /**
-   * The CPU, memory and other resources that the container asks for and is held to.
+   * The CPU, memory and other resources that the container requests and is limited to.
    *
    * @default - the cluster's defaults
    */

@@ -22,7 +22,7 @@ export interface PodSecurityContext extends RunAs {
   readonly supplementalGroups?: readonly number[];
 }
 
-/** What every pod of ours can have beside its containers. What is left out has the default of Kubernetes. */
+/** The settings of a pod, other than its containers. Omitted fields have the Kubernetes defaults. */
 export interface PodOptions extends SchedulingOptions {
   /**
    * What the containers can mount by `volumeMounts`.
@@ -32,7 +32,7 @@ export interface PodOptions extends SchedulingOptions {
   readonly volumes?: readonly Volume[];
 
   /**
-   * The account as which the pod calls the Kubernetes API.
+   * The ServiceAccount with which the pod calls the Kubernetes API.
    *
    * @default - the namespace's `default` account, of which a Job gets no token
    */

@@ -2,7 +2,7 @@ import type { k8s } from 'cdk8s-plus-34';
 import * as z from 'zod';
 import { count, type Shape, strict, text, textMap } from '../../lib/base/schema';
 
-/** Where pods may run, in the words of Kubernetes. What is left out puts no limit on it. */
+/** Where pods may run, with the field names of Kubernetes. An omitted field sets no constraint. */
 export interface SchedulingOptions {
   /**
    * The labels that a node must have to get the pod.
@@ -19,7 +19,7 @@ export interface SchedulingOptions {
   readonly tolerations?: readonly k8s.Toleration[];
 
   /**
-   * Draws the pod to some nodes or pods, or keeps it away from them.
+   * Attracts the pod to some nodes or pods, or keeps it away from them.
    *
    * @default - no preference
    */
@@ -33,7 +33,7 @@ export interface SchedulingOptions {
   readonly topologySpreadConstraints?: readonly k8s.TopologySpreadConstraint[];
 
   /**
-   * The PriorityClass that decides which pods give way when nodes are full.
+   * The PriorityClass that decides which pods are preempted when nodes are full.
    *
    * @default - the cluster's default priority
    */

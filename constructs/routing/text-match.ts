@@ -3,7 +3,7 @@ import { strict, text } from '../../lib/base/schema';
 
 export type Operator = 'exact' | 'prefix' | 'suffix' | 'regex';
 
-/** Exactly one test of a text, such as `{ prefix: '/api' }`. A `regex` is in RE2's syntax. */
+/** Exactly one test of a string, such as `{ prefix: '/api' }`. A `regex` is in RE2's syntax. */
 export type TextMatch<Allowed extends Operator = 'exact' | 'prefix' | 'regex'> = {
   readonly [Chosen in Allowed]: { readonly [Key in Chosen]: string } & {
     readonly [Key in Exclude<Operator, Chosen>]?: never;

@@ -23,7 +23,7 @@ export interface KnativeComponentOptions {
   readonly name?: string;
 
   /**
-   * Created where the cluster lacks it.
+   * Created if the cluster does not have it.
    *
    * @default - `knative-serving` or `knative-eventing`
    */
@@ -65,7 +65,7 @@ export interface KnativeUpgradeProps {
   /** The minor that is furthest from `to` among those that your clusters run, such as `'1.17'`. */
   readonly from: string;
 
-  /** The minor that this commit wants. A cluster with no Knative gets it at once. */
+  /** The target minor version. A cluster with no Knative installs it directly. */
   readonly to: string;
 
   /** @default - Serving is installed, with its defaults */
@@ -85,7 +85,7 @@ export interface KnativeUpgradeProps {
   readonly versions?: readonly KnativeMinor[];
 
   /**
-   * Lets a cluster that is above `to` go down.
+   * Lets a cluster that is above `to` downgrade.
    *
    * @default - such a commit, a revert included, is refused
    */
@@ -157,10 +157,10 @@ export class KnativeUpgrade extends Construct {
 
   constructor(scope: Construct, id: string, props: KnativeUpgradeProps) {
     super(scope, id);
-    const isSound = [checkProps(this, schema, props), checkGate(this, 'A KnativeUpgrade')].every(Boolean);
-    const releases = isSound ? releasesFor(this, props) : [];
+    const isValid = [checkProps(this, schema, props), checkGate(this, 'A KnativeUpgrade')].every(Boolean);
+    const releases = isValid ? releasesFor(this, props) : [];
     const target = releases.find(({ version }) => version === props.to);
-    // Refused props still leave objects for later code to patch.
+    // Invalid props still leave objects for later code to patch.
     const given: Partial<KnativeUpgradeProps> = target ? props : { eventing: {} };
 
     this.operator = declareOperator(this, given.operator ?? {}, target?.operator);
@@ -224,7 +224,7 @@ function releasesFor(
   const table = new Map([...KNATIVE_RELEASES, ...versions].map((release) => [release.version, release]));
   const [start = 0, end = 0] = [from, to].map((version) => Number(version.slice(2)));
   if (start > end && !allowDowngrade) {
-    const message = `It is below 'from' (${from}), and every cluster would refuse to go down.`;
+    const message = `It is below 'from' (${from}), and every cluster would refuse to downgrade.`;
     refuse(upgrade, {
       rule: 'upgrade/version-order',
       prop: 'to',
@@ -241,7 +241,7 @@ function releasesFor(
   refuse(upgrade, {
     rule: 'upgrade/unknown-version',
     ...(missing === from ? { prop: 'from', value: from } : { prop: 'to', value: to }),
-    message: `The way leads through Knative ${missing}, which is not in the table of versions.`,
+    message: `The upgrade path includes Knative ${missing}, which is not in the table of versions.`,
     fix: `Add it: versions: [{ version: '${missing}', operator: '${missing}.0', kubernetes: '1.NN' }].`,
   });
   return [];
@@ -260,7 +260,8 @@ function declareOperator(
   declareObject(upgrade, 'Repository', { ...source, spec: { interval: '1h', type, url } }, { props, folder: 'gate' });
 
   const chart = { spec: { chart: 'knative-operator', version, sourceRef: { kind: 'HelmRepository', name } } };
-  // The Helm chart has its CRDs among its templates, so to uninstall it deletes every KnativeServing and KnativeEventing.
+  // The Helm chart has its CRDs among its templates, so to uninstall it deletes every KnativeServing and
+  // KnativeEventing.
   const metadata = { name, annotations: { [PRUNE]: 'disabled' } };
   const release = { apiVersion: HELM_API, kind: 'HelmRelease', metadata };
   return declareObject(upgrade, 'Operator', { ...release, spec: { interval: '10m', chart, values } }, { props });

@@ -42,16 +42,19 @@ const schema = strict<ReleaseJobProps>({
   triggers: z.array(constructOf()).optional(),
 });
 
-/** A Job that runs once for each change of itself, before or after its chart's release. Several run in the order of the code. */
+/**
+ * A Job that runs once for each change of itself, before or after its chart's release. Several run in the order of the
+ * code.
+ */
 export class ReleaseJob extends Construct {
-  /** The Job as it stands in Git: suspended, as a template for the copy that runs. Synth adds a hash to its name. */
+  /** The Job as it appears in Git: suspended, as a template for the copy that runs. Synth adds a hash to its name. */
   readonly apiObject: ApiObject;
 
   constructor(scope: Construct, id: string, props: ReleaseJobProps) {
     super(scope, id);
     const name = nameInChart(this);
-    const isSound = [checkProps(this, schema, props), checkGate(this, 'A ReleaseJob')].every(Boolean);
-    if (!isSound) {
+    const isValid = [checkProps(this, schema, props), checkGate(this, 'A ReleaseJob')].every(Boolean);
+    if (!isValid) {
       this.apiObject = new ApiObject(this, 'Resource', {
         apiVersion: 'batch/v1',
         kind: 'Job',
@@ -77,7 +80,7 @@ export class ReleaseJob extends Construct {
   }
 }
 
-/** Of a workload, its pods and their config, so that scaling it or a longer timeout is no change. */
+/** For a workload, covers only its pods and their config, so that scaling it or a longer timeout is not a change. */
 function fingerprint(gate: GateBuilder, object: KubeObject | undefined): string {
   const path = object && podTemplatePath(object);
   if (!path) return contentHash({ ...object, metadata: undefined });

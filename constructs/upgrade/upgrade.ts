@@ -15,7 +15,7 @@ import { checkGate, enlist, nameInChart } from '../gate/work';
 /** The tasks of one hop. Each phase starts when the one before it is done, and by default has none. */
 export interface UpgradePhases {
   /**
-   * Runs first, as to check or to back up.
+   * Runs first, for example to check or to back up.
    *
    * @default - no tasks
    */
@@ -29,17 +29,17 @@ export interface UpgradePhases {
   readonly upgrade?: Tasks;
 
   /**
-   * Runs last, as to verify or to clean up.
+   * Runs last, for example to verify or to clean up.
    *
    * @default - no tasks
    */
   readonly post?: Tasks;
 }
 
-/** What takes something to a version, and what takes it back. */
+/** The tasks that upgrade to a version, and those that roll it back. */
 export interface UpgradeTasks extends UpgradePhases {
   /**
-   * The way from this version to the one listed before it. Give `{}` where there is nothing to undo.
+   * The tasks that downgrade from this version to the one listed before it. Give `{}` where there is nothing to undo.
    *
    * @default - a commit that goes below this version is refused
    */
@@ -51,7 +51,7 @@ export interface UpgradeVersion extends UpgradeTasks {
   readonly version: string;
 
   /**
-   * The oldest version from which these tasks work too. A cluster that is there, or nearer, skips those in between.
+   * The oldest version from which these tasks work too. A cluster at that version or later skips those in between.
    *
    * @default - only the version listed before this one
    */
@@ -59,7 +59,7 @@ export interface UpgradeVersion extends UpgradeTasks {
 
   /**
    * The tasks of several parts, by name. Every part ends a phase before any starts the next, and ends this version
-   * before any starts another. Going down takes the parts in reverse, and needs `down` on each.
+   * before any starts another. A downgrade runs the parts in reverse, and needs `down` on each.
    *
    * @default - none
    */
@@ -67,7 +67,7 @@ export interface UpgradeVersion extends UpgradeTasks {
 
   /**
    * The checksum that a gate has named when it refused an edit or an insertion of this version. Clusters that are past
-   * it then go on without running it again. A further edit is refused anew.
+   * it then go on without running it again. A further edit is refused again.
    *
    * @default - none
    */
@@ -75,7 +75,7 @@ export interface UpgradeVersion extends UpgradeTasks {
 }
 
 export interface UpgradeProps {
-  /** Where this commit wants every cluster to be. */
+  /** The target version for every cluster. */
   readonly to: string;
 
   /** Oldest first. Versions that every cluster has passed can be dropped from the start. */
@@ -145,7 +145,7 @@ export class Upgrade extends Construct {
       typeof props.baseline === 'string' ? { version: props.baseline, ifExists: undefined } : props.baseline;
     checkVersions(this, props, baseline?.version);
 
-    // With a plain baseline, no cluster is ever taken for a new one.
+    // With a plain baseline, no cluster is ever treated as new.
     const installs = onInstall === 'run' && (!baseline || baseline.ifExists !== undefined);
     const last = props.versions.findIndex((one) => one.version === to);
     const drafts = props.versions.map((one, position) =>
@@ -205,7 +205,7 @@ function declareVersion(
     report(upgrade, {
       rule: 'upgrade/partial-down',
       prop: `versions[${position}]${lacking.name && `.components.${lacking.name}`}.down`,
-      message: `Only some parts of version ${version} have a way down, so it could never be taken.`,
+      message: `Only some parts of version ${version} have 'down' tasks, so it could never be downgraded.`,
       fix: "Give this part 'down' too; 'down: {}' says that it has nothing to undo.",
     });
   }
@@ -229,14 +229,14 @@ function checkVersions(upgrade: Upgrade, { to, versions }: UpgradeProps, baselin
 
   let previous = '';
   for (const [position, { version, from }] of versions.entries()) {
-    const fault = { prop: `versions[${position}].version`, value: version };
+    const problem = { prop: `versions[${position}].version`, value: version };
     const order = compareVersions(previous, version);
     if (listed.has(version) || order === 0) {
-      const message = 'This version is listed twice, so the ledger could not tell where a cluster is.';
-      report(upgrade, { rule: 'upgrade/duplicate-version', ...fault, message, fix: 'Merge the two, or rename one.' });
+      const message = 'This version is listed twice, so the ledger could not tell which one a cluster is at.';
+      report(upgrade, { rule: 'upgrade/duplicate-version', ...problem, message, fix: 'Merge the two, or rename one.' });
     } else if (order > 0) {
       const message = `It is listed after ${previous}, and versions run in the order of the list.`;
-      report(upgrade, { rule: 'upgrade/version-order', ...fault, message, fix: 'List the oldest first.' });
+      report(upgrade, { rule: 'upgrade/version-order', ...problem, message, fix: 'List the oldest first.' });
     }
     mustBeListed(`versions[${position}].from`, from, 'listed before this one');
     listed.set(version, position);

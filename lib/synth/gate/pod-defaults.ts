@@ -9,8 +9,8 @@ interface RunAs {
 }
 
 /**
- * Passes Pod Security `restricted`. It names a user unless the author has a say on that, because `runAsNonRoot` alone
- * keeps a pod from starting when its image runs as root, or as a user that is given by name.
+ * Passes Pod Security `restricted`. It names a user unless the author sets one or sets `runAsNonRoot`, because
+ * `runAsNonRoot` alone keeps a pod from starting when its image runs as root, or as a user that is given by name.
  */
 export function restrictedPod(given: RunAs = {}, container: RunAs = {}): JsonObject {
   const runAsUser = container.runAsUser ?? given.runAsUser;

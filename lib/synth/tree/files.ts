@@ -20,7 +20,7 @@ export function* folderFiles(
   const byFile = new Map<string, KubeObject>();
   for (const [stem, sharing] of byStem) {
     for (const object of sharing) {
-      // No stem holds a '+', so a name with a hash cannot meet one without.
+      // No stem contains a '+', so a name with a hash cannot collide with one without.
       const base = sharing.length === 1 ? stem : `${stem}+${contentHash(identityOf(object))}`;
       let file = `${base}.yaml`;
       // One object is here twice only where its author has waived the rule against that.
@@ -35,7 +35,7 @@ export function* folderFiles(
   yield ['kustomization.yaml', HEADER + emitYaml(listing)];
 }
 
-/** In lower case, since macOS and Windows take `A` and `a` for one file. */
+/** In lower case, since macOS and Windows treat `A` and `a` as the same file. */
 function stemOf({ kind, metadata }: KubeObject): string {
   return `${kind}.${metadata.name}`
     .toLowerCase()

@@ -13,7 +13,7 @@ const GATE_TYPES = new Set([
   'rbac.authorization.k8s.io/ClusterRole',
   'rbac.authorization.k8s.io/ClusterRoleBinding',
   'core/Secret',
-  // What makes Secrets, and what those need in turn.
+  // The types that create Secrets, and their dependencies.
   'bitnami.com/SealedSecret',
   'cert-manager.io/Certificate',
   'cert-manager.io/ClusterIssuer',

@@ -20,13 +20,13 @@ export interface TreeChanges {
   readonly added: readonly string[];
   readonly changed: readonly string[];
   readonly removed: readonly string[];
-  /** Files that no synth of ours wrote, which stay. */
+  /** Files that synth did not write. They are kept. */
   readonly foreign: readonly string[];
 }
 
 type EntryKind = 'file' | 'folder' | 'link';
 
-/** All that lies under a folder. Links are not followed. */
+/** Everything under a folder. Links are not followed. */
 export function listFolder(root: string): Map<string, EntryKind> {
   const found = new Map<string, EntryKind>();
   const visit = (prefix: string): void => {
@@ -72,7 +72,8 @@ function checkWay(path: string, existing: ReadonlyMap<string, EntryKind>): void 
 
 /**
  * Makes the changes. Every new file is written aside first, so a full disk or a throw from `onReady` changes nothing,
- * and what follows is only renames. Drafts that a killed process leaves carry our header, so the next swap removes them.
+ * and what follows is only renames. Drafts that a killed process leaves carry our header, so the next swap removes
+ * them.
  */
 export function swapTree(root: string, files: Files, changes: TreeChanges, onReady: () => void): void {
   const paths = [...changes.added, ...changes.changed];

@@ -52,7 +52,7 @@ export function removeFile(root: string, path: string): void {
   try {
     for (let folder = dirname(path); folder !== '.'; folder = dirname(folder)) rmdirSync(join(root, folder));
   } catch {
-    // This folder holds more.
+    // This folder is not empty.
   }
 }
 

@@ -18,7 +18,7 @@ test.each([
   ['tsx', ['--import', 'tsx', 'main.ts'], `${ESM}${faulty()} app.synth();`],
   ['an async function', ['main.cjs'], `${CJS}${faulty()} (async () => { await null; app.synth(); })();`],
   ['a plain App', ['main.cjs'], `${CJS}${faulty('App')} app.synth();`],
-])('a faulty app under %s exits with 1, shows no stack trace and writes nothing', (_, args, code) => {
+])('an invalid app under %s exits with 1, shows no stack trace and writes nothing', (_, args, code) => {
   const { folder, node } = project({ [args.at(-1)]: code });
 
   const { status, stdout, stderr } = node(args);
@@ -35,7 +35,7 @@ test('a report that is larger than a pipe arrives whole', () => {
   expect(stderr).toMatch(/Synth failed with 3000 errors\.\n$/);
 });
 
-test("a caught fault ends nothing, and the user's own error keeps its stack trace", () => {
+test("a caught error ends nothing, and the user's own error keeps its stack trace", () => {
   const code = `${CJS}${faulty()} try { app.synth(); } catch (error) { console.log(error.findings.length); } null.own;`;
 
   const { stdout, stderr } = project({ 'main.cjs': code }).node(['main.cjs']);
@@ -44,7 +44,7 @@ test("a caught fault ends nothing, and the user's own error keeps its stack trac
   expect(stderr).toMatch(/TypeError[\s\S]* at .*main\.cjs/);
 });
 
-test("the user's handler of uncaught errors gets the fault", () => {
+test("the user's handler of uncaught errors gets the error", () => {
   const code = `${CJS}${faulty()} process.on('uncaughtException', (error) => console.log(error.name)); app.synth();`;
 
   expect(project({ 'main.cjs': code }).node(['main.cjs'])).toMatchObject({ stdout: 'SynthError\n', stderr: '' });

@@ -43,7 +43,7 @@ test.each(['0X1F', '0O17', '0B11', '=', '1_0.5'])(
   },
 );
 
-test('lines of text stand as a block, and a long line is never folded', () => {
+test('lines of text are written as a block, and a long line is never folded', () => {
   const long = 'word '.repeat(100).trim();
   expect(emitYaml({ script: 'a\n\n  b\n', long })).toBe(`script: |\n  a\n\n    b\nlong: ${long}\n`);
 });
