@@ -2,8 +2,8 @@ import { ApiObject, JsonPatch } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { at, ensureMap, type Json, type JsonObject } from '../../lib/base/json';
 import type { KubeObject } from '../../lib/kube/object';
-import type { Marker } from '../../lib/sources/read-manifests';
-import { isEncrypted, merge } from '../../lib/sources/transform';
+import { isEncrypted, merge } from '../../lib/kube/transform';
+import type { Marker } from '../../lib/sources/files/read-manifests';
 import { setComment } from '../../lib/yaml/comments';
 
 /** An object from YAML. cdk8s's own rendering would sort its keys, drop its nulls and lose Flux's markers. */

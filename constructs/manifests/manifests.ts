@@ -4,10 +4,10 @@ import { at, ensureMap, isMap } from '../../lib/base/json';
 import { toKebabCase } from '../../lib/base/names';
 import { suggest } from '../../lib/base/suggest';
 import { type KubeObject, typeOf } from '../../lib/kube/object';
-import { Loaded } from '../../lib/sources/load';
-import { renderChart } from '../../lib/sources/programs';
-import type { Manifest } from '../../lib/sources/read-manifests';
-import { isEncrypted, moveTo, replaceImages } from '../../lib/sources/transform';
+import { isEncrypted, moveTo, replaceImages } from '../../lib/kube/transform';
+import type { Manifest } from '../../lib/sources/files/read-manifests';
+import { Loader } from '../../lib/sources/load';
+import { renderChart } from '../../lib/sources/programs/helm';
 import { checkProps, report } from '../core/check';
 import { note, notesOn } from '../core/notes';
 import { LoadedObject } from './loaded-object';
@@ -56,10 +56,14 @@ export class Manifests extends Construct {
     const found = ofKind.filter((object) => name === object.name || name === fullName(object));
     if (found[0] && found.length === 1) return found[0];
 
-    const fault = { rule: 'manifests/not-found', prop: 'name', value: name };
+    const notFound = { rule: 'manifests/not-found', prop: 'name', value: name };
     if (found.length > 1) {
       const choices = found.map((object) => `get('${typeOf(object)}', '${fullName(object)}')`).join(' or ');
-      report(this, { ...fault, message: `${found.length} objects match ${kind} '${name}'.`, fix: `Write ${choices}.` });
+      report(this, {
+        ...notFound,
+        message: `${found.length} objects match ${kind} '${name}'.`,
+        fix: `Write ${choices}.`,
+      });
     } else if (!this.isIncomplete) {
       const [word, what, known] =
         ofKind.length > 0
@@ -69,7 +73,7 @@ export class Manifests extends Construct {
       const fix = meant
         ? `Did you mean '${meant}'?`
         : `The ${what} are: ${[...new Set(known)].slice(0, 20).join(', ')}.`;
-      report(this, { ...fault, message: `No ${kind} '${name}' was loaded.`, fix });
+      report(this, { ...notFound, message: `No ${kind} '${name}' was loaded.`, fix });
     }
     return found[0] ?? this.placeholder(String(kind), String(name));
   }
@@ -96,12 +100,12 @@ export class Manifests extends Construct {
   }
 
   private load({ path, helm, yaml, namespace = Chart.of(this).namespace }: ManifestsProps): Manifest[] {
-    const loaded = new Loaded();
+    const loaded = new Loader();
     const prop = helm ? 'helm' : yaml === undefined ? 'path' : 'yaml';
     for (const one of [path ?? []].flat()) loaded.addPath(one);
     if (yaml !== undefined) loaded.addText(yaml, 'yaml');
     if (helm)
-      loaded.addOutput(
+      loaded.addRendered(
         renderChart({ releaseName: toKebabCase(this.node.id), ...helm, namespace }),
         `${helm.chart} (as rendered)`,
       );
@@ -111,17 +115,17 @@ export class Manifests extends Construct {
       message: 'This is not a Kubernetes object, which needs apiVersion, kind and metadata.name.',
       fix: "Mend it, or list only the files of objects in 'path'.",
     }));
-    const faults = [...loaded.faults, ...strays];
-    if (faults.length + loaded.manifests.length === 0) {
-      faults.push({
+    const errors = [...loaded.errors, ...strays];
+    if (errors.length + loaded.manifests.length === 0) {
+      errors.push({
         where: prop,
         message: 'It holds no object.',
         fix: 'Point it at your YAML, or remove this construct.',
       });
     }
-    for (const { where, message, fix } of faults)
+    for (const { where, message, fix } of errors)
       report(this, { rule: 'manifests/unreadable', prop, message: `${where}: ${message}`, fix });
-    this.isIncomplete = faults.length > 0;
+    this.isIncomplete = errors.length > 0;
     return loaded.manifests;
   }
 

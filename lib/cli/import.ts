@@ -9,8 +9,8 @@ import { makerOf, withoutServerFields } from '../commands/import/server-fields';
 import type { Io } from '../commands/shared/io';
 import { describe, identityOf, typeOf } from '../kube/object';
 import { scopeOf } from '../kube/scope';
-import { Loaded } from '../sources/load';
-import type { Source } from '../sources/read-manifests';
+import type { Source } from '../sources/files/read-manifests';
+import { Loader } from '../sources/load';
 import type { Call, Command, ExitCode } from './command';
 
 type Located = Input & { readonly where: string };
@@ -42,7 +42,7 @@ function run(call: Call, io: Io): ExitCode {
   const file = resolve(io.cwd, out);
   if (existsSync(file) && !call.has('force')) throw exists(out);
 
-  const { inputs, skipped } = read(call);
+  const { inputs, skipped } = read(call, io);
   const title = basename(out).replace(/\..*/, '');
   // The generated code is tried against the very exports that it will import.
   const program = programFor(inputs, title, { ...require('cdk8s'), ...require('cdk8s-rollouts') });
@@ -71,14 +71,14 @@ function run(call: Call, io: Io): ExitCode {
   return result.errors.length > 0 ? 1 : 0;
 }
 
-function read(call: Call): { inputs: Located[]; skipped: Skipped[] } {
-  const loaded = new Loaded();
+function read(call: Call, io: Io): { inputs: Located[]; skipped: Skipped[] } {
+  const loaded = new Loader(io.env);
   for (const path of call.operands)
     path === '-' ? loaded.addText(readFileSync(0), 'standard input') : loaded.addPath(path);
-  const [fault, ...more] = loaded.faults;
-  if (fault) {
+  const [error, ...more] = loaded.errors;
+  if (error) {
     const rest = more.map(({ where, message }) => `\n  ${where}: ${message}`).join('');
-    throw new CliError(`${fault.where}: ${fault.message}${rest}`, fault.fix);
+    throw new CliError(`${error.where}: ${error.message}${rest}`, error.fix);
   }
 
   const whereOf = (source: Source): string => `${source.file}:${source.lineOf()}`;

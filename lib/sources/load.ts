@@ -1,108 +1,98 @@
-import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { isMap, listAt, textAt } from '../base/json';
-import { compareText } from '../base/names';
-import { buildOverlay, type ProgramFault } from './programs';
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { listAt } from '../base/json';
+import { Disk, realPath } from './files/disk';
+import { isLocalConfig } from './files/local-config';
 import {
   type FileContents,
   type Manifest,
   type OtherDocument,
   readManifestFile,
   readManifests,
-} from './read-manifests';
+} from './files/read-manifests';
+import { isOverlayFile, type Overlay, overlayIn } from './folders/overlay';
+import { buildFolder, findKustomize } from './programs/kustomize';
+import type { Rendered } from './programs/run';
 
 /** Why some input cannot be used. `where` is a path, with a line where there is one. */
-export interface LoadFault {
+export interface LoadError {
   readonly where: string;
   readonly message: string;
   readonly fix: string;
 }
 
-/** What a source of YAML holds. */
-export class Loaded {
-  readonly manifests: Manifest[] = [];
-  /** Documents that are no Kubernetes objects. */
-  readonly others: OtherDocument[] = [];
-  readonly faults: LoadFault[] = [];
-  private readonly entered = new Set<string>();
+const LIST_KEYS = new Set(['apiVersion', 'kind', 'metadata', 'resources']);
 
-  addText(text: Uint8Array | string, name: string): this {
-    return this.add(readManifests(text, name));
+/**
+ * Collects the objects of files, folders, text and Helm output as one list, for `Manifests` and `rollouts import`.
+ * Unlike `readRepository`, it follows no Flux Kustomization, and input that it cannot read is an error.
+ */
+export class Loader {
+  readonly manifests: Manifest[] = [];
+  /** Documents that are not Kubernetes objects. */
+  readonly others: OtherDocument[] = [];
+  readonly errors: LoadError[] = [];
+  private readonly disk = new Disk(process.cwd());
+  private readonly visited = new Set<string>();
+
+  /** `env` is the environment of kustomize, and its `PATH` says where to find it. */
+  constructor(private readonly env: NodeJS.ProcessEnv = process.env) {}
+
+  addText(text: Uint8Array | string, name: string): void {
+    this.add(readManifests(text, name));
   }
 
-  addOutput(output: string | ProgramFault, name: string): this {
-    if (typeof output === 'string') return this.addText(output, name);
-    this.faults.push({ where: name, ...output });
-    return this;
+  addRendered(output: Rendered, name: string): void {
+    if (output.ok) this.addText(output.stdout, name);
+    else this.errors.push({ where: name, message: output.message, fix: output.fix });
   }
 
   /** A file, or a folder as Flux would build it: by its `kustomization.yaml`, or else every YAML file under it. */
-  addPath(path: string): this {
+  addPath(path: string): void {
     if (!existsSync(path)) {
-      this.faults.push({
-        where: path,
-        message: 'There is no such file or folder.',
-        fix: 'Give a path from the working directory.',
-      });
-    } else if (statSync(path).isDirectory()) this.addFolder(path);
-    else if (isKustomization(path)) this.addFolder(join(path, '..'));
+      const fix = 'Give a path relative to the working directory.';
+      this.errors.push({ where: path, message: 'There is no such file or folder.', fix });
+    } else if (this.disk.kindOf(path) === 'folder') this.addFolder(path);
+    else if (isOverlayFile(path)) this.addFolder(dirname(path));
     else this.add(readManifestFile(path));
-    return this;
   }
 
   private addFolder(folder: string): void {
-    // A link may lead back up.
-    const real = realpathSync(folder);
-    if (this.entered.has(real)) return;
-    this.entered.add(real);
+    // A symbolic link may point to a parent folder.
+    const real = realPath(folder);
+    if (this.visited.has(real)) return;
+    this.visited.add(real);
 
-    const entries = this.entriesOf(folder);
-    const listing = entries.find(({ name }) => isKustomization(name));
-    if (listing) {
-      const resources = plainResources(folder, readManifestFile(join(folder, listing.name)));
-      if (resources) for (const resource of resources) this.addPath(resource);
-      else this.addOutput(buildOverlay(folder), `${folder} (as built by kustomize)`);
-      return;
+    const known = this.disk.unchecked.size;
+    const overlay = overlayIn(resolve(folder), this.disk);
+    for (const { reason } of [...this.disk.unchecked.values()].slice(known)) {
+      this.errors.push({ where: folder, message: reason, fix: 'Check that you have permission to read it.' });
     }
-    for (const { name } of entries) {
-      const path = join(folder, name);
-      if (name.startsWith('.') || name === 'node_modules' || !existsSync(path)) continue;
-      if (statSync(path).isDirectory() || /\.(ya?ml|json)$/i.test(name)) this.addPath(path);
-    }
+
+    const paths = overlay ? this.listedBy(overlay, folder) : this.pathsIn(folder);
+    if (paths) for (const path of paths) this.addPath(path);
+    else this.addRendered(buildFolder(findKustomize(this.env), folder, this.env), `${folder} (as built by kustomize)`);
   }
 
-  private entriesOf(folder: string): Dirent[] {
-    try {
-      return readdirSync(folder, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name));
-    } catch (error) {
-      const message = `The folder cannot be opened (${(error as NodeJS.ErrnoException).code}).`;
-      this.faults.push({ where: folder, message, fix: 'Check that you may read it.' });
-      return [];
-    }
+  private pathsIn(folder: string): string[] {
+    return [...this.disk.entries(resolve(folder))].flatMap(([name, kind]) => {
+      if (name.startsWith('.') || name === 'node_modules') return [];
+      return kind === 'folder' || /\.(ya?ml|json)$/i.test(name) ? join(folder, name) : [];
+    });
   }
 
-  private add({ manifests, others, faults }: FileContents): this {
-    for (const manifest of manifests) {
-      const isLocal =
-        textAt(manifest.object, 'metadata', 'annotations', 'config.kubernetes.io/local-config') === 'true';
-      if (!isLocal) this.manifests.push(manifest);
-    }
+  /** The resources of an overlay that only lists local ones. Reading them directly keeps markers and key order. */
+  private listedBy({ path, value }: Overlay, folder: string): string[] | undefined {
+    const keys = Object.keys(value);
+    const isList = keys.length > 0 && keys.every((key) => LIST_KEYS.has(key));
+    if (!isList || this.disk.read(path).faults.length > 0) return undefined;
+    const paths = listAt(value, 'resources').map((resource) => join(folder, String(resource)));
+    return paths.every(existsSync) ? paths : undefined;
+  }
+
+  private add({ manifests, others, faults }: FileContents): void {
+    for (const manifest of manifests) if (!isLocalConfig(manifest.object)) this.manifests.push(manifest);
     this.others.push(...others);
-    this.faults.push(...faults.map(({ file, line, message, fix }) => ({ where: `${file}:${line}`, message, fix })));
-    return this;
+    this.errors.push(...faults.map(({ file, line, message, fix }) => ({ where: `${file}:${line}`, message, fix })));
   }
-}
-
-function isKustomization(path: string): boolean {
-  return /(^|[/\\])(kustomization\.ya?ml|Kustomization)$/.test(path);
-}
-
-/** The files of a kustomization that only lists some. Reading those directly keeps their markers and key order. */
-function plainResources(folder: string, { others, manifests, faults }: FileContents): string[] | undefined {
-  const listing = others[0]?.value ?? manifests[0]?.object;
-  if (faults.length > 0 || !isMap(listing)) return undefined;
-  if (Object.keys(listing).some((key) => !['apiVersion', 'kind', 'metadata', 'resources'].includes(key)))
-    return undefined;
-  const paths = listAt(listing, 'resources').map((resource) => join(folder, String(resource)));
-  return paths.every(existsSync) ? paths : undefined;
 }

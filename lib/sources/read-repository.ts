@@ -1,19 +1,20 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import { Builder } from './build';
-import { clustersIn, type Tree } from './clusters';
-import { Disk, isWithin, realPath, upFrom } from './disk';
 import type { PlacedMarker } from './file-facts';
-import { follow, isKustomization, isRemote, type Reading } from './follow';
-import { findKustomize } from './kustomize';
-import { Locator } from './locate';
-import { plainFile } from './manifest-file';
-import { overlayIn } from './overlay';
-import { type Group, partition } from './partition';
+import { Disk, isWithin, realPath, upFrom } from './files/disk';
+import { plainFile } from './files/manifest-file';
+import { clustersIn, type Tree } from './flux/clusters';
+import { follow, isKustomization, isRemote, type Reading } from './flux/follow';
+import { Locator } from './flux/locate';
+import { Builder } from './folders/build';
+import { overlayIn } from './folders/overlay';
+import { type Group, partition } from './folders/partition';
+import { isComponent, type Survey, survey } from './folders/survey';
+import { findKustomize } from './programs/kustomize';
 import type { ReadOptions, Repository } from './repository';
-import { isComponent, type Survey, survey } from './survey';
 import { viewOf } from './view';
 
-export type { Problem, ReadOptions, Repository, Unchecked, View } from './repository';
+export type { Unchecked } from './files/problem';
+export type { Repository, View } from './repository';
 export { counterpartOf } from './view';
 
 /** The name of standard input in sources and problems. */

@@ -1,9 +1,9 @@
-import type { Severity } from '../base/fault';
 import type { FieldPath } from '../base/json';
 import type { KubeObject } from '../kube/object';
 import type { Snapshot } from '../systems/flux/snapshot';
 import type { FileFacts } from './file-facts';
-import type { Source } from './read-manifests';
+import type { Problem, Unchecked } from './files/problem';
+import type { Source } from './files/read-manifests';
 
 /** A repository as Flux would see it. */
 export interface Repository {
@@ -28,35 +28,6 @@ export interface View extends Snapshot {
   readonly files: FileFacts;
 }
 
-/** The ids of the rules that the reader reports itself. `rules/flux/files.ts` describes each. */
-export type FileRule =
-  | 'kubernetes/unreadable-file'
-  | 'kubernetes/incomplete-object'
-  | 'kubernetes/alternative-manifests'
-  | 'kubernetes/invalid-waiver'
-  | 'flux/stray-yaml'
-  | 'flux/unquoted-key'
-  | 'flux/path-not-found'
-  | 'flux/file-not-listed'
-  | 'flux/build-fails';
-
-export interface Problem {
-  readonly rule: FileRule;
-  /** Set where this case is less certain than the rule's own severity. */
-  readonly severity?: Severity;
-  readonly file: string;
-  readonly line: number;
-  readonly message: string;
-  readonly fix: string;
-  readonly object?: KubeObject;
-}
-
-/** Something that cannot be seen offline. */
-export interface Unchecked {
-  readonly file: string;
-  readonly reason: string;
-}
-
 export interface ReadOptions {
   /** What paths are relative to, both those given and those in the result. */
   readonly cwd: string;
@@ -64,20 +35,4 @@ export interface ReadOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** The contents of the path `-`. */
   readonly stdin?: Uint8Array | string;
-}
-
-/** An object on its way into a view. */
-export interface Item {
-  readonly object: KubeObject;
-  /** The absolute path of the file that declares it. */
-  readonly path: string;
-  readonly source: Source;
-  /** The patches that name it, last first. */
-  readonly patches?: readonly (Source & { readonly object: KubeObject })[];
-}
-
-/** What a folder or a file builds to. */
-export interface Built {
-  readonly items: readonly Item[];
-  readonly isComplete: boolean;
 }

@@ -2,10 +2,10 @@ import { relative, sep } from 'node:path';
 import { at } from '../base/json';
 import { identityOf, type KubeObject } from '../kube/object';
 import { ObjectIndex } from '../kube/object-index';
-import type { Tree } from './clusters';
 import type { PlacedMarker } from './file-facts';
-import type { Placed, Reading } from './follow';
-import { sourceOfField } from './origin';
+import type { Tree } from './flux/clusters';
+import type { Placed, Reading } from './flux/follow';
+import { sourceOfField } from './folders/origin';
 import type { Repository, View } from './repository';
 
 export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[], { locator }: Reading): View {

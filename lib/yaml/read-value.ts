@@ -4,6 +4,9 @@ import { yaml } from './library';
 import { type Dialect, resolvePlain } from './read-scalar';
 import { LIMITS, type Syntax, tooDeep, Unreadable } from './read-syntax';
 
+/** Starts the message of an error that some other parsers accept. */
+export const DUPLICATE_KEY = 'Duplicate key';
+
 /** What the documents of one file share. */
 export interface FileState {
   readonly dialect: Dialect;
@@ -81,7 +84,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
       }
       const key = keyOf(pair.key, offset);
       if (Object.hasOwn(result, key) && !merged?.delete(key)) {
-        throw new Unreadable(offset, `The key '${key}' stands twice in one map.`, 'Remove one of the two.');
+        throw new Unreadable(offset, `${DUPLICATE_KEY} '${key}'.`, 'Remove one of the two.');
       }
       put(result, key, member(key, pair.value));
     }

@@ -1,6 +1,6 @@
 import { CliError } from '../../base/errors';
 import type { Json } from '../../base/json';
-import { type OtherDocument, readManifestFile } from '../../sources/read-manifests';
+import { type OtherDocument, readManifestFile } from '../../sources/files/read-manifests';
 
 /** The one YAML or JSON document of a file that a flag names. An empty file gives an empty map. */
 export function readDocumentFile(path: string, file: string): Pick<OtherDocument, 'value' | 'lineOf'> {

@@ -1,7 +1,9 @@
 import { type KubeObject, typeOf } from '../../kube/object';
 import { scopeOf } from '../../kube/scope';
-import type { Marker } from '../../sources/read-manifests';
-import { isEncrypted } from '../../sources/transform';
+import { isEncrypted } from '../../kube/transform';
+import type { Marker } from '../../sources/files/read-manifests';
+import { FLAGGER_API } from '../../systems/flagger/names';
+import { KNATIVE_API } from '../../systems/knative/names';
 import { setComment } from '../../yaml/comments';
 import { emitYaml } from '../../yaml/emit';
 import { jsonPatch, type Operation } from './diff';
@@ -26,10 +28,10 @@ export interface Expression {
 }
 
 const GUESSES: ReadonlyMap<string, (object: KubeObject, target?: Code) => Guess> = new Map([
-  ['serving.knative.dev/v1 Service', guessKnativeService],
-  ['flagger.app/v1beta1 Canary', guessCanary],
-  ['flagger.app/v1beta1 MetricTemplate', guessMetricTemplate],
-  ['flagger.app/v1beta1 AlertProvider', guessAlertProvider],
+  [`${KNATIVE_API} Service`, guessKnativeService],
+  [`${FLAGGER_API} Canary`, guessCanary],
+  [`${FLAGGER_API} MetricTemplate`, guessMetricTemplate],
+  [`${FLAGGER_API} AlertProvider`, guessAlertProvider],
 ]);
 
 /** Props that a construct refuses are dropped, and each drop can uncover another. */

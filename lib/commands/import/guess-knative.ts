@@ -73,7 +73,7 @@ function scalingValue(option: string, text: string): Value {
   if (/^(window|scale-down-delay|.*-period)$/.test(option)) {
     return formatDuration(parseDuration(text) ?? -1) === text ? duration(text) : undefined;
   }
-  if (option === 'class') return text.replace(/^(kpa|hpa)\.autoscaling\.knative\.dev$/, '$1');
+  if (option === 'class') return ['kpa', 'hpa'].find((name) => `${text}/` === `${name}.${AUTOSCALING}`) ?? text;
   if (option.startsWith('metric')) return text;
   return String(Number(text)) === text ? Number(text) : undefined;
 }

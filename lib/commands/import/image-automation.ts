@@ -1,4 +1,5 @@
 import { at, formatPath, type JsonObject, mapAt, textAt } from '../../base/json';
+import { IMAGE_GROUP } from '../../kube/api-groups';
 import { parseImage } from '../../kube/image';
 import { imageSites } from '../../kube/image-sites';
 import { type KubeObject, typeOf } from '../../kube/object';
@@ -25,7 +26,7 @@ export function extractAutomations(
   let inputs = [...given];
   const automations: ImportedAutomation[] = [];
   const ofKind = (kind: string): KubeObject[] =>
-    given.map(({ object }) => object).filter((object) => typeOf(object) === `image.toolkit.fluxcd.io/${kind}`);
+    given.map(({ object }) => object).filter((object) => typeOf(object) === `${IMAGE_GROUP}/${kind}`);
 
   for (const repository of ofKind('ImageRepository')) {
     const { name, namespace } = repository.metadata;

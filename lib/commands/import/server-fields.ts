@@ -1,15 +1,31 @@
 import { at, type FieldPath, isMap, type Json, listAt, textAt } from '../../base/json';
+import { KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import { type KubeObject, typeOf } from '../../kube/object';
 import { podTemplatePath } from '../../kube/pod-template';
+import { PRIMARY_REVISION } from '../../systems/flagger/names';
+import { FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../systems/flux/names';
 
 const METADATA = [
   ...['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink', 'ownerReferences'],
   ...['finalizers', 'deletionTimestamp', 'deletionGracePeriodSeconds'],
 ];
-const ANNOTATIONS =
-  /^(kubectl\.kubernetes\.io\/last-applied-configuration|deployment\.kubernetes\.io\/revision|deprecated\.daemonset\.template\.generation|serving\.knative\.dev\/(creator|lastModifier)|flagger\.app\/primary-revision|reconcile\.fluxcd\.io\/requestedAt|pv\.kubernetes\.io\/.*|volume\.(beta\.)?kubernetes\.io\/(storage-provisioner|selected-node))$/;
-const LABELS =
-  /^(kustomize\.toolkit\.fluxcd\.io\/name(space)?|kubernetes\.io\/metadata\.name|(batch\.kubernetes\.io\/)?(controller-uid|job-name))$/;
+const CONTROLLER_ANNOTATIONS = [
+  `${KNATIVE_SERVING_GROUP}/creator`,
+  `${KNATIVE_SERVING_GROUP}/lastModifier`,
+  PRIMARY_REVISION,
+  'reconcile.fluxcd.io/requestedAt',
+];
+const KUBERNETES_ANNOTATIONS =
+  /^(kubectl\.kubernetes\.io\/last-applied-configuration|deployment\.kubernetes\.io\/revision|deprecated\.daemonset\.template\.generation|pv\.kubernetes\.io\/.*|volume\.(beta\.)?kubernetes\.io\/(storage-provisioner|selected-node))$/;
+const KUBERNETES_LABELS = /^(kubernetes\.io\/metadata\.name|(batch\.kubernetes\.io\/)?(controller-uid|job-name))$/;
+
+function isServerAnnotation(key: string): boolean {
+  return CONTROLLER_ANNOTATIONS.includes(key) || KUBERNETES_ANNOTATIONS.test(key);
+}
+
+function isServerLabel(key: string): boolean {
+  return key === FLUX_OWNER || key === FLUX_OWNER_NAMESPACE || KUBERNETES_LABELS.test(key);
+}
 
 /** Whether an object was read from a cluster, as by `kubectl get -o yaml`. */
 function isDump({ metadata }: KubeObject): boolean {
@@ -36,8 +52,8 @@ export function withoutServerFields(original: KubeObject): KubeObject {
   if (isDump(original)) {
     drop(object, [], (key) => key === 'status');
     drop(object, ['metadata'], (key) => METADATA.includes(key));
-    drop(object, ['metadata', 'annotations'], (key) => ANNOTATIONS.test(key));
-    drop(object, ['metadata', 'labels'], (key) => LABELS.test(key));
+    drop(object, ['metadata', 'annotations'], isServerAnnotation);
+    drop(object, ['metadata', 'labels'], isServerLabel);
 
     const type = typeOf(object);
     if (type === 'core/Namespace') drop(object, [], (key) => key === 'spec');
@@ -46,7 +62,7 @@ export function withoutServerFields(original: KubeObject): KubeObject {
     }
     if (type === 'batch/Job' && !at(object, 'spec', 'manualSelector')) {
       drop(object, ['spec'], (key) => key === 'selector');
-      drop(object, [...template, 'metadata', 'labels'], (key) => LABELS.test(key));
+      drop(object, [...template, 'metadata', 'labels'], isServerLabel);
     }
   }
   const isEmpty = (value: Json | undefined): boolean => Object.keys(value ?? {}).length === 0;

@@ -1,5 +1,5 @@
 import type { Severity } from '../../base/fault';
-import type { FileRule } from '../../sources/repository';
+import type { FileRule } from '../../sources/files/problem';
 import type { RuleInfo } from '../core/rule';
 
 /** The mistakes that show while a repository is read, before there are objects to judge. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LIMITS, readManifestFile, readManifests } from '../../../lib/sources/read-manifests';
+import { LIMITS, readManifestFile, readManifests } from '../../../lib/sources/files/read-manifests';
 import { emitYaml } from '../../../lib/yaml/emit';
 import { crdPath, hasCrds } from '../../support/shared';
 
@@ -68,7 +68,7 @@ test('lines and markers are those of the file, also in a List of a later documen
 const bomb = Array.from({ length: 12 }, (_, i) => `&a${i + 1} [${`*a${i},`.repeat(9)}]`).join(', ');
 
 test.each([
-  ['a: 1\na: 2', 2, 'stands twice'],
+  ['a: 1\na: 2', 2, "Duplicate key 'a'."],
   ['a:\n\tb: 1', 2, 'Tabs'],
   ['a: 1\nb: *none', 2, 'names no anchor'],
   ['a: &a [*a]', 1, 'names no anchor'],

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkRepository } from '../../../lib/commands/check/check';
-import { findKustomize } from '../../../lib/sources/kustomize';
+import { findKustomize } from '../../../lib/sources/programs/kustomize';
 import { readRepository } from '../../../lib/sources/read-repository';
 import { running } from '../../support/objects';
 import { applying, checked, checkoutOf, inShop } from '../../support/repository';

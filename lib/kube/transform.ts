@@ -1,8 +1,8 @@
 import { at, isMap, type Json, type JsonObject, listAt, textAt } from '../base/json';
-import { parseImage } from '../kube/image';
-import { imageSites } from '../kube/image-sites';
-import { type KubeObject, typeOf } from '../kube/object';
-import { clusterScopedCustomTypes, scopeOf } from '../kube/scope';
+import { parseImage } from './image';
+import { imageSites } from './image-sites';
+import { type KubeObject, typeOf } from './object';
+import { clusterScopedCustomTypes, scopeOf } from './scope';
 
 /** SOPS signs every value in its order, so such an object is best left exactly as it is. */
 export function isEncrypted(object: KubeObject): boolean {

@@ -1,13 +1,14 @@
-import { at, type FieldPath } from '../base/json';
-import { append } from '../base/maps';
-import type { KubeObject } from '../kube/object';
-import type { Disk } from './disk';
-import type { Manifest, Source } from './read-manifests';
-import type { Item } from './repository';
+import { at, type FieldPath } from '../../base/json';
+import { append } from '../../base/maps';
+import type { KubeObject } from '../../kube/object';
+import type { Disk } from '../files/disk';
+import type { Item } from '../files/item';
+import type { Manifest, Source } from '../files/read-manifests';
+import type { BuiltObject } from '../programs/kustomize';
 
 /** Finds the manifest behind each object that kustomize built, and the patch files that name it. */
 export function traceOrigins(
-  built: readonly { readonly object: KubeObject; readonly origin: string | undefined }[],
+  built: readonly BuiltObject[],
   patchFiles: readonly string[],
   fallback: Pick<Item, 'path' | 'source'>,
   disk: Disk,

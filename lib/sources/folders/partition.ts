@@ -1,8 +1,8 @@
 import { basename, dirname, join, sep } from 'node:path';
-import { append } from '../base/maps';
-import { describe, identityOf } from '../kube/object';
-import { type Disk, isWithin, upFrom } from './disk';
-import type { Item } from './repository';
+import { append } from '../../base/maps';
+import { describe, identityOf } from '../../kube/object';
+import { type Disk, isWithin, upFrom } from '../files/disk';
+import type { Item } from '../files/item';
 
 /** Objects that belong together, and the folder or file that names them. */
 export interface Group {

@@ -1,11 +1,11 @@
 import { readFileSync, statSync } from 'node:fs';
-import { at, type FieldPath, isMap, type Json, mapAt, textAt } from '../base/json';
-import { decodeText } from '../base/text';
-import type { KubeObject } from '../kube/object';
-import { type Marker, parseMarker } from '../systems/flux/marker';
-import type { Dialect } from '../yaml/read-scalar';
-import { LIMITS, parseSyntax, type Syntax, Unreadable } from '../yaml/read-syntax';
-import { type FileState, offsetOf, toValue } from '../yaml/read-value';
+import { at, type FieldPath, isMap, type Json, mapAt, textAt } from '../../base/json';
+import { decodeText } from '../../base/text';
+import type { KubeObject } from '../../kube/object';
+import { type Marker, parseMarker } from '../../systems/flux/marker';
+import type { Dialect } from '../../yaml/read-scalar';
+import { LIMITS, parseSyntax, type Syntax, Unreadable } from '../../yaml/read-syntax';
+import { type FileState, offsetOf, toValue } from '../../yaml/read-value';
 
 export type { Dialect, Marker };
 export { LIMITS };

@@ -1,7 +1,7 @@
-import { basename, dirname, join } from 'node:path';
-import { at } from '../base/json';
-import { type Disk, upFrom } from './disk';
-import { OVERLAY_FILES, overlayIn } from './overlay';
+import { dirname, join } from 'node:path';
+import { at } from '../../base/json';
+import { type Disk, upFrom } from '../files/disk';
+import { isOverlayFile, OVERLAY_FILES, overlayIn } from './overlay';
 
 /** What lies under the paths that were given, before anything is built. */
 export interface Survey {
@@ -40,10 +40,6 @@ export function survey(paths: readonly string[], disk: Disk): Survey {
 
 export function isComponent(folder: string, disk: Disk): boolean {
   return at(overlayIn(folder, disk)?.value, 'kind') === 'Component';
-}
-
-function isOverlayFile(path: string): boolean {
-  return OVERLAY_FILES.includes(basename(path));
 }
 
 function filesUnder(folder: string, disk: Disk): string[] {

@@ -1,15 +1,16 @@
 import { dirname, join } from 'node:path';
-import { at } from '../base/json';
-import { append } from '../base/maps';
-import { identityOf } from '../kube/object';
-import { FLUX_SYSTEM } from '../systems/flux/names';
-import { isWithin, upFrom } from './disk';
+import { at } from '../../base/json';
+import { append } from '../../base/maps';
+import { FLUX_DOMAIN } from '../../kube/api-groups';
+import { identityOf } from '../../kube/object';
+import { FLUX_SYSTEM } from '../../systems/flux/names';
+import { isWithin, upFrom } from '../files/disk';
+import type { Item } from '../files/item';
+import { plainFile } from '../files/manifest-file';
+import { environmentOf } from '../folders/partition';
+import { isComponent, type Survey } from '../folders/survey';
 import { type Followed, follow, isKustomization, type Reading } from './follow';
 import { isGenerated } from './locate';
-import { plainFile } from './manifest-file';
-import { environmentOf } from './partition';
-import type { Item } from './repository';
-import { isComponent, type Survey } from './survey';
 
 export interface Tree extends Followed {
   /** The folder or file where it starts. */
@@ -123,7 +124,7 @@ function itemsOf({ path, isOverlay }: Entry, { disk, builder, used }: Reading): 
 /** The sources, variables and other settings of Flux that lie beside the Kustomizations of a cluster. */
 function sourcesBeside(folder: string, found: Survey, { disk, used }: Reading): Item[] {
   const isSetting = ({ object }: Pick<Item, 'object'>): boolean =>
-    /\.toolkit\.fluxcd\.io\//.test(object.apiVersion) || object.metadata.namespace === FLUX_SYSTEM;
+    object.apiVersion.includes(`.${FLUX_DOMAIN}/`) || object.metadata.namespace === FLUX_SYSTEM;
   const seen = new Set<string>();
   return found.plain.flatMap((path) => {
     if (used.has(path) || dirname(path) !== folder) return [];

@@ -1,14 +1,16 @@
 import { dirname, resolve } from 'node:path';
-import { at, findField, isSet, type JsonObject, listAt, mapAt, textAt, toText } from '../base/json';
-import { type KubeObject, typeOf } from '../kube/object';
-import { scopeOf } from '../kube/scope';
-import { type Disk, realPath } from './disk';
-import { type Program, runKustomize } from './kustomize';
-import { builtFile } from './manifest-file';
+import { at, findField, isSet, type JsonObject, listAt, mapAt, textAt, toText } from '../../base/json';
+import { KUSTOMIZE_GROUP } from '../../kube/api-groups';
+import { type KubeObject, typeOf } from '../../kube/object';
+import { scopeOf } from '../../kube/scope';
+import { DUPLICATE_KEY } from '../../yaml/read-value';
+import { type Disk, realPath } from '../files/disk';
+import type { Built, Item } from '../files/item';
+import { builtFile } from '../files/manifest-file';
+import { readManifests, type Source } from '../files/read-manifests';
+import { buildOffline, type Kustomize } from '../programs/kustomize';
 import { traceOrigins } from './origin';
 import { type Overlay, overlayIn, referencesIn } from './overlay';
-import { readManifests, type Source } from './read-manifests';
-import type { Built, Item } from './repository';
 
 /** What a build reads, found without running it. */
 export interface Inputs {
@@ -34,7 +36,7 @@ export class Builder {
 
   constructor(
     private readonly disk: Disk,
-    private readonly program: Program | undefined,
+    private readonly program: Kustomize | undefined,
   ) {}
 
   /** What Flux takes from a folder: its `kustomization.yaml`, or else all YAML and all overlays below it. */
@@ -93,19 +95,19 @@ export class Builder {
       return notBuilt('The folder was not built, since it patches or generates and a part is missing.');
     if (!program) return notBuilt("The folder patches or generates. Install 'kustomize' or 'kubectl' to check it.");
 
-    const outcome = runKustomize(program, overlay);
-    if ('trouble' in outcome) return notBuilt(`${program[0]} did not run: ${outcome.trouble.slice(0, 200)}`);
-    if ('built' in outcome) {
+    const outcome = buildOffline(program, overlay);
+    if (outcome.ok) {
       const fallback = { path: owner?.path ?? folder, source };
-      return { items: traceOrigins(outcome.built, inputs.patches, fallback, disk), isComplete: true };
+      return { items: traceOrigins(outcome.objects, inputs.patches, fallback, disk), isComplete: true };
     }
+    if (!outcome.isInputError) return notBuilt(`${program.path} did not run: ${outcome.reason.slice(0, 200)}`);
     disk.report({
       rule: 'flux/build-fails',
       // An overlay that no cluster uses may be a part, which builds only inside another.
       severity: owner ? undefined : 'warning',
       file: source.file,
       line: source.lineOf(owner ? ['spec', 'path'] : []),
-      message: `kustomize cannot build ${disk.nameOf(folder)}: ${outcome.refusal.replaceAll(`${disk.cwd}/`, '')}`,
+      message: `kustomize cannot build ${disk.nameOf(folder)}: ${outcome.reason.replaceAll(`${disk.cwd}/`, '')}`,
       fix: `Mend what it names. 'kustomize build ${disk.nameOf(folder)}' shows more.`,
       object: owner?.object,
     });
@@ -175,11 +177,11 @@ export class Builder {
     const { disk } = this;
     const { file, faults } = disk.read(path);
     // kustomize reads this one file in a way that forgives a key that stands twice.
-    if (faults[0]?.message.startsWith('The key ')) disk.skip(file, faults[0].message);
+    if (faults[0]?.message.startsWith(DUPLICATE_KEY)) disk.skip(file, faults[0].message);
     else if (faults[0]) disk.report({ rule: 'kubernetes/unreadable-file', ...faults[0] });
     if (faults[0]) return 'all';
 
-    if (textAt(value, 'apiVersion')?.startsWith('kustomize.toolkit.fluxcd.io/')) {
+    if (textAt(value, 'apiVersion')?.startsWith(`${KUSTOMIZE_GROUP}/`)) {
       const message = 'kustomize takes a file of this name for its own, and fails on a Flux Kustomization in it.';
       disk.report({
         rule: 'flux/build-fails',

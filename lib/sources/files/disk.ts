@@ -1,8 +1,8 @@
 import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
-import { compareText } from '../base/names';
+import { compareText } from '../../base/names';
+import type { Problem, Unchecked } from './problem';
 import { type FileContents, readManifestFile, readManifests } from './read-manifests';
-import type { Problem, Unchecked } from './repository';
 
 export type Entries = ReadonlyMap<string, 'file' | 'folder'>;
 

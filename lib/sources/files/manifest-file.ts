@@ -1,7 +1,10 @@
-import { at, type Json, mapAt, textAt } from '../base/json';
+import { at, mapAt, textAt } from '../../base/json';
+import { DUPLICATE_KEY } from '../../yaml/read-value';
 import type { Disk } from './disk';
+import type { Built } from './item';
+import { isLocalConfig } from './local-config';
+import type { Problem } from './problem';
 import type { FileContents, OtherDocument } from './read-manifests';
-import type { Built, Problem } from './repository';
 
 const TEMPLATE = /\{\{|\{%|<%|^#@/m;
 
@@ -11,13 +14,13 @@ export function builtFile(path: string, disk: Disk): Built {
   const { file, manifests, others, faults } = contents;
   for (const fault of faults) disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
 
-  const lost = others.filter(({ value }) => !isLocal(value));
+  const lost = others.filter(({ value }) => !isLocalConfig(value));
   for (const other of lost) {
     if (mapAt(other.value, 'sops')) disk.skip(file, 'The file is encrypted.');
     else disk.report(incomplete(other) ?? stray(other));
   }
   for (const { oddKey, object, lineOf } of manifests) {
-    if (!oddKey || isLocal(object)) continue;
+    if (!oddKey || isLocalConfig(object)) continue;
     const message = `The key ${oddKey.at(-1)} is not text, and kustomize can fail on that with 'unsupported type'.`;
     disk.report({ rule: 'flux/unquoted-key', file, line: lineOf(oddKey), message, fix: 'Put it in quotes.', object });
   }
@@ -36,7 +39,7 @@ export function plainFile(path: string, disk: Disk): Built {
 
   for (const fault of faults) {
     // Other programs forgive what Kubernetes does not: JSON with comments, a key that stands twice.
-    if (!namesKind && (path.endsWith('.json') || fault.message.startsWith('The key '))) continue;
+    if (!namesKind && (path.endsWith('.json') || fault.message.startsWith(DUPLICATE_KEY))) continue;
     disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
   }
   for (const other of others) {
@@ -45,7 +48,7 @@ export function plainFile(path: string, disk: Disk): Built {
     const problem = isTyped && textAt(value, 'metadata', 'name') ? incomplete(other) : undefined;
     // It may be a patch, or input for another program.
     if (problem) disk.report({ ...problem, severity: 'warning' });
-    else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocal(value)) {
+    else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocalConfig(value)) {
       disk.skip(file, 'A document has no name, so it is not a whole object.');
     }
   }
@@ -55,16 +58,11 @@ export function plainFile(path: string, disk: Disk): Built {
 function itemsIn(path: string, { file, manifests }: FileContents, disk: Disk): Built['items'] {
   return manifests.flatMap((source) => {
     const { object } = source;
-    if (isLocal(object) || /^(?:builtin$|kustomize\.config\.k8s\.io\/)/.test(object.apiVersion)) return [];
+    if (isLocalConfig(object) || /^(?:builtin$|kustomize\.config\.k8s\.io\/)/.test(object.apiVersion)) return [];
     if (!object.kind.startsWith('ENC[')) return { object, path, source };
     disk.skip(file, 'The file is encrypted.');
     return [];
   });
-}
-
-function isLocal(value: Json): boolean {
-  const local = at(value, 'metadata', 'annotations', 'config.kubernetes.io/local-config');
-  return local !== undefined && local !== 'false';
 }
 
 function incomplete({ file, value, lineOf }: OtherDocument): Problem | undefined {

@@ -1,14 +1,14 @@
 import { dirname, join, normalize } from 'node:path';
-import { textAt } from '../base/json';
-import type { KubeObject } from '../kube/object';
-import { HEADER } from '../protocol/output-layout';
-import { sourceOf } from '../systems/flux/kustomization';
-import { FLUX_SYSTEM } from '../systems/flux/names';
-import { type Disk, isWithin, upFrom } from './disk';
-import type { Item } from './repository';
+import { textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { HEADER } from '../../protocol/output-layout';
+import { sourceOf } from '../../systems/flux/kustomization';
+import { FLUX_SYSTEM } from '../../systems/flux/names';
+import { type Disk, isWithin, upFrom } from '../files/disk';
+import type { Item } from '../files/item';
 
 /** The source that `flux bootstrap` makes, which is the repository that holds it. */
-const BOOTSTRAP = 'GitRepository flux-system/flux-system';
+const BOOTSTRAP = `GitRepository ${FLUX_SYSTEM}/${FLUX_SYSTEM}`;
 
 export type Location =
   | { readonly root: string; readonly folder: string }
@@ -126,5 +126,5 @@ function pathOf(kustomization: KubeObject): string {
 
 /** Before its overlay is built, an object may not have its namespace yet. */
 function keyOf(object: KubeObject): string {
-  return sourceOf(object).replace(' undefined/', ' flux-system/');
+  return sourceOf(object).replace(' undefined/', ` ${FLUX_SYSTEM}/`);
 }

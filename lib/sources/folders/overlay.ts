@@ -1,7 +1,7 @@
-import { join, resolve } from 'node:path';
-import { type FieldPath, isMap, type Json, type JsonObject, listAt, textAt } from '../base/json';
-import type { Disk } from './disk';
-import type { Source } from './read-manifests';
+import { basename, join, resolve } from 'node:path';
+import { type FieldPath, isMap, type Json, type JsonObject, listAt, textAt } from '../../base/json';
+import type { Disk } from '../files/disk';
+import type { Source } from '../files/read-manifests';
 
 export const OVERLAY_FILES: readonly string[] = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
@@ -67,4 +67,8 @@ export function referencesIn(value: Json | undefined, folder: string): Reference
     }
   }
   return references;
+}
+
+export function isOverlayFile(path: string): boolean {
+  return OVERLAY_FILES.includes(basename(path));
 }

@@ -1,13 +1,14 @@
-import { at, mapAt, textAt } from '../base/json';
-import { identity, identityOf, type KubeObject, typeOf } from '../kube/object';
-import { sourceOf } from '../systems/flux/kustomization';
-import { KUSTOMIZATION } from '../systems/flux/names';
-import { optsOut, substitute, variablesOf } from '../systems/flux/variables';
-import type { Builder } from './build';
-import type { Disk } from './disk';
+import { at, mapAt, textAt } from '../../base/json';
+import { SOURCE_GROUP } from '../../kube/api-groups';
+import { identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
+import { sourceOf } from '../../systems/flux/kustomization';
+import { KUSTOMIZATION } from '../../systems/flux/names';
+import { optsOut, substitute, variablesOf } from '../../systems/flux/variables';
+import type { Disk } from '../files/disk';
+import type { Item } from '../files/item';
+import type { Builder } from '../folders/build';
 import { ignorer } from './ignore';
 import { isGenerated, type Locator } from './locate';
-import type { Item } from './repository';
 
 export interface Reading {
   readonly disk: Disk;
@@ -102,7 +103,7 @@ function buildOf(owner: Placed, { disk, builder, locator, used }: Reading, find:
   const location = parent && parent.root !== located?.root && !isGenerated(owner.path, disk) ? undefined : located;
   if (location?.folder !== undefined) {
     const part = (key: string): string | undefined => textAt(object, 'spec', 'sourceRef', key);
-    const type = `source.toolkit.fluxcd.io/${part('kind')}`;
+    const type = `${SOURCE_GROUP}/${part('kind')}`;
     const repository = find(type, part('namespace') ?? object.metadata.namespace, part('name') ?? '');
     const isIgnored = ignorer(location.root, textAt(repository, 'spec', 'ignore'), disk);
     return builder.build(location.folder, builder.resourcesIn(location.folder, isIgnored), used, owner);

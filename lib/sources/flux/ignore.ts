@@ -1,5 +1,6 @@
 import { dirname, join, relative, sep } from 'node:path';
-import { type Disk, isWithin, upFrom } from './disk';
+import ignore, { type Ignore } from 'ignore';
+import { type Disk, isWithin, upFrom } from '../files/disk';
 
 /** What Flux leaves out of a Git source by default, as far as it can be YAML. */
 const DEFAULTS = [
@@ -20,14 +21,14 @@ const DEFAULTS = [
 
 interface Pattern {
   readonly folder: string;
-  readonly matcher: RegExp;
+  readonly matcher: Ignore;
   readonly keeps: boolean;
 }
 
 /** Whether the source leaves a file out: by default, by a `.sourceignore`, or by its own `ignore`. */
-export function ignorer(root: string, ignore: string | undefined, disk: Disk): (path: string) => boolean {
+export function ignorer(root: string, specIgnore: string | undefined, disk: Disk): (path: string) => boolean {
   const byFolder = new Map<string, Pattern[]>();
-  const [first, last] = [patternsIn(DEFAULTS, root), patternsIn(ignore ?? '', root)];
+  const [first, last] = [patternsIn(DEFAULTS, root), patternsIn(specIgnore ?? '', root)];
   return (path) => {
     const folder = dirname(path);
     let patterns = byFolder.get(folder);
@@ -39,39 +40,22 @@ export function ignorer(root: string, ignore: string | undefined, disk: Disk): (
     }
     const from = (base: string): string => (base === root ? name : relative(base, path).replaceAll(sep, '/'));
     const name = relative(root, path).replaceAll(sep, '/');
-    return patterns.findLast((pattern) => pattern.matcher.test(from(pattern.folder)))?.keeps === false;
+    return patterns.findLast((pattern) => pattern.matcher.ignores(from(pattern.folder)))?.keeps === false;
   };
 }
 
-/** The syntax of `.gitignore`. As in Flux, the last pattern that matches a file or a folder above it decides. */
+/**
+ * The syntax is that of `.gitignore`, but in Flux the last pattern that matches a file or a folder above it decides.
+ * So `!` can include a file of an excluded folder, which Git does not allow, and each pattern needs its own matcher.
+ */
 function patternsIn(text: string, folder: string): Pattern[] {
   return text
     .split('\n')
     .map((line) => line.trim())
     .filter((line) => line !== '' && !line.startsWith('#'))
     .map((line) => {
-      const glob = line.replace(/^!/, '');
-      const body = glob.replace(/^\/|\/$/g, '').replace(/\*\*\/|\*+|\[[\w.!^]+\]|\[(?:\w-\w)+\]|[^\w/-]/g, translate);
-      const start = /\/./.test(glob) ? '^' : '(?:^|/)';
-      return {
-        folder,
-        matcher: matcherOf(`${start}${body}${glob.endsWith('/') ? '/' : '(?:/|$)'}`),
-        keeps: glob !== line,
-      };
+      const glob = line.replace(/^!/, '').replace(/^[!#]/, '\\$&');
+      const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(glob);
+      return { folder, matcher, keeps: line.startsWith('!') };
     });
-}
-
-function translate(token: string): string {
-  if (token === '**/') return '(?:.*/)?';
-  if (token.startsWith('*')) return '[^/]*';
-  if (token === '?') return '[^/]';
-  return token.length > 1 ? token.replace('[!', '[^') : `\\${token}`;
-}
-
-function matcherOf(source: string): RegExp {
-  try {
-    return new RegExp(source);
-  } catch {
-    return /(?!)/;
-  }
 }

@@ -1,0 +1,18 @@
+import type { KubeObject } from '../../kube/object';
+import type { Source } from './read-manifests';
+
+/** An object on its way into a view. */
+export interface Item {
+  readonly object: KubeObject;
+  /** The absolute path of the file that declares it. */
+  readonly path: string;
+  readonly source: Source;
+  /** The patches that name it, last first. */
+  readonly patches?: readonly (Source & { readonly object: KubeObject })[];
+}
+
+/** What a folder or a file builds to. */
+export interface Built {
+  readonly items: readonly Item[];
+  readonly isComplete: boolean;
+}

@@ -1,0 +1,126 @@
+import { accessSync, constants, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, delimiter, join, relative, resolve } from 'node:path';
+import { type JsonObject, listAt, mapAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { LIMITS, readManifests } from '../files/read-manifests';
+import { type Rendered, runProgram } from './run';
+
+const ORIGIN = 'config.kubernetes.io/origin';
+const TIMEOUT_MS = 120_000;
+const MAX_REASON = 400;
+
+/** `kustomize build`, or `kubectl kustomize`. */
+export interface Kustomize {
+  readonly path: string;
+  readonly subcommand: string;
+  readonly timeoutMs: number;
+}
+
+/** Looks for `kustomize` on the `PATH`, and then for `kubectl`. */
+export function findKustomize(env: NodeJS.ProcessEnv): Kustomize | undefined {
+  const folders = (env.PATH ?? env.Path ?? '').split(delimiter).filter(Boolean);
+  for (const [name, subcommand] of Object.entries({ kustomize: 'build', kubectl: 'kustomize' })) {
+    const file = process.platform === 'win32' ? `${name}.exe` : name;
+    const path = folders.map((folder) => resolve(folder, file)).find(isExecutable);
+    if (path) return { path, subcommand, timeoutMs: TIMEOUT_MS };
+  }
+  return undefined;
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+export interface BuildFailure {
+  readonly ok: false;
+  /** kustomize rejected the files. Otherwise it could not run, timed out or is too old. */
+  readonly isInputError: boolean;
+  readonly reason: string;
+}
+
+/**
+ * Every build runs here, with the same limits on time and output. As under Flux, it may read files above its folder,
+ * and plugins are off. `env` decides whether kustomize can start `git`.
+ */
+function build(
+  { path, subcommand, timeoutMs }: Kustomize,
+  folder: string,
+  env: NodeJS.ProcessEnv,
+): { readonly ok: true; readonly stdout: Buffer } | BuildFailure {
+  const args = [subcommand, '--load-restrictor', 'LoadRestrictionsNone', resolve(folder)];
+  const result = runProgram(path, args, { env, timeout: timeoutMs, maxBuffer: LIMITS.bytes });
+  if (result.ok) return result;
+  const error = result.cause === 'exit' ? inputErrorIn(result.reason) : undefined;
+  return { ok: false, isInputError: error !== undefined, reason: (error ?? result.reason).replace(/\s+/g, ' ') };
+}
+
+function inputErrorIn(stderr: string): string | undefined {
+  // Some builds of kubectl log the error instead of printing it.
+  const logged = /"command failed" err="(.*)"$/m.exec(stderr)?.[1]?.replace(/\\(["\\])/g, '$1');
+  const error = /^error: ([\s\S]*)/im.exec(stderr)?.[1] ?? logged;
+  if (!error || /unknown flag|buildMetadata/.test(error)) return undefined;
+  // kustomize wraps the cause once for each folder on the way to it.
+  return error.split(/recursed accumulation of path '[^']*': /).at(-1);
+}
+
+/** Builds a folder that the user asked to load. It runs in the user's environment, so remote bases work. */
+export function buildFolder(kustomize: Kustomize | undefined, folder: string, env: NodeJS.ProcessEnv): Rendered {
+  if (!kustomize) {
+    const message = 'This kustomization does more than list files, and neither kustomize nor kubectl is on the PATH.';
+    return { ok: false, message, fix: 'Install one of them.' };
+  }
+  const result = build(kustomize, folder, env);
+  if (result.ok) return result;
+  const name = basename(kustomize.path, '.exe');
+  const fix = result.isInputError
+    ? `Fix the error that ${name} reports.`
+    : `Check that '${name} ${kustomize.subcommand} ${folder}' works.`;
+  return { ok: false, message: `${name} failed: ${result.reason}`, fix };
+}
+
+/** An object that kustomize built, and the file that it came from. */
+export interface BuiltObject {
+  readonly object: KubeObject;
+  readonly origin: string | undefined;
+}
+
+/**
+ * Builds a `kustomization.yaml` whose `resources` and `components` are absolute paths. The caller has made sure that
+ * it refers to nothing remote, and with an empty `PATH` there is no `git` or `helm` to start.
+ */
+export function buildOffline(
+  kustomize: Kustomize,
+  overlay: JsonObject,
+): { readonly ok: true; readonly objects: readonly BuiltObject[] } | BuildFailure {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-')));
+  try {
+    const from = (key: string): string[] => listAt(overlay, key).map((path) => relative(folder, String(path)));
+    const paths = { resources: from('resources'), components: from('components') };
+    const text = JSON.stringify({ ...overlay, ...paths, buildMetadata: ['originAnnotations'] });
+    writeFileSync(join(folder, 'kustomization.yaml'), text);
+
+    const result = build(kustomize, folder, { PATH: '', HOME: folder });
+    // Paths in an error are relative to the temporary folder.
+    if (!result.ok) return { ...result, reason: result.reason.replace(/(?:\.\.\/)+/g, '/').slice(0, MAX_REASON) };
+
+    const { manifests, faults } = readManifests(result.stdout, kustomize.path);
+    if (faults[0]) return { ok: false, isInputError: false, reason: faults[0].message };
+    return { ok: true, objects: manifests.map(({ object }) => ({ object, origin: takeOrigin(object, folder) })) };
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function takeOrigin(object: KubeObject, folder: string): string | undefined {
+  const annotations = mapAt(object, 'metadata', 'annotations') ?? {};
+  const path = /^(?:path|configuredIn): ['"]?(.*?)['"]?$/m.exec(textAt(annotations, ORIGIN) ?? '')?.[1];
+  delete annotations[ORIGIN];
+  if (Object.keys(annotations).length === 0) delete object.metadata.annotations;
+  return path && resolve(folder, path);
+}
