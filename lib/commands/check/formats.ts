@@ -1,6 +1,7 @@
+import { printable } from '../shared/terminal';
 import { CATALOG } from './catalog';
 import type { Located, Report, Reported } from './report';
-import { nameOf, printable, summaryOf } from './text';
+import { nameOf, summaryOf } from './text';
 
 export function asJson({ objects, findings, unchecked, baselined }: Report): string {
   const reported = findings.map(

@@ -1,3 +1,5 @@
+import { FLUX_SYSTEM, KUSTOMIZE_API } from '../../systems/flux/names';
+
 // The files of a new project.
 
 const APP = `import { Chart, Duration, Size } from 'cdk8s';
@@ -65,15 +67,15 @@ const TSCONFIG = `{
 `;
 
 const KUSTOMIZATION = `# Points Flux at this project, once. Put this file where your cluster's Flux already looks, such as clusters/production/.
-apiVersion: kustomize.toolkit.fluxcd.io/v1
+apiVersion: ${KUSTOMIZE_API}
 kind: Kustomization
 metadata:
   name: rollouts
-  namespace: flux-system
+  namespace: ${FLUX_SYSTEM}
 spec:
   sourceRef:
     kind: GitRepository
-    name: flux-system
+    name: ${FLUX_SYSTEM}
   path: PATH
   prune: true
   interval: 10m

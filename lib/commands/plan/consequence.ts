@@ -1,4 +1,5 @@
 import type { Timeline } from '../../base/timeline';
+import { KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import { describe, type KubeObject } from '../../kube/object';
 
 /** In the order in which they happen within one Kustomization. Scripts match on these words, so none can change. */
@@ -56,7 +57,7 @@ export function nameOf({ kind, metadata }: KubeObject): ObjectName {
 
 /** As `describe`, but tells Knative's Service from the core one. */
 export function workloadTitle(object: KubeObject): string {
-  return `${object.apiVersion.startsWith('serving.knative.dev/') ? 'Knative ' : ''}${describe(object)}`;
+  return `${object.apiVersion.startsWith(`${KNATIVE_SERVING_GROUP}/`) ? 'Knative ' : ''}${describe(object)}`;
 }
 
 /** `a, b and c`, or the first few and how many more. */

@@ -1,4 +1,5 @@
 import { counted } from '../../base/counted';
+import { printable } from '../shared/terminal';
 import { type Consequence, listed } from './consequence';
 import type { Stage } from './forecast';
 import { renderGraph } from './mermaid';
@@ -10,7 +11,6 @@ import {
   derivedNote,
   diffLines,
   headline,
-  printable,
   SIGNS,
   stageName,
   timelineEnd,

@@ -1,7 +1,8 @@
 import type { Timeline } from '../../base/timeline';
+import { printable } from '../shared/terminal';
 import type { Consequence, Kind } from './consequence';
 import type { Stage } from './forecast';
-import { ALARMING, cut, printable, stageName, tally, titleOf } from './wording';
+import { ALARMING, cut, stageName, tally, titleOf } from './wording';
 
 /** GitHub draws no graph with more edges than 500, and no one reads one long before that. */
 const MAX_NODES = 60;

@@ -1,4 +1,6 @@
 import { counted } from '../../base/counted';
+import type { Color } from '../shared/terminal';
+import { paint } from '../shared/terminal';
 import { type Consequence, listed } from './consequence';
 import type { ClusterPlan, PlanFinding, Report } from './report';
 import {
@@ -7,7 +9,6 @@ import {
   derivedNote,
   diffLines,
   headline,
-  printable,
   SIGNS,
   stageName,
   timelineEnd,
@@ -21,22 +22,18 @@ export interface Screen {
   readonly width: number;
 }
 
-const COLORS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
-type Color = keyof typeof COLORS;
-
 const SIGN_COLORS: Readonly<Record<string, Color>> = { '+': 'green', '-': 'red' };
 const MAX_FIELDS = 40;
 const MAX_UNCHECKED = 5;
 
-/** Collects lines. All text passes through `printable` here. */
+/** Collects lines. All text is made printable here. */
 class Page {
   readonly lines: string[] = [];
 
   constructor(private readonly screen: Screen) {}
 
   line(indent: number, text: string, color?: Color): void {
-    const painted = color && this.screen.hasColor ? `\x1b[${COLORS[color]}m${printable(text)}\x1b[0m` : printable(text);
-    this.lines.push(' '.repeat(indent) + painted);
+    this.lines.push(' '.repeat(indent) + paint(text, color, this.screen.hasColor));
   }
 
   /** A sentence, whose later lines hang under the text after `lead`. */

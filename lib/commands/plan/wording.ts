@@ -3,18 +3,13 @@ import type { Json } from '../../base/json';
 import type { Range, Timeline } from '../../base/timeline';
 import type { Action, FieldChange } from '../../diff/changes';
 import { describe } from '../../kube/object';
+import { FLUX_SYSTEM } from '../../systems/flux/names';
+import { printable } from '../shared/terminal';
 import type { Kind, ObjectName } from './consequence';
 import type { Stage } from './forecast';
 import type { Report } from './report';
 
 // The words and figures that the terminal and the markdown have in common.
-
-/** Text on one line, with every character that could steer a terminal or reorder a line written out. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (character) =>
-    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 export function cut(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
@@ -25,7 +20,7 @@ export function titleOf({ kind, namespace, name }: ObjectName): string {
 }
 
 export function stageName(kustomization: Stage['kustomization']): string {
-  return kustomization?.replace(/^flux-system\//, '') ?? 'these files';
+  return kustomization?.replace(new RegExp(`^${FLUX_SYSTEM}/`), '') ?? 'these files';
 }
 
 /** What a reviewer must not miss. */

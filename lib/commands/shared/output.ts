@@ -5,6 +5,7 @@ import { CliError } from '../../base/errors';
 import { isMap, textAt } from '../../base/json';
 import { compareText } from '../../base/names';
 import { suggest } from '../../base/suggest';
+import { FLAGGER_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
 import { type PlannedJob, plansIn } from '../../protocol/planned-jobs';
@@ -75,7 +76,7 @@ export function readCharts({ root }: OutputTree): OutputChart[] {
     const paths = [...list(`${name}/gate`), ...list(`${name}/release`)];
     const jobs = plansIn(read(paths, /^(job\..*|configmap\..*-plan-[0-9a-f]{10})\.yaml$/));
     const canaries = read(paths, /^canary\..*\.yaml$/).filter(({ apiVersion }) =>
-      apiVersion.startsWith('flagger.app/'),
+      apiVersion.startsWith(`${FLAGGER_GROUP}/`),
     );
     return { name, gate, release, jobs, canaries, files: new Set(paths.map((path) => posix.basename(path))) };
   });

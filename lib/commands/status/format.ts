@@ -1,13 +1,15 @@
+import type { Color } from '../shared/terminal';
+import { paint, printable } from '../shared/terminal';
 import type { ChartStatus, PartStatus, State } from './state';
 
 const BAR = 20;
-const COLORS: Readonly<Record<State, number>> = {
-  pending: 2,
-  running: 36,
-  paused: 33,
-  promoted: 32,
-  failed: 31,
-  superseded: 31,
+const COLORS: Readonly<Record<State, Color>> = {
+  pending: 'dim',
+  running: 'cyan',
+  paused: 'yellow',
+  promoted: 'green',
+  failed: 'red',
+  superseded: 'red',
 };
 const MARKS: Readonly<Record<string, string>> = { pass: '✓', fail: '✗', wait: '…' };
 
@@ -16,8 +18,8 @@ export function formatStatus(charts: readonly ChartStatus[], hasColor: boolean):
   const names = charts.flatMap(({ chart, parts }) => [chart, ...parts.map(({ name }) => `  ${name}`)]);
   const width = names.reduce((most, name) => Math.max(most, name.length), 0) + 2;
   const row = (name: string, state: State, word: string, text: string): string => {
-    const shown = hasColor ? `\x1b[${COLORS[state]}m${word}\x1b[0m` : word;
-    return `${name.padEnd(width)}${shown}${' '.repeat(12 - word.length)}${printable(text)}`.trimEnd();
+    const shown = paint(word, COLORS[state], hasColor);
+    return `${name.padEnd(width)}${shown}${' '.repeat(12 - word.length)}${oneLine(text)}`.trimEnd();
   };
 
   const lines = charts.flatMap(({ chart, state, detail, parts }) => [
@@ -31,7 +33,7 @@ export function formatStatus(charts: readonly ChartStatus[], hasColor: boolean):
         `${barFor(part)}${detail.includes(part.detail) ? '' : part.detail}`,
       ),
       ...(part.metrics ?? []).map(
-        ({ outcome, text }) => `${' '.repeat(width + 12)}${MARKS[outcome] ?? '?'} ${printable(text)}`,
+        ({ outcome, text }) => `${' '.repeat(width + 12)}${MARKS[outcome] ?? '?'} ${oneLine(text)}`,
       ),
     ]),
   ]);
@@ -48,7 +50,7 @@ function barFor({ share }: PartStatus): string {
   return `${'█'.repeat(filled)}${'░'.repeat(BAR - filled)} ${share}%  `;
 }
 
-/** A reason can quote a pod's log, which must not steer the terminal. */
-function printable(text: string): string {
-  return text.replace(/\p{Cc}+/gu, ' ').trim();
+/** A reason can quote a pod's log, with its line breaks and control characters. */
+function oneLine(text: string): string {
+  return printable(text.replace(/[\t\n\r]+/g, ' ').trim());
 }

@@ -137,6 +137,6 @@ test("an upgrade shows its position, and a cluster's text cannot steer the termi
   const part = stepStatus({ type: 'upgrade', name: 'schema', to: '3' } as never, { upgrades } as never, 'waiting');
 
   expect(formatStatus([{ chart: 'db', state: 'running', detail: 'a\x1b[2J\nb', parts: [part] }], false)).toBe(
-    'db        running     a [2J b\n  schema  running     at 1, target 3, now up to 2\n',
+    'db        running     a\\u001b[2J b\n  schema  running     at 1, target 3, now up to 2\n',
   );
 });
