@@ -10,7 +10,7 @@ import { setComment } from '../../lib/yaml/comments';
 export class LoadedObject extends ApiObject {
   private readonly changes: ((object: KubeObject) => KubeObject)[] = [];
 
-  /** `markers` hold the value that each stood beside. */
+  /** `markers` include the original value of each marked field. */
   constructor(
     scope: Construct,
     id: string,
@@ -34,7 +34,7 @@ export class LoadedObject extends ApiObject {
 
   override toJson(): KubeObject {
     const object = this.changes.reduce((changed, change) => change(changed), this.withAddedMetadata());
-    // Flux would take back a value that was changed on purpose.
+    // Drop the marker of a changed value, or Flux would overwrite the change.
     for (const { field, comment, value } of this.markers)
       if (at(object, ...field) === value) setComment(object, field, comment);
     return object;
@@ -45,8 +45,8 @@ export class LoadedObject extends ApiObject {
     const { labels = {}, ...added }: JsonObject = this.metadata.toJson();
     const { labels: ofChart } = this.chart;
     for (const [key, value] of Object.entries(labels ?? {})) {
-      const yields = isEncrypted(object) || at(object, 'metadata', 'labels', key) !== undefined;
-      if (!(yields && ofChart[key] === value)) ensureMap(object, 'metadata', 'labels')[key] = value;
+      const keepsOwn = isEncrypted(object) || at(object, 'metadata', 'labels', key) !== undefined;
+      if (!(keepsOwn && ofChart[key] === value)) ensureMap(object, 'metadata', 'labels')[key] = value;
     }
     merge(object.metadata, added);
     return object;

@@ -10,7 +10,7 @@ export interface HelmChart {
   /** @default - `chart` says where it is */
   readonly repository?: string;
 
-  /** @default - needed for a chart that is not on disk, whose output would else change by itself */
+  /** @default - needed for a chart that is not on disk, whose output could otherwise change without a commit */
   readonly version?: string;
 
   /** @default - the construct's id */

@@ -18,7 +18,7 @@ import { type ManifestsProps, manifestsSchema } from './manifests-props';
  * SOPS-encrypted Secrets come through as they are.
  */
 export class Manifests extends Construct {
-  /** Set when the input could not be read whole, after which a missing object is no news. */
+  /** Set when the input could not be read completely. Missing objects are then not reported. */
   private isIncomplete = false;
 
   constructor(scope: Construct, id: string, props: ManifestsProps) {
@@ -48,7 +48,7 @@ export class Manifests extends Construct {
 
   /**
    * One object, to patch or to give as a `target`. Where several match, write the kind as `group/Kind` or the name as
-   * `namespace/name`. One that is not there fails the synth, with what is.
+   * `namespace/name`. If none matches, synth fails and lists the loaded objects.
    */
   get(kind: string, name: string): ApiObject {
     const ofKind = this.objects.filter((object) => kind === object.kind || kind === typeOf(object));
@@ -83,12 +83,12 @@ export class Manifests extends Construct {
     const object = this.get(kind, name);
     if (!isMap(fields)) {
       const fix =
-        "Give an object such as { spec: { replicas: 3 } }. For a JSON patch, call 'addJsonPatch' on what 'get' gives.";
+        "Give an object such as { spec: { replicas: 3 } }. For a JSON patch, call 'addJsonPatch' on the result of 'get'.";
       report(this, {
         rule: 'props/invalid',
         prop: 'fields',
         value: fields,
-        message: 'These are not fields to merge.',
+        message: 'The patch must be an object.',
         fix,
       });
     } else if (isLoaded(object)) object.addMergePatch(fields);
@@ -113,13 +113,13 @@ export class Manifests extends Construct {
     const strays = loaded.others.map((other) => ({
       where: `${other.file}:${other.lineOf()}`,
       message: 'This is not a Kubernetes object, which needs apiVersion, kind and metadata.name.',
-      fix: "Mend it, or list only the files of objects in 'path'.",
+      fix: "Fix it, or list only the files of objects in 'path'.",
     }));
     const errors = [...loaded.errors, ...strays];
     if (errors.length + loaded.manifests.length === 0) {
       errors.push({
         where: prop,
-        message: 'It holds no object.',
+        message: 'It contains no objects.',
         fix: 'Point it at your YAML, or remove this construct.',
       });
     }
@@ -151,7 +151,7 @@ export class Manifests extends Construct {
     }
   }
 
-  /** Lets the code after a failed `get` run on to the synth. */
+  /** Lets the code after a failed `get` continue until synth reports the error. */
   private placeholder(kind: string, name: string): ApiObject {
     const manifest = {
       apiVersion: /Deployment|DaemonSet/.test(kind) ? 'apps/v1' : 'v1',

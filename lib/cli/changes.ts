@@ -35,15 +35,15 @@ export function countFiles({ length }: readonly unknown[]): string {
   return counted(length, 'file');
 }
 
-/** Says where `cdk8s synth` would have done otherwise. */
+/** Warns where `cdk8s synth` would behave differently. */
 export function warnOfDifferences(project: Project, { changes: { foreign } }: Draft, io: Io): void {
   if (project.hasValidations) io.err("warning: Only 'cdk8s synth' runs the validations of cdk8s.yaml.\n");
   if (foreign.length === 0) return;
   const example = `${outputOf(project)}/${foreign[0]}${foreign.length > 1 ? ` and ${foreign.length - 1} more` : ''}`;
-  io.err(`warning: Kept what the app does not write, and 'cdk8s synth' would delete: ${example}\n`);
+  io.err(`warning: Kept files that the app does not write, which 'cdk8s synth' would delete: ${example}\n`);
 }
 
-/** The app has said why. */
+/** The app has already printed its error. */
 export function appFailed(format: string, io: Io): ExitCode {
   io.err('The app failed, so nothing was changed.\n');
   if (format === 'json') printJson(io, { ok: false, files: [] });

@@ -23,11 +23,11 @@ export const command: Command = {
     'Finds what would fail in the cluster, offline, in any YAML. It follows Flux Kustomizations and overlays.\n' +
     "A PATH is a file, a folder, or '-' for standard input. The default is the working directory.",
   flags: {
-    base: { value: 'REF_OR_DIR', help: 'Also judge the change from this git ref or folder' },
+    base: { value: 'REF_OR_DIR', help: 'Also check the change since this git ref or folder' },
     ...CLUSTER_FLAGS,
     baseline: { value: 'FILE', help: 'Hide the findings that this file lists' },
     'write-baseline': { value: 'FILE', help: 'Write all findings to this file, and exit with 0' },
-    unchecked: { help: 'List all that could not be checked, not just the first few' },
+    unchecked: { help: 'List everything that could not be checked, not just the first few' },
     explain: { value: 'RULE', help: 'Describe a rule, and check nothing' },
   },
   formats: ['text', 'json', 'sarif', 'github'],
@@ -78,7 +78,9 @@ function withBaseline(found: Report, call: Call, io: Io): Report {
   if (file === undefined) return found;
   const { report, stale } = applyBaseline(found, file, io.cwd);
   if (stale > 0)
-    io.err(`note: ${file} lists ${counted(stale, 'finding')} not seen here. --write-baseline drops what is mended.\n`);
+    io.err(
+      `note: ${file} lists ${counted(stale, 'finding')} not seen here. --write-baseline removes fixed findings.\n`,
+    );
   return report;
 }
 

@@ -57,7 +57,7 @@ export function viewOf(call: Call, io: Io): ClusterView {
 const POLL_MS = 2000;
 const OUTAGE_MS = 120_000;
 
-/** Looks again and again. A first look that fails is the user's to mend, and later a short outage is sat out. */
+/** Polls forever. An error on the first read is thrown; later errors are tolerated for a short time. */
 export async function* polling<T>(look: () => Promise<T>, io: Io): AsyncIterable<T> {
   let last = await look();
   for (let failedAt: number | undefined; ; ) {

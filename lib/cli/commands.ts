@@ -14,7 +14,7 @@ export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
   // Every day
   ['synth', { summary: 'Run the app and bring its output up to date', load: () => require('./synth') }],
   ['set-image', { summary: "Set an image's tag in the lock", load: () => require('./set-image') }],
-  ['promote', { summary: 'Let a paused rollout go on', load: () => require('./promote') }],
+  ['promote', { summary: 'Resume a paused rollout', load: () => require('./promote') }],
   ['retry', { summary: 'Try a failed rollout, Job or upgrade again', load: () => require('./retry') }],
   ['status', { summary: "Show this checkout's rollouts in the cluster", load: () => require('./status') }],
   ['wait', { summary: "Wait until this checkout's release is promoted or has failed", load: () => require('./wait') }],

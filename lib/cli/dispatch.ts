@@ -12,8 +12,8 @@ export async function dispatch(args: readonly string[], io: Io): Promise<ExitCod
     return await run(args, io);
   } catch (error) {
     const fix = error instanceof CliError && error.fix ? `  Fix: ${error.fix}\n` : '';
-    const told = error instanceof Error ? (io.env.ROLLOUTS_DEBUG ? error.stack : error.message) : error;
-    io.err(`error: ${told}\n${fix}`);
+    const message = error instanceof Error ? (io.env.ROLLOUTS_DEBUG ? error.stack : error.message) : error;
+    io.err(`error: ${message}\n${fix}`);
     return 2;
   }
 }

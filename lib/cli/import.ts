@@ -58,10 +58,10 @@ function run(call: Call, io: Io): ExitCode {
       io.err(`error: ${path} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
     if (program.automations.length > 0) {
       io.err(
-        "note: Image tags now stand in the lock. See that your ImageUpdateAutomation's path holds it and the output.\n",
+        "note: Image tags are now in the lock. Check that your ImageUpdateAutomation's path includes the lock and the output.\n",
       );
     }
-    io.err(`note: ${out} is a whole app. To synthesize it, name it in the 'app' line of cdk8s.yaml.\n`);
+    io.err(`note: ${out} is a complete app. To synthesize it, name it in the 'app' line of cdk8s.yaml.\n`);
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
     io.out(
@@ -88,24 +88,24 @@ function read(call: Call, io: Io): { inputs: Located[]; skipped: Skipped[] } {
     const where = whereOf(manifest);
     const maker = makerOf(manifest.object);
     if (maker) {
-      skipped.push({ where, reason: `${describe(manifest.object)} is made by its ${maker}` });
+      skipped.push({ where, reason: `${describe(manifest.object)} is created by its ${maker}` });
       continue;
     }
     const object = withoutServerFields(manifest.object);
     const namespace = call.value('namespace');
     if (namespace && scopeOf(typeOf(object)) !== 'cluster') object.metadata.namespace ??= namespace;
 
-    const twin = inputs.get(identityOf(object));
-    if (twin)
+    const duplicate = inputs.get(identityOf(object));
+    if (duplicate)
       throw new CliError(
-        `${describe(object)} is in both ${twin.where} and ${where}.`,
+        `${describe(object)} is in both ${duplicate.where} and ${where}.`,
         'Import one cluster, overlay or stage at a time.',
       );
     inputs.set(identityOf(object), { object, markers: manifest.markers, where });
   }
   if (inputs.size === 0)
     throw new CliError(
-      `${call.operands.join(', ')} holds no Kubernetes object.`,
+      `${call.operands.join(', ')} contains no Kubernetes objects.`,
       'Give YAML with apiVersion, kind and metadata.name.',
     );
   return { inputs: [...inputs.values()], skipped };
@@ -133,7 +133,7 @@ function summary(
 ): Summary {
   const count = (wanted: string): number => expressions.filter(({ form }) => form === wanted).length;
   const patched = automations.filter(({ isPatched }) => isPatched).length;
-  // An ImageAutomation stands for two objects.
+  // An ImageAutomation creates two objects.
   return {
     file,
     objects: expressions.length + 2 * automations.length,
@@ -151,7 +151,7 @@ function summary(
   };
 }
 
-/** The file appears whole or not at all. A link, unlike a rename, fails where another file has come meanwhile. */
+/** The file appears whole or not at all. A link, unlike a rename, fails if the file was created in the meantime. */
 function write(file: string, shown: string, text: string, replaces: boolean): void {
   const draft = `${file}.${process.pid}.tmp`;
   try {
@@ -168,5 +168,5 @@ function write(file: string, shown: string, text: string, replaces: boolean): vo
 }
 
 function exists(file: string): CliError {
-  return new CliError(`${file} exists already.`, 'Give another name, or add --force to replace it.');
+  return new CliError(`${file} already exists.`, 'Give another name, or add --force to replace it.');
 }

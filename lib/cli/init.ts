@@ -76,7 +76,7 @@ function ignoreModules(file: string): void {
 function install(folder: string, io: Io): void {
   io.err('Installing with npm…\n');
   const again =
-    "The files are written. Mend the cause above, and run 'npm install' and 'npx rollouts synth' in the project.";
+    "The files are written. Fix the error above, and run 'npm install' and 'npx rollouts synth' in the project.";
   if (!npm(['install', '--no-audit', '--no-fund'], folder)) throw new CliError('npm install failed.', again);
   const rollouts = join(folder, 'node_modules/cdk8s-rollouts/build/lib/cli/main.js');
   const { status } = spawnSync(process.execPath, [rollouts, 'synth'], { cwd: folder, stdio: ['ignore', 2, 2] });

@@ -3,7 +3,7 @@ import { dispatch } from './dispatch';
 
 const { stdout, stderr, env } = process;
 
-// A reader such as `head` may close the pipe early, which is no fault.
+// A reader such as `head` may close the pipe early, which is not an error.
 stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });

@@ -12,7 +12,7 @@ export const command: Command = {
   minOperands: 1,
   maxOperands: 1,
   description: [
-    'Gives a failed rollout, release Job or upgrade one more try: raises its count in the lock, and synthesizes.',
+    'Retries a failed rollout, release Job or upgrade: increases its retry count in the lock, and synthesizes.',
     'NAME is CHART/CONSTRUCT, or either part where that fits only one. It does not commit.',
   ].join('\n'),
   flags: { environment: ENVIRONMENT },

@@ -17,8 +17,8 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: Infinity,
   description: [
-    'Sets the tag of each image that the app writes with no tag: notes it in the lock, and synthesizes.',
-    'With --from, name repositories alone, or none for all. It does not commit.',
+    'Sets the tag of each image that the app writes with no tag: records it in the lock, and synthesizes.',
+    'With --from, give repositories without tags, or none to copy all. It does not commit.',
   ].join('\n'),
   flags: {
     hold: { help: 'Keep this tag whatever Flux picks, until the next set-image without --hold' },
@@ -88,7 +88,7 @@ function copied({ operands }: Call, from: string, locks: ReadonlyMap<string, Loc
 }
 
 function notUsed(repository: string, used: readonly string[]): CliError {
-  // Repositories share a long start, so only the last part can tell a slip from another service.
+  // Repositories share a long prefix, so only the last part can tell a typo from another service.
   const lastPart = (name: string): string => name.slice(name.lastIndexOf('/') + 1);
   const near = suggest(lastPart(repository), used.map(lastPart));
   const meant = used.find((one) => lastPart(one) === near);

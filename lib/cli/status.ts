@@ -15,7 +15,7 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: Infinity,
   description: [
-    "Shows how far this checkout's release of each chart is: its Jobs, upgrades, rollouts and Flagger's Canaries.",
+    "Shows the progress of this checkout's release of each chart: its Jobs, upgrades, rollouts and Flagger's Canaries.",
     'It reads the cluster through kubectl, and exits with 1 if a release has failed.',
   ].join('\n'),
   flags: { watch: { help: 'Show each change until interrupted; as JSON, one line for each' }, ...CLUSTER_FLAGS },
@@ -46,7 +46,7 @@ export const command: Command = {
   },
 };
 
-/** Unlike `wait`, this is of use even where the checkout cannot be told from what the cluster has. */
+/** Unlike `wait`, this is useful even if the checkout cannot be compared with the cluster's revision. */
 function placeIfKnown(call: Call, root: string, io: Io): PlaceOf | undefined {
   const revision = call.value('revision');
   try {

@@ -8,7 +8,7 @@ import { printJson } from './changes';
 import { CLUSTER_FLAGS, polling, viewOf } from './cluster-view';
 import type { Call, Command } from './command';
 
-/** How long a failure that Flux may get over has to last: three tries of a release. */
+/** How long to wait for Flux to recover from a failure: three attempts at a release. */
 const RECOVERY_MS = 90_000;
 
 export const command: Command = {
@@ -35,34 +35,34 @@ export const command: Command = {
     const latest = new Map<string, ChartStatus>();
     const failingSince = new Map<string, number>();
     const look = async (): Promise<ChartStatus[]> => {
-      // A promotion stands, whatever later commits do to that chart.
-      const open = charts.filter(({ name }) => latest.get(name)?.state !== 'promoted');
-      for (const status of await readStatus(open, cluster, placeOf)) {
+      // A promotion is final, whatever later commits do to that chart.
+      const inProgress = charts.filter(({ name }) => latest.get(name)?.state !== 'promoted');
+      for (const status of await readStatus(inProgress, cluster, placeOf)) {
         const { chart, mayRecover, state } = status;
         const text = formatStatus([status], false);
         const before = latest.get(chart);
-        const isNews = !before || text !== formatStatus([before], false);
-        if (isNews && state !== 'promoted' && (mayRecover || !hasFailed(status))) io.err(text);
+        const hasChanged = !before || text !== formatStatus([before], false);
+        if (hasChanged && state !== 'promoted' && (mayRecover || !hasFailed(status))) io.err(text);
         latest.set(chart, status);
         // Never reset, since Flux shows no failure while it tries again.
         if (mayRecover && !failingSince.has(chart)) failingSince.set(chart, Date.now());
       }
       return [...latest.values()];
     };
-    const isLost = (status: ChartStatus): boolean =>
+    const hasFailedPermanently = (status: ChartStatus): boolean =>
       hasFailed(status) && (!status.mayRecover || Date.now() - (failingSince.get(status.chart) ?? 0) >= RECOVERY_MS);
 
     for await (const status of polling(look, io)) {
       const ok = status.every(({ state }) => state === 'promoted');
       const isLate = Date.now() >= deadline;
-      if (!ok && !isLate && !status.some(isLost)) continue;
+      if (!ok && !isLate && !status.some(hasFailedPermanently)) continue;
 
       if (call.format === 'json') printJson(io, { ok, environment: tree.environment, charts: status });
       else io.out(formatStatus(status, io.hasColor));
       if (ok || status.some(hasFailed)) return ok ? 0 : 1;
       break;
     }
-    throw new CliError(`The release has not ended after ${call.value('timeout')}. It goes on in the cluster.`);
+    throw new CliError(`The release has not finished after ${call.value('timeout')}. It continues in the cluster.`);
   },
 };
 

@@ -7,9 +7,9 @@ import { checkOut, commitOf, gitRootOf } from './programs/git';
 
 /** Some paths as they were before a change. */
 export interface Base {
-  /** What it is, for people: `HEAD (973098a)`, or a folder. */
+  /** The name to show: `HEAD (973098a)`, or a folder. */
   readonly label: string;
-  /** The folder that stands for the working directory. */
+  /** The folder that corresponds to the working directory. */
   readonly cwd: string;
   /** Where each path is in the base. One that did not exist yet is left out, so the list can be empty. */
   readonly paths: readonly string[];
@@ -32,7 +32,10 @@ export function loadBase<T>(base: string, paths: readonly string[], cwd: string,
   const root = gitRootOf([...upFrom(places[0] ?? cwd)].find(isFolder) ?? cwd, base);
   const outside = places.findIndex((place) => !isWithin(place, root));
   if (outside >= 0) {
-    throw new CliError(`'${paths[outside]}' is not in the git repository of '${paths[0]}'.`, 'Give one at a time.');
+    throw new CliError(
+      `'${paths[outside]}' is not in the git repository of '${paths[0]}'.`,
+      'Give paths from one repository at a time.',
+    );
   }
   const commit = commitOf(base, root);
   if (commit === undefined && base === 'HEAD') return read({ label: 'an empty repository', cwd, paths: [] });

@@ -8,7 +8,7 @@ export interface PlacedMarker extends Marker {
 }
 
 export interface FileFacts {
-  /** All that the Kustomizations lead to was read. */
+  /** Everything that the Kustomizations apply was read. */
   readonly isComplete: boolean;
   /** The objects start at a Kustomization that applies itself, as `flux bootstrap` sets it up. */
   readonly isBootstrapped: boolean;

@@ -80,9 +80,9 @@ function plainFilesIn({ plain, files }: Survey, given: readonly string[], { disk
     const overlay = named.has(path) ? undefined : overlayIn(dirname(path), disk);
     if (!overlay || !surveyed.has(overlay.path)) return { path, items };
 
-    // It may as well be a patch that is no longer used, so its objects are not judged.
+    // It could also be an unused patch, so its objects are not checked.
     const { file } = items[0].source;
-    disk.skip(file, 'The kustomization.yaml beside the file does not list it.');
+    disk.skip(file, 'The kustomization.yaml in the same folder does not list this file.');
     if (disk.read(overlay.path).text.includes(basename(path))) return [];
     disk.report({
       rule: 'flux/file-not-listed',

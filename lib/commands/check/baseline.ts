@@ -12,12 +12,12 @@ import { nameOf } from './text';
 const KIND = 'cdk8s-rollouts/baseline';
 const VERSION = 1;
 const KEYS = ['file', 'object', 'field', 'rule', 'severity'] as const;
-const REWRITE = 'Write it anew with --write-baseline.';
+const REWRITE = 'Write it again with --write-baseline.';
 
 /** A finding without its line and its wording, both of which change while it stays the same. */
 type Entry = Readonly<Record<(typeof KEYS)[number], string>>;
 
-/** Files are named from the baseline's own folder, so that it holds from any working directory. */
+/** Files are named from the baseline's own folder, so that it works from any working directory. */
 function entryMaker(path: string, cwd: string): (finding: Located) => Entry {
   const [folder, realCwd] = [realPath(dirname(path)), realPath(cwd)];
   return (finding) => {
@@ -26,7 +26,7 @@ function entryMaker(path: string, cwd: string): (finding: Located) => Entry {
   };
 }
 
-/** A list may gain an item above the one at fault. */
+/** List indexes are ignored, since items may be inserted before the reported one. */
 function keyOf(entry: Entry): string {
   return JSON.stringify(KEYS.map((key) => (key === 'field' ? entry.field.replace(/\[\d+\]/g, '[]') : entry[key])));
 }
@@ -55,7 +55,7 @@ export function writeBaseline({ findings }: Report, file: string, cwd: string): 
   }
 }
 
-/** One that a merge has broken still counts. */
+/** A baseline with merge conflicts is still a baseline. */
 function isBaselineOrEmpty(path: string, file: string): boolean {
   const { text, faults } = readManifestFile(path, file);
   return text.includes(KIND) || (text.trim() === '' && faults.length === 0);
@@ -74,7 +74,7 @@ function readBaseline(path: string, file: string): Entry[] {
     );
   }
   if (version !== VERSION || !Array.isArray(findings))
-    throw new CliError(`${file} lacks its version or its findings.`, REWRITE);
+    throw new CliError(`${file} is missing 'version' or 'findings'.`, REWRITE);
   for (const [position, entry] of findings.entries()) {
     const missing = KEYS.find((key) => textAt(entry, key) === undefined);
     if (missing)

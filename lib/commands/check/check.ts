@@ -9,8 +9,8 @@ import { counterpartOf, type Repository, type Unchecked, type View } from '../..
 import type { Cluster } from '../../systems/cluster';
 import { comparable } from '../shared/views';
 import type { Located, Report } from './report';
-import { restsOnPlaceholder, unseenIn, unseenTargets } from './unseen';
-import { idleWaivers } from './waivers';
+import { dependsOnPlaceholder, unseenIn, unseenTargets } from './unseen';
+import { ineffectiveWaivers } from './waivers';
 
 const RANK = { error: 0, warning: 1, note: 2 };
 
@@ -34,13 +34,16 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
     const before = base && counterpartOf(view, base, repository);
     const { index, appliedBy, files } = view;
     const seen = before && comparable(before, view, unreadable);
-    for (const finding of [...runRules({ index, appliedBy, files, cluster, base: seen }), ...idleWaivers(view)]) {
+    for (const finding of [
+      ...runRules({ index, appliedBy, files, cluster, base: seen }),
+      ...ineffectiveWaivers(view),
+    ]) {
       const { object } = finding;
       const isInBase = before !== undefined && !counterpart(object, view);
       if (isInBase) {
         findings.push({ ...locate(finding, before, base ?? repository), isInBase });
-      } else if (restsOnPlaceholder(finding, view)) {
-        const reason = `${describe(object)} has a placeholder at ${formatPath(finding.field) || 'its top'}.`;
+      } else if (dependsOnPlaceholder(finding, view)) {
+        const reason = `${describe(object)} has a placeholder at ${formatPath(finding.field) || 'its top level'}.`;
         unchecked.push({ file: view.sourceOf(object).file, reason });
       } else {
         findings.push(locate(finding, view, repository));

@@ -7,6 +7,7 @@ export function readDocumentFile(path: string, file: string): Pick<OtherDocument
   const { manifests, others, faults } = readManifestFile(path, file);
   if (faults[0]) throw new CliError(`${file}:${faults[0].line}: ${faults[0].message}`, faults[0].fix);
   const [first, second] = [...others, ...manifests.map(({ object, lineOf }) => ({ value: object as Json, lineOf }))];
-  if (second) throw new CliError(`${file}:${second.lineOf()}: This is a second document.`, 'Keep one in the file.');
+  if (second)
+    throw new CliError(`${file}:${second.lineOf()}: The file has more than one document.`, 'Keep only one document.');
   return first ?? { value: {}, lineOf: () => 1 };
 }

@@ -6,7 +6,7 @@ import { CATALOG, SEVERITY_MEANS } from './catalog';
 
 type Entry = (typeof CATALOG)[number];
 
-/** What a rule judges, in words. */
+/** What a rule checks, in words. */
 export function subjectOf({ types }: Entry): string {
   if (types === undefined) return 'files';
   if (types === 'all') return 'any object';
@@ -29,7 +29,7 @@ export function explain(id: string, format: string): string {
 
 ${summary}
 
-Severity: ${severity} (${SEVERITY_MEANS[severity]}); a single finding may differ, by how certain it is.
+Severity: ${severity} (${SEVERITY_MEANS[severity]}); a finding may have another severity, depending on how certain it is.
 Checks:   ${checks}
 
 To waive it for one object, annotate that object with the reason:

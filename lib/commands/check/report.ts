@@ -9,12 +9,12 @@ export interface Reported {
   readonly fix: string;
   readonly file: string;
   readonly line: number;
-  /** Missing where the fault is in a file and not in an object. */
+  /** Absent if the error is in a file and not in an object. */
   readonly object?: { readonly kind: string; readonly namespace?: string; readonly name: string };
 }
 
 export interface Located extends Reported {
-  /** The field at fault, as in `spec.replicas`, or ''. */
+  /** The reported field, as in `spec.replicas`, or ''. */
   readonly field: string;
   /** The line itself, unless it may hold a secret. */
   readonly excerpt?: string;

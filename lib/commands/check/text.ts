@@ -42,7 +42,7 @@ export function asText(report: Report, hasColor: boolean, showsAll: boolean): st
     const rest = report.unchecked.length - listed.length;
     const lines = listed.map(({ file, reason }) => `  ${paint(`${file}: ${reason}`, 'dim', hasColor)}`);
     blocks.push(
-      ['Unchecked:', ...lines, ...(rest > 0 ? [`  and ${rest} more; --unchecked lists all.`] : [])].join('\n'),
+      ['Unchecked:', ...lines, ...(rest > 0 ? [`  and ${rest} more; --unchecked lists them all.`] : [])].join('\n'),
     );
   }
   return `${[...blocks, summaryOf(report)].join('\n\n')}\n`;

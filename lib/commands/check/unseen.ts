@@ -6,9 +6,10 @@ import { currentCanaries, targetNameOf, targetOf } from '../../systems/flagger/c
 import { optsOut } from '../../systems/flux/variables';
 
 /** What Flux, SOPS or a script has yet to fill in. */
-const FOR_FLUX = /\$\{[^}]*\}|ENC\[AES/;
-/** What stands for a value in a file that nothing applies as it is: `{{ .x }}`, `$X`, `<image>`, `{user}`, `ko://`. */
-const FOR_PEOPLE = /\{\{|\$\(?[A-Za-z_]|<[\w -]+>|\{[\w-]+\}|\[[A-Z_-]+\]|^ko:\/\/|__[A-Z]|\b[A-Z]+_[A-Z_]+\b/;
+const FLUX_PLACEHOLDER = /\$\{[^}]*\}|ENC\[AES/;
+/** Placeholders in a file that is not applied as it is: `{{ .x }}`, `$X`, `<image>`, `{user}`, `ko://`. */
+const TEMPLATE_PLACEHOLDER =
+  /\{\{|\$\(?[A-Za-z_]|<[\w -]+>|\{[\w-]+\}|\[[A-Z_-]+\]|^ko:\/\/|__[A-Z]|\b[A-Z]+_[A-Z_]+\b/;
 
 /** The rules that are about such text. */
 const READS_PLACEHOLDERS =
@@ -24,15 +25,15 @@ function holds(pattern: RegExp, value: Json | undefined): boolean {
   );
 }
 
-/** Whether a finding rests on a value that is not there yet, and so may be none. */
-export function restsOnPlaceholder({ rule, object, field, message }: Finding, view: View): boolean {
+/** Whether a finding depends on a value that is not filled in yet, and so may be false. */
+export function dependsOnPlaceholder({ rule, object, field, message }: Finding, view: View): boolean {
   if (READS_PLACEHOLDERS.test(rule)) return false;
   const value = field.length > 0 ? at(object, ...field) : undefined;
   // A map or a list can hold a script, so only their short values count.
   const parts = typeof value === 'object' ? shortTexts(value) : [value ?? null];
-  const hasBlank = (pattern: RegExp): boolean => holds(pattern, [...parts, `${field.at(-1)}`]);
-  if (hasBlank(FOR_FLUX) || FOR_FLUX.test(message)) return true;
-  return !view.appliedBy(object) && rule.startsWith('kubernetes/') && hasBlank(FOR_PEOPLE);
+  const hasPlaceholder = (pattern: RegExp): boolean => holds(pattern, [...parts, `${field.at(-1)}`]);
+  if (hasPlaceholder(FLUX_PLACEHOLDER) || FLUX_PLACEHOLDER.test(message)) return true;
+  return !view.appliedBy(object) && rule.startsWith('kubernetes/') && hasPlaceholder(TEMPLATE_PLACEHOLDER);
 }
 
 function shortTexts(value: Json): Json[] {
@@ -44,7 +45,7 @@ function shortTexts(value: Json): Json[] {
   return texts;
 }
 
-/** What an object hides from the rules. `text` is that of its file. */
+/** Why the rules cannot check all of an object. `text` is that of its file. */
 export function unseenIn(object: KubeObject, text: string): string | undefined {
   if (object.kind === 'HelmRelease') return `The objects inside the chart of ${describe(object)} cannot be seen.`;
   if (object.sops) return `${describe(object)} is encrypted.`;

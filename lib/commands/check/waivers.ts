@@ -7,10 +7,10 @@ import { CATALOG } from './catalog';
 
 const PREFIX = waiverKey('');
 /** Synth has warnings of its own under these subjects, and their waivers end up in its output. */
-const OF_SYNTH = /^(gate|rollout)\./;
+const SYNTH_RULES = /^(gate|rollout)\./;
 
 /** The waivers that waive nothing. */
-export function idleWaivers({ objects }: View): Finding[] {
+export function ineffectiveWaivers({ objects }: View): Finding[] {
   const keys = CATALOG.map(({ id }) => waiverKey(id).slice(PREFIX.length));
   return objects.flatMap((object) =>
     Object.entries(mapAt(object, 'metadata', 'annotations') ?? {}).flatMap(([key, reason]): Finding | [] => {
@@ -22,7 +22,7 @@ export function idleWaivers({ objects }: View): Finding[] {
         object,
         field: ['metadata', 'annotations', key],
       } as const;
-      if (!keys.includes(name) && !OF_SYNTH.test(name)) {
+      if (!keys.includes(name) && !SYNTH_RULES.test(name)) {
         const meant = suggest(name, keys);
         const fix = meant ? `Did you mean '${PREFIX}${meant}'?` : 'Remove it.';
         return { ...found, message: `There is no rule '${name}' to waive.`, fix };

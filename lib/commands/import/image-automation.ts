@@ -8,7 +8,7 @@ import { type Input, patchCalls } from './express';
 import { duration } from './guess';
 import { Code, evaluate, type Statement, Variable } from './syntax';
 
-/** An `ImageAutomation` that stands for an ImageRepository, its ImagePolicy and the markers of that policy. */
+/** An `ImageAutomation` that replaces an ImageRepository, its ImagePolicy and the markers of that policy. */
 export interface ImportedAutomation {
   statements(app: Variable, id: string): Statement[];
   readonly name: string;

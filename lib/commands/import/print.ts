@@ -54,7 +54,7 @@ function nameVariables(statements: readonly Statement[], used: ReadonlySet<strin
 class Printer {
   constructor(private readonly names: ReadonlyMap<Variable, string>) {}
 
-  /** `used` is how much of the line is taken by what stands before and after the value. */
+  /** `used` is how much of the line is taken by the text before and after the value. */
   value(value: Value, indent: string, used: number): string {
     const flat = this.flat(value, WIDTH - indent.length - used);
     if (flat !== undefined) return flat;
@@ -152,7 +152,7 @@ function keyOf(key: string): string {
   return /^[A-Za-z_$][\w$]*$/.test(key) ? key : quoted(key);
 }
 
-/** Control and format characters, among them those that would make code read otherwise than it runs. */
+/** Control and format characters, among them those that would make code look different from what it does. */
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\u2028\u2029]/gu;
 
 function escapeInvisible(character: string): string {

@@ -24,7 +24,7 @@ export interface Program {
   readonly unwaived: readonly TrialFinding[];
 }
 
-const REASON = 'Already so in the YAML that was imported.';
+const REASON = 'Already present in the imported YAML.';
 
 /** An app that gives these objects: a chart for each namespace. `title` names the chart of objects that have none. */
 export function programFor(inputs: readonly Input[], title: string, exports: object): Program {

@@ -40,7 +40,7 @@ export function makerOf(object: KubeObject): string | undefined {
   return textAt(owner, 'kind') ?? (isBuiltIn || typeOf(object) === 'core/Endpoints' ? 'cluster' : undefined);
 }
 
-/** A copy without what the API server and controllers have written. Defaults stay: nothing tells them from choices. */
+/** A copy without what the API server and controllers have written. Defaults stay, since they cannot be told from values that the user set. */
 export function withoutServerFields(original: KubeObject): KubeObject {
   const object = structuredClone(original);
   const template = podTemplatePath(object) ?? ['spec', 'template'];

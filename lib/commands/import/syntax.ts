@@ -1,4 +1,4 @@
-// A program as data. Text from the input only ever stands in it as a value or a key, never as a name or as code.
+// A program as data. Text from the input appears in it only as a value or a key, never as a name or as code.
 
 export type Value = string | number | boolean | null | undefined | Code | readonly Value[] | Fields;
 

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../kube/object';
 import { Code, evaluate, type Statement, Variable } from './syntax';
 
-/** A fault that synth has found. */
+/** An error or a warning from synth. */
 export interface TrialFinding {
   readonly rule: string;
   readonly severity: string;

@@ -30,7 +30,7 @@ export function readManifest(folder: string): JsonObject {
   } catch {
     // Reported below.
   }
-  throw new CliError(`${file} is not a JSON object.`, 'Mend it, or give an empty folder.');
+  throw new CliError(`${file} is not a JSON object.`, 'Fix it, or give an empty folder.');
 }
 
 /** The project's way to get this package, if CI can use it too: a URL, a registry, or a file inside the project. */
@@ -76,7 +76,7 @@ export function packSelf(): Buffer {
     writeFileSync(join(folder, 'package.json'), `${JSON.stringify({ ...own, scripts: undefined }, null, 2)}\n`);
     const tarball =
       npm(['pack', '--silent'], folder, true) && readdirSync(folder).find((file) => file.endsWith('.tgz'));
-    if (!tarball) throw new CliError('npm could not pack this package.', 'See that npm is on the PATH.');
+    if (!tarball) throw new CliError('npm could not pack this package.', 'Check that npm is on the PATH.');
     return readFileSync(join(folder, tarball));
   } finally {
     rmSync(folder, { recursive: true, force: true });

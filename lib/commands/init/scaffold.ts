@@ -48,7 +48,7 @@ function expectToPass(command: string): void {
   assert.equal(status, 0, stdout + stderr);
 }
 
-test('dist/ is what the code gives', () => expectToPass('rollouts synth --verify'));
+test('dist/ is up to date', () => expectToPass('rollouts synth --verify'));
 
 test('nothing in dist/ would fail in the cluster', () => expectToPass('rollouts check dist'));
 `;

@@ -42,17 +42,17 @@ export function forecast(context: HistoryContext): Forecast {
 
   const applied = new Map<Owner, Consequence[]>();
   const explained = new Set<KubeObject>();
-  const tell = (owner: Owner, object: KubeObject, effects: Iterable<Consequence>): void => {
+  const record = (owner: Owner, object: KubeObject, effects: Iterable<Consequence>): void => {
     for (const effect of effects) {
       append(applied, owner, effect);
       explained.add(object);
     }
   };
   for (const change of changes)
-    if (!change.isMachinery) tell(ownerOf(change), change.object, objectEffects(change, context));
+    if (!change.isMachinery) record(ownerOf(change), change.object, objectEffects(change, context));
   for (const object of MOVED_TYPES.flatMap((type) => index.ofType(type))) {
     const before = counterpart(object, context) === object && !isLeftAlone(object) && counterpart(object, base);
-    if (before) tell(context.appliedBy(object), object, workloadEffects(object, before, context));
+    if (before) record(context.appliedBy(object), object, workloadEffects(object, before, context));
   }
 
   const run = new Map<Owner, Consequence[]>();
@@ -60,7 +60,7 @@ export function forecast(context: HistoryContext): Forecast {
   for (const { job, plan } of runnersOf(context)) {
     const owner = context.appliedBy(job);
     for (const effect of runnerEffects(plan, base, context)) {
-      // With no Kustomizations in sight all is one stage, at whose start the gate stands.
+      // Without Kustomizations there is one stage, and the gate comes first.
       if (!owner && plan.stage === 'gate') early.push(effect);
       else append(run, owner, effect);
     }

@@ -6,13 +6,13 @@ import { ALARMING, cut, stageName, tally, titleOf } from './wording';
 
 /** GitHub draws no graph with more edges than 500, and no one reads one long before that. */
 const MAX_NODES = 60;
-/** What the runner does one after the other. All else of a stage is applied at once. */
-const IN_TURN: readonly Kind[] = ['job', 'upgrade', 'refused'];
+/** What the runner does one after the other. The rest of a stage is applied at once. */
+const SEQUENTIAL: readonly Kind[] = ['job', 'upgrade', 'refused'];
 const MINOR: readonly Kind[] = ['creates', 'updates', 'leaves', 'runner', 'keeps-pods'];
 
 const SETTINGS = '%%{init: {"flowchart": {"wrappingWidth": 320, "nodeSpacing": 20, "rankSpacing": 30}}}%%';
 
-/** In a node, these stand for the whole sentence about an object. */
+/** In a node, these replace the whole sentence about an object. */
 const VERBS: Partial<Record<Kind, string>> = {
   canary: 'canary of',
   promotes: 'promotes',
@@ -73,7 +73,7 @@ function subgraph(id: string, name: string, consequences: readonly Consequence[]
   for (const [position, consequence] of consequences.entries()) {
     const { kind, tasks } = consequence;
     const node = `${id}n${position}`;
-    const phase = IN_TURN.includes(kind) && (tasks || kind !== 'job') ? node : kind === 'canary' ? kind : 'apply';
+    const phase = SEQUENTIAL.includes(kind) && (tasks || kind !== 'job') ? node : kind === 'canary' ? kind : 'apply';
     if (phase !== last) [earlier, group, last] = [group, [], phase];
     group.push(node);
     lines.push(
@@ -81,7 +81,7 @@ function subgraph(id: string, name: string, consequences: readonly Consequence[]
       ...earlier.map((from) => `${from} --> ${node}`),
     );
   }
-  // Nodes with no edge between them stand across the direction, and so in a row.
+  // Nodes with no edge between them are laid out across the direction, so TB gives a row.
   const direction = lines.length > consequences.length ? 'LR' : 'TB';
   return [`subgraph ${id}[${quoted(name)}]`, ...[`direction ${direction}`, ...lines].map((line) => `  ${line}`), 'end'];
 }

@@ -13,11 +13,11 @@ import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../systems/knative/na
 import { type Consequence, nameOf } from './consequence';
 
 /** What is lost besides the object itself. */
-const TAKES_ALONG: Readonly<Record<string, string>> = {
+const ALSO_DELETED: Readonly<Record<string, string>> = {
   'core/Namespace': 'everything in it',
   'core/PersistentVolumeClaim': "its data, unless the volume's reclaim policy is Retain",
   'apiextensions.k8s.io/CustomResourceDefinition': 'every object of its kind',
-  [HELM_RELEASE]: 'all that it installed',
+  [HELM_RELEASE]: 'everything that it installed',
   [KNATIVE_SERVICE]: 'all its revisions',
   [KNATIVE_CONFIGURATION]: 'all its revisions',
   [CANARY]: 'the primary and the Services that Flagger made',
@@ -31,18 +31,18 @@ export function* objectEffects(change: Change, context: HistoryContext): Iterabl
 function* effectsOf({ action, object, before, fields }: Change, context: HistoryContext): Iterable<Consequence> {
   const { base } = context;
   const [type, what] = [typeOf(object), describe(object)];
-  // What runs from a template is the runner's to say.
+  // Jobs that run from a template are described by the runner's effects.
   const isTemplate = object.metadata.labels?.[ROLE] === 'template';
 
   if (action === 'leave')
     yield { kind: 'leaves', text: `leaves ${what} in the cluster, where Flux no longer manages it` };
   else if (action === 'prune') {
-    const verb = isPruned(object, base, context) ? 'deletes' : 'drops from Git, and so under prune deletes,';
-    const along = TAKES_ALONG[type] ? `, and with it ${TAKES_ALONG[type]}` : '';
+    const verb = isPruned(object, base, context) ? 'deletes' : 'removes from Git, and deletes if prune is on,';
+    const along = ALSO_DELETED[type] ? `, and with it ${ALSO_DELETED[type]}` : '';
     if (!isTemplate) yield { kind: 'prunes', text: `${verb} ${what}${along}` };
   } else if (action !== 'update' || !before) {
     if (runs(object) && !isTemplate)
-      yield { kind: 'job', text: `runs ${what}, beside all else that is applied with it` };
+      yield { kind: 'job', text: `runs ${what}, in parallel with everything else that is applied` };
     if (type === CANARY)
       yield {
         kind: 'creates',
@@ -63,7 +63,7 @@ function* effectsOf({ action, object, before, fields }: Change, context: History
     } else if (fixed)
       yield {
         kind: 'immutable',
-        text: `fails on ${what}, whose ${fixed.label} is immutable; what follows waits for a fix`,
+        text: `fails on ${what}, whose ${fixed.label} is immutable; later steps wait for a fix`,
       };
     else if (runs(object) && !runs(before)) yield { kind: 'job', text: `lets ${what} run` };
 

@@ -130,7 +130,12 @@ function writeChanges(page: Page, { changes, derived }: ClusterPlan, where: stri
   page.line(0, `What differs${where}`, 'bold');
   page.gap();
   for (const { action, object, fields } of changes) {
-    const remark = action === 'replace' ? ' (under a new name)' : action === 'leave' ? ' (leaves Git, and stays)' : '';
+    const remark =
+      action === 'replace'
+        ? ' (under a new name)'
+        : action === 'leave'
+          ? ' (removed from Git, stays in the cluster)'
+          : '';
     page.line(2, `${SIGNS[action]} ${titleOf(object)}${remark}`, SIGN_COLORS[SIGNS[action]] ?? 'bold');
     for (const line of fields.slice(0, MAX_FIELDS).flatMap(diffLines)) page.line(6, line, SIGN_COLORS[line.charAt(0)]);
     if (fields.length > MAX_FIELDS) page.line(6, `… ${counted(fields.length - MAX_FIELDS, 'more field')}`, 'dim');

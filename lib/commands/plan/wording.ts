@@ -41,7 +41,7 @@ const HEADLINES: Partial<Record<Kind, readonly [one: string, many?: string]>> = 
   adopts: ['adoption'],
 };
 
-/** `1 deletion, 2 canaries`: the consequences that count, the gravest first. */
+/** `1 deletion, 2 canaries`: the important consequences, the most serious first. */
 export function tally(stages: readonly Stage[]): string[] {
   const kinds = stages.flatMap(({ consequences }) => consequences.map(({ kind }) => kind));
   return Object.entries(HEADLINES).flatMap(([kind, [one, many]]) => {
@@ -61,7 +61,7 @@ export function headline({ clusters, findings }: Report): string {
 }
 
 export const ASSUMPTION =
-  'This holds for a cluster that runs the base. Times count rounds alone: waits for pods, tasks, webhooks and pauses come on top.';
+  'This assumes that the cluster runs the base. Times include only analysis rounds, not waits for pods, tasks, webhooks and pauses.';
 
 export const SIGNS: Readonly<Record<Action, string>> = {
   create: '+',
@@ -132,7 +132,7 @@ export function timelineTable({ asks, steps }: Timeline): string[][] {
 }
 
 export function timelineEnd({ promotionMs, rollbackMs }: Timeline): string {
-  const promotion = `Promoted after ${span(promotionMs)} at the least.`;
+  const promotion = `Promoted after ${span(promotionMs)} at the earliest.`;
   if (!rollbackMs) return promotion;
   const latest = rollbackMs.latest > rollbackMs.atOnce ? `, and after ${span(rollbackMs.latest)} at the latest` : '';
   return `${promotion} Rolled back after ${span(rollbackMs.atOnce)} if every round fails${latest}.`;
@@ -166,7 +166,7 @@ export function diffLines({ field, before, after, masked }: FieldChange): string
   if (old === undefined || now === undefined)
     return [line(now === undefined ? '-' : '+', `${name}: ${cut(old ?? now ?? '', MAX_VALUE)}`)];
   if (name.length + old.length + now.length < 80) return [line('~', `${name}: ${old} → ${now}`)];
-  // Two long values are shown from just before where they part.
+  // Two long values are shown from just before their first difference.
   const start = Math.max(old.length, now.length) > MAX_VALUE ? Math.max(sharedStart(old, now) - 20, 0) : 0;
   const from = (text: string): string => `  ${start > 0 ? '…' : ''}${cut(text.slice(start), MAX_VALUE)}`;
   return [line('~', `${name}:`), line('-', from(old)), line('+', from(now))];

@@ -26,7 +26,8 @@ export function readProject(folder: string): Project {
     const value = at(config, key) ?? fallback;
     if (typeof value === 'string' && value.trim() !== '') return value;
     const meant = value === undefined && isMap(config) && suggest(key, Object.keys(config));
-    const message = value === undefined ? `${CONFIG_FILE} has no '${key}'.` : `'${key}' in ${CONFIG_FILE} is not text.`;
+    const message =
+      value === undefined ? `${CONFIG_FILE} has no '${key}'.` : `'${key}' in ${CONFIG_FILE} is not a string.`;
     throw new CliError(
       message,
       meant && meant !== key ? `Rename '${meant}' to '${key}'.` : `Write '${key}: ${example}'.`,
@@ -36,7 +37,7 @@ export function readProject(folder: string): Project {
   const output = resolve(folder, setting('output', 'dist', 'dist'));
 
   if (pathWithin(output, folder) !== undefined) {
-    const message = `'output' in ${CONFIG_FILE} holds the project itself, which 'cdk8s synth' would delete.`;
+    const message = `'output' in ${CONFIG_FILE} contains the project itself, which 'cdk8s synth' would delete.`;
     throw new CliError(message, "Give the output a folder of its own, such as 'dist'.");
   }
   if ((at(config, 'synthConfig', 'format') ?? 'plain') !== 'plain') {
@@ -62,12 +63,12 @@ function readConfig(folder: string): Json {
   if (!('text' in decoded)) throw new CliError(`${CONFIG_FILE}:${decoded.line}: ${decoded.message}`, decoded.fix);
 
   const lineAt = (offset: number): number => decoded.text.slice(0, offset).split('\n').length;
-  // YAML and the shell take one for a letter, so a key beside it would be lost without a word.
+  // YAML and the shell treat a no-break space as a letter, so a key next to one would be silently ignored.
   const pasted = /^[^#\n]*\u00a0/m.exec(decoded.text);
   if (pasted) {
     throw new CliError(
-      `${CONFIG_FILE}:${lineAt(pasted.index)}: This line holds a no-break space.`,
-      'Type a plain space there.',
+      `${CONFIG_FILE}:${lineAt(pasted.index)}: This line contains a no-break space.`,
+      'Replace it with a normal space.',
     );
   }
   const simple = simpleSettings(decoded.text);
@@ -77,7 +78,7 @@ function readConfig(folder: string): Json {
   const [error] = document.errors;
   if (!error) return document.toJS();
   const why = error.code === 'MULTIPLE_DOCS' ? 'It holds more than one document' : error.message;
-  throw new CliError(`${CONFIG_FILE}:${lineAt(error.pos[0])}: ${why}.`, 'Mend the YAML there.');
+  throw new CliError(`${CONFIG_FILE}:${lineAt(error.pos[0])}: ${why}.`, 'Fix the YAML on that line.');
 }
 
 /** Loading `yaml` would take as long as all else that the command does, and most of these files are two plain lines. */

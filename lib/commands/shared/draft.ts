@@ -9,7 +9,7 @@ import { handedOver, type StagedTree, type Staging, scratchOutput } from '../../
 import { compareTree, type Files, listFolder, swapTree, type TreeChanges } from '../../synth/tree/swap';
 import type { Project } from './config';
 import type { Io } from './io';
-import { runApp, shielded } from './run-app';
+import { runApp, withSignalsCaught } from './run-app';
 
 /** What the app gives now, with nothing written yet. */
 export interface Draft {
@@ -26,7 +26,7 @@ export function draftProject(
   io: Io,
   edit?: (lockFolder: string) => void,
 ): Promise<Draft | undefined> {
-  return shielded(async (interrupted) => {
+  return withSignalsCaught(async (interrupted) => {
     const lockFile = join(project.folder, LOCK_FILE);
     const before = readText(lockFile);
     const staging = { folder: realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-'))), output: project.output };
@@ -41,15 +41,15 @@ export function draftProject(
       const after = readText(join(staging.folder, LOCK_FILE));
       const changes = inOutput(project, () => compareTree(project.output, files));
       const writeLock = (): void => {
-        const unlessOvertaken = (): string | undefined => {
+        const ifUnchanged = (): string | undefined => {
           if (readText(lockFile) === before) return after;
           throw new CliError(`${LOCK_FILE} changed while the app ran. Nothing was written.`, 'Run the command again.');
         };
-        if (after === before) unlessOvertaken();
-        else replaceText(lockFile, unlessOvertaken);
+        if (after === before) ifUnchanged();
+        else replaceText(lockFile, ifUnchanged);
       };
       const write = (): Promise<void> =>
-        shielded(async () => inOutput(project, () => swapTree(project.output, files, changes, writeLock)));
+        withSignalsCaught(async () => inOutput(project, () => swapTree(project.output, files, changes, writeLock)));
       return { trees, changes, changesLock: after !== before, write };
     } finally {
       rmSync(staging.folder, { recursive: true, force: true, maxRetries: 3 });
@@ -81,7 +81,7 @@ function inOutput<T>({ output }: Project, work: () => T): T {
     return work();
   } catch (error) {
     if (error instanceof CliError || error instanceof LockError) throw error;
-    const fix = 'Move away what is in the way, and see that you can write to the folder.';
-    throw new CliError(`${output} cannot be brought up to date: ${(error as Error).message}.`, fix);
+    const fix = 'Move any conflicting file away, and check that you can write to the folder.';
+    throw new CliError(`${output} cannot be updated: ${(error as Error).message}.`, fix);
   }
 }

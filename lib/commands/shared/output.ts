@@ -45,7 +45,7 @@ export function chooseTree(project: Project, asked: string | undefined): OutputT
   const names = trees.map(({ environment }) => environment);
   const found = asked === undefined && trees.length === 1 ? trees[0] : trees.find((one) => one.environment === asked);
   if (found) return found;
-  if (trees.length === 0) throw new CliError(`${project.output} holds no output of a GitOpsApp.`, SYNTH_FIRST);
+  if (trees.length === 0) throw new CliError(`${project.output} contains no output of a GitOpsApp.`, SYNTH_FIRST);
   if (asked === undefined)
     throw new CliError('The app has several environments.', `Add --environment with one of: ${names.join(', ')}.`);
   throw noSuch(`The output has no environment '${asked}'.`, asked, names);
@@ -90,5 +90,5 @@ function readObject(file: string): KubeObject {
   } catch {
     // Reported below, like any other damage.
   }
-  throw new CliError(`${file} is not as synth wrote it.`, SYNTH_FIRST);
+  throw new CliError(`${file} was changed after synth wrote it.`, SYNTH_FIRST);
 }

@@ -9,8 +9,8 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** What a shell exits with when it cannot find or start a program. */
 const NOT_STARTED = [126, 127];
 
-/** Runs `work` with the signals that end a process turned into an abort, which code that is not waiting never sees. */
-export async function shielded<T>(work: (interrupted: AbortSignal) => Promise<T>): Promise<T> {
+/** Runs `work` and turns termination signals into an abort, so that synchronous code is never interrupted. */
+export async function withSignalsCaught<T>(work: (interrupted: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   const abort = (): void => controller.abort();
   for (const signal of SIGNALS) process.on(signal, abort);
@@ -45,11 +45,13 @@ export function runApp(project: Project, staging: Staging, io: Io, interrupted: 
   interrupted.addEventListener('abort', stop);
   return new Promise((resolve, reject) => {
     const notStarted = (): void =>
-      reject(new CliError(`'${project.app}' could not be started.`, "See 'app' in cdk8s.yaml, and run 'npm install'."));
+      reject(
+        new CliError(`'${project.app}' could not be started.`, "Check 'app' in cdk8s.yaml, and run 'npm install'."),
+      );
     child.on('error', notStarted).on('close', (code, signal) => {
       interrupted.removeEventListener('abort', stop);
       if (interrupted.aborted) reject(new CliError('Interrupted. Nothing was changed.'));
-      else if (signal) reject(new CliError(`The app was ended by ${signal}. Nothing was changed.`));
+      else if (signal) reject(new CliError(`The app was terminated by ${signal}. Nothing was changed.`));
       else if (NOT_STARTED.includes(code ?? 0)) notStarted();
       else resolve(code === 0);
     });

@@ -32,7 +32,7 @@ export function findWork<T>(
   if (found && others.length === 0) return found;
   if (found) {
     const names = [found, ...others].map(({ name }) => name);
-    throw new CliError(`'${asked}' fits more than one ${what}.`, `Use one of: ${names.join(', ')}.`);
+    throw new CliError(`'${asked}' matches more than one ${what}.`, `Use one of: ${names.join(', ')}.`);
   }
 
   const isFlaggers = charts.some(({ name, canaries }) =>
@@ -41,7 +41,7 @@ export function findWork<T>(
   if (isFlaggers) {
     const fix =
       "To have Flagger try again, change the target's pod template. To skip its analysis, set 'skipAnalysis'.";
-    throw new CliError(`'${asked}' is moved by Flagger, and not by a gate.`, fix);
+    throw new CliError(`'${asked}' is rolled out by Flagger, not by a gate.`, fix);
   }
   if (all.length === 0) throw new CliError(`The output has no ${what}.`);
   const part = suggest(asked, all.flatMap(namesOf));

@@ -6,7 +6,7 @@ import { type FileContents, readManifestFile, readManifests } from './read-manif
 
 export type Entries = ReadonlyMap<string, 'file' | 'folder'>;
 
-/** The files of one reading, each read once, and what was found wrong with them. Paths are absolute. */
+/** Caches files and folder listings, and collects the problems found in them. Paths are absolute. */
 export class Disk {
   readonly contents = new Map<string, FileContents>();
   readonly problems = new Map<string, Problem>();
@@ -78,7 +78,7 @@ export class Disk {
     return found;
   }
 
-  /** Runs a function without taking note of what it reports or skips. */
+  /** Runs a function and discards what it reports or skips. */
   quietly<T>(look: () => T): T {
     this.isQuiet = true;
     const result = look();

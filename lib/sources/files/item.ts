@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../kube/object';
 import type { Source } from './read-manifests';
 
-/** An object on its way into a view. */
+/** An object and the file that it was read from. */
 export interface Item {
   readonly object: KubeObject;
   /** The absolute path of the file that declares it. */

@@ -14,17 +14,17 @@ export function builtFile(path: string, disk: Disk): Built {
   const { file, manifests, others, faults } = contents;
   for (const fault of faults) disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
 
-  const lost = others.filter(({ value }) => !isLocalConfig(value));
-  for (const other of lost) {
+  const nonObjects = others.filter(({ value }) => !isLocalConfig(value));
+  for (const other of nonObjects) {
     if (mapAt(other.value, 'sops')) disk.skip(file, 'The file is encrypted.');
     else disk.report(incomplete(other) ?? stray(other));
   }
   for (const { oddKey, object, lineOf } of manifests) {
     if (!oddKey || isLocalConfig(object)) continue;
-    const message = `The key ${oddKey.at(-1)} is not text, and kustomize can fail on that with 'unsupported type'.`;
+    const message = `The key ${oddKey.at(-1)} is not a string, which can make kustomize fail with 'unsupported type'.`;
     disk.report({ rule: 'flux/unquoted-key', file, line: lineOf(oddKey), message, fix: 'Put it in quotes.', object });
   }
-  return { items: itemsIn(path, contents, disk), isComplete: faults.length + lost.length === 0 };
+  return { items: itemsIn(path, contents, disk), isComplete: faults.length + nonObjects.length === 0 };
 }
 
 /** A file that nothing here applies. It may be a template, or YAML for another program. */
@@ -38,7 +38,7 @@ export function plainFile(path: string, disk: Disk): Built {
   }
 
   for (const fault of faults) {
-    // Other programs forgive what Kubernetes does not: JSON with comments, a key that stands twice.
+    // Other programs accept what Kubernetes does not: JSON with comments, duplicate keys.
     if (!namesKind && (path.endsWith('.json') || fault.message.startsWith(DUPLICATE_KEY))) continue;
     disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
   }
@@ -49,7 +49,7 @@ export function plainFile(path: string, disk: Disk): Built {
     // It may be a patch, or input for another program.
     if (problem) disk.report({ ...problem, severity: 'warning' });
     else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocalConfig(value)) {
-      disk.skip(file, 'A document has no name, so it is not a whole object.');
+      disk.skip(file, 'A document has no name, so it is not a complete object.');
     }
   }
   return { items: itemsIn(path, contents, disk), isComplete: faults.length === 0 };
@@ -74,7 +74,7 @@ function incomplete({ file, value, lineOf }: OtherDocument): Problem | undefined
     return { rule, file, line: lineOf(['metadata', 'generateName']), message, fix: "Give it a 'metadata.name'." };
   }
   const key = ['apiVersion', 'kind'].find((one) => !textAt(value, one)) ?? 'metadata.name';
-  const message = `This ${kind} has no '${key}' that is text, so nothing that is built with it is applied.`;
+  const message = `This ${kind} has no '${key}' string, so the build that includes it fails.`;
   return { rule, file, line: lineOf(key.split('.')), message, fix: `Give it one, or move it out of the build.` };
 }
 
@@ -83,7 +83,7 @@ function stray({ file, lineOf }: OtherDocument): Problem {
     rule: 'flux/stray-yaml',
     file,
     line: lineOf(),
-    message: `${file.split('/').at(-1)} is not a Kubernetes object, and stops the build of all that is around it.`,
+    message: `${file.split('/').at(-1)} is not a Kubernetes object, so the build of its folder fails.`,
     fix: "Move it out of the Kustomization's path, or list only the manifests in a kustomization.yaml.",
   };
 }

@@ -17,7 +17,7 @@ export interface Source {
   /** The line of a field, from 1, or of the nearest field around it that exists. The first call parses again. */
   lineOf(field?: FieldPath): number;
   readonly markers: readonly Marker[];
-  /** The first key that is a number or a boolean without quotes. kubectl takes it for text, and kustomize fails. */
+  /** The first key that is a number or a boolean without quotes. kubectl reads it as a string, and kustomize fails. */
   readonly oddKey?: FieldPath;
 }
 
@@ -49,7 +49,7 @@ export interface FileContents {
   readonly faults: readonly ReadFault[];
 }
 
-/** `readManifests` on a file, called `file` in the result. A file that cannot be opened gives a fault. */
+/** `readManifests` on a file, called `file` in the result. A file that cannot be opened gives an error. */
 export function readManifestFile(path: string, file = path, dialect: Dialect = 'flux'): FileContents {
   let bytes: Uint8Array;
   try {

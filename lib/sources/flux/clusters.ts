@@ -26,7 +26,7 @@ interface Entry {
   readonly kustomizations: readonly Item[];
 }
 
-/** One tree for each cluster: the Kustomizations that no other one applies, and all that they lead to. */
+/** One tree for each cluster: the Kustomizations that no other one applies, and everything that they apply. */
 export function clustersIn(found: Survey, top: string, reading: Reading): Tree[] {
   const { disk, builder, locator, used } = reading;
   const written = found.files.flatMap((path) =>
@@ -43,7 +43,7 @@ export function clustersIn(found: Survey, top: string, reading: Reading): Tree[]
     // One without a source is a patch.
     const folder = at(item.object, 'spec', 'sourceRef') ? locator.locate(item)?.folder : undefined;
     if (folder === undefined) continue;
-    // Only a look ahead: what is wrong is reported by the build, which knows what the source ignores.
+    // This is only a preview. Errors are reported by the build, which knows what the source ignores.
     const paths =
       pathsByFolder.get(folder) ?? disk.quietly(() => builder.inputsOf(builder.resourcesIn(folder, () => false))).paths;
     pathsByFolder.set(folder, paths);
@@ -92,7 +92,7 @@ function isFirstIn(item: Item, all: readonly Item[], folder: string, { used }: R
   return !used.has(item.path) && (isBootstrap(item) || !all.some(isBootstrap));
 }
 
-/** Each overlay stands alone. Plain files go with those in their folder, or in the highest one above that has some. */
+/** Each overlay is its own group. Plain files are grouped with those in their folder, or in the highest one above that has some. */
 function grouped(entries: readonly Entry[], top: string): Map<string, Entry[]> {
   const folders = new Set(entries.filter((entry) => !entry.isOverlay).map((entry) => dirname(entry.path)));
   const groups = new Map<string, Entry[]>();
@@ -105,12 +105,12 @@ function grouped(entries: readonly Entry[], top: string): Map<string, Entry[]> {
   }
   return new Map(
     [...groups].flatMap(([path, group]) =>
-      hasRivals(group) ? group.map((one) => [one.path, [one]] as [string, Entry[]]) : [[path, group]],
+      hasDuplicates(group) ? group.map((one) => [one.path, [one]] as [string, Entry[]]) : [[path, group]],
     ),
   );
 }
 
-function hasRivals(group: readonly Entry[]): boolean {
+function hasDuplicates(group: readonly Entry[]): boolean {
   const names = group.flatMap((entry) => [...new Set(entry.kustomizations.map(({ object }) => identityOf(object)))]);
   return new Set(names).size < names.length;
 }
@@ -121,7 +121,7 @@ function itemsOf({ path, isOverlay }: Entry, { disk, builder, used }: Reading): 
   return plainFile(path, disk).items;
 }
 
-/** The sources, variables and other settings of Flux that lie beside the Kustomizations of a cluster. */
+/** The sources, variables and other settings of Flux in the same folder as the Kustomizations of a cluster. */
 function sourcesBeside(folder: string, found: Survey, { disk, used }: Reading): Item[] {
   const isSetting = ({ object }: Pick<Item, 'object'>): boolean =>
     object.apiVersion.includes(`.${FLUX_DOMAIN}/`) || object.metadata.namespace === FLUX_SYSTEM;

@@ -14,7 +14,7 @@ export type Location =
   | { readonly root: string; readonly folder: string }
   /** The source is this repository, and the path is not in it. */
   | { readonly root: string; readonly folder?: undefined }
-  /** The source is another repository, for all that can be seen. */
+  /** The source is another repository, as far as these files show. */
   | undefined;
 
 /**
@@ -32,7 +32,7 @@ export class Locator {
     private readonly given: readonly string[],
   ) {}
 
-  /** Takes note of a Kustomization or a GitRepository. */
+  /** Records a Kustomization or a GitRepository. */
   learn({ object, path }: Pick<Item, 'object' | 'path'>): void {
     if (object.kind === 'GitRepository') {
       const key = `GitRepository ${object.metadata.namespace ?? FLUX_SYSTEM}/${object.metadata.name}`;

@@ -19,7 +19,7 @@ export interface Inputs {
   /** Every file that it reads. */
   readonly paths: Set<string>;
   readonly patches: string[];
-  /** Only kustomize can say what comes out. */
+  /** The result cannot be computed without kustomize. */
   needsKustomize: boolean;
   /** A part is remote, encrypted, missing or broken. Each such part has been reported. */
   hasGaps: boolean;
@@ -92,8 +92,9 @@ export class Builder {
       return { items: [], isComplete: false };
     };
     if (inputs.hasGaps)
-      return notBuilt('The folder was not built, since it patches or generates and a part is missing.');
-    if (!program) return notBuilt("The folder patches or generates. Install 'kustomize' or 'kubectl' to check it.");
+      return notBuilt('The folder was not built: it uses patches or generators, and an input is missing.');
+    if (!program)
+      return notBuilt("The folder uses patches or generators. Install 'kustomize' or 'kubectl' to check it.");
 
     const outcome = buildOffline(program, overlay);
     if (outcome.ok) {
@@ -108,7 +109,7 @@ export class Builder {
       file: source.file,
       line: source.lineOf(owner ? ['spec', 'path'] : []),
       message: `kustomize cannot build ${disk.nameOf(folder)}: ${outcome.reason.replaceAll(`${disk.cwd}/`, '')}`,
-      fix: `Mend what it names. 'kustomize build ${disk.nameOf(folder)}' shows more.`,
+      fix: `Fix the error above. 'kustomize build ${disk.nameOf(folder)}' shows more.`,
       object: owner?.object,
     });
     return { items: [], isComplete: false };
@@ -133,10 +134,10 @@ export class Builder {
     const start = inputs.items.length;
     inputs.paths.add(overlay.path);
 
-    const obstacle = this.obstacleIn(overlay);
-    if (obstacle) {
+    const blocker = this.blockerIn(overlay);
+    if (blocker) {
       inputs.hasGaps = true;
-      if (obstacle === 'all') return;
+      if (blocker === 'all') return;
     }
     inputs.needsKustomize ||= Object.keys(value).some((key) => !PLAIN_KEYS.has(key) && isSet(value[key]));
 
@@ -160,7 +161,7 @@ export class Builder {
       } else if (kind === 'folder' && !overlayIn(path, disk)) {
         fail('flux/path-not-found', 'has no kustomization.yaml', 'Add one to that folder, or list its files here.');
       } else if (kind === 'folder' && above.includes(realPath(path))) {
-        fail('flux/build-fails', 'leads back to this folder', 'Remove the entry.');
+        fail('flux/build-fails', 'refers back to this folder', 'Remove the entry.');
       } else if (role === 'resource' || role === 'component') {
         this.gather(path, inputs, above);
       } else {
@@ -172,17 +173,18 @@ export class Builder {
     if (namespace) this.setNamespace(inputs, start, namespace);
   }
 
-  /** Reports what keeps an overlay from being built, and says whether that is all of it or a part. */
-  private obstacleIn({ path, source, value, references }: Overlay): 'all' | 'part' | undefined {
+  /** Reports what prevents building an overlay, and returns whether it affects all of it or a part. */
+  private blockerIn({ path, source, value, references }: Overlay): 'all' | 'part' | undefined {
     const { disk } = this;
     const { file, faults } = disk.read(path);
-    // kustomize reads this one file in a way that forgives a key that stands twice.
+    // kustomize reads this one file with a parser that accepts duplicate keys.
     if (faults[0]?.message.startsWith(DUPLICATE_KEY)) disk.skip(file, faults[0].message);
     else if (faults[0]) disk.report({ rule: 'kubernetes/unreadable-file', ...faults[0] });
     if (faults[0]) return 'all';
 
     if (textAt(value, 'apiVersion')?.startsWith(`${KUSTOMIZE_GROUP}/`)) {
-      const message = 'kustomize takes a file of this name for its own, and fails on a Flux Kustomization in it.';
+      const message =
+        'kustomize reads a file of this name as its own configuration, and fails on a Flux Kustomization in it.';
       disk.report({
         rule: 'flux/build-fails',
         file,
@@ -209,7 +211,10 @@ export class Builder {
     if (plugins.every((one) => one && one.others.length + one.faults.length === 0 && one.manifests.every(isSafe))) {
       return undefined;
     }
-    disk.skip(file, 'It uses a plugin, or a generator or transformer that may reach outside; those are never run.');
+    disk.skip(
+      file,
+      'It uses a plugin, or a generator or transformer that may run a program or use the network; those are never run.',
+    );
     return 'part';
   }
 

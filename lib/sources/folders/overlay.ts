@@ -42,7 +42,7 @@ export function referencesIn(value: Json | undefined, folder: string): Reference
   const references: Reference[] = [];
   const add = (role: Reference['role'], ...field: FieldPath): void => {
     const given = textAt(value, ...field);
-    // Patches and plugins may stand in place of their file's name.
+    // A patch or a plugin may be inline instead of a file name.
     if (!given || given.includes('\n') || given.startsWith('{')) return;
     const text = field[2] === 'files' ? given.replace(/^[^=/:]*=/, '') : given;
     references.push({ role, text, field, path: REMOTE.test(text) ? undefined : resolve(folder, text) });

@@ -10,8 +10,8 @@ export interface Group {
   readonly items: readonly Item[];
 }
 
-/** Folders whose subfolders go to different clusters, even where no object stands in two of them. */
-const APART = /^(?:clusters|envs|environments|overlays|stages)$/;
+/** Folders whose subfolders go to different clusters, even if no object appears in two of them. */
+const ENVIRONMENT_PARENTS = /^(?:clusters|envs|environments|overlays|stages)$/;
 /** Up to this many objects are checked again beside each alternative. */
 const MAX_SHARED = 200;
 
@@ -19,7 +19,7 @@ const MAX_SHARED = 200;
 export function environmentOf(path: string, top: string): string {
   for (const folder of upFrom(path)) {
     if (folder === top || !isWithin(folder, top)) break;
-    if (APART.test(basename(dirname(folder)))) return folder;
+    if (ENVIRONMENT_PARENTS.test(basename(dirname(folder)))) return folder;
   }
   return '';
 }
@@ -32,7 +32,7 @@ export function partition(files: readonly Group[], folder: string, disk: Disk): 
 }
 
 function split(files: readonly Group[], folder: string, disk: Disk): Group[] {
-  if (rivalsAmong(files).size === 0) return [{ path: folder, items: files.flatMap((file) => file.items) }];
+  if (conflictsAmong(files).size === 0) return [{ path: folder, items: files.flatMap((file) => file.items) }];
 
   const here: Group[] = [];
   const below = new Map<string, Group[]>();
@@ -45,12 +45,12 @@ function split(files: readonly Group[], folder: string, disk: Disk): Group[] {
 }
 
 function splitFiles(files: readonly Group[], folder: string, disk: Disk): Group[] {
-  const rivals = rivalsAmong(files);
-  const shared = files.filter((file) => !rivals.has(file)).flatMap((file) => file.items);
-  const repeated = rivals.size > 0 && shared.length <= MAX_SHARED;
+  const conflicts = conflictsAmong(files);
+  const shared = files.filter((file) => !conflicts.has(file)).flatMap((file) => file.items);
+  const repeated = conflicts.size > 0 && shared.length <= MAX_SHARED;
   const groups: Group[] = repeated || shared.length === 0 ? [] : [{ path: folder, items: shared }];
 
-  for (const [file, pair] of rivals) {
+  for (const [file, pair] of conflicts) {
     groups.push({ path: file.path, items: repeated ? [...shared, ...file.items] : file.items });
     if (!pair) continue;
     const [first, { object, source }] = pair;
@@ -67,18 +67,18 @@ function splitFiles(files: readonly Group[], folder: string, disk: Disk): Group[
 }
 
 /** The files that share an object with another. Each but the first comes with the two manifests. */
-function rivalsAmong(files: readonly Group[]): Map<Group, readonly [Item, Item] | undefined> {
+function conflictsAmong(files: readonly Group[]): Map<Group, readonly [Item, Item] | undefined> {
   const seen = new Map<string, readonly [Group, Item]>();
-  const rivals = new Map<Group, readonly [Item, Item] | undefined>();
+  const conflicts = new Map<Group, readonly [Item, Item] | undefined>();
   for (const file of files) {
     for (const item of file.items) {
       const id = identityOf(item.object);
       const first = seen.get(id);
       if (!first) seen.set(id, [file, item]);
       if (!first || first[0] === file) continue;
-      if (!rivals.has(first[0])) rivals.set(first[0], undefined);
-      rivals.set(file, [first[1], item]);
+      if (!conflicts.has(first[0])) conflicts.set(first[0], undefined);
+      conflicts.set(file, [first[1], item]);
     }
   }
-  return rivals;
+  return conflicts;
 }

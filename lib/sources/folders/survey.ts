@@ -22,7 +22,7 @@ export function survey(paths: readonly string[], disk: Disk): Survey {
   for (const folder of folders) {
     for (const { path } of overlayIn(folder, disk)?.references ?? []) if (path && path !== folder) referenced.add(path);
   }
-  // A patch is no whole object even where its overlay was not given.
+  // A patch is not a complete object, even if its overlay was not given.
   const above = new Set(paths.flatMap((path) => [...upFrom(dirname(path))].slice(0, 2)));
   const patches = new Set<string | undefined>();
   for (const folder of above) {

@@ -29,7 +29,7 @@ export function commitOf(ref: string, root: string): string | undefined {
   return object && lookUp(`${object}^{commit}`);
 }
 
-/** Any other file can only feed a ConfigMap or a Secret, which holds 1 MiB. */
+/** Any other file can only be input to a ConfigMap or a Secret, which is limited to 1 MiB. */
 const MANIFEST = /\.(ya?ml|json)$/i;
 
 const MAX_OTHER_BYTES = 2 ** 20;
@@ -53,7 +53,7 @@ export function checkOut(commit: string, root: string, copy: string): void {
   });
   const blobs = outputOf(['cat-file', '--batch'], files.map(({ id }) => `${id}\n`).join(''));
 
-  // It marks the top of the repository, from which Flux counts its paths.
+  // It marks the top of the repository, which Flux's paths are relative to.
   mkdirSync(join(copy, '.git'));
   const links: [target: string, file: string][] = [];
   let offset = 0;

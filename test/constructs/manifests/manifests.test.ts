@@ -270,7 +270,7 @@ describe('faults', () => {
 
   test.each([
     [{ path: 'no/such/folder' }, /no such file or folder/],
-    [{ yaml: '# nothing\n' }, /holds no object/],
+    [{ yaml: '# nothing\n' }, /contains no objects/],
     [{ yaml: WEB, images: { 'acme/wbe': 'acme/web:2' } }, /Did you mean 'acme\/web'/],
     [{ yaml: WEB, path: 'a' }, /exactly one of/],
     [{ helm: { chart: 'web', repository: 'https://charts.example.com' } }, /the chart's version/],

@@ -129,10 +129,10 @@ test('a link in the output is never written through, and a swap that breaks off 
 test.each([
   ['', "has no 'app'"],
   ['App: node main.js', "has no 'app'"],
-  ['app: [node]', 'is not text'],
+  ['app: [node]', 'is not a string'],
   ['app: a\napp: b', 'cdk8s.yaml:2'],
-  ['app: a\noutput:\u00a0out', 'cdk8s.yaml:2: This line holds a no-break space'],
-  ['app: a\noutput: .', 'holds the project itself'],
+  ['app: a\noutput:\u00a0out', 'cdk8s.yaml:2: This line contains a no-break space'],
+  ['app: a\noutput: .', 'contains the project itself'],
   ['app: a\nsynthConfig: { format: helm }', 'other than plain'],
 ])('the cdk8s.yaml %j is refused: %s', (text, message) => {
   const folder = tempFolder();

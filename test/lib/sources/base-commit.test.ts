@@ -76,7 +76,7 @@ test('a link is kept only if it stays inside the repository', () => {
   expect(kept).toEqual(['inside.yaml']);
 });
 
-test('a folder stands for the path, or for the working directory if it holds the path', () => {
+test('a folder corresponds to the path, or for the working directory if it holds the path', () => {
   const folder = tempFolder();
   writeFiles(folder, { 'now/dist/a.yaml': 'new', 'old/dist/a.yaml': 'old' });
 

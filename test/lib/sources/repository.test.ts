@@ -80,7 +80,7 @@ describe.skipIf(!findKustomize(env))('with kustomize', { timeout: 60_000 }, () =
   const base = { 'base/kustomization.yaml': { resources: ['web.yaml'] }, 'base/web.yaml': web() };
   const overlay = (name, more) => ({ [`${name}/kustomization.yaml`]: { resources: ['../base'], ...more } });
 
-  test('overlays are apart, and a fault is shown in the patch that makes it', () => {
+  test('overlays are apart, and an error is shown in the patch that makes it', () => {
     const patched = { ...overlay('prod', { patches: [{ path: 'p.yaml' }] }), 'prod/p.yaml': web({ image: 'A B' }) };
     const { views, findings } = checked({ ...base, ...patched, ...overlay('test', { namePrefix: 't-' }) }, { env });
     expect(views.map(({ objects }) => objects.map(({ metadata }) => metadata.name))).toEqual([['web'], ['t-web']]);

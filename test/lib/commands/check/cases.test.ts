@@ -12,7 +12,7 @@ function findingsOf(files) {
   return checkRepository(readRepository(['now'], options), {}, base).findings;
 }
 
-/** A case, the severity and the words of its finding, and an edit that mends it. */
+/** A case, the severity and the words of its finding, and an edit that fixes it. */
 test.each([
   ['canary-target-has-replicas', 'error', "Remove 'replicas'", '  replicas: 3\n', ''],
   [
@@ -66,12 +66,12 @@ test.each([
   ['template-changed-name-kept', 'error', 'search-a', 'search-a', 'search-b'],
   ['tag-host-too-long', 'error', '63', 'candidate', 'next'],
   ['upgrade-skips-minors', 'error', '1.19', '1.21', '1.19'],
-])('%s is found, and quiet once mended', (name, severity, words, from, to) => {
+])('%s is found, and quiet once fixed', (name, severity, words, from, to) => {
   const files = readTree(join(__dirname, 'cases', name));
-  const mend = ([file, text]) => [file, file.startsWith('now/') ? text.replace(from, to) : text];
+  const withFix = ([file, text]) => [file, file.startsWith('now/') ? text.replace(from, to) : text];
 
   const [finding] = findingsOf(files);
   expect(finding.severity).toBe(severity);
   expect(`${finding.message} ${finding.fix}`).toContain(words);
-  expect(findingsOf(Object.fromEntries(Object.entries(files).map(mend)))).toEqual([]);
+  expect(findingsOf(Object.fromEntries(Object.entries(files).map(withFix)))).toEqual([]);
 });

@@ -123,7 +123,7 @@ test('a Canary is typed and gains none of our defaults, and what no prop can say
   expect(typeErrors(cwd)).toBe('');
 });
 
-test('a mistake is reported and carried over under a waiver, not mended', () => {
+test('a mistake is reported and carried over under a waiver, not fixed', () => {
   const { objects, result } = roundTrip([{ ...deployment, spec: { ...deployment.spec, replicas: 3 } }, canary]);
 
   expect(result.waived).toMatchObject([
@@ -179,7 +179,7 @@ test('a dump loses what the server wrote, and the objects that controllers made'
   const { objects, result } = roundTrip([{ apiVersion: 'v1', kind: 'List', items }]);
 
   expect(objects).toEqual([deployment, service]);
-  expect(result.skipped).toMatchObject([{ reason: 'Deployment shop/web-primary is made by its Canary' }]);
+  expect(result.skipped).toMatchObject([{ reason: 'Deployment shop/web-primary is created by its Canary' }]);
 });
 
 test('an encrypted Secret, a null and a key that cdk8s cannot hold all come through', () => {
@@ -239,7 +239,7 @@ test('a file is replaced only with --force', () => {
 
 test.each([
   ['broken YAML', 'a: [1\n', /standard input:1: This is not valid YAML/],
-  ['no object', 'replicas: 2\n', /holds no Kubernetes object/],
+  ['no object', 'replicas: 2\n', /contains no Kubernetes objects/],
   [
     'one object twice',
     [deployment, deployment].map((one) => stringify(one)).join('---\n'),

@@ -127,7 +127,7 @@ describe("on anyone's YAML", () => {
     ]);
   });
 
-  test('a clash between two plain files, once mended, deletes nothing that stays', () => {
+  test('a clash between two plain files, once fixed, deletes nothing that stays', () => {
     const rest = { 'a/web.yaml': [web()], 'a/one.yaml': [config('1')], 'b/other.yaml': [config('', 'other')] };
     const clashing = { ...rest, 'b/two.yaml': [config('2')] };
     const touched = (before: Commit, after: Commit) =>
@@ -166,7 +166,7 @@ describe('on our own output', () => {
     expect(kinds([], shop('web:1')).filter((kind) => kind !== 'creates')).toEqual(['job']);
   });
 
-  test("a canary stands beside the base's pods, since the gate holds the release", () => {
+  test("a canary runs beside the base's pods, since the gate holds the release", () => {
     const [, { timeline }] = consequencesOf(planOf(shop('web:1'), shop('web:2', { replicas: 9 })));
     expect(timeline?.steps[0]).toMatchObject({
       share: { min: 25, max: 25 },

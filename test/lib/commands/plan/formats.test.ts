@@ -57,7 +57,7 @@ What will happen
         step  at  asked  reached                   canary pods  rounds
         1     1m  5%     █··················· 5%   2–4          1
         2     2m  50%    ██████████·········· 50%  2–4          1
-        Promoted after 5m at the least. Rolled back after 5m if every round
+        Promoted after 5m at the earliest. Rolled back after 5m if every round
         fails, and after 6m at the latest.
 
 What differs
@@ -65,8 +65,8 @@ What differs
   ~ Deployment shop/web
       ~ spec.template.spec.containers[web].image: web:1 → web:2
 
-This holds for a cluster that runs the base. Times count rounds alone: waits for
-pods, tasks, webhooks and pauses come on top.
+This assumes that the cluster runs the base. Times include only analysis rounds,
+not waits for pods, tasks, webhooks and pauses.
 `,
   );
 });
