@@ -2,15 +2,15 @@ import { ApiObject, JsonPatch } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { at, ensureMap, type Json, type JsonObject } from '../../lib/base/json';
 import type { KubeObject } from '../../lib/kube/object';
-import type { Marker } from '../../lib/sources/read-manifests';
-import { isEncrypted, merge } from '../../lib/sources/transform';
 import { LOADED_MARKERS } from '../core/images';
+import { isEncrypted, merge } from '../../lib/kube/transform';
+import type { Marker } from '../../lib/sources/files/read-manifests';
 
 /** An object from YAML. cdk8s's own rendering would sort its keys, drop its nulls and lose Flux's markers. */
 export class LoadedObject extends ApiObject {
   private readonly changes: ((object: KubeObject) => KubeObject)[] = [];
 
-  /** `markers` hold the value that each stood beside. */
+  /** `markers` include the original value of each marked field. */
   constructor(
     scope: Construct,
     id: string,
@@ -34,7 +34,7 @@ export class LoadedObject extends ApiObject {
 
   override toJson(): KubeObject {
     const object = this.changes.reduce((changed, change) => change(changed), this.withAddedMetadata());
-    // Flux would take back a value that was changed on purpose.
+    // Drop the marker of a changed value, or Flux would overwrite the change.
     const unchanged = this.markers.filter(({ field, value }) => at(object, ...field) === value);
     LOADED_MARKERS.set(this, unchanged);
     return object;
@@ -45,8 +45,8 @@ export class LoadedObject extends ApiObject {
     const { labels = {}, ...added }: JsonObject = this.metadata.toJson();
     const { labels: ofChart } = this.chart;
     for (const [key, value] of Object.entries(labels ?? {})) {
-      const yields = isEncrypted(object) || at(object, 'metadata', 'labels', key) !== undefined;
-      if (!(yields && ofChart[key] === value)) ensureMap(object, 'metadata', 'labels')[key] = value;
+      const keepsOwn = isEncrypted(object) || at(object, 'metadata', 'labels', key) !== undefined;
+      if (!(keepsOwn && ofChart[key] === value)) ensureMap(object, 'metadata', 'labels')[key] = value;
     }
     merge(object.metadata, added);
     return object;

@@ -4,10 +4,10 @@ import { at, ensureMap, isMap } from '../../lib/base/json';
 import { toKebabCase } from '../../lib/base/names';
 import { suggest } from '../../lib/base/suggest';
 import { type KubeObject, typeOf } from '../../lib/kube/object';
-import { Loaded } from '../../lib/sources/load';
-import { renderChart } from '../../lib/sources/programs';
-import type { Manifest } from '../../lib/sources/read-manifests';
-import { isEncrypted, moveTo, replaceImages } from '../../lib/sources/transform';
+import { isEncrypted, moveTo, replaceImages } from '../../lib/kube/transform';
+import type { Manifest } from '../../lib/sources/files/read-manifests';
+import { Loader } from '../../lib/sources/load';
+import { renderChart } from '../../lib/sources/programs/helm';
 import { checkProps, report } from '../core/check';
 import { note, notesOn } from '../core/notes';
 import { LoadedObject } from './loaded-object';
@@ -18,7 +18,7 @@ import { type ManifestsProps, manifestsSchema } from './manifests-props';
  * SOPS-encrypted Secrets come through as they are.
  */
 export class Manifests extends Construct {
-  /** Set when the input could not be read whole, after which a missing object is no news. */
+  /** Set when the input could not be read completely. Missing objects are then not reported. */
   private isIncomplete = false;
 
   constructor(scope: Construct, id: string, props: ManifestsProps) {
@@ -48,7 +48,7 @@ export class Manifests extends Construct {
 
   /**
    * One object, to patch or to give as a `target`. Where several match, write the kind as `group/Kind` or the name as
-   * `namespace/name`. One that is not there fails the synth, with what is.
+   * `namespace/name`. If none matches, synth fails and lists the loaded objects.
    */
   get(kind: string, name: string): ApiObject {
     const ofKind = this.objects.filter((object) => kind === object.kind || kind === typeOf(object));
@@ -56,10 +56,14 @@ export class Manifests extends Construct {
     const found = ofKind.filter((object) => name === object.name || name === fullName(object));
     if (found[0] && found.length === 1) return found[0];
 
-    const fault = { rule: 'manifests/not-found', prop: 'name', value: name };
+    const notFound = { rule: 'manifests/not-found', prop: 'name', value: name };
     if (found.length > 1) {
       const choices = found.map((object) => `get('${typeOf(object)}', '${fullName(object)}')`).join(' or ');
-      report(this, { ...fault, message: `${found.length} objects match ${kind} '${name}'.`, fix: `Write ${choices}.` });
+      report(this, {
+        ...notFound,
+        message: `${found.length} objects match ${kind} '${name}'.`,
+        fix: `Write ${choices}.`,
+      });
     } else if (!this.isIncomplete) {
       const [word, what, known] =
         ofKind.length > 0
@@ -69,7 +73,7 @@ export class Manifests extends Construct {
       const fix = meant
         ? `Did you mean '${meant}'?`
         : `The ${what} are: ${[...new Set(known)].slice(0, 20).join(', ')}.`;
-      report(this, { ...fault, message: `No ${kind} '${name}' was loaded.`, fix });
+      report(this, { ...notFound, message: `No ${kind} '${name}' was loaded.`, fix });
     }
     return found[0] ?? this.placeholder(String(kind), String(name));
   }
@@ -79,12 +83,12 @@ export class Manifests extends Construct {
     const object = this.get(kind, name);
     if (!isMap(fields)) {
       const fix =
-        "Give an object such as { spec: { replicas: 3 } }. For a JSON patch, call 'addJsonPatch' on what 'get' gives.";
+        "Give an object such as { spec: { replicas: 3 } }. For a JSON patch, call 'addJsonPatch' on the result of 'get'.";
       report(this, {
         rule: 'props/invalid',
         prop: 'fields',
         value: fields,
-        message: 'These are not fields to merge.',
+        message: 'The patch must be an object.',
         fix,
       });
     } else if (isLoaded(object)) object.addMergePatch(fields);
@@ -96,12 +100,12 @@ export class Manifests extends Construct {
   }
 
   private load({ path, helm, yaml, namespace = Chart.of(this).namespace }: ManifestsProps): Manifest[] {
-    const loaded = new Loaded();
+    const loaded = new Loader();
     const prop = helm ? 'helm' : yaml === undefined ? 'path' : 'yaml';
     for (const one of [path ?? []].flat()) loaded.addPath(one);
     if (yaml !== undefined) loaded.addText(yaml, 'yaml');
     if (helm)
-      loaded.addOutput(
+      loaded.addRendered(
         renderChart({ releaseName: toKebabCase(this.node.id), ...helm, namespace }),
         `${helm.chart} (as rendered)`,
       );
@@ -109,19 +113,19 @@ export class Manifests extends Construct {
     const strays = loaded.others.map((other) => ({
       where: `${other.file}:${other.lineOf()}`,
       message: 'This is not a Kubernetes object, which needs apiVersion, kind and metadata.name.',
-      fix: "Mend it, or list only the files of objects in 'path'.",
+      fix: "Fix it, or list only the files of objects in 'path'.",
     }));
-    const faults = [...loaded.faults, ...strays];
-    if (faults.length + loaded.manifests.length === 0) {
-      faults.push({
+    const errors = [...loaded.errors, ...strays];
+    if (errors.length + loaded.manifests.length === 0) {
+      errors.push({
         where: prop,
-        message: 'It holds no object.',
+        message: 'It contains no objects.',
         fix: 'Point it at your YAML, or remove this construct.',
       });
     }
-    for (const { where, message, fix } of faults)
+    for (const { where, message, fix } of errors)
       report(this, { rule: 'manifests/unreadable', prop, message: `${where}: ${message}`, fix });
-    this.isIncomplete = faults.length > 0;
+    this.isIncomplete = errors.length > 0;
     return loaded.manifests;
   }
 
@@ -147,7 +151,7 @@ export class Manifests extends Construct {
     }
   }
 
-  /** Lets the code after a failed `get` run on to the synth. */
+  /** Lets the code after a failed `get` continue until synth reports the error. */
   private placeholder(kind: string, name: string): ApiObject {
     const manifest = {
       apiVersion: /Deployment|DaemonSet/.test(kind) ? 'apps/v1' : 'v1',

@@ -3,18 +3,13 @@ import type { Json } from '../../base/json';
 import type { Range, Timeline } from '../../base/timeline';
 import type { Action, FieldChange } from '../../diff/changes';
 import { describe } from '../../kube/object';
+import { FLUX_SYSTEM } from '../../systems/flux/names';
+import { printable } from '../shared/terminal';
 import type { Kind, ObjectName } from './consequence';
 import type { Stage } from './forecast';
 import type { Report } from './report';
 
 // The words and figures that the terminal and the markdown have in common.
-
-/** Text on one line, with every character that could steer a terminal or reorder a line written out. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (character) =>
-    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 export function cut(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
@@ -25,7 +20,7 @@ export function titleOf({ kind, namespace, name }: ObjectName): string {
 }
 
 export function stageName(kustomization: Stage['kustomization']): string {
-  return kustomization?.replace(/^flux-system\//, '') ?? 'these files';
+  return kustomization?.replace(new RegExp(`^${FLUX_SYSTEM}/`), '') ?? 'these files';
 }
 
 /** What a reviewer must not miss. */
@@ -46,7 +41,7 @@ const HEADLINES: Partial<Record<Kind, readonly [one: string, many?: string]>> = 
   adopts: ['adoption'],
 };
 
-/** `1 deletion, 2 canaries`: the consequences that count, the gravest first. */
+/** `1 deletion, 2 canaries`: the important consequences, the most serious first. */
 export function tally(stages: readonly Stage[]): string[] {
   const kinds = stages.flatMap(({ consequences }) => consequences.map(({ kind }) => kind));
   return Object.entries(HEADLINES).flatMap(([kind, [one, many]]) => {
@@ -66,7 +61,7 @@ export function headline({ clusters, findings }: Report): string {
 }
 
 export const ASSUMPTION =
-  'This holds for a cluster that runs the base. Times count rounds alone: waits for pods, tasks, webhooks and pauses come on top.';
+  'This assumes that the cluster runs the base. Times include only analysis rounds, not waits for pods, tasks, webhooks and pauses.';
 
 export const SIGNS: Readonly<Record<Action, string>> = {
   create: '+',
@@ -137,7 +132,7 @@ export function timelineTable({ asks, steps }: Timeline): string[][] {
 }
 
 export function timelineEnd({ promotionMs, rollbackMs }: Timeline): string {
-  const promotion = `Promoted after ${span(promotionMs)} at the least.`;
+  const promotion = `Promoted after ${span(promotionMs)} at the earliest.`;
   if (!rollbackMs) return promotion;
   const latest = rollbackMs.latest > rollbackMs.atOnce ? `, and after ${span(rollbackMs.latest)} at the latest` : '';
   return `${promotion} Rolled back after ${span(rollbackMs.atOnce)} if every round fails${latest}.`;
@@ -171,7 +166,7 @@ export function diffLines({ field, before, after, masked }: FieldChange): string
   if (old === undefined || now === undefined)
     return [line(now === undefined ? '-' : '+', `${name}: ${cut(old ?? now ?? '', MAX_VALUE)}`)];
   if (name.length + old.length + now.length < 80) return [line('~', `${name}: ${old} → ${now}`)];
-  // Two long values are shown from just before where they part.
+  // Two long values are shown from just before their first difference.
   const start = Math.max(old.length, now.length) > MAX_VALUE ? Math.max(sharedStart(old, now) - 20, 0) : 0;
   const from = (text: string): string => `  ${start > 0 ? '…' : ''}${cut(text.slice(start), MAX_VALUE)}`;
   return [line('~', `${name}:`), line('-', from(old)), line('+', from(now))];

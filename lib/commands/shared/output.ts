@@ -5,6 +5,7 @@ import { CliError } from '../../base/errors';
 import { isMap, textAt } from '../../base/json';
 import { compareText } from '../../base/names';
 import { suggest } from '../../base/suggest';
+import { FLAGGER_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
 import { type PlannedJob, plansIn } from '../../protocol/planned-jobs';
@@ -44,7 +45,7 @@ export function chooseTree(project: Project, asked: string | undefined): OutputT
   const names = trees.map(({ environment }) => environment);
   const found = asked === undefined && trees.length === 1 ? trees[0] : trees.find((one) => one.environment === asked);
   if (found) return found;
-  if (trees.length === 0) throw new CliError(`${project.output} holds no output of a GitOpsApp.`, SYNTH_FIRST);
+  if (trees.length === 0) throw new CliError(`${project.output} contains no output of a GitOpsApp.`, SYNTH_FIRST);
   if (asked === undefined)
     throw new CliError('The app has several environments.', `Add --environment with one of: ${names.join(', ')}.`);
   throw noSuch(`The output has no environment '${asked}'.`, asked, names);
@@ -75,7 +76,7 @@ export function readCharts({ root }: OutputTree): OutputChart[] {
     const paths = [...list(`${name}/gate`), ...list(`${name}/release`)];
     const jobs = plansIn(read(paths, /^(job\..*|configmap\..*-plan-[0-9a-f]{10})\.yaml$/));
     const canaries = read(paths, /^canary\..*\.yaml$/).filter(({ apiVersion }) =>
-      apiVersion.startsWith('flagger.app/'),
+      apiVersion.startsWith(`${FLAGGER_GROUP}/`),
     );
     return { name, gate, release, jobs, canaries, files: new Set(paths.map((path) => posix.basename(path))) };
   });
@@ -89,5 +90,5 @@ function readObject(file: string): KubeObject {
   } catch {
     // Reported below, like any other damage.
   }
-  throw new CliError(`${file} is not as synth wrote it.`, SYNTH_FIRST);
+  throw new CliError(`${file} was changed after synth wrote it.`, SYNTH_FIRST);
 }

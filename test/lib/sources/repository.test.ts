@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkRepository } from '../../../lib/commands/check/check';
-import { findKustomize } from '../../../lib/sources/kustomize';
+import { findKustomize } from '../../../lib/sources/programs/kustomize';
 import { readRepository } from '../../../lib/sources/read-repository';
 import { running } from '../../support/objects';
 import { applying, checked, checkoutOf, inShop } from '../../support/repository';
@@ -80,7 +80,7 @@ describe.skipIf(!findKustomize(env))('with kustomize', { timeout: 60_000 }, () =
   const base = { 'base/kustomization.yaml': { resources: ['web.yaml'] }, 'base/web.yaml': web() };
   const overlay = (name, more) => ({ [`${name}/kustomization.yaml`]: { resources: ['../base'], ...more } });
 
-  test('overlays are apart, and a fault is shown in the patch that makes it', () => {
+  test('overlays are apart, and an error is shown in the patch that makes it', () => {
     const patched = { ...overlay('prod', { patches: [{ path: 'p.yaml' }] }), 'prod/p.yaml': web({ image: 'A B' }) };
     const { views, findings } = checked({ ...base, ...patched, ...overlay('test', { namePrefix: 't-' }) }, { env });
     expect(views.map(({ objects }) => objects.map(({ metadata }) => metadata.name))).toEqual([['web'], ['t-web']]);

@@ -1,7 +1,7 @@
-import { join, resolve } from 'node:path';
-import { type FieldPath, isMap, type Json, type JsonObject, listAt, textAt } from '../base/json';
-import type { Disk } from './disk';
-import type { Source } from './read-manifests';
+import { basename, join, resolve } from 'node:path';
+import { type FieldPath, isMap, type Json, type JsonObject, listAt, textAt } from '../../base/json';
+import type { Disk } from '../files/disk';
+import type { Source } from '../files/read-manifests';
 
 export const OVERLAY_FILES: readonly string[] = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
@@ -42,7 +42,7 @@ export function referencesIn(value: Json | undefined, folder: string): Reference
   const references: Reference[] = [];
   const add = (role: Reference['role'], ...field: FieldPath): void => {
     const given = textAt(value, ...field);
-    // Patches and plugins may stand in place of their file's name.
+    // A patch or a plugin may be inline instead of a file name.
     if (!given || given.includes('\n') || given.startsWith('{')) return;
     const text = field[2] === 'files' ? given.replace(/^[^=/:]*=/, '') : given;
     references.push({ role, text, field, path: REMOTE.test(text) ? undefined : resolve(folder, text) });
@@ -67,4 +67,8 @@ export function referencesIn(value: Json | undefined, folder: string): Reference
     }
   }
   return references;
+}
+
+export function isOverlayFile(path: string): boolean {
+  return OVERLAY_FILES.includes(basename(path));
 }

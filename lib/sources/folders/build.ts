@@ -1,14 +1,16 @@
 import { dirname, resolve } from 'node:path';
-import { at, findField, isSet, type JsonObject, listAt, mapAt, textAt, toText } from '../base/json';
-import { type KubeObject, typeOf } from '../kube/object';
-import { scopeOf } from '../kube/scope';
-import { type Disk, realPath } from './disk';
-import { type Program, runKustomize } from './kustomize';
-import { builtFile } from './manifest-file';
+import { at, findField, isSet, type JsonObject, listAt, mapAt, textAt, toText } from '../../base/json';
+import { KUSTOMIZE_GROUP } from '../../kube/api-groups';
+import { type KubeObject, typeOf } from '../../kube/object';
+import { scopeOf } from '../../kube/scope';
+import { DUPLICATE_KEY } from '../../yaml/read-value';
+import { type Disk, realPath } from '../files/disk';
+import type { Built, Item } from '../files/item';
+import { builtFile } from '../files/manifest-file';
+import { readManifests, type Source } from '../files/read-manifests';
+import { buildOffline, type Kustomize } from '../programs/kustomize';
 import { traceOrigins } from './origin';
 import { type Overlay, overlayIn, referencesIn } from './overlay';
-import { readManifests, type Source } from './read-manifests';
-import type { Built, Item } from './repository';
 
 /** What a build reads, found without running it. */
 export interface Inputs {
@@ -17,7 +19,7 @@ export interface Inputs {
   /** Every file that it reads. */
   readonly paths: Set<string>;
   readonly patches: string[];
-  /** Only kustomize can say what comes out. */
+  /** The result cannot be computed without kustomize. */
   needsKustomize: boolean;
   /** A part is remote, encrypted, missing or broken. Each such part has been reported. */
   hasGaps: boolean;
@@ -34,7 +36,7 @@ export class Builder {
 
   constructor(
     private readonly disk: Disk,
-    private readonly program: Program | undefined,
+    private readonly program: Kustomize | undefined,
   ) {}
 
   /** What Flux takes from a folder: its `kustomization.yaml`, or else all YAML and all overlays below it. */
@@ -90,23 +92,24 @@ export class Builder {
       return { items: [], isComplete: false };
     };
     if (inputs.hasGaps)
-      return notBuilt('The folder was not built, since it patches or generates and a part is missing.');
-    if (!program) return notBuilt("The folder patches or generates. Install 'kustomize' or 'kubectl' to check it.");
+      return notBuilt('The folder was not built: it uses patches or generators, and an input is missing.');
+    if (!program)
+      return notBuilt("The folder uses patches or generators. Install 'kustomize' or 'kubectl' to check it.");
 
-    const outcome = runKustomize(program, overlay);
-    if ('trouble' in outcome) return notBuilt(`${program[0]} did not run: ${outcome.trouble.slice(0, 200)}`);
-    if ('built' in outcome) {
+    const outcome = buildOffline(program, overlay);
+    if (outcome.ok) {
       const fallback = { path: owner?.path ?? folder, source };
-      return { items: traceOrigins(outcome.built, inputs.patches, fallback, disk), isComplete: true };
+      return { items: traceOrigins(outcome.objects, inputs.patches, fallback, disk), isComplete: true };
     }
+    if (!outcome.isInputError) return notBuilt(`${program.path} did not run: ${outcome.reason.slice(0, 200)}`);
     disk.report({
       rule: 'flux/build-fails',
       // An overlay that no cluster uses may be a part, which builds only inside another.
       severity: owner ? undefined : 'warning',
       file: source.file,
       line: source.lineOf(owner ? ['spec', 'path'] : []),
-      message: `kustomize cannot build ${disk.nameOf(folder)}: ${outcome.refusal.replaceAll(`${disk.cwd}/`, '')}`,
-      fix: `Mend what it names. 'kustomize build ${disk.nameOf(folder)}' shows more.`,
+      message: `kustomize cannot build ${disk.nameOf(folder)}: ${outcome.reason.replaceAll(`${disk.cwd}/`, '')}`,
+      fix: `Fix the error above. 'kustomize build ${disk.nameOf(folder)}' shows more.`,
       object: owner?.object,
     });
     return { items: [], isComplete: false };
@@ -131,10 +134,10 @@ export class Builder {
     const start = inputs.items.length;
     inputs.paths.add(overlay.path);
 
-    const obstacle = this.obstacleIn(overlay);
-    if (obstacle) {
+    const blocker = this.blockerIn(overlay);
+    if (blocker) {
       inputs.hasGaps = true;
-      if (obstacle === 'all') return;
+      if (blocker === 'all') return;
     }
     inputs.needsKustomize ||= Object.keys(value).some((key) => !PLAIN_KEYS.has(key) && isSet(value[key]));
 
@@ -158,7 +161,7 @@ export class Builder {
       } else if (kind === 'folder' && !overlayIn(path, disk)) {
         fail('flux/path-not-found', 'has no kustomization.yaml', 'Add one to that folder, or list its files here.');
       } else if (kind === 'folder' && above.includes(realPath(path))) {
-        fail('flux/build-fails', 'leads back to this folder', 'Remove the entry.');
+        fail('flux/build-fails', 'refers back to this folder', 'Remove the entry.');
       } else if (role === 'resource' || role === 'component') {
         this.gather(path, inputs, above);
       } else {
@@ -170,17 +173,18 @@ export class Builder {
     if (namespace) this.setNamespace(inputs, start, namespace);
   }
 
-  /** Reports what keeps an overlay from being built, and says whether that is all of it or a part. */
-  private obstacleIn({ path, source, value, references }: Overlay): 'all' | 'part' | undefined {
+  /** Reports what prevents building an overlay, and returns whether it affects all of it or a part. */
+  private blockerIn({ path, source, value, references }: Overlay): 'all' | 'part' | undefined {
     const { disk } = this;
     const { file, faults } = disk.read(path);
-    // kustomize reads this one file in a way that forgives a key that stands twice.
-    if (faults[0]?.message.startsWith('The key ')) disk.skip(file, faults[0].message);
+    // kustomize reads this one file with a parser that accepts duplicate keys.
+    if (faults[0]?.message.startsWith(DUPLICATE_KEY)) disk.skip(file, faults[0].message);
     else if (faults[0]) disk.report({ rule: 'kubernetes/unreadable-file', ...faults[0] });
     if (faults[0]) return 'all';
 
-    if (textAt(value, 'apiVersion')?.startsWith('kustomize.toolkit.fluxcd.io/')) {
-      const message = 'kustomize takes a file of this name for its own, and fails on a Flux Kustomization in it.';
+    if (textAt(value, 'apiVersion')?.startsWith(`${KUSTOMIZE_GROUP}/`)) {
+      const message =
+        'kustomize reads a file of this name as its own configuration, and fails on a Flux Kustomization in it.';
       disk.report({
         rule: 'flux/build-fails',
         file,
@@ -207,7 +211,10 @@ export class Builder {
     if (plugins.every((one) => one && one.others.length + one.faults.length === 0 && one.manifests.every(isSafe))) {
       return undefined;
     }
-    disk.skip(file, 'It uses a plugin, or a generator or transformer that may reach outside; those are never run.');
+    disk.skip(
+      file,
+      'It uses a plugin, or a generator or transformer that may run a program or use the network; those are never run.',
+    );
     return 'part';
   }
 

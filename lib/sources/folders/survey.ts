@@ -1,7 +1,7 @@
-import { basename, dirname, join } from 'node:path';
-import { at } from '../base/json';
-import { type Disk, upFrom } from './disk';
-import { OVERLAY_FILES, overlayIn } from './overlay';
+import { dirname, join } from 'node:path';
+import { at } from '../../base/json';
+import { type Disk, upFrom } from '../files/disk';
+import { isOverlayFile, OVERLAY_FILES, overlayIn } from './overlay';
 
 /** What lies under the paths that were given, before anything is built. */
 export interface Survey {
@@ -22,7 +22,7 @@ export function survey(paths: readonly string[], disk: Disk): Survey {
   for (const folder of folders) {
     for (const { path } of overlayIn(folder, disk)?.references ?? []) if (path && path !== folder) referenced.add(path);
   }
-  // A patch is no whole object even where its overlay was not given.
+  // A patch is not a complete object, even if its overlay was not given.
   const above = new Set(paths.flatMap((path) => [...upFrom(dirname(path))].slice(0, 2)));
   const patches = new Set<string | undefined>();
   for (const folder of above) {
@@ -40,10 +40,6 @@ export function survey(paths: readonly string[], disk: Disk): Survey {
 
 export function isComponent(folder: string, disk: Disk): boolean {
   return at(overlayIn(folder, disk)?.value, 'kind') === 'Component';
-}
-
-function isOverlayFile(path: string): boolean {
-  return OVERLAY_FILES.includes(basename(path));
 }
 
 function filesUnder(folder: string, disk: Disk): string[] {

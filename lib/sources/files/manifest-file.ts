@@ -1,7 +1,10 @@
-import { at, type Json, mapAt, textAt } from '../base/json';
+import { at, mapAt, textAt } from '../../base/json';
+import { DUPLICATE_KEY } from '../../yaml/read-value';
 import type { Disk } from './disk';
+import type { Built } from './item';
+import { isLocalConfig } from './local-config';
+import type { Problem } from './problem';
 import type { FileContents, OtherDocument } from './read-manifests';
-import type { Built, Problem } from './repository';
 
 const TEMPLATE = /\{\{|\{%|<%|^#@/m;
 
@@ -11,17 +14,17 @@ export function builtFile(path: string, disk: Disk): Built {
   const { file, manifests, others, faults } = contents;
   for (const fault of faults) disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
 
-  const lost = others.filter(({ value }) => !isLocal(value));
-  for (const other of lost) {
+  const nonObjects = others.filter(({ value }) => !isLocalConfig(value));
+  for (const other of nonObjects) {
     if (mapAt(other.value, 'sops')) disk.skip(file, 'The file is encrypted.');
     else disk.report(incomplete(other) ?? stray(other));
   }
   for (const { oddKey, object, lineOf } of manifests) {
-    if (!oddKey || isLocal(object)) continue;
-    const message = `The key ${oddKey.at(-1)} is not text, and kustomize can fail on that with 'unsupported type'.`;
+    if (!oddKey || isLocalConfig(object)) continue;
+    const message = `The key ${oddKey.at(-1)} is not a string, which can make kustomize fail with 'unsupported type'.`;
     disk.report({ rule: 'flux/unquoted-key', file, line: lineOf(oddKey), message, fix: 'Put it in quotes.', object });
   }
-  return { items: itemsIn(path, contents, disk), isComplete: faults.length + lost.length === 0 };
+  return { items: itemsIn(path, contents, disk), isComplete: faults.length + nonObjects.length === 0 };
 }
 
 /** A file that nothing here applies. It may be a template, or YAML for another program. */
@@ -35,8 +38,8 @@ export function plainFile(path: string, disk: Disk): Built {
   }
 
   for (const fault of faults) {
-    // Other programs forgive what Kubernetes does not: JSON with comments, a key that stands twice.
-    if (!namesKind && (path.endsWith('.json') || fault.message.startsWith('The key '))) continue;
+    // Other programs accept what Kubernetes does not: JSON with comments, duplicate keys.
+    if (!namesKind && (path.endsWith('.json') || fault.message.startsWith(DUPLICATE_KEY))) continue;
     disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
   }
   for (const other of others) {
@@ -45,8 +48,8 @@ export function plainFile(path: string, disk: Disk): Built {
     const problem = isTyped && textAt(value, 'metadata', 'name') ? incomplete(other) : undefined;
     // It may be a patch, or input for another program.
     if (problem) disk.report({ ...problem, severity: 'warning' });
-    else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocal(value)) {
-      disk.skip(file, 'A document has no name, so it is not a whole object.');
+    else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocalConfig(value)) {
+      disk.skip(file, 'A document has no name, so it is not a complete object.');
     }
   }
   return { items: itemsIn(path, contents, disk), isComplete: faults.length === 0 };
@@ -55,16 +58,11 @@ export function plainFile(path: string, disk: Disk): Built {
 function itemsIn(path: string, { file, manifests }: FileContents, disk: Disk): Built['items'] {
   return manifests.flatMap((source) => {
     const { object } = source;
-    if (isLocal(object) || /^(?:builtin$|kustomize\.config\.k8s\.io\/)/.test(object.apiVersion)) return [];
+    if (isLocalConfig(object) || /^(?:builtin$|kustomize\.config\.k8s\.io\/)/.test(object.apiVersion)) return [];
     if (!object.kind.startsWith('ENC[')) return { object, path, source };
     disk.skip(file, 'The file is encrypted.');
     return [];
   });
-}
-
-function isLocal(value: Json): boolean {
-  const local = at(value, 'metadata', 'annotations', 'config.kubernetes.io/local-config');
-  return local !== undefined && local !== 'false';
 }
 
 function incomplete({ file, value, lineOf }: OtherDocument): Problem | undefined {
@@ -76,7 +74,7 @@ function incomplete({ file, value, lineOf }: OtherDocument): Problem | undefined
     return { rule, file, line: lineOf(['metadata', 'generateName']), message, fix: "Give it a 'metadata.name'." };
   }
   const key = ['apiVersion', 'kind'].find((one) => !textAt(value, one)) ?? 'metadata.name';
-  const message = `This ${kind} has no '${key}' that is text, so nothing that is built with it is applied.`;
+  const message = `This ${kind} has no '${key}' string, so the build that includes it fails.`;
   return { rule, file, line: lineOf(key.split('.')), message, fix: `Give it one, or move it out of the build.` };
 }
 
@@ -85,7 +83,7 @@ function stray({ file, lineOf }: OtherDocument): Problem {
     rule: 'flux/stray-yaml',
     file,
     line: lineOf(),
-    message: `${file.split('/').at(-1)} is not a Kubernetes object, and stops the build of all that is around it.`,
+    message: `${file.split('/').at(-1)} is not a Kubernetes object, so the build of its folder fails.`,
     fix: "Move it out of the Kustomization's path, or list only the manifests in a kustomization.yaml.",
   };
 }
