@@ -10,5 +10,11 @@ export const IMAGE_GROUP = `image.${FLUX_DOMAIN}`;
 export const NOTIFICATION_GROUP = `notification.${FLUX_DOMAIN}`;
 
 export const FLAGGER_GROUP = 'flagger.app';
-export const KNATIVE_SERVING_GROUP = 'serving.knative.dev';
+
+/** Every API group and annotation prefix of Knative ends in this. */
+export const KNATIVE_DOMAIN = 'knative.dev';
+export const KNATIVE_SERVING_GROUP = `serving.${KNATIVE_DOMAIN}`;
+export const KNATIVE_OPERATOR_GROUP = `operator.${KNATIVE_DOMAIN}`;
+export const KNATIVE_INTERNAL_NETWORKING_GROUP = `networking.internal.${KNATIVE_DOMAIN}`;
+
 export const GATEWAY_GROUP = 'gateway.networking.k8s.io';

@@ -1,4 +1,5 @@
 import type { FieldPath, Json, JsonObject } from '../base/json';
+import { IMAGE_GROUP } from './api-groups';
 import { parseImage } from './image';
 import { type KubeObject, typeOf } from './object';
 
@@ -28,7 +29,9 @@ const LABEL_KEYS = new Set([
 ]);
 
 /** These name a repository and not an image of it, describe a field, or may be signed. */
-const SKIPPED_TYPES = /^(?:image\.toolkit\.fluxcd\.io\/.*|apiextensions\.k8s\.io\/.*|core\/Secret)$/;
+function isSkipped(type: string): boolean {
+  return type.startsWith(`${IMAGE_GROUP}/`) || type.startsWith('apiextensions.k8s.io/') || type === 'core/Secret';
+}
 
 /** Every image of an object of any kind, at any depth. */
 export function imageSites(object: KubeObject): ImageSite[] {
@@ -49,7 +52,7 @@ export function imageSites(object: KubeObject): ImageSite[] {
       else if (typeof member === 'object' && !LABEL_KEYS.has(key)) enter(key, member);
     }
   };
-  if (!SKIPPED_TYPES.test(typeOf(object))) visit(object);
+  if (!isSkipped(typeOf(object))) visit(object);
   return sites;
 }
 

@@ -2,6 +2,9 @@ import { mapAt, numberAt } from '../base/json';
 import { type KubeObject, typeOf } from './object';
 import type { ObjectIndex } from './object-index';
 
+export const HPA_TYPE = 'autoscaling/HorizontalPodAutoscaler';
+export const SCALED_OBJECT_TYPE = 'keda.sh/ScaledObject';
+
 /** What scales a Deployment, and between which numbers of pods. */
 export interface Scaling {
   /** Missing when the app declares none. A Deployment with no `replicas` may still have one elsewhere. */
@@ -11,7 +14,7 @@ export interface Scaling {
 }
 
 function autoscalersByTarget(index: ObjectIndex): Map<string, KubeObject> {
-  const all = [...index.ofType('autoscaling/HorizontalPodAutoscaler'), ...index.ofType('keda.sh/ScaledObject')];
+  const all = [...index.ofType(HPA_TYPE), ...index.ofType(SCALED_OBJECT_TYPE)];
   const keyOf = (scaler: KubeObject): string => {
     const target = mapAt(scaler, 'spec', 'scaleTargetRef');
     return `${target?.kind ?? 'Deployment'} ${scaler.metadata.namespace}/${target?.name}`;
@@ -19,13 +22,17 @@ function autoscalersByTarget(index: ObjectIndex): Map<string, KubeObject> {
   return new Map(all.map((scaler) => [keyOf(scaler), scaler]));
 }
 
+/** The HPA or the KEDA ScaledObject that targets a workload. */
+export function autoscalerOf({ kind, metadata }: KubeObject, index: ObjectIndex): KubeObject | undefined {
+  return index.derive(autoscalersByTarget).get(`${kind} ${metadata.namespace}/${metadata.name}`);
+}
+
 export function scalingOf(deployment: KubeObject, index: ObjectIndex): Scaling {
-  const { name, namespace } = deployment.metadata;
-  const autoscaler = index.derive(autoscalersByTarget).get(`Deployment ${namespace}/${name}`);
+  const autoscaler = autoscalerOf(deployment, index);
   const number = (object: KubeObject, key: string, otherwise: number): number =>
     numberAt(object, 'spec', key) ?? otherwise;
   if (!autoscaler) return { min: number(deployment, 'replicas', 1), max: number(deployment, 'replicas', 1) };
-  return typeOf(autoscaler) === 'keda.sh/ScaledObject'
+  return typeOf(autoscaler) === SCALED_OBJECT_TYPE
     ? { autoscaler, min: number(autoscaler, 'minReplicaCount', 0), max: number(autoscaler, 'maxReplicaCount', 100) }
     : { autoscaler, min: number(autoscaler, 'minReplicas', 1), max: number(autoscaler, 'maxReplicas', 1) };
 }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { isDnsLabel, isDnsSubdomain } from '../base/names';
 import { strict, textMap } from '../base/schema';
 import { parseImage } from '../kube/image';
+import { MARKER_KEY } from '../systems/flux/marker';
 
 // Every scalar is read as text, so that YAML never takes a hash such as `12e4567890` for a number.
 
@@ -75,8 +76,6 @@ export const lockSchema = strict<StoredLock>({
     .record(z.string().refine(isDnsLabel, "a name of lower-case letters, digits and '-'"), environment.optional())
     .optional(),
 });
-
-export const MARKER_KEY = '$imagepolicy';
 
 /** The comment, without its '#', by which Flux knows to write a policy's whole image. */
 export function markerFor(policy: string): string {

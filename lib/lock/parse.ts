@@ -1,17 +1,9 @@
 import { formatPath, isMap } from '../base/json';
 import { shapeFaults } from '../base/schema';
 import { parseImage } from '../kube/image';
+import { MARKER_KEY } from '../systems/flux/marker';
 import { LockDocument } from './document';
-import {
-  FORMAT_VERSION,
-  GROUP,
-  lockSchema,
-  MARKER_KEY,
-  markerFor,
-  policyIn,
-  type StoredImage,
-  type StoredLock,
-} from './format';
+import { FORMAT_VERSION, GROUP, lockSchema, markerFor, policyIn, type StoredImage, type StoredLock } from './format';
 import { type Lock, LockError, type LockedImage, type Promotion } from './lock';
 
 export interface ParsedLock {

@@ -1,10 +1,10 @@
 import { at, textAt } from '../../base/json';
 import type { Change } from '../../diff/changes';
 import { formerOwner, isForced, isPruned } from '../../diff/commits';
+import { immutableChange } from '../../kube/immutable';
 import { describe, type KubeObject, typeOf } from '../../kube/object';
 import { ROLE } from '../../protocol/conventions';
 import type { HistoryContext } from '../../rules/history/history-rule';
-import { immutableChange } from '../../rules/history/immutable';
 import { targetNameOf } from '../../systems/flagger/canary';
 import { CANARY } from '../../systems/flagger/names';
 import { HELM_RELEASE } from '../../systems/flux/names';

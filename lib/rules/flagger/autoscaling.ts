@@ -1,20 +1,15 @@
 import { at, type FieldPath, isSet, listAt, mapAt, numberAt, textAt } from '../../base/json';
 import { describe, identity, type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
-import { canariesOf, hasPrimary, targetNameOf, targetTypeOf } from '../../systems/flagger/canary';
-import { primaryOf } from '../../systems/flagger/names';
+import { HPA_TYPE, SCALED_OBJECT_TYPE } from '../../kube/scaling';
+import { canariesOf, hasPrimary, scalerTypeOf, targetNameOf, targetTypeOf } from '../../systems/flagger/canary';
+import { originalOf, PRIMARY_SUFFIX, primaryOf } from '../../systems/flagger/names';
 import { queriesWithoutKeda } from '../../systems/flagger/support';
 import type { Rule } from '../core/rule';
 import { canaryRule, objectRule } from './canary-rule';
 
-const HPA = 'autoscaling/HorizontalPodAutoscaler';
-const KEDA = 'keda.sh/ScaledObject';
 const REF = ['spec', 'autoscalerRef'];
 const SCALED = ['spec', 'scaleTargetRef', 'name'];
-
-export function scalerTypeOf(canary: KubeObject): string | undefined {
-  return [HPA, KEDA].find((type) => type.endsWith(`/${textAt(canary, ...REF, 'kind')}`));
-}
 
 function scalerOf(canary: KubeObject, index: ObjectIndex): KubeObject | undefined {
   return index.get(scalerTypeOf(canary) ?? '', canary.metadata.namespace, textAt(canary, ...REF, 'name') ?? '');
@@ -25,7 +20,7 @@ function canaryOfScaled(scaler: KubeObject, name: string, index: ObjectIndex): K
   return canariesOf(index, identity(`apps/${kind}`, scaler.metadata.namespace, name))[0];
 }
 
-function names(canary: KubeObject, scaler: KubeObject, suffix = ''): boolean {
+function namesScaler(canary: KubeObject, scaler: KubeObject, suffix = ''): boolean {
   return (
     scalerTypeOf(canary) === typeOf(scaler) && `${textAt(canary, ...REF, 'name')}${suffix}` === scaler.metadata.name
   );
@@ -35,19 +30,20 @@ const notNamed = objectRule(
   'flagger/autoscaler-not-named',
   'error',
   "An autoscaler aims at a Canary's target, but the Canary does not name it.",
-  [HPA, KEDA],
+  [HPA_TYPE, SCALED_OBJECT_TYPE],
   function* (scaler, { index }) {
     const scaled = textAt(scaler, ...SCALED) ?? '';
     const canary = canaryOfScaled(scaler, scaled, index);
-    const ofPrimary = scaled.endsWith('-primary') && canaryOfScaled(scaler, scaled.replace(/-primary$/, ''), index);
+    const original = originalOf(scaled);
+    const ofPrimary = original !== undefined && canaryOfScaled(scaler, original, index);
     const fix = "Aim it at the target and name it as the Canary's autoscaler, or remove it.";
-    if (canary && !names(canary, scaler)) {
+    if (canary && !namesScaler(canary, scaler)) {
       const named = textAt(canary, ...REF, 'name');
       if (named?.includes('${')) return;
       const instead = named ? `names the ${textAt(canary, ...REF, 'kind')} '${named}'` : 'names no autoscaler';
       const message = `${describe(canary)} ${instead}, so this one scales only the canary's pods, and never production.`;
       yield { field: SCALED, message, fix: "Name it as the Canary's autoscaler, or aim it at another workload." };
-    } else if (ofPrimary && !names(ofPrimary, scaler, '-primary')) {
+    } else if (ofPrimary && !namesScaler(ofPrimary, scaler, PRIMARY_SUFFIX)) {
       const message = `${describe(ofPrimary)} does not know of this autoscaler, and can reset the pod count at each promotion.`;
       yield { field: SCALED, message, fix, severity: 'warning' };
     }
@@ -139,10 +135,10 @@ const kedaFields = objectRule(
   'flagger/scaled-object-field',
   'warning',
   'A ScaledObject under a Canary has a field that Flagger writes, or leaves out of its copy.',
-  [KEDA],
+  [SCALED_OBJECT_TYPE],
   function* (scaler, { index }) {
     const canary = canaryOfScaled(scaler, textAt(scaler, ...SCALED) ?? '', index);
-    if (!canary || !names(canary, scaler)) return;
+    if (!canary || !namesScaler(canary, scaler)) return;
     if (at(scaler, ...PAUSE) !== undefined) {
       const message = `${describe(canary)} sets and removes this. From Git it pauses each release, and can be copied to the primary.`;
       yield { field: PAUSE, message, fix: 'Remove it.', severity: 'error' };

@@ -2,6 +2,7 @@ import type { Fault, Severity } from '../../base/fault';
 import { at, type FieldPath, type Json, mapAt, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import { apexOf, entriesOf, hasPrimary, targetNameOf, targetTypeOf } from '../../systems/flagger/canary';
+import { canaryNameOf } from '../../systems/flagger/names';
 import { gatesWithoutSteps } from '../../systems/flagger/support';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
@@ -125,10 +126,10 @@ const wrongAddress = hookRule(
       .filter(([, , second]) => second === undefined || second === namespace)
       .map(([, first]) => first);
     const field = [...path, 'metadata', 'cmd'];
-    const [target, apex] = [targetNameOf(canary), apexOf(canary)];
+    const [target, apex] = [targetNameOf(canary) ?? '', apexOf(canary) ?? ''];
 
     if (targetTypeOf(canary) === KNATIVE_SERVICE) {
-      const absent = [`${target}-canary`, `canary-${target}`, `candidate-${target}`, `latest-${target}`];
+      const absent = [canaryNameOf(target), `canary-${target}`, `candidate-${target}`, `latest-${target}`];
       for (const host of absent.filter((one) => called.includes(one))) {
         const message = `On Knative, Flagger makes no Service and keeps no tag, so nothing answers at '${host}'.`;
         yield { field, message, fix: `Call '${target}', or use a KnativeRollout, which gives the candidate a URL.` };
@@ -137,7 +138,7 @@ const wrongAddress = hookRule(
     if (type !== 'pre-rollout' || !BLOCKING.includes(task) || called.length === 0) return;
     if (called.every((host) => host === apex)) {
       const fix = hasPrimary(canary)
-        ? `Call '${apex}-canary'.`
+        ? `Call '${canaryNameOf(apex)}'.`
         : 'Use a KnativeRollout, which gives the candidate a URL.';
       yield {
         field,

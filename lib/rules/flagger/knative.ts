@@ -3,7 +3,7 @@ import { describe } from '../../kube/object';
 import { targetTypeOf } from '../../systems/flagger/canary';
 import { PRIMARY_REVISION } from '../../systems/flagger/names';
 import { knativeFaults } from '../../systems/flagger/support';
-import { KNATIVE_SERVICE, ROLLOUT_DURATION } from '../../systems/knative/names';
+import { KNATIVE_API, KNATIVE_SERVICE, ROLLOUT_DURATION } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
 import { canaryRule } from './canary-rule';
 import { targetRule } from './target';
@@ -21,9 +21,7 @@ const provider = canaryRule(
       message:
         `The target is ${isKnative ? '' : 'not '}a Knative Service, so Flagger never starts this Canary, ` +
         'and says so only in its log.',
-      fix: isKnative
-        ? "Use the provider 'knative'."
-        : 'Name your mesh or ingress, or aim at a serving.knative.dev/v1 Service.',
+      fix: isKnative ? "Use the provider 'knative'." : `Name your mesh or ingress, or aim at a ${KNATIVE_API} Service.`,
     };
   },
 );

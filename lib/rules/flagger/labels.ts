@@ -4,14 +4,12 @@ import { describe, type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
 import type { Cluster } from '../../systems/cluster';
-import { apexOf, canariesOf } from '../../systems/flagger/canary';
-import { primaryOf } from '../../systems/flagger/names';
+import { apexOf, canariesOf, TYPES_WITH_PRIMARY } from '../../systems/flagger/canary';
+import { canaryNameOf, primaryOf } from '../../systems/flagger/names';
 import { type PodLabel, podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
 import type { Rule } from '../core/rule';
 import { objectRule } from './canary-rule';
 import { targetRule } from './target';
-
-const TARGETS = ['apps/Deployment', 'apps/DaemonSet'];
 
 const SELECTORS: Readonly<Record<string, FieldPath>> = {
   'core/Service': ['spec', 'selector'],
@@ -41,7 +39,7 @@ const sharedLabel = targetRule(
   'flagger/shared-pod-label',
   'error',
   "Other pods carry the one label by which Flagger selects a target's.",
-  TARGETS,
+  TYPES_WITH_PRIMARY,
   function* (target, canary, { index, cluster }) {
     const label = podLabelOf(target, selectorLabelsOf(cluster));
     if (!label) return;
@@ -81,7 +79,7 @@ function selectedTarget(object: KubeObject, index: ObjectIndex, cluster: Cluster
 
     const apex = apexOf(canary) ?? '';
     const isFlaggers =
-      object.kind === 'Service' && [apex, primaryOf(apex), `${apex}-canary`].includes(object.metadata.name);
+      object.kind === 'Service' && [apex, primaryOf(apex), canaryNameOf(apex)].includes(object.metadata.name);
     const labels = podLabelsOf(target);
     return !isFlaggers && wanted.every(([k, v]) => labels[k] === v) ? { target, canary, label } : undefined;
   }

@@ -2,7 +2,15 @@ import type { Fault, Severity } from '../../base/fault';
 import { at, type FieldPath, isSet, type Json, mapAt, numberAt, textAt } from '../../base/json';
 import { suggest } from '../../base/suggest';
 import type { KubeObject } from '../../kube/object';
-import { BUILT_IN_METRICS, entriesOf, LATENCY, providerOf, SUCCESS_RATE } from '../../systems/flagger/canary';
+import {
+  BUILT_IN_METRICS,
+  entriesOf,
+  LATENCY,
+  providerOf,
+  SUCCESS_RATE,
+  templateOf,
+} from '../../systems/flagger/canary';
+import { PROVIDERS_NEEDING_INTERVAL } from '../../systems/flagger/metric-providers';
 import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
 import { QUERY_FUNCTIONS, readQueryTemplate } from '../../systems/flagger/query-template';
 import type { Rule, RuleContext } from '../core/rule';
@@ -25,8 +33,7 @@ function metricRule(
 ): Rule {
   return canaryRule(id, severity, summary, function* (canary, context) {
     for (const [entry, path] of entriesOf(canary, 'metrics')) {
-      const namespace = textAt(entry, 'templateRef', 'namespace') || canary.metadata.namespace;
-      const template = context.index.get(METRIC_TEMPLATE, namespace, textAt(entry, 'templateRef', 'name') ?? '');
+      const template = templateOf(entry, canary, context.index);
       yield* check({ entry, name: textAt(entry, 'name') ?? '', path, canary, template }, context);
     }
   });
@@ -58,8 +65,6 @@ const builtInName = metricRule(
   },
 );
 
-const NEED_INTERVAL = ['cloudwatch', 'datadog', 'dynatrace', 'newrelic', 'splunk'];
-
 const withoutInterval = metricRule(
   'flagger/metric-without-interval',
   'error',
@@ -67,7 +72,7 @@ const withoutInterval = metricRule(
   function* ({ entry, path, template }) {
     if (!at(entry, 'templateRef') || at(entry, 'interval')) return;
     const isNeeded =
-      NEED_INTERVAL.includes(textAt(template, 'spec', 'provider', 'type') ?? '') ||
+      PROVIDERS_NEEDING_INTERVAL.includes(textAt(template, 'spec', 'provider', 'type') ?? '') ||
       readQueryTemplate(textAt(template, 'spec', 'query') ?? '').functions.has('interval');
     if (template && !isNeeded) return;
     yield {

@@ -1,21 +1,21 @@
-import { at, mapAt, textAt } from '../../base/json';
-import { append } from '../../base/maps';
+import { mapAt, textAt } from '../../base/json';
 import { describe, identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
-import { configReferences } from '../../kube/pod-template';
+import { HPA_TYPE, SCALED_OBJECT_TYPE } from '../../kube/scaling';
 import {
   apexOf,
   currentCanaries,
   hasPrimary,
   providerOf,
+  scalerTypeOf,
+  TYPES_WITH_PRIMARY,
   targetNameOf,
-  targetOf,
   targetTypeOf,
 } from '../../systems/flagger/canary';
-import { CONFIG_TRACKING, primaryOf } from '../../systems/flagger/names';
+import { trackersOf } from '../../systems/flagger/config-tracking';
+import { CANARY_SUFFIX, CONFIG_TRACKING, canaryNameOf, originalOf, primaryOf } from '../../systems/flagger/names';
 import { HTTP_ROUTE_TYPE } from '../../systems/gateway/names';
 import type { Rule, RuleContext } from '../core/rule';
-import { scalerTypeOf } from './autoscaling';
 import { objectRule } from './canary-rule';
 
 /** The routing object that is named like the apex, and the providers that write it. */
@@ -46,45 +46,28 @@ function claims(index: ObjectIndex): Map<string, Claim> {
     claim(targetTypeOf(canary), primaryOf(targetNameOf(canary) ?? ''));
     claim(scalerTypeOf(canary), primaryOf(textAt(canary, 'spec', 'autoscalerRef', 'name') ?? ''));
     claim('core/Service', apex, { isApex: true });
-    for (const name of [primaryOf(apex), `${apex}-canary`]) {
+    for (const name of [primaryOf(apex), canaryNameOf(apex)]) {
       claim('core/Service', name);
       claim('networking.istio.io/DestinationRule', name, { providers: /^istio$/ });
     }
     for (const [type, providers] of Object.entries(ROUTES)) claim(type, apex, { providers });
     const ingress = textAt(canary, 'spec', 'ingressRef', 'name');
-    if (ingress) claim('networking.k8s.io/Ingress', `${ingress}-canary`, { providers: /^(nginx|skipper)$/ });
+    if (ingress) claim('networking.k8s.io/Ingress', canaryNameOf(ingress), { providers: /^(nginx|skipper)$/ });
   }
   return claimed;
 }
 
-function canariesByConfig(index: ObjectIndex): Map<string, KubeObject[]> {
-  const users = new Map<string, KubeObject[]>();
-  for (const canary of currentCanaries(index).filter(hasPrimary)) {
-    const references = configReferences(at(targetOf(canary, index), 'spec', 'template', 'spec'));
-    const configs = references.map(({ kind, name }) => identity(`core/${kind}`, canary.metadata.namespace, name));
-    for (const config of new Set(configs)) append(users, config, canary);
-  }
-  return users;
-}
-
-const TRACKED_SECRETS = ['Opaque', 'kubernetes.io/basic-auth', 'kubernetes.io/ssh-auth', 'kubernetes.io/tls'];
-const OPT_OUT = "annotate it with 'flagger.app/config-tracking: disabled'";
-
-/** The Canaries that make a primary copy of a ConfigMap or a Secret. */
-export function trackersOf(config: KubeObject | undefined, { index, cluster }: RuleContext): readonly KubeObject[] {
-  if (!config || cluster.flagger?.configTracking === false) return [];
-  if (textAt(config, 'metadata', 'annotations', CONFIG_TRACKING)?.startsWith('disable')) return [];
-  if (!TRACKED_SECRETS.includes(textAt(config, 'type') ?? 'Opaque')) return [];
-  return index.derive(canariesByConfig).get(identityOf(config)) ?? [];
-}
+const OPT_OUT = `annotate it with '${CONFIG_TRACKING}: disabled'`;
 
 function claimOn(object: KubeObject, context: RuleContext): Claim | undefined {
   const { namespace, name } = object.metadata;
   const type = typeOf(object);
-  if (type !== 'core/Service' && !(type in ROUTES) && !/-(primary|canary)$/.test(name)) return undefined;
+  const original = originalOf(name);
+  const hasSuffix = original !== undefined || name.endsWith(CANARY_SUFFIX);
+  if (type !== 'core/Service' && !(type in ROUTES) && !hasSuffix) return undefined;
   if (!CONFIG_TYPES.includes(type)) return context.index.derive(claims).get(identityOf(object));
-  if (!name.endsWith('-primary')) return undefined;
-  const [canary] = trackersOf(context.index.get(type, namespace, name.replace(/-primary$/, '')), context);
+  if (original === undefined) return undefined;
+  const [canary] = trackersOf(context.index.get(type, namespace, original), context);
   return canary && { canary };
 }
 
@@ -93,11 +76,10 @@ const generatedInGit = objectRule(
   'error',
   'Git declares an object that Flagger writes.',
   [
-    'apps/Deployment',
-    'apps/DaemonSet',
+    ...TYPES_WITH_PRIMARY,
     'core/Service',
-    'autoscaling/HorizontalPodAutoscaler',
-    'keda.sh/ScaledObject',
+    HPA_TYPE,
+    SCALED_OBJECT_TYPE,
     'networking.k8s.io/Ingress',
     'networking.istio.io/DestinationRule',
     ...Object.keys(ROUTES),

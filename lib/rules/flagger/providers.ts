@@ -1,33 +1,16 @@
 import { at, type FieldPath, mapAt, textAt } from '../../base/json';
 import { describe, type KubeObject } from '../../kube/object';
 import { entriesOf } from '../../systems/flagger/canary';
+import type { ProviderNeeds } from '../../systems/flagger/metric-providers';
+import { METRIC_PROVIDER_NEEDS } from '../../systems/flagger/metric-providers';
 import { ALERT_PROVIDER, METRIC_TEMPLATE } from '../../systems/flagger/names';
 import type { Rule } from '../core/rule';
 import { canaryRule, objectRule } from './canary-rule';
 
-interface Needs {
-  readonly fields: readonly string[];
-  /** The Secret has to hold all keys of one of these sets. */
-  readonly keys?: readonly (readonly string[])[];
-}
-
-const BASIC_AUTH = ['username', 'password'];
-const METRIC_PROVIDERS: ReadonlyMap<string, Needs> = new Map([
-  ['cloudwatch', { fields: ['region'] }],
-  ['datadog', { fields: ['secretRef'], keys: [['datadog_api_key', 'datadog_application_key']] }],
-  ['dynatrace', { fields: ['address', 'secretRef'], keys: [['dynatrace_token']] }],
-  ['graphite', { fields: ['address'], keys: [BASIC_AUTH] }],
-  ['influxdb', { fields: ['address'], keys: [['token', 'org']] }],
-  ['newrelic', { fields: ['secretRef'], keys: [['newrelic_account_id', 'newrelic_query_key']] }],
-  ['prometheus', { fields: ['address'], keys: [['token'], BASIC_AUTH] }],
-  ['splunk', { fields: ['address', 'secretRef'], keys: [['sf_token_key']] }],
-  ['stackdriver', { fields: [], keys: [['project']] }],
-]);
-
 /** Where a template or an alert provider has its settings, and what they have to hold. */
-function settingsOf(object: KubeObject): [FieldPath, Needs | undefined] {
+function settingsOf(object: KubeObject): [FieldPath, ProviderNeeds | undefined] {
   if (object.kind === 'AlertProvider') return [['spec'], { fields: [], keys: [['address']] }];
-  return [['spec', 'provider'], METRIC_PROVIDERS.get(textAt(object, 'spec', 'provider', 'type') ?? '')];
+  return [['spec', 'provider'], METRIC_PROVIDER_NEEDS.get(textAt(object, 'spec', 'provider', 'type') ?? '')];
 }
 
 const incomplete = objectRule(

@@ -1,6 +1,6 @@
 import { parseDuration } from '../../base/duration';
 import { at, type FieldPath, listAt, mapAt, numberAt, textAt } from '../../base/json';
-import { entriesOf, providerOf } from '../../systems/flagger/canary';
+import { entriesOf, MIN_INTERVAL_MILLIS, providerOf } from '../../systems/flagger/canary';
 import { CANARY, FLAGGER_API } from '../../systems/flagger/names';
 import { strategyFaults } from '../../systems/flagger/support';
 import type { Rule } from '../core/rule';
@@ -138,7 +138,6 @@ const sameCookie = canaryRule(
 );
 
 const CRD_DURATION = /^[0-9]+(m|s)/;
-const MIN_INTERVAL_MILLIS = 10_000;
 
 const invalidDuration = canaryRule(
   'flagger/invalid-duration',

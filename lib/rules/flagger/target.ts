@@ -10,12 +10,13 @@ import {
   canariesOf,
   currentCanaries,
   hasPrimary,
+  TYPES_WITH_PRIMARY,
   targetIdentityOf,
   targetNameOf,
   targetOf,
   targetTypeOf,
 } from '../../systems/flagger/canary';
-import { primaryOf } from '../../systems/flagger/names';
+import { PRIMARY_SUFFIX, primaryOf } from '../../systems/flagger/names';
 import { podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
 import { PRUNE } from '../../systems/flux/names';
 import { isPutBack } from '../../systems/flux/policy';
@@ -23,9 +24,8 @@ import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
 import { canaryRule, objectRule, SERVICE } from './canary-rule';
 
-const WORKLOADS = ['apps/Deployment', 'apps/DaemonSet'];
 const POD = ['spec', 'template', 'spec'];
-const MAX_NAME = MAX_LABEL - primaryOf('').length;
+const MAX_NAME = MAX_LABEL - PRIMARY_SUFFIX.length;
 
 /** A rule on the workloads that a Canary names. */
 export function targetRule(
@@ -65,7 +65,7 @@ const selectorLabel = targetRule(
   'flagger/selector-label',
   'error',
   "A target's selector has no label that Flagger can use.",
-  WORKLOADS,
+  TYPES_WITH_PRIMARY,
   function* (target, canary, { cluster }) {
     if (!mapAt(target, 'spec', 'selector')) return;
     const keys = selectorLabelsOf(cluster);
@@ -80,7 +80,7 @@ const selectorLabel = targetRule(
     } else if (label.value.length > MAX_NAME) {
       yield {
         field: [...field, label.key],
-        message: `With '-primary' this value is longer than ${MAX_LABEL} characters, so Flagger cannot create the primary.`,
+        message: `With '${PRIMARY_SUFFIX}' this value is longer than ${MAX_LABEL} characters, so Flagger cannot create the primary.`,
         fix: `Shorten it, or the name that it comes from, to ${MAX_NAME} characters.`,
       };
     }
@@ -117,7 +117,7 @@ const daemonSet = targetRule(
 
 function workloadsByName(index: ObjectIndex): Map<string, KubeObject[]> {
   const workloads = new Map<string, KubeObject[]>();
-  for (const workload of [...WORKLOADS, KNATIVE_SERVICE].flatMap((type) => index.ofType(type))) {
+  for (const workload of [...TYPES_WITH_PRIMARY, KNATIVE_SERVICE].flatMap((type) => index.ofType(type))) {
     if (canariesOf(index, workload).length > 0 || !workload.metadata.namespace) continue;
     append(workloads, `${typeOf(workload)} ${workload.metadata.name}`, workload);
   }

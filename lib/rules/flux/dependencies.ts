@@ -2,13 +2,13 @@ import { orderByDependency } from '../../base/graph';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { BUILT_IN_NAMESPACES } from '../../kube/scope';
-import { dependenciesOf, sourceOf, waitsFor } from '../../systems/flux/kustomization';
+import { dependenciesOf, knownDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
 import { KUSTOMIZATION } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
 
 function cyclesByStart(index: ObjectIndex): Map<KubeObject | undefined, readonly KubeObject[]> {
   const { cycles } = orderByDependency(index.ofType(KUSTOMIZATION), (kustomization) =>
-    dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined),
+    knownDependencies(kustomization, index),
   );
   return new Map(cycles.map((cycle) => [cycle[0], cycle]));
 }

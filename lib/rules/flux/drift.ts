@@ -1,23 +1,11 @@
-import { at, listAt, mapAt, textAt, toText } from '../../base/json';
-import { describe, identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
-import type { ObjectIndex } from '../../kube/object-index';
+import { at, listAt, mapAt, toText } from '../../base/json';
+import { describe, typeOf } from '../../kube/object';
+import { autoscalerOf } from '../../kube/scaling';
 import { canariesOf } from '../../systems/flagger/canary';
-import { KUSTOMIZATION, POLICY_PREFIX } from '../../systems/flux/names';
+import { FORCE, KUSTOMIZATION, POLICY_PREFIX } from '../../systems/flux/names';
 import { isPutBack } from '../../systems/flux/policy';
 import type { Rule } from '../core/rule';
 import { objectsOf } from './owned';
-
-function scalersByTarget(index: ObjectIndex): Map<string, KubeObject> {
-  const scalers = ['autoscaling/HorizontalPodAutoscaler', 'keda.sh/ScaledObject'].flatMap((type) => index.ofType(type));
-  return new Map(
-    scalers.map((scaler) => {
-      const [kind = 'Deployment', name = ''] = ['kind', 'name'].map((key) =>
-        textAt(scaler, 'spec', 'scaleTargetRef', key),
-      );
-      return [identity(`apps/${kind}`, scaler.metadata.namespace, name), scaler];
-    }),
-  );
-}
 
 const replicasUnderAutoscaler: Rule = {
   id: 'flux/replicas-under-autoscaler',
@@ -26,7 +14,7 @@ const replicasUnderAutoscaler: Rule = {
   types: ['apps/Deployment', 'apps/StatefulSet'],
   *check(workload, { index, appliedBy }) {
     const replicas = at(workload, 'spec', 'replicas') ?? undefined;
-    const scaler = replicas === undefined ? undefined : index.derive(scalersByTarget).get(identityOf(workload));
+    const scaler = replicas === undefined ? undefined : autoscalerOf(workload, index);
     // An HPA leaves a workload at 0 alone, which is how one is switched off.
     if (!scaler || (replicas === 0 && scaler.kind !== 'ScaledObject') || canariesOf(index, workload)[0]) return;
     if (!isPutBack(workload, '/spec/replicas', appliedBy(workload))) return;
@@ -59,7 +47,7 @@ const forceDeletes: Rule = {
     yield {
       field: ['spec', 'force'],
       message: `If the API server refuses a change to ${describe(object)}, even for a typo, Flux deletes it.`,
-      fix: `Remove 'force', and annotate only the Jobs with '${POLICY_PREFIX}force: enabled'.`,
+      fix: `Remove 'force', and annotate only the Jobs with '${FORCE}: enabled'.`,
     };
   },
 };

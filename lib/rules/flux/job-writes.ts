@@ -1,4 +1,5 @@
 import { at, type FieldPath, listAt, mapAt, textAt, toText } from '../../base/json';
+import { KNATIVE_OPERATOR_GROUP, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import { describe, identity, identityOf, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { containersOf, podTemplatePath } from '../../kube/pod-template';
@@ -6,9 +7,14 @@ import { ledgerRef, ROLE } from '../../protocol/conventions';
 import { plannedJobs } from '../../protocol/planned-jobs';
 import { waitsFor } from '../../systems/flux/kustomization';
 import { hasPolicy, isLeftAlone, isPutBack } from '../../systems/flux/policy';
-import { KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import { KNATIVE_ROUTE, KNATIVE_SERVICE, OPERATOR_EVENTING, OPERATOR_SERVING } from '../../systems/knative/names';
+import { escapeRegex } from '../../systems/prometheus/promql';
 import type { Rule, RuleContext } from '../core/rule';
 
+const IN_SERVING = escapeRegex(`.${KNATIVE_SERVING_GROUP}`);
+const IN_OPERATOR = escapeRegex(`.${KNATIVE_OPERATOR_GROUP}`);
+
+/** The names by which kubectl knows each type. */
 const TYPES: readonly (readonly [RegExp, string])[] = [
   [/^(deploy|deployments?)(\.apps)?$/, 'apps/Deployment'],
   [/^(sts|statefulsets?)(\.apps)?$/, 'apps/StatefulSet'],
@@ -16,10 +22,10 @@ const TYPES: readonly (readonly [RegExp, string])[] = [
   [/^(cm|configmaps?)$/, 'core/ConfigMap'],
   [/^secrets?$/, 'core/Secret'],
   [/^(svc|services?)$/, 'core/Service'],
-  [/^(ksvc|kservice|services?\.serving\.knative\.dev)$/, KNATIVE_SERVICE],
-  [/^(rt|routes?)(\.serving\.knative\.dev)?$/, KNATIVE_ROUTE],
-  [/^knativeservings?(\.operator\.knative\.dev)?$/, 'operator.knative.dev/KnativeServing'],
-  [/^knativeeventings?(\.operator\.knative\.dev)?$/, 'operator.knative.dev/KnativeEventing'],
+  [new RegExp(`^(ksvc|kservice|services?${IN_SERVING})$`), KNATIVE_SERVICE],
+  [new RegExp(`^(rt|routes?)(${IN_SERVING})?$`), KNATIVE_ROUTE],
+  [new RegExp(`^knativeservings?(${IN_OPERATOR})?$`), OPERATOR_SERVING],
+  [new RegExp(`^knativeeventings?(${IN_OPERATOR})?$`), OPERATOR_EVENTING],
 ];
 
 /** A command in a Job that changes an object which Flux applies. */

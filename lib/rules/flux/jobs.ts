@@ -6,11 +6,12 @@ import { describe, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { containersOf } from '../../kube/pod-template';
 import { ROLE } from '../../protocol/conventions';
+import { awaits } from '../../systems/flux/kustomization';
 import { SSA } from '../../systems/flux/names';
 import { hasPolicy, isForcedBy } from '../../systems/flux/policy';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
-import { awaits, dependentOf } from './owned';
+import { dependentOf } from './owned';
 
 const POD = ['spec', 'template', 'spec'];
 

@@ -2,76 +2,13 @@ import type { Fault } from '../../base/fault';
 import { at, mapAt, toText } from '../../base/json';
 import { suggest } from '../../base/suggest';
 import { type KubeObject, typeOf } from '../../kube/object';
+import { currentApiVersion, FLUX_SPEC_KEYS, FLUX_TYPES, FLUX_VERSIONS } from '../../systems/flux/kinds';
+import { fluxMinor } from '../../systems/flux/version';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
-import { fluxMinor } from './version';
 
-/** For each group, the version to use, and the minor of Flux 2 that removed each older one. */
-const VERSIONS: Readonly<Record<string, { readonly now: string; readonly gone: Readonly<Record<string, number>> }>> = {
-  source: { now: 'v1', gone: { v1beta1: 7, v1beta2: 8 } },
-  kustomize: { now: 'v1', gone: { v1beta1: 7, v1beta2: 8 } },
-  helm: { now: 'v2', gone: { v2beta1: 7, v2beta2: 8 } },
-  image: { now: 'v1', gone: { v1alpha1: 7, v1alpha2: 7, v1beta1: 7, v1beta2: 9 } },
-  notification: { now: 'v1beta3', gone: { v1beta1: 7, v1beta2: 9 } },
-};
-
-/** The keys directly under `spec` as of Flux 2.9: those that are required, and the rest. */
-const KEYS: Readonly<Record<string, readonly [required: string, optional: string]>> = {
-  'kustomize/Kustomization': [
-    'sourceRef interval prune',
-    'path dependsOn wait timeout retryInterval suspend force targetNamespace namePrefix nameSuffix patches images ' +
-      'components ignoreMissingComponents commonMetadata buildMetadata postBuild decryption healthChecks ' +
-      'healthCheckExprs ignore deletionPolicy serviceAccountName kubeConfig',
-  ],
-  'source/GitRepository': [
-    'url interval',
-    'ref timeout suspend ignore include sparseCheckout recurseSubmodules verify provider secretRef proxySecretRef ' +
-      'serviceAccountName',
-  ],
-  'source/OCIRepository': [
-    'url interval',
-    'ref timeout suspend ignore layerSelector verify insecure provider secretRef certSecretRef proxySecretRef ' +
-      'serviceAccountName',
-  ],
-  'source/HelmRepository': [
-    'url',
-    'type interval timeout suspend insecure provider secretRef certSecretRef passCredentials accessFrom',
-  ],
-  'helm/HelmRelease': [
-    'interval',
-    'chart chartRef values valuesFrom releaseName targetNamespace storageNamespace dependsOn timeout suspend install ' +
-      'upgrade test rollback uninstall maxHistory driftDetection postRenderers postRenderStrategy commonMetadata ' +
-      'healthCheckExprs waitStrategy persistentClient serviceAccountName kubeConfig',
-  ],
-  'image/ImageRepository': [
-    'image interval',
-    'timeout suspend exclusionList insecure provider secretRef certSecretRef proxySecretRef serviceAccountName ' +
-      'accessFrom',
-  ],
-  'image/ImagePolicy': ['imageRepositoryRef policy', 'filterTags digestReflectionPolicy interval suspend'],
-  'image/ImageUpdateAutomation': ['sourceRef interval', 'git update policySelector suspend'],
-  'notification/Alert': [
-    'providerRef eventSources',
-    'eventSeverity eventMetadata inclusionList exclusionList summary suspend',
-  ],
-  'notification/Provider': [
-    'type',
-    'address channel username commitStatusExpr interval timeout suspend proxy secretRef certSecretRef ' +
-      'proxySecretRef serviceAccountName',
-  ],
-};
 const DURATIONS = ['interval', 'retryInterval', 'timeout'];
 const SWITCHES = ['prune', 'wait', 'force', 'suspend', 'insecure'];
-
-const OTHER_KINDS = ['source/Bucket', 'source/HelmChart', 'notification/Receiver'];
-const typeFor = (key: string): string => key.replace('/', '.toolkit.fluxcd.io/');
-
-const KEYS_BY_TYPE = new Map(
-  Object.entries(KEYS).map(([key, lists]) => [
-    typeFor(key),
-    { required: lists[0].split(' '), known: lists.join(' ').split(' ') },
-  ]),
-);
 
 function partsOf({ apiVersion }: KubeObject): [group: string, version: string] {
   return [apiVersion.slice(0, apiVersion.indexOf('.')), apiVersion.slice(apiVersion.indexOf('/') + 1)];
@@ -81,10 +18,10 @@ const removedApiVersion: Rule = {
   id: 'flux/removed-api-version',
   severity: 'error',
   summary: 'An object of Flux has an API version that Flux no longer serves.',
-  types: [...Object.keys(KEYS), ...OTHER_KINDS].map(typeFor),
+  types: FLUX_TYPES,
   *check(object, context) {
     const [group, version] = partsOf(object);
-    const { now, gone = {} } = VERSIONS[group] ?? {};
+    const { gone = {} } = FLUX_VERSIONS[group] ?? {};
     const removedIn = Object.hasOwn(gone, version) ? gone[version] : undefined;
     const minor = fluxMinor(context);
     if (removedIn === undefined || (minor !== undefined && minor < removedIn)) return;
@@ -92,7 +29,7 @@ const removedApiVersion: Rule = {
       field: ['apiVersion'],
       severity: minor === undefined ? 'warning' : 'error',
       message: `Flux 2.${removedIn} removed ${version}. From then on it finds 'no matches for kind', and applies nothing beside it.`,
-      fix: `Use ${group}.toolkit.fluxcd.io/${object.kind === 'Receiver' ? 'v1' : now}. 'flux migrate -f .' rewrites all files.`,
+      fix: `Use ${currentApiVersion(group, object.kind)}. 'flux migrate -f .' rewrites all files.`,
     };
   },
 };
@@ -101,7 +38,7 @@ const invalidSpec: Rule = {
   id: 'flux/invalid-spec',
   severity: 'error',
   summary: 'An object of Flux lacks a required field, has an unknown one, or has a duration or a switch that is none.',
-  types: Object.keys(KEYS).map(typeFor),
+  types: [...FLUX_SPEC_KEYS.keys()],
   *check(object, context) {
     const [group, version] = partsOf(object);
     const spec = mapAt(object, 'spec') ?? {};
@@ -120,13 +57,13 @@ const invalidSpec: Rule = {
       const message = `Flux does not take ${JSON.stringify(spec[key])} for a boolean.`;
       yield { field: ['spec', key], message, fix: 'Write true or false, without quotes.' };
     }
-    if (version === VERSIONS[group]?.now) yield* checkKeys(object, context);
+    if (version === FLUX_VERSIONS[group]?.now) yield* checkKeys(object, context);
   },
 };
 
 function* checkKeys(object: KubeObject, context: RuleContext): Iterable<Fault> {
   const spec = mapAt(object, 'spec') ?? {};
-  const { required = [], known = [] } = KEYS_BY_TYPE.get(typeOf(object)) ?? {};
+  const { required = [], known = [] } = FLUX_SPEC_KEYS.get(typeOf(object)) ?? {};
   const misspelt = new Set<string | undefined>();
   for (const key of Object.keys(spec).filter((one) => spec[one] !== null && !known.includes(one))) {
     const meant = suggest(key, known);

@@ -2,8 +2,9 @@ import { join, sep } from 'node:path';
 import type { Fault } from '../../base/fault';
 import { at, mapAt, textAt, toText } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
+import { markerFor } from '../../lock/format';
 import type { FileFacts, PlacedMarker } from '../../sources/file-facts';
-import { IMAGE_POLICY, IMAGE_UPDATE_AUTOMATION } from '../../systems/flux/names';
+import { FORCE, IMAGE_POLICY, IMAGE_UPDATE_AUTOMATION } from '../../systems/flux/names';
 import { isForcedBy, isLeftAlone } from '../../systems/flux/policy';
 import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
@@ -38,7 +39,7 @@ const malformed: Rule = {
       yield {
         field,
         message: 'Flux ignores this marker without a word, so the value is never updated.',
-        fix: `Write exactly # {"$imagepolicy": "NAMESPACE:POLICY"}, with ':name', ':tag' or ':digest' added for a part.`,
+        fix: `Write exactly #${markerFor('NAMESPACE:POLICY')}, with ':name', ':tag' or ':digest' added for a part.`,
       };
     }
   },
@@ -103,7 +104,7 @@ const policyWithoutMarker: Rule = {
     yield {
       field: ['metadata', 'name'],
       message: 'No marker names this policy, so the image is never updated.',
-      fix: `Put # {"$imagepolicy": "${namespace}:${name}"} after the image. A generator may have dropped the comment.`,
+      fix: `Put #${markerFor(`${namespace}:${name}`)} after the image. A generator may have dropped the comment.`,
     };
   },
 };
@@ -162,7 +163,7 @@ const inJob = markerRule(
       severity: owner ? 'error' : 'warning',
       message:
         "The next image update changes this Job's template, which is immutable. That blocks the whole Kustomization.",
-      fix: "Use a ReleaseJob, or annotate the Job with 'kustomize.toolkit.fluxcd.io/force: enabled'.",
+      fix: `Use a ReleaseJob, or annotate the Job with '${FORCE}: enabled'.`,
     };
   },
 );

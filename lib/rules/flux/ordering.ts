@@ -1,12 +1,12 @@
 import { listAt, textAt } from '../../base/json';
 import { suggest } from '../../base/suggest';
-import { FLAGGER_GROUP } from '../../kube/api-groups';
+import { FLAGGER_GROUP, KNATIVE_OPERATOR_GROUP } from '../../kube/api-groups';
 import { describe, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
-import { dependenciesOf, waitsFor } from '../../systems/flux/kustomization';
-import { FLUX_SYSTEM, HELM_RELEASE, KUSTOMIZATION } from '../../systems/flux/names';
+import { awaits, dependenciesOf, waitsFor } from '../../systems/flux/kustomization';
+import { FLUX_SYSTEM, HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
-import { awaits, objectsOf } from './owned';
+import { objectsOf } from './owned';
 
 function byName(index: ObjectIndex): Map<string, KubeObject> {
   return new Map(
@@ -24,7 +24,7 @@ const dependencyNotFound: Rule = {
       const field = ['spec', 'dependsOn', position];
       const name = textAt(kustomization, ...field, 'name');
       // Flux's own Kustomization is often made by an installer, and the Flux Operator makes others from templates.
-      if (found || !name || name === FLUX_SYSTEM || index.ofType('fluxcd.controlplane.io/ResourceSet')[0]) continue;
+      if (found || !name || name === FLUX_SYSTEM || index.ofType(RESOURCE_SET)[0]) continue;
 
       const other = index.derive(byName).get(name);
       const namesake = other === kustomization ? undefined : other;
@@ -96,7 +96,7 @@ const GROUPS: ReadonlyMap<string | undefined, string> = new Map([
   ['external-secrets', 'external-secrets.io'],
   ['flagger', FLAGGER_GROUP],
   ['keda', 'keda.sh'],
-  ['knative-operator', 'operator.knative.dev'],
+  ['knative-operator', KNATIVE_OPERATOR_GROUP],
   ['kube-prometheus-stack', 'monitoring.coreos.com'],
   ['kyverno', 'kyverno.io'],
   ['metallb', 'metallb.io'],

@@ -1,4 +1,3 @@
-import { at, listAt, textAt } from '../../base/json';
 import { append } from '../../base/maps';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
@@ -28,14 +27,4 @@ function dependents(index: ObjectIndex): Map<KubeObject | undefined, KubeObject>
 /** A Kustomization that depends on this one. */
 export function dependentOf(owner: KubeObject | undefined, index: ObjectIndex): KubeObject | undefined {
   return owner && index.derive(dependents).get(owner);
-}
-
-/** Whether a Kustomization is ready only once an object of its own is healthy. */
-export function awaits(owner: KubeObject, { kind, metadata }: KubeObject): boolean {
-  return (
-    at(owner, 'spec', 'wait') === true ||
-    listAt(owner, 'spec', 'healthChecks').some(
-      (check) => textAt(check, 'kind') === kind && textAt(check, 'name') === metadata.name,
-    )
-  );
 }

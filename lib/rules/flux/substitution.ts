@@ -1,10 +1,11 @@
 import type { Fault } from '../../base/fault';
 import { type FieldPath, findField, toText } from '../../base/json';
+import { FLAGGER_GROUP, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { SUBSTITUTE } from '../../systems/flux/names';
 import { optsOut, type Variables, variablesOf } from '../../systems/flux/variables';
+import { fluxMinor } from '../../systems/flux/version';
 import type { Rule, RuleContext } from '../core/rule';
-import { fluxMinor } from './version';
 
 const OPT_OUT = `annotate the object with '${SUBSTITUTE}: disabled'`;
 
@@ -91,8 +92,17 @@ const LITERAL_FIELDS = new Set<string | number>([
   'namespace',
   'storageClassName',
 ]);
-/** Kinds whose own templates may use the same syntax. */
-const BUILT_IN = /^(v1|apps\/|batch\/|networking\.|gateway\.|serving\.knative|flagger\.app|cert-manager)/;
+/** The start of each `apiVersion` to check. Other kinds may use the same syntax in templates of their own. */
+const BUILT_IN = [
+  'v1',
+  'apps/',
+  'batch/',
+  'networking.',
+  'gateway.',
+  KNATIVE_SERVING_GROUP,
+  FLAGGER_GROUP,
+  'cert-manager',
+];
 
 const notSubstituted: Rule = {
   id: 'flux/variable-not-substituted',
@@ -101,8 +111,8 @@ const notSubstituted: Rule = {
   types: 'all',
   *check(object, context) {
     const owner = context.appliedBy(object);
-    if (!owner || !BUILT_IN.test(object.apiVersion) || object.kind === 'ConfigMap' || variablesFor(owner, context))
-      return;
+    const isBuiltIn = BUILT_IN.some((start) => object.apiVersion.startsWith(start));
+    if (!owner || !isBuiltIn || object.kind === 'ConfigMap' || variablesFor(owner, context)) return;
     const hit = findField(object, (key, value) => LITERAL_FIELDS.has(key) && /\$\{\w+[^}]*\}/.exec(toText(value))?.[0]);
     if (!hit) return;
     yield {

@@ -4,9 +4,10 @@ import { describe, identity, type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { configReferences, podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
 import { canariesOf } from '../../systems/flagger/canary';
+import { trackersOf } from '../../systems/flagger/config-tracking';
 import { waitsFor } from '../../systems/flux/kustomization';
+import { PRUNE } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
-import { trackersOf } from '../flagger/ownership';
 import { twoCommits, updateRule } from './history-rule';
 
 /** What owns a Secret, so that the Secret goes with it, and where it may give that Secret another name. */
@@ -68,7 +69,7 @@ const removedWhileInUse = updateRule(
           field: [...pod, ...field],
           severity: 'warning',
           message: `${describe(origin)} is removed, and this still uses it. Unless something else makes it again, no new pod starts.`,
-          fix: "Keep it. To hand it to another tool, first annotate it with 'kustomize.toolkit.fluxcd.io/prune: disabled'.",
+          fix: `Keep it. To hand it to another tool, first annotate it with '${PRUNE}: disabled'.`,
         };
         continue;
       }

@@ -1,31 +1,15 @@
 import { differences } from '../../base/differences';
-import { ensureMap, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { numberAt, textAt } from '../../base/json';
 import { minorOf } from '../../base/versions';
 import { isDeleted, runnersOf } from '../../diff/commits';
 import { describe, type KubeObject } from '../../kube/object';
-import { containersOf } from '../../kube/pod-template';
-import { essence, fill } from '../../kube/stored';
-import { writeDefaults } from '../../systems/knative/container-defaults';
-import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE } from '../../systems/knative/names';
-import type { KnativeCluster } from '../../systems/knative/settings';
+import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, OPERATOR_EVENTING, OPERATOR_SERVING } from '../../systems/knative/names';
+import { storedRevision } from '../../systems/knative/stored-revision';
 import type { Rule } from '../core/rule';
 import { TEMPLATE_METADATA, TEMPLATED, targetsOf } from '../knative/serving';
 import { twoCommits, updateRule } from './history-rule';
 
 const NAME = [...TEMPLATE_METADATA, 'name'];
-
-/** A revision's template as Knative stores it, so that writing out a default is no change. */
-export function storedRevision(object: KubeObject, cluster?: KnativeCluster): Json | undefined {
-  const template = structuredClone(mapAt(object, 'spec', 'template') ?? {});
-  const pod = ensureMap(template, 'spec');
-  writeDefaults(pod, cluster);
-  fill(pod, { containerConcurrency: 0, enableServiceLinks: false, timeoutSeconds: 300 });
-  for (const [container] of containersOf(pod)) {
-    fill(mapAt(container, 'readinessProbe', 'tcpSocket'), { port: 0 });
-    for (const port of listAt(container, 'ports')) fill(port, { protocol: 'TCP' });
-  }
-  return essence(template);
-}
 
 const nameKept = updateRule(
   {
@@ -113,7 +97,7 @@ const skipsMinors = updateRule(
     id: 'history/knative-skips-minors',
     severity: 'error',
     summary: "Knative's version moves by more than one minor.",
-    types: ['operator.knative.dev/KnativeServing', 'operator.knative.dev/KnativeEventing'],
+    types: [OPERATOR_SERVING, OPERATOR_EVENTING],
   },
   function* (component, before, context) {
     const [from, to] = [ordinalOf(before), ordinalOf(component)];

@@ -1,12 +1,14 @@
-import { at, listAt, mapAt, numberAt } from '../../base/json';
+import { at, mapAt, numberAt } from '../../base/json';
 import { PREFIX } from '../../base/names';
 import { isDeleted, keepsPods, rolloutOf } from '../../diff/commits';
 import { describe, type KubeObject } from '../../kube/object';
 import { scalingOf } from '../../kube/scaling';
 import { workloadKind } from '../../protocol/workloads';
 import { podLabelsOf, selects } from '../../synth/gate/canary-objects';
-import { apexOf, canariesOf, hasPrimary } from '../../systems/flagger/canary';
+import { apexOf, canariesOf, hasPrimary, TYPES_WITH_PRIMARY } from '../../systems/flagger/canary';
 import { primaryOf } from '../../systems/flagger/names';
+import { PRUNE } from '../../systems/flux/names';
+import { isPutBack } from '../../systems/flux/policy';
 import type { Snapshot } from '../../systems/flux/snapshot';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
@@ -15,7 +17,6 @@ import { twoCommits, updateRule } from './history-rule';
 // What takes pods or traffic from a live workload when a rollout or a Canary comes or goes.
 
 const SCALED = ['apps/Deployment', 'apps/StatefulSet'];
-const WITH_PRIMARY = ['apps/Deployment', 'apps/DaemonSet'];
 const SERVICE = 'core/Service';
 
 const replicasDropped = updateRule(
@@ -35,8 +36,7 @@ const replicasDropped = updateRule(
       canariesOf(context.base.index, before).length > 0
     )
       return;
-    const ignored = listAt(context.appliedBy(workload), 'spec', 'ignore').flatMap((entry) => listAt(entry, 'paths'));
-    if (ignored.includes('/spec/replicas')) return;
+    if (!isPutBack(workload, '/spec/replicas', context.appliedBy(workload))) return;
 
     const { autoscaler } = before.kind === 'Deployment' ? scalingOf(before, context.base.index) : {};
     const [canary] = canariesOf(context.index, workload);
@@ -128,7 +128,7 @@ const canaryAdded = updateRule(
     id: 'history/canary-added',
     severity: 'error',
     summary: 'A Canary is added to a live workload together with a change that it cannot take over safely.',
-    types: WITH_PRIMARY,
+    types: TYPES_WITH_PRIMARY,
   },
   function* (workload, before, context) {
     const { base } = context;
@@ -141,7 +141,7 @@ const canaryAdded = updateRule(
         field: ['metadata', 'name'],
         message: `${describe(apex)} is pruned at once, and Flagger makes it again, with another address, only when its primary is ready.`,
         fix: twoCommits(
-          "annotate the Service with 'kustomize.toolkit.fluxcd.io/prune: disabled'",
+          `annotate the Service with '${PRUNE}: disabled'`,
           'add the Canary and drop the Service from Git',
         ),
       };
@@ -161,7 +161,7 @@ const canaryRemoved = updateRule(
     id: 'history/canary-removed',
     severity: 'error',
     summary: 'A Canary is removed or renamed, and takes the pods that serve with it.',
-    types: WITH_PRIMARY,
+    types: TYPES_WITH_PRIMARY,
   },
   function* (workload, before, context) {
     const { base, index } = context;
@@ -191,7 +191,7 @@ const canaryOutlivesTarget: Rule = {
   id: 'history/canary-removed-with-target',
   severity: 'warning',
   summary: 'A Canary is removed together with its target, and then never finishes deleting.',
-  types: WITH_PRIMARY,
+  types: TYPES_WITH_PRIMARY,
   *checkRemoved(workload, context) {
     const { base } = context;
     if (!base || !isDeleted(workload, base, context)) return;

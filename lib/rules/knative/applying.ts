@@ -1,8 +1,18 @@
 import { parseDuration } from '../../base/duration';
-import { at, type FieldPath, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { at, type FieldPath, mapAt, numberAt, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import { parseQuantity } from '../../kube/quantity';
-import { KNATIVE_CONFIGURATION, PROGRESS_DEADLINE, ROLLOUT_DURATION } from '../../systems/knative/names';
+import { awaits } from '../../systems/flux/kustomization';
+import {
+  KNATIVE_CONFIGURATION,
+  NETWORKING_DOMAIN,
+  OLD_ROLLOUT_DURATION,
+  OWNER_SERVICE,
+  PROGRESS_DEADLINE,
+  QUEUE_SIDECAR,
+  ROLLOUT_DURATION,
+  USER_ANNOTATIONS,
+} from '../../systems/knative/names';
 import { isAtLeast } from '../../systems/knative/version';
 import type { Rule } from '../core/rule';
 import { POD, ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED, targetsOf } from './serving';
@@ -11,7 +21,7 @@ const OWN = ['metadata', 'annotations'];
 const TEMPLATE = [...TEMPLATE_METADATA, 'annotations'];
 
 function rolloutDurationAt(object: KubeObject, annotations: FieldPath): FieldPath | undefined {
-  const fields = [ROLLOUT_DURATION, 'serving.knative.dev/rolloutDuration'].map((key) => [...annotations, key]);
+  const fields = [ROLLOUT_DURATION, OLD_ROLLOUT_DURATION].map((key) => [...annotations, key]);
   return fields.find((field) => textAt(object, ...field));
 }
 
@@ -70,10 +80,7 @@ const outlastsTimeout = servingRule({
   types: ROUTED,
   *check(object, { appliedBy }) {
     const [field, owner] = [rolloutDurationAt(object, OWN), appliedBy(object)];
-    if (!field || !owner || !hasGradualShare(object)) return;
-    const checks = listAt(owner, 'spec', 'healthChecks');
-    const isChecked = checks.some((one) => at(one, 'kind') === object.kind && at(one, 'name') === object.metadata.name);
-    if (!isChecked && at(owner, 'spec', 'wait') !== true) return;
+    if (!field || !owner || !hasGradualShare(object) || !awaits(owner, object)) return;
     // A short wait that is soon tried again is a way to wait for long without holding one of Flux's workers.
     if ((millisAt(owner, 'spec', 'retryInterval') ?? Infinity) <= 60_000) return;
 
@@ -94,8 +101,8 @@ const reservedMetadata = servingRule({
   summary: 'Git holds a label or an annotation that only Knative may write.',
   types: [...ROUTED, KNATIVE_CONFIGURATION],
   *check(object) {
-    for (const key of ['creator', 'lastModifier']) {
-      const field = [...OWN, `serving.knative.dev/${key}`];
+    for (const key of USER_ANNOTATIONS) {
+      const field = [...OWN, key];
       const user = textAt(object, ...field);
       if (user === undefined) continue;
       yield {
@@ -108,7 +115,7 @@ const reservedMetadata = servingRule({
         fix: 'Remove the annotation.',
       };
     }
-    const field = ['metadata', 'labels', 'serving.knative.dev/service'];
+    const field = ['metadata', 'labels', OWNER_SERVICE];
     if (object.kind !== 'Service' && at(object, ...field) !== undefined && !at(object, 'metadata', 'ownerReferences')) {
       yield {
         field,
@@ -130,7 +137,7 @@ const networkingOnTemplate = servingRule({
   *check(object, { cluster }) {
     const applies = isAtLeast(cluster.knative?.version, 21);
     for (const key of applies === false ? [] : Object.keys(mapAt(object, ...TEMPLATE) ?? {})) {
-      if (!key.startsWith('networking.knative.dev') || NETWORKING_ON_TEMPLATE.test(key)) continue;
+      if (!key.startsWith(NETWORKING_DOMAIN) || NETWORKING_ON_TEMPLATE.test(key)) continue;
       yield {
         field: [...TEMPLATE, key],
         severity: applies ? 'error' : 'warning',
@@ -141,8 +148,7 @@ const networkingOnTemplate = servingRule({
   },
 });
 
-const SIDECAR_RESOURCE =
-  /^queue\.sidecar\.serving\.knative\.dev\/(cpu|memory|ephemeral-storage)-resource-(request|limit)$/;
+const SIDECAR_RESOURCE = /^(cpu|memory|ephemeral-storage)-resource-(request|limit)$/;
 
 const invalidSidecarResources = servingRule({
   id: 'knative/invalid-sidecar-resources',
@@ -151,7 +157,8 @@ const invalidSidecarResources = servingRule({
   types: TEMPLATED,
   *check(object) {
     for (const [key, amount] of Object.entries(mapAt(object, ...TEMPLATE) ?? {})) {
-      if (!SIDECAR_RESOURCE.test(key) || parseQuantity(amount) !== undefined) continue;
+      const isResource = key.startsWith(QUEUE_SIDECAR) && SIDECAR_RESOURCE.test(key.slice(QUEUE_SIDECAR.length));
+      if (!isResource || parseQuantity(amount) !== undefined) continue;
       const fix = "Write it as Kubernetes does: '250m' for CPU, '512Mi' for memory.";
       yield { field: [...TEMPLATE, key], message: `Knative refuses ${JSON.stringify(amount)} as an amount.`, fix };
     }

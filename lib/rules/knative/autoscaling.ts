@@ -1,15 +1,14 @@
 import { parseDuration } from '../../base/duration';
 import { type FieldPath, mapAt, textAt } from '../../base/json';
 import { suggest } from '../../base/suggest';
+import { KNATIVE_DOMAIN } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
-import { AUTOSCALING } from '../../systems/knative/names';
+import { AUTOSCALING, HPA_CLASS, KPA_CLASS } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
 import { beyondLimit } from './cluster-settings';
 import { ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED } from './serving';
 
 const ANNOTATIONS = [...TEMPLATE_METADATA, 'annotations'];
-const KPA = 'kpa.autoscaling.knative.dev';
-const HPA = 'hpa.autoscaling.knative.dev';
 const HOUR = 3_600_000;
 
 type Form = readonly [accepts: (value: string) => boolean, expected: string];
@@ -38,7 +37,10 @@ const FORMS: Readonly<Record<string, Form>> = {
   'max-scale': whole(0),
   'initial-scale': whole(0),
   'activation-scale': whole(2),
-  class: [(value) => !value.endsWith('.knative.dev') || [KPA, HPA].includes(value), `'${KPA}' or '${HPA}'`],
+  class: [
+    (value) => !value.endsWith(`.${KNATIVE_DOMAIN}`) || [KPA_CLASS, HPA_CLASS].includes(value),
+    `'${KPA_CLASS}' or '${HPA_CLASS}'`,
+  ],
   metric: DEPENDS_ON_CLASS,
   target: between(0.01, Infinity),
   'target-utilization-percentage': between(1, 100),
@@ -102,7 +104,7 @@ const unknownKey = servingRule({
   types: TEMPLATED,
   *check(object) {
     // Another autoscaler can have keys of its own.
-    if (![KPA, HPA].includes(settingOf(object, 'class')?.value ?? KPA)) return;
+    if (![KPA_CLASS, HPA_CLASS].includes(settingOf(object, 'class')?.value ?? KPA_CLASS)) return;
     for (const key of Object.keys(mapAt(object, ...ANNOTATIONS) ?? {})) {
       const name = key.slice(AUTOSCALING.length);
       if (!key.startsWith(AUTOSCALING) || KNOWN.includes(name)) continue;
@@ -143,24 +145,24 @@ const invalidValue = servingRule({
     }
 
     const [metric, given] = [sound.get('metric'), sound.get('class')?.value];
-    if (metric && (given ?? KPA) === KPA && !['concurrency', 'rps'].includes(metric.value)) {
+    if (metric && (given ?? KPA_CLASS) === KPA_CLASS && !['concurrency', 'rps'].includes(metric.value)) {
       yield {
         field: metric.field,
         // `pod-autoscaler-class` can make another class the cluster's default.
         severity: given || metric.value === '' ? 'error' : 'warning',
         message: `Knative's own autoscaler, which is the default, refuses the metric '${metric.value}'.`,
-        fix: `Use 'concurrency' or 'rps', or set the class to '${HPA}'.`,
+        fix: `Use 'concurrency' or 'rps', or set the class to '${HPA_CLASS}'.`,
       };
     }
 
-    if (metric?.value === '' && given === HPA) {
+    if (metric?.value === '' && given === HPA_CLASS) {
       yield { field: metric.field, message: 'Knative refuses a metric with no name.', fix: "Give one, such as 'cpu'." };
     }
 
     const algorithm = sound.get('metric-aggregation-algorithm');
     if (
       algorithm &&
-      given === KPA &&
+      given === KPA_CLASS &&
       !['', 'linear', 'weighted-exponential', 'weightedExponential'].includes(algorithm.value)
     ) {
       const message = `Knative refuses '${algorithm.value}' as an algorithm.`;

@@ -3,10 +3,11 @@ import { at, type FieldPath, mapAt, textAt } from '../../base/json';
 import { type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { FEATURES, type Feature, type FeatureValue, featureValue, valuesOf } from '../../systems/knative/features';
+import { OPERATOR_SERVING } from '../../systems/knative/names';
 import type { KnativeLimits } from '../../systems/knative/settings';
 import type { Rule, RuleContext } from '../core/rule';
 
-const FLAG_HOLDERS = ['core/ConfigMap', 'operator.knative.dev/KnativeServing'];
+const FLAG_HOLDERS = ['core/ConfigMap', OPERATOR_SERVING];
 
 /** Where an object holds Serving's feature flags, if it does. */
 function flagsPath(object: KubeObject): FieldPath | undefined {

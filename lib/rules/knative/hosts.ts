@@ -8,6 +8,7 @@ import {
   hostLabel,
   KNATIVE_CONFIGURATION,
   KNATIVE_SERVICE,
+  OLD_VISIBILITY,
   tagsOf,
   VISIBILITY,
 } from '../../systems/knative/names';
@@ -100,7 +101,6 @@ const nameClash = servingRule({
   },
 });
 
-const OLD_VISIBILITY = 'serving.knative.dev/visibility';
 const NO_EFFECT: readonly FieldPath[] = [
   ['metadata', 'annotations', VISIBILITY],
   ['metadata', 'annotations', OLD_VISIBILITY],

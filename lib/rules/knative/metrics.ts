@@ -1,5 +1,7 @@
 import { type FieldPath, listAt, numberAt, textAt } from '../../base/json';
+import { KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
+import { templateOf } from '../../systems/flagger/canary';
 import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
 import { isAtLeast } from '../../systems/knative/version';
 import type { Rule } from '../core/rule';
@@ -47,10 +49,9 @@ const millisecondsOnSeconds: Rule = {
   summary: 'A latency in seconds has a bound that was meant as milliseconds, so the check always passes.',
   types: [CANARY],
   *check(canary, { index }) {
-    if (!textAt(canary, 'spec', 'targetRef', 'apiVersion')?.startsWith('serving.knative.dev/')) return;
+    if (!textAt(canary, 'spec', 'targetRef', 'apiVersion')?.startsWith(`${KNATIVE_SERVING_GROUP}/`)) return;
     for (const [position, metric] of listAt(canary, ...METRICS).entries()) {
-      const namespace = textAt(metric, 'templateRef', 'namespace') ?? canary.metadata.namespace;
-      const template = index.get(METRIC_TEMPLATE, namespace, textAt(metric, 'templateRef', 'name') ?? '');
+      const template = templateOf(metric, canary, index);
       const query = textAt(template, 'spec', 'query') ?? textAt(metric, 'query') ?? '';
       const isScaled = /\b(1000|1e\+?0?3|0\.001)\b/.test(query);
       const max = numberAt(metric, 'thresholdRange', 'max') ?? 0;

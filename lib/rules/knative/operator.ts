@@ -2,9 +2,9 @@ import { at, listAt, textAt, toText } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { HELM_RELEASE } from '../../systems/flux/names';
+import { NETWORKING_DOMAIN, OPERATOR_EVENTING, OPERATOR_SERVING } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
 
-const SERVING = 'operator.knative.dev/KnativeServing';
 const VERSION = ['spec', 'version'];
 /** An Operator holds its own minor and this many before it. */
 const OLDER_MINORS = 3;
@@ -23,7 +23,7 @@ const versionUnavailable: Rule = {
   id: 'knative/version-not-available',
   severity: 'error',
   summary: 'The Knative Operator has no release of the version that it is asked for.',
-  types: [SERVING, 'operator.knative.dev/KnativeEventing'],
+  types: [OPERATOR_SERVING, OPERATOR_EVENTING],
   *check(object, { index }) {
     const version = at(object, ...VERSION) ?? '';
     if (typeof version !== 'string') {
@@ -73,7 +73,7 @@ const ingressClass: Rule = {
   id: 'knative/ingress-class',
   severity: 'error',
   summary: 'Kourier or Contour is enabled, and Routes are still handed to another ingress.',
-  types: [SERVING],
+  types: [OPERATOR_SERVING],
   *check(serving, { index }) {
     const isOn = (name: string): boolean => at(serving, 'spec', 'ingress', name, 'enabled') === true;
     const enabled = ['kourier', 'contour'].find(isOn);
@@ -85,7 +85,7 @@ const ingressClass: Rule = {
       // The class may belong to an ingress that is installed by other means.
       severity: given ? 'warning' : 'error',
       message: `Routes go to the ingress '${used}', which is not enabled here, so they stay IngressNotConfigured.`,
-      fix: `Set 'spec.config.network.ingress-class' to '${enabled}.ingress.networking.knative.dev'.`,
+      fix: `Set 'spec.config.network.ingress-class' to '${enabled}.ingress.${NETWORKING_DOMAIN}'.`,
     };
   },
 };

@@ -2,14 +2,18 @@ import { type FieldPath, type Json, listAt, textAt } from '../../base/json';
 import { append } from '../../base/maps';
 import { identity, identityOf, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
+import { HPA_TYPE, SCALED_OBJECT_TYPE } from '../../kube/scaling';
 import { KNATIVE_API, KNATIVE_SERVICE } from '../knative/names';
-import { CANARY, FLAGGER_API } from './names';
+import { CANARY, FLAGGER_API, METRIC_TEMPLATE } from './names';
 import { type FlaggerProvider, isFlaggerProvider } from './providers';
 import type { WithFlagger } from './settings';
 
 export const SUCCESS_RATE = 'request-success-rate';
 export const LATENCY = 'request-duration';
 export const BUILT_IN_METRICS: readonly string[] = [SUCCESS_RATE, LATENCY];
+
+/** Flagger raises a shorter analysis interval to this. */
+export const MIN_INTERVAL_MILLIS = 10_000;
 
 /** `undefined` when neither the Canary nor the cluster's settings say. */
 export function providerOf(canary: KubeObject, cluster: WithFlagger): FlaggerProvider | undefined {
@@ -29,9 +33,12 @@ export function targetTypeOf(canary: KubeObject): string | undefined {
   return isKnative ? KNATIVE_SERVICE : 'core/Service';
 }
 
+/** The targets of which Flagger makes a primary copy. */
+export const TYPES_WITH_PRIMARY: readonly string[] = ['apps/Deployment', 'apps/DaemonSet'];
+
 /** Whether Flagger makes a primary workload and three Services for this Canary. */
 export function hasPrimary(canary: KubeObject): boolean {
-  return ['apps/Deployment', 'apps/DaemonSet'].includes(targetTypeOf(canary) ?? '');
+  return TYPES_WITH_PRIMARY.includes(targetTypeOf(canary) ?? '');
 }
 
 export function targetOf(canary: KubeObject, index: ObjectIndex): KubeObject | undefined {
@@ -46,6 +53,18 @@ export function apexOf(canary: KubeObject): string | undefined {
 /** Each entry of a list in the analysis, with its field. */
 export function entriesOf(canary: KubeObject, list: 'metrics' | 'webhooks' | 'alerts'): [Json, FieldPath][] {
   return listAt(canary, 'spec', 'analysis', list).map((entry, i) => [entry, ['spec', 'analysis', list, i]]);
+}
+
+/** The MetricTemplate that a metric of a Canary refers to, if it is in the index. */
+export function templateOf(metric: Json, canary: KubeObject, index: ObjectIndex): KubeObject | undefined {
+  const namespace = textAt(metric, 'templateRef', 'namespace') || canary.metadata.namespace;
+  return index.get(METRIC_TEMPLATE, namespace, textAt(metric, 'templateRef', 'name') ?? '');
+}
+
+/** The type of the autoscaler that a Canary names, if Flagger supports it. */
+export function scalerTypeOf(canary: KubeObject): string | undefined {
+  const kind = textAt(canary, 'spec', 'autoscalerRef', 'kind');
+  return [HPA_TYPE, SCALED_OBJECT_TYPE].find((type) => type.endsWith(`/${kind}`));
 }
 
 /** The Canaries that name a workload as their target, whether or not it is in the index. */

@@ -24,3 +24,10 @@ export function primaryOf(name: string): string {
 export function originalOf(name: string): string | undefined {
   return name.endsWith(PRIMARY_SUFFIX) ? name.slice(0, -PRIMARY_SUFFIX.length) : undefined;
 }
+
+export const CANARY_SUFFIX = '-canary';
+
+/** What Flagger calls the Service or the Ingress that leads to the new version. */
+export function canaryNameOf(name: string): string {
+  return name + CANARY_SUFFIX;
+}

@@ -2,6 +2,7 @@ import { parseDuration } from '../../base/duration';
 import { at, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
 import { exactly, type Range, type Timeline, type TimelineStep } from '../../base/timeline';
 import type { KubeObject } from '../../kube/object';
+import { MIN_INTERVAL_MILLIS } from './canary';
 
 type Stretch = Pick<TimelineStep, 'asked' | 'rounds' | 'note'>;
 
@@ -15,7 +16,7 @@ export function flaggerTimeline(
   canaryPods?: Range,
 ): Timeline | undefined {
   const analysis = mapAt(canary, 'spec', 'analysis');
-  const intervalMs = Math.max(parseDuration(textAt(analysis, 'interval') ?? '') ?? 60_000, 10_000);
+  const intervalMs = Math.max(parseDuration(textAt(analysis, 'interval') ?? '') ?? 60_000, MIN_INTERVAL_MILLIS);
   const timing = { asks: 'percent', intervalMs } as const;
   if (!analysis || at(canary, 'spec', 'skipAnalysis') === true)
     return { ...timing, steps: [], promotionMs: intervalMs };

@@ -1,5 +1,5 @@
 import { orderByDependency } from '../../base/graph';
-import { listAt, textAt } from '../../base/json';
+import { at, listAt, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { KUSTOMIZATION } from './names';
@@ -37,4 +37,14 @@ export function waitsFor(later: KubeObject, earlier: KubeObject, index: ObjectIn
   const places = index.derive(placesInOrder);
   if ((places.get(later) ?? 0) <= (places.get(earlier) ?? 0)) return false;
   return orderByDependency([later], (one) => knownDependencies(one, index)).order.includes(earlier);
+}
+
+/** Whether a Kustomization is ready only once an object of its own is healthy. */
+export function awaits(owner: KubeObject, { kind, metadata }: KubeObject): boolean {
+  return (
+    at(owner, 'spec', 'wait') === true ||
+    listAt(owner, 'spec', 'healthChecks').some(
+      (check) => textAt(check, 'kind') === kind && textAt(check, 'name') === metadata.name,
+    )
+  );
 }

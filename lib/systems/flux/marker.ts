@@ -1,5 +1,7 @@
 import { type FieldPath, isMap } from '../../base/json';
 
+export const MARKER_KEY = '$imagepolicy';
+
 /** A comment for Flux's image automation: `# {"$imagepolicy": "flux-system:web:tag"}`. */
 export interface Marker {
   /** The scalar that it follows. */
@@ -19,7 +21,7 @@ export function parseMarker(field: FieldPath, comment: string): Marker {
 function referenceIn(comment: string): string {
   try {
     const parsed: unknown = JSON.parse(comment.replace(/^#+/, ''));
-    return isMap(parsed) && typeof parsed.$imagepolicy === 'string' ? parsed.$imagepolicy : '';
+    return isMap(parsed) && typeof parsed[MARKER_KEY] === 'string' ? parsed[MARKER_KEY] : '';
   } catch {
     return '';
   }

@@ -15,6 +15,8 @@ export const KUSTOMIZATION = `${KUSTOMIZE_GROUP}/Kustomization`;
 export const HELM_RELEASE = `${HELM_GROUP}/HelmRelease`;
 export const IMAGE_POLICY = `${IMAGE_GROUP}/ImagePolicy`;
 export const IMAGE_UPDATE_AUTOMATION = `${IMAGE_GROUP}/ImageUpdateAutomation`;
+/** The Flux Operator's template for other objects. */
+export const RESOURCE_SET = 'fluxcd.controlplane.io/ResourceSet';
 
 /** Starts the key of each label and annotation that kustomize-controller reads or writes. */
 export const POLICY_PREFIX = `${KUSTOMIZE_GROUP}/`;

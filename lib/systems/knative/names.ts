@@ -1,6 +1,6 @@
 import { listAt, textAt } from '../../base/json';
 import { PREFIX } from '../../base/names';
-import { KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
+import { KNATIVE_DOMAIN, KNATIVE_OPERATOR_GROUP, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import type { KnativeCluster } from './settings';
 
@@ -12,10 +12,27 @@ export const KNATIVE_ROUTE = `${KNATIVE_SERVING_GROUP}/Route`;
 export const KNATIVE_CONFIGURATION = `${KNATIVE_SERVING_GROUP}/Configuration`;
 export const DOMAIN_MAPPING = `${KNATIVE_SERVING_GROUP}/DomainMapping`;
 
-export const AUTOSCALING = 'autoscaling.knative.dev/';
+/** The Operator's custom resources, each of which installs one component of Knative. */
+export const OPERATOR_SERVING = `${KNATIVE_OPERATOR_GROUP}/KnativeServing`;
+export const OPERATOR_EVENTING = `${KNATIVE_OPERATOR_GROUP}/KnativeEventing`;
+
+export const AUTOSCALING = `autoscaling.${KNATIVE_DOMAIN}/`;
+export const KPA_CLASS = `kpa.autoscaling.${KNATIVE_DOMAIN}`;
+export const HPA_CLASS = `hpa.autoscaling.${KNATIVE_DOMAIN}`;
 export const PROGRESS_DEADLINE = `${KNATIVE_SERVING_GROUP}/progress-deadline`;
 export const ROLLOUT_DURATION = `${KNATIVE_SERVING_GROUP}/rollout-duration`;
-export const VISIBILITY = 'networking.knative.dev/visibility';
+/** The older spelling of `ROLLOUT_DURATION`, which Knative still reads. */
+export const OLD_ROLLOUT_DURATION = `${KNATIVE_SERVING_GROUP}/rolloutDuration`;
+/** The annotations in which Knative records who created and who last changed an object. */
+export const USER_ANNOTATIONS = [`${KNATIVE_SERVING_GROUP}/creator`, `${KNATIVE_SERVING_GROUP}/lastModifier`];
+/** The label that names the Service which owns a Route or a Configuration. */
+export const OWNER_SERVICE = `${KNATIVE_SERVING_GROUP}/service`;
+/** The prefix of the annotations that configure queue-proxy. */
+export const QUEUE_SIDECAR = `queue.sidecar.${KNATIVE_SERVING_GROUP}/`;
+export const NETWORKING_DOMAIN = `networking.${KNATIVE_DOMAIN}`;
+export const VISIBILITY = `${NETWORKING_DOMAIN}/visibility`;
+/** The former key of `VISIBILITY`, which Knative now ignores. */
+export const OLD_VISIBILITY = `${KNATIVE_SERVING_GROUP}/visibility`;
 export const TAG_HEADER = 'Knative-Serving-Tag';
 
 /** On a Service: tags, joined by commas, that something puts on it in the cluster although Git does not list them. */

@@ -168,6 +168,19 @@ describe('a live Deployment', () => {
     expect(findingsOf([sized(6), canary()], [web(), canary()])).toEqual([]);
   });
 
+  test("can lose 'replicas' only under an entry of 'ignore' that covers the field and targets it", () => {
+    const under = (paths: string[], target?: object) => {
+      const specs = { app: { ignore: [{ paths, target }] } };
+      return findingsOf(repo({ app: [sized(6)] }, specs), repo({ app: [web()] }, specs));
+    };
+    expect(under(['/spec/replicas'])).toEqual([]);
+    expect(under(['/spec/replicas'], { kind: 'Deployment', name: 'web' })).toEqual([]);
+    expect(under(['/spec'], { name: 'w.*' })).toEqual([]);
+    expect(under(['/spec/replicas'], { kind: 'Deployment', name: 'cart' })).toEqual(['error replicas-dropped']);
+    expect(under(['/spec/replicas'], { kind: 'StatefulSet' })).toEqual(['error replicas-dropped']);
+    expect(under(['/spec/paused'], { name: 'web' })).toEqual(['error replicas-dropped']);
+  });
+
   test('cannot get new labels in the commit in which its Service selects by them', () => {
     const labels = { app: 'web', tier: 'front' };
     expect(findingsOf([web(), service()], [web({ labels }), service(labels)])).toEqual(['error service-loses-pods']);

@@ -1,9 +1,16 @@
 import { textAt } from '../../base/json';
-import { FLUX_MANAGER, FLUX_SYSTEM } from '../../systems/flux/names';
-import type { RuleContext } from '../core/rule';
+import type { ObjectIndex } from '../../kube/object-index';
+import { FLUX_MANAGER, FLUX_SYSTEM } from './names';
+import type { FluxCluster } from './settings';
 
 /** The minor of Flux 2 as the cluster is said to have it, or else as its own manifests state it. */
-export function fluxMinor({ cluster, index }: RuleContext): number | undefined {
+export function fluxMinor({
+  cluster,
+  index,
+}: {
+  cluster: { flux?: FluxCluster };
+  index: ObjectIndex;
+}): number | undefined {
   const controller = index.get('apps/Deployment', FLUX_SYSTEM, FLUX_MANAGER);
   const version = cluster.flux?.version ?? textAt(controller, 'metadata', 'labels', 'app.kubernetes.io/version');
   const [, major, minor] = /^v?([02])\.(\d+)/.exec(version ?? '') ?? [];
