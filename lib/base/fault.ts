@@ -4,7 +4,7 @@ import type { FieldPath } from './json';
 export type Severity = 'error' | 'warning' | 'note';
 
 export interface Fault {
-  /** The field of the checked object that is at fault. It need not exist. */
+  /** The field of the checked object that is wrong. It need not exist. */
   readonly field: FieldPath;
   /** What is wrong and what the cluster would do, in whole sentences that suit YAML and TypeScript alike. */
   readonly message: string;

@@ -35,7 +35,7 @@ export const dnsLabel = z.string().refine(isDnsLabel, "at most 63 lower-case let
 export const objectName = z.string().refine(isDnsSubdomain, "a name of lower-case letters, digits, '-' and '.'");
 export const httpUrl = z.string().refine((url) => /^https?:\/\/[^\s/]\S*$/.test(url), 'an http:// or https:// URL');
 
-/** Every way in which a value misses a schema. */
+/** Every way in which a value does not match a schema. */
 export function shapeFaults(schema: z.ZodType, value: unknown): ShapeFault[] {
   const result = schema.safeParse(value);
   if (result.success) return [];
@@ -83,7 +83,7 @@ function isMismatch(issue: z.core.$ZodIssue): boolean {
   return ['invalid_type', 'invalid_value', 'custom'].includes(issue.code);
 }
 
-/** Keys tell which variant was meant, so one that is foreign to it counts most, and a misspelt one not at all. */
+/** Keys tell which variant was meant, so an unknown key counts most, and a misspelt one not at all. */
 function distance(branch: readonly z.core.$ZodIssue[]): number {
   const costs = branch.flatMap((issue) =>
     issue.code === 'unrecognized_keys' ? issue.keys.map((key) => (suggest(key, issue.message.split(', ')) ? 0 : 2)) : 1,

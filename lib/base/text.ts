@@ -9,11 +9,11 @@ export type Decoded =
 export function decodeText(bytes: Uint8Array): Decoded {
   const encoding = encodingOf(bytes);
   const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
-  const fault = isValid(bytes, encoding) ? text.indexOf('\0') : text.indexOf('\ufffd');
-  if (fault < 0) return { text };
+  const invalidAt = isValid(bytes, encoding) ? text.indexOf('\0') : text.indexOf('\ufffd');
+  if (invalidAt < 0) return { text };
 
   return {
-    line: text.slice(0, fault).split('\n').length,
+    line: text.slice(0, invalidAt).split('\n').length,
     message: 'This is not UTF-8 or UTF-16 text.',
     fix: 'Save the file as UTF-8.',
   };

@@ -1,4 +1,4 @@
-/** Both ends are the same unless an autoscaler has a say. */
+/** Both ends are the same unless there is an autoscaler. */
 export interface Range {
   readonly min: number;
   readonly max: number;

@@ -9,7 +9,7 @@ import type { Snapshot } from '../systems/flux/snapshot';
 import { counterpart, formerOwner, isPruned } from './commits';
 import { machineryOf } from './machinery';
 
-/** `replace`: an object whose name ends in a hash of its content gives way to the next. `leave`: it leaves Git alone. */
+/** `replace`: an object named by a hash of its content gets a successor. `leave`: removed from Git, but not pruned. */
 export type Action = 'create' | 'update' | 'replace' | 'prune' | 'leave';
 
 export interface FieldChange {
@@ -26,7 +26,7 @@ export interface Change {
   readonly object: KubeObject;
   readonly before?: KubeObject;
   readonly fields: readonly FieldChange[];
-  /** It is derived for the runner. */
+  /** Synth generates it for the runner. */
   readonly isMachinery: boolean;
 }
 
@@ -80,7 +80,7 @@ function stemOf(object: KubeObject): string | undefined {
     : undefined;
 }
 
-/** A mark or a name that synth works out. The version is shown only where nothing else says why pods restart. */
+/** An annotation or a name that synth generates. The version is shown only where nothing else says why pods restart. */
 function isDerived({ field }: Difference, all: readonly Difference[]): boolean {
   if (field.join('.') === 'metadata.name') return true;
   if (field.at(-1) === VERSION) return all.some((other) => other.field !== field && other.field[1] === 'template');

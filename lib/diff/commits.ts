@@ -11,7 +11,7 @@ import { KUSTOMIZATION } from '../systems/flux/names';
 import { hasPolicy, isForcedBy } from '../systems/flux/policy';
 import type { Snapshot } from '../systems/flux/snapshot';
 
-// What Flux makes of the same object at two commits. The rules on history and the plan both ask this.
+// How Flux treats the same object at two commits. Used by the history rules and by `plan`.
 
 /** The manifest of the same object in another commit. */
 export function counterpart(object: KubeObject, { index }: Snapshot): KubeObject | undefined {
@@ -22,7 +22,7 @@ function isIgnored(object: KubeObject): boolean {
   return hasPolicy(object, 'reconcile', 'disabled') || hasPolicy(object, 'ssa', 'ignore');
 }
 
-/** As `isForcedBy`, where the mark on the live object counts too. */
+/** As `isForcedBy`, but an annotation or a label on the live object counts too. */
 export function isForced(object: KubeObject, before: KubeObject, now: Snapshot): boolean {
   return [object, before].some((one) => isForcedBy(one, now.appliedBy(object)));
 }
@@ -44,7 +44,7 @@ export function isDeleted(before: KubeObject, base: Snapshot, now: Snapshot): bo
   return !counterpart(before, now) && isPruned(before, base, now) !== false;
 }
 
-/** The Kustomization of the base from which an object passes to another. */
+/** The Kustomization of the base from which an object moves to another. */
 export function formerOwner(object: KubeObject, base: Snapshot, now: Snapshot): KubeObject | undefined {
   const before = counterpart(object, base);
   const [old, owner] = [before && base.appliedBy(before), now.appliedBy(object)];
@@ -57,7 +57,7 @@ export function changesPods(before: KubeObject, after: KubeObject): boolean {
   return path !== undefined && differences(storedPod(at(before, ...path)), storedPod(at(after, ...path))).length > 0;
 }
 
-/** Whether the pods stay what they were, as the runner judges it: labels and our own marks aside. */
+/** Whether the runner sees the pods as unchanged. It ignores labels and our own annotations. */
 export function keepsPods(before: KubeObject, after: KubeObject): boolean {
   const live = { ...before, spec: { template: withPodDefaults(at(before, 'spec', 'template')) } };
   return runsTemplate(live, { template: mapAt(after, 'spec', 'template') ?? {} });

@@ -8,7 +8,7 @@ const RBAC = /^rbac\.authorization\.k8s\.io\//;
 
 /**
  * The identities of the objects that synth derives for the runner: its Job, script, plan and access, and the copies of
- * ConfigMaps. Their content is no one's edit, so a plan says what they do and leaves out how they differ.
+ * ConfigMaps. Nobody edits them by hand, so a plan says what they do and leaves out their diff.
  */
 export function machineryOf(commit: Snapshot): Set<string> {
   const [found, roles] = [new Set<string>(), new Set<string>()];

@@ -2,7 +2,9 @@ import { isMap, type Json, type JsonObject, listAt, mapAt, textAt } from '../bas
 import type { KubeObject } from './object';
 import { parseQuantity } from './quantity';
 
-/** Whether a live value says all that a manifest does. The API server adds defaults, drops zeros and respells amounts. */
+/**
+ * Whether a live value has all that a manifest sets. The API server adds defaults, drops zeros and normalizes amounts.
+ */
 export function contains(live: Json | undefined, wanted: Json | undefined, isAmount = false): boolean {
   if (Array.isArray(wanted)) {
     const items = Array.isArray(live) ? live : [];
@@ -28,7 +30,7 @@ export function appliedBy(object: KubeObject, manager: string): JsonObject | und
   return fields && pick(object, fields);
 }
 
-/** A list comes whole, which is exact for the atomic lists of Knative. */
+/** A list is copied whole, which is correct for the atomic lists of Knative. */
 function pick(value: JsonObject, fields: JsonObject): JsonObject {
   const picked: JsonObject = {};
   for (const [field, inner] of Object.entries(fields)) {

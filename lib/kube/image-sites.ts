@@ -17,7 +17,7 @@ export interface ImageSite {
 
 const IMAGE_KEY = /image(?:_?(?:name|ref))?$/i;
 
-/** In these, `image: nginx` is a label and no image. */
+/** In these, `image: nginx` is a label, not an image. */
 const LABEL_KEYS = new Set([
   'metadata',
   'labels',
@@ -60,7 +60,7 @@ function siteAt(holder: JsonObject, path: FieldPath, key: string, text: string):
   if (key !== 'repository' && !IMAGE_KEY.test(key)) return undefined;
   let tagKey = [`${key}Tag`, ...(key === 'image' || key === 'repository' ? ['tag'] : [])].find((one) => one in holder);
   if (key === 'repository') {
-    // Elsewhere a repository with no tag beside it may well be one of Git.
+    // Elsewhere a repository with no tag beside it may be a Git repository.
     if (!tagKey && !path.includes('values') && !IMAGE_KEY.test(String(path.at(-1)))) return undefined;
     tagKey ??= 'tag';
   }
@@ -73,7 +73,7 @@ function siteAt(holder: JsonObject, path: FieldPath, key: string, text: string):
   return { repository: image.repository, field: [...path, key], holder, tagKey, hasVersion };
 }
 
-/** Whether a site is surely what a pod pulls, so that with no tag it gets `latest`. */
+/** Whether a site is certainly a container's image, which gets `latest` if it has no tag. */
 export function isContainerImage({ field }: ImageSite): boolean {
   return field.at(-1) === 'image' && /containers$/i.test(String(field.at(-3)));
 }

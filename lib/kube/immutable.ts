@@ -4,7 +4,7 @@ import { type KubeObject, typeOf } from './object';
 import { parseQuantity } from './quantity';
 import { essence, fill, storedData, storedPod } from './stored';
 
-/** Gives the fields of one kind that an update changes and may not. */
+/** Returns the immutable fields that an update changes. */
 type Fixed = (before: KubeObject, after: KubeObject) => Difference[];
 
 function fixed(path: string, stored: (value: Json | undefined) => Json | undefined = essence): Fixed {
@@ -98,7 +98,7 @@ const JOB: readonly Fixed[] = [
   ...['podFailurePolicy', 'successPolicy', 'backoffLimitPerIndex', 'managedBy'].map((key) => fixed(`spec.${key}`)),
 ];
 
-/** The first field of an update that the API server refuses. A value that Flux has yet to substitute is not judged. */
+/** The first field of an update that the API server refuses. Values that still hold a Flux variable are skipped. */
 export function immutableChange(before: KubeObject, after: KubeObject): Difference | undefined {
   const checks = typeOf(after) === 'batch/Job' ? JOB : FIXED[typeOf(after)];
   return checks

@@ -31,7 +31,7 @@ export function* containersOf(podSpec: Json | undefined): Iterable<[container: J
 export interface ConfigReference {
   readonly kind: 'ConfigMap' | 'Secret';
   readonly name: string;
-  /** Where the name stands in the pod spec. */
+  /** The path of the name in the pod spec. */
   readonly path: FieldPath;
 }
 

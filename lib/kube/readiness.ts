@@ -1,7 +1,7 @@
 import { at, type Json, listAt, numberAt, textAt } from '../base/json';
 import { type KubeObject, typeOf } from './object';
 
-/** `failed` is for what waiting cannot mend. */
+/** `failed` means that waiting longer will not help. */
 export type Progress = { readonly state: 'done' } | { readonly state: 'waiting' | 'failed'; readonly why: string };
 
 export const DONE: Progress = { state: 'done' };

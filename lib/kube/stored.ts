@@ -2,7 +2,7 @@ import { at, isMap, type Json, type JsonObject, listAt, mapAt, textAt } from '..
 import { containersOf } from './pod-template';
 import { parseQuantity } from './quantity';
 
-// Two manifests can differ and still describe what the API server stores as one and the same.
+// Two manifests can differ and still be stored as the same object by the API server.
 
 const POD = {
   dnsPolicy: 'ClusterFirst',

@@ -10,7 +10,7 @@ export function applyEdit(document: LockDocument, environment: string, lock: Loc
       const { repository, tag, digest, hold } = edit;
       const path = [...base, 'images', repository];
       const reference = `${repository}:${tag}${digest === undefined ? '' : `@${digest}`}`;
-      // Under a hold, a marked line is Flux's, which would only write its own choice there again.
+      // During a hold, a marked line is left to Flux, which would overwrite it anyway.
       if (!hold || !lock.images.get(repository)?.policy) document.set([...path, 'image'], reference);
       if (hold) document.set([...path, 'hold'], reference);
       else document.delete([...path, 'hold']);
@@ -19,8 +19,8 @@ export function applyEdit(document: LockDocument, environment: string, lock: Loc
     case 'mark-image': {
       if (lock.images.get(edit.repository)?.policy === edit.policy) return;
       const path = [...base, 'images', edit.repository, 'image'];
-      const isUsers = !policyIn(document.commentAt(path) ?? '');
-      document.setComment(path, edit.policy === undefined ? undefined : markerFor(edit.policy), isUsers);
+      const isUserComment = !policyIn(document.commentAt(path) ?? '');
+      document.setComment(path, edit.policy === undefined ? undefined : markerFor(edit.policy), isUserComment);
       return;
     }
     case 'retry':

@@ -22,7 +22,11 @@ export function readText(file: string): string | undefined {
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
     const message = `The file cannot be read: ${(error as Error).message}.`;
-    throw new LockError(file, { code: 'lock/cannot-read', message, fix: 'See that it is a file that you may read.' });
+    throw new LockError(file, {
+      code: 'lock/cannot-read',
+      message,
+      fix: 'Check that it is a file and that you have permission to read it.',
+    });
   }
   const decoded = decodeText(bytes);
   if ('text' in decoded) return decoded.text;
@@ -50,7 +54,7 @@ export function replaceText(file: string, produce: () => string | undefined): vo
   } catch (error) {
     if (codeOf(error) === undefined) throw error;
     const message = `The file cannot be written: ${(error as Error).message}.`;
-    const fix = 'See that its folder exists, has room, and is one that you may write to.';
+    const fix = 'Check that its folder exists, has free space, and is writable.';
     throw new LockError(file, { code: 'lock/cannot-write', message, fix });
   }
 }
@@ -69,22 +73,22 @@ function fill(handle: number, target: string, produce: () => string | undefined)
 }
 
 const PAUSE_MS = 25;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 function openDraft(file: string, draft: string): number {
-  for (let waited = 0; waited < PATIENCE_MS; waited += PAUSE_MS) {
+  for (let waited = 0; waited < TIMEOUT_MS; waited += PAUSE_MS) {
     try {
       return openSync(draft, 'wx');
     } catch (error) {
       if (codeOf(error) !== 'EEXIST') throw error;
     }
     const made = statSync(draft, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-    if (Date.now() - made > PATIENCE_MS) break;
+    if (Date.now() - made > TIMEOUT_MS) break;
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
   }
   throw new LockError(file, {
     code: 'lock/busy',
-    message: 'Another command is changing the file, or was killed while it did.',
+    message: 'Another command is changing the file, or was killed while changing it.',
     fix: `If none is running, delete ${draft}.`,
   });
 }

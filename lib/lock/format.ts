@@ -23,7 +23,7 @@ metadata:
 export interface StoredImage {
   /** A whole reference, which Flux replaces in one piece: tag and digest cannot get out of step. */
   readonly image: string;
-  /** A reference that wins over `image`. It has no marker, so not even a commit that is under way can undo it. */
+  /** A reference that wins over `image`. It has no marker, so no commit by Flux can undo it. */
   readonly hold?: string;
 }
 

@@ -1,4 +1,4 @@
-/** It lies beside `cdk8s.yaml`. */
+/** The name of the lock file, which is next to `cdk8s.yaml`. */
 export const LOCK_FILE = 'rollouts.lock.yaml';
 
 /** The key of an app that has no environment. */
@@ -10,11 +10,11 @@ export interface LockedImage {
   readonly digest?: string;
   /** The ImagePolicy whose marker the entry carries, as `namespace:name`. */
   readonly policy?: string;
-  /** This version stands whatever the policy picks, so the output must carry no marker for it. */
+  /** This version is used whatever the policy picks, so the output must carry no marker for it. */
   readonly hold?: true;
 }
 
-/** Leave to go on, for one candidate and no other. */
+/** Manual approval for one canary version. */
 export interface Promotion {
   /** The candidate's hash. */
   readonly candidate: string;
@@ -45,7 +45,7 @@ export type LockEdit =
       readonly digest?: string;
       readonly hold?: boolean;
     }
-  /** Gives an image that the lock has the marker of a policy, `namespace:name`, or takes its marker away. */
+  /** Sets the marker of a locked image to a policy, `namespace:name`, or removes its marker. */
   | { readonly type: 'mark-image'; readonly repository: string; readonly policy: string | undefined }
   /** Adds one to a retry count. */
   | { readonly type: 'retry'; readonly name: string }

@@ -11,10 +11,10 @@ export interface ParsedLock {
   readonly environments: ReadonlyMap<string, Lock>;
 }
 
-const RESTORE = 'Mend it, or restore the file from Git.';
-const NO_BREAK_SPACE = { message: 'This line holds a no-break space (U+00A0).', fix: 'Type a plain space there.' };
+const RESTORE = 'Fix it, or restore the file from Git.';
+const NO_BREAK_SPACE = { message: 'This line contains a no-break space (U+00A0).', fix: 'Type a plain space there.' };
 
-/** @throws LockError on the first fault. `file` only names the text in it. */
+/** @throws LockError on the first error. `file` is used only in its message. */
 export function parseLock(text: string, file: string): ParsedLock {
   const lines = text.split('\n');
   const conflict = lines.findIndex((line) => /^(<{7}|={7}|>{7}|\|{7})( |$)/.test(line));
@@ -22,12 +22,12 @@ export function parseLock(text: string, file: string): ParsedLock {
     throw new LockError(file, {
       code: 'lock/merge-conflict',
       line: conflict + 1,
-      message: 'The file holds a merge conflict.',
-      fix: 'Keep the tags that should run and the higher of two retry counts, remove the conflict marks, and synthesize.',
+      message: 'The file has a merge conflict.',
+      fix: 'Keep the tags that should run and the higher of two retry counts, remove the conflict markers, and synthesize.',
     });
   }
 
-  // Before all else, since a newer format may break any rule of this one.
+  // The version is checked first, since a newer format may break any rule of this one.
   const document = new LockDocument(text);
   const data = document.data();
   const [, version] = new RegExp(`^${GROUP}/v(\\d+)`).exec(isMap(data) ? String(data.apiVersion) : '') ?? [];
@@ -51,7 +51,7 @@ export function parseLock(text: string, file: string): ParsedLock {
     throw damaged(1, message, 'Restore it from Git, or delete it to start with nothing locked.');
   }
   const faults = shapeFaults(lockSchema, data);
-  // A misspelt key is also a missing one, and says more.
+  // A misspelt key is also reported as missing. The misspelling is the more useful error.
   const fault = faults.find(({ rule }) => rule === 'props/unknown') ?? faults[0];
   if (fault) {
     const given = typeof fault.value === 'string' ? ` = '${fault.value}'` : '';
@@ -69,7 +69,7 @@ function environmentsIn(stored: StoredLock, document: LockDocument, damaged: Dam
     const path = ['environments', environment, 'images', repository];
     for (const [key, reference] of Object.entries(entry)) {
       if (reference === undefined || parseImage(reference)?.repository === repository) continue;
-      const fix = "Give an image of that repository, and see that its marker names that repository's policy.";
+      const fix = "Give an image of that repository, and check that its marker names that repository's policy.";
       throw damaged(document.lineOf([...path, key]), `'${reference}' is not an image of '${repository}'.`, fix);
     }
 

@@ -57,7 +57,7 @@ export function editLock(folder: string, environment: string | undefined, edits:
   return change;
 }
 
-/** The reader is the one judge of what an edit may hold, so no edit can leave a file that it refuses. */
+/** Validates an edit by parsing its result, so that no edit can write a file that cannot be read. */
 function parseEdited(text: string, file: string): ParsedLock {
   try {
     return parseLock(text, file);

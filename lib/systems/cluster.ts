@@ -3,7 +3,7 @@ import { type FlaggerCluster, flaggerClusterSchema } from './flagger/settings';
 import { type FluxCluster, fluxClusterSchema } from './flux/settings';
 import { type KnativeCluster, knativeClusterSchema } from './knative/settings';
 
-/** What synth cannot see and has to be told. A rule that depends on something left unsaid warns at most. */
+/** What synth cannot see in the cluster. A rule that depends on a setting that is not given only warns. */
 export interface Cluster {
   /**
    * The address of Prometheus inside the cluster.

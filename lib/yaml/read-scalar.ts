@@ -1,7 +1,7 @@
 import type { Json } from '../base/json';
 
 /**
- * Whose reading of YAML to follow. They differ in three things: `kubectl` takes `yes`, `no`, `on` and `off` for
+ * Which tool's YAML rules to follow. They differ in three things: `kubectl` takes `yes`, `no`, `on` and `off` for
  * booleans, while `flux` (which is kustomize) respells dates and takes every annotation for text.
  */
 export type Dialect = 'flux' | 'kubectl';

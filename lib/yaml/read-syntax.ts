@@ -7,7 +7,7 @@ export const LIMITS = {
   bytes: 64 * 1024 * 1024,
   /** Maps and lists inside each other. */
   depth: 200,
-  /** Values that the aliases of one file may stand for. */
+  /** Values that the aliases of one file may expand to. */
   aliasedValues: 1_000_000,
 } as const;
 
@@ -69,7 +69,7 @@ function explain({ code, message, pos }: YAMLError): Unreadable {
     MULTIPLE_DOCS: "Put '---' between documents.",
   };
   const cause = code === 'MULTIPLE_DOCS' ? 'Text follows the end of a document' : message;
-  return new Unreadable(pos[0], `This is not valid YAML: ${cause}.`, fixes[code] ?? 'Mend the syntax at this line.');
+  return new Unreadable(pos[0], `This is not valid YAML: ${cause}.`, fixes[code] ?? 'Fix the syntax at this line.');
 }
 
 /** Indents the further lines of the first quoted text or bracket that the parser gave up on. */

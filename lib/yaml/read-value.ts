@@ -36,7 +36,11 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
       const anchored = anchors.get(node.source);
       if (anchored !== undefined) return copy(anchored, node.range[0], path.length);
       const fix = `Define '&${node.source}' before it, or quote a value that starts with '*'.`;
-      throw new Unreadable(node.range[0], `The alias '*${node.source}' names no anchor that ends above it.`, fix);
+      throw new Unreadable(
+        node.range[0],
+        `The alias '*${node.source}' refers to an anchor that is not defined before it.`,
+        fix,
+      );
     }
 
     let value: Json;
@@ -81,7 +85,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
       }
       const key = keyOf(pair.key, offset);
       if (Object.hasOwn(result, key) && !merged?.delete(key)) {
-        throw new Unreadable(offset, `The key '${key}' stands twice in one map.`, 'Remove one of the two.');
+        throw new Unreadable(offset, `Duplicate key '${key}'.`, 'Remove one of the two.');
       }
       put(result, key, member(key, pair.value));
     }
@@ -92,11 +96,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
     const key = convert(node);
     if (typeof key === 'string') return key;
     if (typeof key === 'object' && key !== null) {
-      throw new Unreadable(
-        offset,
-        'A map or a list stands where a key belongs.',
-        "Quote a value that starts with '{'.",
-      );
+      throw new Unreadable(offset, 'A map or a list is used as a key.', "Quote a value that starts with '{'.");
     }
     oddKey ??= [...path, String(key)];
     return String(key);
@@ -105,7 +105,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
   function copy(value: Json | undefined, offset: number, depth: number): Json {
     if (depth > LIMITS.depth) throw tooDeep(offset);
     if (++state.aliasedValues > LIMITS.aliasedValues) {
-      const message = `The aliases of this file stand for more than ${LIMITS.aliasedValues} values.`;
+      const message = `The aliases of this file expand to more than ${LIMITS.aliasedValues} values.`;
       throw new Unreadable(offset, message, 'Use fewer aliases inside anchored values.');
     }
     if (Array.isArray(value)) return value.map((item) => copy(item, offset, depth + 1));
@@ -117,7 +117,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
   return { value, comments, oddKey };
 }
 
-/** A key that is written out wins over a merged one, wherever it stands. */
+/** A key that is written out wins over a merged one, wherever it appears. */
 function merge(into: JsonObject, from: Json, merged: Set<string>, offset: number): void {
   for (const source of Array.isArray(from) ? from : [from]) {
     if (!isMap(source)) throw new Unreadable(offset, "'<<' merges only maps.", 'Give it a map or a list of maps.');

@@ -21,12 +21,12 @@ export interface RuleInfo {
   readonly summary: string;
 }
 
-/** A mistake that is judged on plain objects of any shape and from any source. */
+/** A check on plain objects, which can have any shape and come from any source. */
 export interface Rule extends RuleInfo {
   /** The objects to check, as `typeOf` names them. */
   readonly types: readonly string[] | 'all';
   check?(object: KubeObject, context: RuleContext): Iterable<Fault>;
-  /** Judges an object of `context.base` that this commit no longer has. It is reported where it stood. */
+  /** Checks an object of `context.base` that this commit no longer has. It is reported at its old location. */
   checkRemoved?(object: KubeObject, context: RuleContext): Iterable<Fault>;
 }
 

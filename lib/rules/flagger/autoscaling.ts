@@ -29,20 +29,20 @@ function namesScaler(canary: KubeObject, scaler: KubeObject, suffix = ''): boole
 const notNamed = objectRule(
   'flagger/autoscaler-not-named',
   'error',
-  "An autoscaler aims at a Canary's target, but the Canary does not name it.",
+  "An autoscaler scales a Canary's target, but the Canary does not name it.",
   [HPA_TYPE, SCALED_OBJECT_TYPE],
   function* (scaler, { index }) {
     const scaled = textAt(scaler, ...SCALED) ?? '';
     const canary = canaryOfScaled(scaler, scaled, index);
     const original = originalOf(scaled);
     const ofPrimary = original !== undefined && canaryOfScaled(scaler, original, index);
-    const fix = "Aim it at the target and name it as the Canary's autoscaler, or remove it.";
+    const fix = "Point it at the target and name it as the Canary's autoscaler, or remove it.";
     if (canary && !namesScaler(canary, scaler)) {
       const named = textAt(canary, ...REF, 'name');
       if (named?.includes('${')) return;
       const instead = named ? `names the ${textAt(canary, ...REF, 'kind')} '${named}'` : 'names no autoscaler';
       const message = `${describe(canary)} ${instead}, so this one scales only the canary's pods, and never production.`;
-      yield { field: SCALED, message, fix: "Name it as the Canary's autoscaler, or aim it at another workload." };
+      yield { field: SCALED, message, fix: "Name it as the Canary's autoscaler, or point it at another workload." };
     } else if (ofPrimary && !namesScaler(ofPrimary, scaler, PRIMARY_SUFFIX)) {
       const message = `${describe(ofPrimary)} does not know of this autoscaler, and can reset the pod count at each promotion.`;
       yield { field: SCALED, message, fix, severity: 'warning' };
@@ -64,7 +64,7 @@ const wrongTarget = canaryRule(
         field: [...REF, 'name'],
         severity: 'warning',
         message: `This autoscaler scales '${scaled}', so the canary stays at its first size however much traffic it gets.`,
-        fix: `Aim it at '${targetNameOf(canary)}'.`,
+        fix: `Point it at '${targetNameOf(canary)}'.`,
       };
     }
   },
@@ -152,7 +152,7 @@ const kedaFields = objectRule(
       yield {
         field,
         message: "Flagger does not know this field, so the primary's copy lacks it.",
-        fix: 'Do without it.',
+        fix: 'Remove it.',
       };
     }
   },

@@ -10,7 +10,7 @@ export const SERVICE = ['spec', 'service'];
 
 export type Check = (object: KubeObject, context: RuleContext) => Iterable<Fault>;
 
-/** A rule that does not judge a value which Flux has yet to substitute. */
+/** A rule that skips values in which Flux has not yet substituted a variable. */
 export function objectRule(
   id: string,
   severity: Severity,
@@ -33,7 +33,7 @@ export function objectRule(
   };
 }
 
-/** A rule on whole Canaries of the current version. One that names no target is taken for a patch. */
+/** A rule on whole Canaries of the current version. One with no target is assumed to be a patch. */
 export function canaryRule(id: string, severity: Severity, summary: string, check: Check): Rule {
   return objectRule(id, severity, summary, [CANARY], (canary, context) =>
     canary.apiVersion === FLAGGER_API && targetNameOf(canary) ? check(canary, context) : [],

@@ -7,7 +7,7 @@ import { canaryRule } from './canary-rule';
 const notAwaited = canaryRule(
   'flagger/release-not-awaited',
   'warning',
-  'A Kustomization depends on one that takes its Canary for healthy in every phase.',
+  'A Kustomization depends on one that treats its Canary as healthy in every phase.',
   function* (canary, { index, appliedBy }) {
     const own = appliedBy(canary);
     const dependent = dependentOf(own, index);
@@ -15,7 +15,7 @@ const notAwaited = canaryRule(
       return;
     yield {
       field: [],
-      message: `Flux takes any Canary for healthy, so ${describe(dependent)} goes ahead while this one is running or has failed.`,
+      message: `Flux treats any Canary as healthy, so ${describe(dependent)} is applied while this one is running or has failed.`,
       fix: `Give ${describe(own)} an entry for Canary in 'healthCheckExprs', and a timeout longer than a release.`,
     };
   },

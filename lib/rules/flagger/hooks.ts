@@ -97,7 +97,7 @@ const gateUrl = hookRule(
       const message = 'This call always succeeds, and when a rollback hook succeeds, the release is rolled back.';
       yield { field, message, fix: "Call the load tester's /rollback/check." };
     } else if (type.startsWith('confirm-') && /^\/gate\/(open|close)$/.test(endpoint)) {
-      const message = 'This address moves the gate and always succeeds, so the release never waits.';
+      const message = 'This address opens or closes the gate and always succeeds, so the release never waits.';
       yield { field, message, fix: "Call the load tester's /gate/check.", severity: 'warning' };
     }
   },
@@ -118,7 +118,7 @@ const shortTimeout = hookRule(
 const wrongAddress = hookRule(
   'flagger/hook-address',
   'warning',
-  'A hook calls an address at which the new version is not.',
+  'A hook calls an address that does not reach the new version.',
   function* ({ path, canary, type, task = '', command }) {
     const { namespace } = canary.metadata;
     // The first label of each host that names a Service of the Canary's namespace.
@@ -142,7 +142,7 @@ const wrongAddress = hookRule(
         : 'Use a KnativeRollout, which gives the candidate a URL.';
       yield {
         field,
-        message: `Before the first step, '${apex}' leads only to the old version, so this tests that.`,
+        message: `Before the first step, '${apex}' leads only to the old version, so the new one is not tested.`,
         fix,
       };
     }

@@ -11,7 +11,7 @@ import { targetRule } from './target';
 const provider = canaryRule(
   'flagger/knative-provider',
   'error',
-  "A Knative Service and the provider 'knative' come one without the other.",
+  "A Canary targets a Knative Service without the provider 'knative', or the reverse.",
   function* (canary) {
     const field = ['spec', 'provider'];
     const isKnative = targetTypeOf(canary) === KNATIVE_SERVICE;
@@ -20,8 +20,8 @@ const provider = canaryRule(
       field,
       message:
         `The target is ${isKnative ? '' : 'not '}a Knative Service, so Flagger never starts this Canary, ` +
-        'and says so only in its log.',
-      fix: isKnative ? "Use the provider 'knative'." : `Name your mesh or ingress, or aim at a ${KNATIVE_API} Service.`,
+        'and reports that only in its log.',
+      fix: isKnative ? "Use the provider 'knative'." : `Name your mesh or ingress, or target a ${KNATIVE_API} Service.`,
     };
   },
 );
@@ -43,11 +43,12 @@ const trafficInGit = targetRule(
     const traffic = listAt(service, ...field);
     const tags = traffic.flatMap((target) => textAt(target, 'tag') ?? []);
     if (traffic.length > 0) {
-      const loss = tags.length > 0 ? `the tags (${tags.join(', ')}) come and go` : 'traffic moves with no analysis';
+      const loss =
+        tags.length > 0 ? `the tags (${tags.join(', ')}) keep disappearing` : 'traffic moves with no analysis';
       yield {
         field,
         message: `${describe(canary)} replaces this whole block and Flux puts it back, so ${loss}.`,
-        fix: 'Remove the traffic block. To keep tags, use a KnativeRollout in place of the Canary.',
+        fix: 'Remove the traffic block. To keep tags, use a KnativeRollout instead of the Canary.',
       };
     }
     const pointer = ['metadata', 'annotations', PRIMARY_REVISION];
@@ -66,7 +67,7 @@ const rolloutDuration = targetRule(
   function* (service, canary) {
     const field = ['metadata', 'annotations', ROLLOUT_DURATION];
     if (!/[1-9]/.test(textAt(service, ...field) ?? '')) return;
-    const message = `When a revision arrives in mid-release, this splits the canary's share, and ${describe(canary)} can misread it.`;
+    const message = `When a revision is created during a release, this splits the canary's share, and ${describe(canary)} can misread it.`;
     yield { field, message, fix: "Remove it: the Canary's steps do the same job." };
   },
 );

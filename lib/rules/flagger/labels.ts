@@ -38,7 +38,7 @@ function workloadsByLabel(index: ObjectIndex): Map<string, KubeObject[]> {
 const sharedLabel = targetRule(
   'flagger/shared-pod-label',
   'error',
-  "Other pods carry the one label by which Flagger selects a target's.",
+  "Another workload's pods have the label by which Flagger selects the target's pods.",
   TYPES_WITH_PRIMARY,
   function* (target, canary, { index, cluster }) {
     const label = podLabelOf(target, selectorLabelsOf(cluster));
@@ -78,10 +78,10 @@ function selectedTarget(object: KubeObject, index: ObjectIndex, cluster: Cluster
     if (!target || !canary || !label) continue;
 
     const apex = apexOf(canary) ?? '';
-    const isFlaggers =
+    const isMadeByFlagger =
       object.kind === 'Service' && [apex, primaryOf(apex), canaryNameOf(apex)].includes(object.metadata.name);
     const labels = podLabelsOf(target);
-    return !isFlaggers && wanted.every(([k, v]) => labels[k] === v) ? { target, canary, label } : undefined;
+    return !isMadeByFlagger && wanted.every(([k, v]) => labels[k] === v) ? { target, canary, label } : undefined;
   }
   return undefined;
 }
@@ -108,12 +108,14 @@ const missesProduction = objectRule(
     if (!selected) return;
     const { key, value } = selected.label;
     const field = [...(SELECTORS[typeOf(object)] ?? []), key];
-    // With a twin for the primary, this one is meant for the canary.
-    const hasTwin = index.derive(selectedLabels).has(`${typeOf(object)} ${labelKey(object, key, primaryOf(value))}`);
-    if (at(object, ...field) === undefined || hasTwin) return;
+    // If another object selects the primary, this one is meant for the canary.
+    const hasOneForPrimary = index
+      .derive(selectedLabels)
+      .has(`${typeOf(object)} ${labelKey(object, key, primaryOf(value))}`);
+    if (at(object, ...field) === undefined || hasOneForPrimary) return;
     yield {
       field,
-      message: `Under ${describe(selected.canary)} this selects only the canary's pods, and between releases none.`,
+      message: `Under ${describe(selected.canary)} this selects only the canary's pods, and no pods between releases.`,
       fix: `Select the production pods, which have ${key}=${primaryOf(value)}: the Canary's 'primaryLabels'.`,
     };
   },

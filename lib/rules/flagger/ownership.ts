@@ -93,7 +93,7 @@ const generatedInGit = objectRule(
     yield {
       field: ['metadata', 'name'],
       severity: claim.providers && !provider ? 'warning' : 'error',
-      message: `${describe(claim.canary)} writes a ${object.kind} of this name, so Flux and Flagger undo each other.`,
+      message: `${describe(claim.canary)} writes a ${object.kind} of this name, so Flux and Flagger overwrite each other's changes.`,
       fix: 'Remove it from Git and put its settings on the Canary or its target, or give it another name.',
     };
   },

@@ -9,9 +9,9 @@ import type { Rule } from '../core/rule';
 import { objectRule } from './canary-rule';
 
 const NAMED = /\{\{-?\s*(name|namespace|target|service|ingress|route|pods|revision|interval)\s*-?\}\}/g;
-const FIX = "Mend the query. Prometheus's own web page shows what it makes of one.";
+const FIX = 'Fix the query. You can try it in the Prometheus web UI.';
 
-/** A variable or any other action outside of a string can stand for any text, so such a query is not judged. */
+/** A variable or another template action outside a string can become any text, so such a query is not checked. */
 function faultInTemplate(query: string): string | undefined {
   const filled = query
     .replace(NAMED, (_, name) => (name === 'interval' ? '1m' : 'x'))
@@ -19,7 +19,7 @@ function faultInTemplate(query: string): string | undefined {
   return filled.includes('{{') || filled.includes('${') ? undefined : promqlFault(filled);
 }
 
-/** These servers take more than PromQL. */
+/** VictoriaMetrics accepts more than PromQL. */
 function severityAt(address = ''): 'error' | 'warning' {
   return /victoria|\bvm(select|single|auth)|:(8428|8481)\b/.test(address) ? 'warning' : 'error';
 }
@@ -36,7 +36,7 @@ const invalidQuery = objectRule(
   [METRIC_TEMPLATE, CANARY],
   function* (object, { cluster }) {
     for (const field of queriesOf(object)) {
-      // Flagger puts a query on one line, where a comment takes all that follows it.
+      // Flagger puts a query on one line, so a comment hides the rest of the query.
       const query = textAt(object, ...field)?.replace(/\s+/g, ' ');
       const fault = query && faultInTemplate(query);
       if (!fault) continue;

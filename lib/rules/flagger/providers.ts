@@ -27,7 +27,7 @@ const incomplete = objectRule(
         type === 'prometheus' ? "Give it here, or in TypeScript as the app's 'cluster.prometheus'." : 'Give it.';
       yield {
         field: [...path, key],
-        message: `Without '${key}' Flagger cannot ask ${type}, so every check fails.`,
+        message: `Without '${key}' Flagger cannot query ${type}, so every check fails.`,
         fix,
       };
     }

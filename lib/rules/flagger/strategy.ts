@@ -23,7 +23,7 @@ const oldVersion = objectRule(
 const incomplete = canaryRule(
   'flagger/incomplete-analysis',
   'error',
-  'An analysis lacks an interval or a threshold, or has not exactly one strategy.',
+  'An analysis lacks an interval or a threshold, or does not have exactly one strategy.',
   function* (canary) {
     const analysis = mapAt(canary, ...ANALYSIS);
     if (!analysis) {
@@ -52,7 +52,7 @@ const incomplete = canaryRule(
 const invalidSteps = canaryRule(
   'flagger/invalid-steps',
   'error',
-  'The steps of a release do not rise to an end.',
+  'The step weights of a release do not increase, or never reach the maximum.',
   function* (canary, { cluster }) {
     const analysis = mapAt(canary, ...ANALYSIS);
     const provider = providerOf(canary, cluster);
@@ -63,7 +63,7 @@ const invalidSteps = canaryRule(
       const field = [...ANALYSIS, key];
       const fix = key === 'stepWeights' ? 'Give at least one weight.' : 'Give 1 or more.';
       if (provider !== 'kubernetes') yield { field, message: never, fix };
-      else yield { field, message: 'Flagger runs ten rounds in place of this.', fix, severity: 'warning' };
+      else yield { field, message: 'Flagger ignores this and runs ten rounds.', fix, severity: 'warning' };
     }
     if (provider === 'kubernetes') return;
 
@@ -73,7 +73,7 @@ const invalidSteps = canaryRule(
       if (typeof weight !== 'number' || weight > before) continue;
       yield {
         field: [...ANALYSIS, 'stepWeights', position],
-        message: `This step is not above ${before}, so the release sticks there or is promoted early.`,
+        message: `This step is not above ${before}, so the release gets stuck there or is promoted early.`,
         fix: 'Give weights that start above 0 and rise. For more rounds, add steps or lengthen the interval.',
       };
     }
@@ -82,7 +82,7 @@ const invalidSteps = canaryRule(
     const field = [...ANALYSIS, 'maxWeight'];
     if (!max) return;
     if (weights.length > 0 && max !== weights.at(-1)) {
-      const message = "Beside 'stepWeights' this is ignored: the last weight is the maximum.";
+      const message = "With 'stepWeights' set, this is ignored: the last weight is the maximum.";
       yield { field, message, fix: 'Remove it.', severity: 'warning' };
     } else if (step > 0 && max > 100) {
       yield { field, message: 'The canary gets all traffic, and is never promoted.', fix: 'Give 100 at most.' };
@@ -111,7 +111,7 @@ const fraction = canaryRule(
       ...entriesOf(canary, 'webhooks').map(([, path]) => [...path, 'retries']),
     ];
     for (const field of fields.filter((path) => !Number.isInteger(numberAt(canary, ...path) ?? 0))) {
-      const message = 'The CRD takes a fraction here, but Flagger cannot read one, and then reads no Canary at all.';
+      const message = 'The CRD accepts a fraction here, but Flagger cannot read one, and then reads no Canary at all.';
       yield { field, message, fix: 'Give a whole number.' };
     }
   },
@@ -132,7 +132,7 @@ const sameCookie = canaryRule(
     const affinity = [...ANALYSIS, 'sessionAffinity'];
     const field = [...affinity, 'primaryCookieName'];
     if (!at(canary, ...field) || at(canary, ...field) !== at(canary, ...affinity, 'cookieName')) return;
-    const message = 'Flagger never starts a Canary whose two cookies have one name, and says so only in its log.';
+    const message = 'Flagger never starts a Canary whose two cookies have one name, and reports that only in its log.';
     yield { field, message, fix: 'Give them different names.' };
   },
 );

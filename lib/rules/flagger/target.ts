@@ -75,7 +75,7 @@ const selectorLabel = targetRule(
       yield {
         field,
         message: `Flagger selects pods by one of ${keys.join(', ')}, so ${describe(canary)} never gets past Initializing.`,
-        fix: 'Add one to the selector and to the pods. A live workload has to be created anew for that.',
+        fix: 'Add one to the selector and to the pods. A live workload has to be recreated for that.',
       };
     } else if (label.value.length > MAX_NAME) {
       yield {
@@ -90,7 +90,7 @@ const selectorLabel = targetRule(
 const daemonSet = targetRule(
   'flagger/daemon-set',
   'error',
-  'A DaemonSet under a Canary does not roll by itself, or cannot run twice on a node.',
+  'A DaemonSet under a Canary has no rolling update, or cannot run twice on a node.',
   ['apps/DaemonSet'],
   function* (target, canary) {
     const field = ['spec', 'updateStrategy', 'type'];
@@ -153,14 +153,14 @@ const twoCanaries = canaryRule(
   'error',
   'Two Canaries have one target or one Service name.',
   function* (canary, { index }) {
-    const isRival = (first: KubeObject | undefined): first is KubeObject =>
+    const isOtherCanary = (first: KubeObject | undefined): first is KubeObject =>
       first !== undefined && first.metadata.name !== canary.metadata.name;
     const [byTarget] = canariesOf(index, targetIdentityOf(canary) ?? '');
     const [byApex] = hasPrimary(canary) ? (index.derive(canariesByApex).get(apexKey(canary)) ?? []) : [];
-    if (isRival(byTarget)) {
+    if (isOtherCanary(byTarget)) {
       const message = `${describe(byTarget)} has the same target, and the two undo each other's steps.`;
       yield { field: ['spec', 'targetRef', 'name'], message, fix: 'Keep one of them.' };
-    } else if (isRival(byApex)) {
+    } else if (isOtherCanary(byApex)) {
       const message = `${describe(byApex)} also makes the Service '${apexOf(canary)}', and each points it at its own pods.`;
       yield { field: [...SERVICE, 'name'], message, fix: 'Give each its own service name.' };
     }
@@ -174,7 +174,8 @@ const invalidService = canaryRule(
   function* (canary) {
     if (!hasPrimary(canary)) return;
     if (!at(canary, ...SERVICE, 'port')) {
-      const message = 'Flagger makes Services for every target, and with no port never gets past Initializing.';
+      const message =
+        'Flagger makes Services for every target, and without a port the Canary never gets past Initializing.';
       yield { field: [...SERVICE, 'port'], message, fix: 'Give a port, for a worker too.' };
     }
     const apex = apexOf(canary) ?? '';
@@ -222,7 +223,7 @@ const noRevert = canaryRule(
     if (!hasPrimary(canary) || !isPruned || at(canary, ...field) !== undefined) return;
     yield {
       field,
-      message: 'If this Canary is ever pruned, the primary goes with it and the target stays at no pods.',
+      message: 'If this Canary is ever pruned, the primary is deleted with it and the target stays at zero pods.',
       fix: "Set 'revertOnDeletion' to true.",
     };
   },

@@ -29,7 +29,7 @@ const jobWithTtl: Rule = {
     if (!appliedBy(job) || numberAt(job, 'spec', 'ttlSecondsAfterFinished') === undefined) return;
     yield {
       field: ['spec', 'ttlSecondsAfterFinished'],
-      message: 'Flux creates this Job again each time its TTL removes it, and can take a failure for a success.',
+      message: 'Flux creates this Job again each time its TTL removes it, and can mistake a failure for a success.',
       fix: "Remove 'ttlSecondsAfterFinished'. For work that should repeat, use a CronJob.",
     };
   },

@@ -16,7 +16,7 @@ function cyclesByStart(index: ObjectIndex): Map<KubeObject | undefined, readonly
 const dependencyCycle: Rule = {
   id: 'flux/dependency-cycle',
   severity: 'error',
-  summary: 'Kustomizations wait for each other, and all others of their source stop reacting to commits.',
+  summary: 'Kustomizations wait for each other, and all others with the same source stop reacting to commits.',
   types: [KUSTOMIZATION],
   *check(kustomization, { index }) {
     const cycle = index.derive(cyclesByStart).get(kustomization);
@@ -63,7 +63,7 @@ const namespaceComesLater: Rule = {
     if (!own || !creator || creator.metadata.namespace === namespace || !waitsFor(creator, own, index)) return;
     yield {
       field: ['metadata', 'namespace'],
-      message: `The Namespace '${namespace}' comes with '${creator.metadata.name}', which waits for this object. On a new cluster neither is ever applied.`,
+      message: `The Namespace '${namespace}' is applied by '${creator.metadata.name}', which waits for this object. On a new cluster neither is ever applied.`,
       fix: 'Declare the Namespace with this object, or in what it depends on.',
     };
   },

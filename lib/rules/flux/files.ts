@@ -2,7 +2,7 @@ import type { Severity } from '../../base/fault';
 import type { FileRule } from '../../sources/repository';
 import type { RuleInfo } from '../core/rule';
 
-/** The mistakes that show while a repository is read, before there are objects to judge. */
+/** The mistakes that are found while a repository is read, before there are objects to check. */
 export const FILE_RULES = [
   {
     id: 'kubernetes/unreadable-file',
@@ -17,7 +17,8 @@ export const FILE_RULES = [
   {
     id: 'kubernetes/alternative-manifests',
     severity: 'note',
-    summary: 'Two files of a folder that nothing here applies describe one object, so they are checked apart.',
+    summary:
+      'Two files describe the same object in a folder that no Kustomization applies, so they are checked separately.',
   },
   {
     id: 'kubernetes/invalid-waiver',
@@ -27,7 +28,7 @@ export const FILE_RULES = [
   {
     id: 'flux/stray-yaml',
     severity: 'error',
-    summary: 'YAML that is not a Kubernetes object lies where Flux builds, and stops the build.',
+    summary: 'YAML that is not a Kubernetes object is in a folder that Flux builds, and the build fails.',
   },
   {
     id: 'flux/unquoted-key',
@@ -42,7 +43,7 @@ export const FILE_RULES = [
   {
     id: 'flux/file-not-listed',
     severity: 'warning',
-    summary: 'A manifest lies beside a `kustomization.yaml` that does not list it, so it is never applied.',
+    summary: 'A manifest is next to a `kustomization.yaml` that does not list it, so it is never applied.',
   },
   {
     id: 'flux/build-fails',

@@ -53,27 +53,31 @@ function faultIn(check: Json, own: readonly KubeObject[], { index }: RuleContext
   if (!kind || !name || index.get(type, namespace, name)) return undefined;
 
   const ofKind = own.filter((one) => one.kind === kind);
-  const namesake = ofKind.find((one) => one.metadata.name === name);
-  const isOtherGroup = namesake && typeOf(namesake) !== type && kind !== 'Service';
+  const sameName = ofKind.find((one) => one.metadata.name === name);
+  const isOtherGroup = sameName && typeOf(sameName) !== type && kind !== 'Service';
   if (isOtherGroup || (type.startsWith('apps/') && !APPS_KINDS.includes(kind))) {
-    const right = namesake?.apiVersion ?? (kind === 'Job' ? 'batch/v1' : undefined);
+    const right = sameName?.apiVersion ?? (kind === 'Job' ? 'batch/v1' : undefined);
     const fix = right ? `Set 'apiVersion: ${right}'.` : `Give the 'apiVersion' of ${kind}.`;
     return { field: ['apiVersion'], message: `Flux looks for this ${kind} in ${apiVersion}, and times out.`, fix };
   }
   if (!namespace && scopeOf(type) === 'namespace') {
-    const fix = `Set 'namespace${namesake?.metadata.namespace ? `: ${namesake.metadata.namespace}` : ''}'.`;
-    return { field: ['namespace'], message: 'An entry has no default namespace, so Flux times out.', fix };
+    const fix = `Set 'namespace${sameName?.metadata.namespace ? `: ${sameName.metadata.namespace}` : ''}'.`;
+    return {
+      field: ['namespace'],
+      message: 'This entry has no namespace and there is no default, so Flux times out.',
+      fix,
+    };
   }
 
-  // A chart or an operator may make the object, so only a near miss is worth a word.
+  // A chart or an operator may make the object, so only a similar name is reported.
   const meant = suggest(
     name,
     ofKind.map((one) => one.metadata.name),
   );
-  const near = namesake ?? ofKind.find((one) => one.metadata.name === meant);
+  const near = sameName ?? ofKind.find((one) => one.metadata.name === meant);
   if (!near || typeOf(near) !== type || scopeOf(type) === 'cluster' || !namespace) return undefined;
   return {
-    field: [namesake ? 'namespace' : 'name'],
+    field: [sameName ? 'namespace' : 'name'],
     severity: 'warning',
     message: `Nothing here declares ${kind} ${namespace}/${name}. If nothing else makes it, Flux times out.`,
     fix: `Did you mean ${describe(near)}?`,

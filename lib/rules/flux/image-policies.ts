@@ -28,7 +28,7 @@ function groupsIn(pattern: string): Map<string, string> {
 function keyOf(policy: KubeObject): string | undefined {
   const pattern = textAt(policy, ...FILTER, 'pattern') ?? '';
   const extract = textAt(policy, ...FILTER, 'extract');
-  // The whole tag is the key, and a pattern that is not anchored lets anything stand around its match.
+  // The whole tag is the key, and a pattern that is not anchored allows any text around its match.
   if (!extract || !pattern)
     return `${pattern.startsWith('^') ? '' : '.*'}${pattern}${pattern.endsWith('$') ? '' : '.*'}`;
   const groups = groupsIn(pattern);
@@ -43,7 +43,8 @@ function orderOf(policy: KubeObject): 'semver' | 'alphabetical' | 'numerical' | 
 const unsortable: Rule = {
   id: 'flux/policy-cannot-sort',
   severity: 'error',
-  summary: 'An ImagePolicy extracts a group that its pattern lacks, or sorts by number what may be none.',
+  summary:
+    'An ImagePolicy extracts a group that its pattern lacks, or sorts numerically by a value that may not be a number.',
   types: [IMAGE_POLICY],
   *check(policy) {
     const key = keyOf(policy);
@@ -64,7 +65,7 @@ const unsortable: Rule = {
       yield {
         field: ['spec', 'policy', 'numerical'],
         severity: 'warning',
-        message: 'The filter lets through tags whose key is no number, and a single one fails the policy.',
+        message: 'The filter lets through tags whose key is not a number, and a single one fails the policy.',
         fix: "Extract only digits, as with the pattern '^main-(?P<ts>[0-9]+)$' and the extract '$ts'.",
       };
     }
@@ -74,15 +75,15 @@ const unsortable: Rule = {
 const picksOld: Rule = {
   id: 'flux/policy-picks-old-image',
   severity: 'warning',
-  summary: 'An ImagePolicy sorts downwards or by commit hash, and so does not pick the newest image.',
+  summary: 'An ImagePolicy sorts in descending order or by commit hash, and so does not pick the newest image.',
   types: [IMAGE_POLICY],
   *check(policy) {
     const order = orderOf(policy);
     if (order === undefined || order === 'semver') return;
     const field = ['spec', 'policy', order];
     if (at(policy, ...field, 'order') === 'desc') {
-      const message = "With 'desc' Flux picks the least tag, which is the oldest image.";
-      yield { field: [...field, 'order'], message, fix: "Write 'asc', which picks the greatest." };
+      const message = "With 'desc' Flux picks the lowest tag, which is the oldest image.";
+      yield { field: [...field, 'order'], message, fix: "Write 'asc', which picks the highest." };
     } else if (order === 'alphabetical' && /a-f/i.test(/\[[^\]]*\]|\\d/.exec(keyOf(policy) ?? '')?.[0] ?? '')) {
       const message = 'The tags are sorted by a commit hash, which says nothing of their age.';
       yield { field, message, fix: "Put a timestamp or a build number in the tags, and sort by it with 'extract'." };

@@ -72,7 +72,7 @@ function* writesOf(job: KubeObject, { index, appliedBy }: RuleContext): Iterable
 }
 
 /** The field that a command writes and Git declares too, as a JSON pointer. */
-function contestedField({ verb, line, target }: Write): string | undefined {
+function conflictingField({ verb, line, target }: Write): string | undefined {
   const pointers = [
     ...['traffic', 'replicas'].filter((key) => at(target, 'spec', key) !== undefined).map((key) => `/spec/${key}`),
     ...Object.keys(mapAt(target, 'data') ?? {}).map((key) => `/data/${key}`),
@@ -94,7 +94,7 @@ const writesFieldInGit: Rule = {
   *check(job, context) {
     for (const write of writesOf(job, context)) {
       const { target, field } = write;
-      const pointer = contestedField(write);
+      const pointer = conflictingField(write);
       if (!pointer || !isPutBack(target, pointer, context.appliedBy(target))) continue;
       if (pointer.startsWith('/spec') && isHeldBack(target, job, context)) continue;
       yield {
@@ -109,13 +109,14 @@ const writesFieldInGit: Rule = {
 const withoutFieldManager: Rule = {
   id: 'flux/kubectl-without-field-manager',
   severity: 'warning',
-  summary: "A Job changes an object of Flux's under kubectl's own manager name, and Flux removes such changes.",
+  summary:
+    "A Job changes an object that Flux applies using kubectl's default field manager, and Flux removes such changes.",
   types: ['batch/Job', 'batch/CronJob'],
   *check(job, context) {
     for (const write of writesOf(job, context)) {
       const { verb, line, target, field } = write;
       if (['scale', 'service'].includes(verb) || /--field-manager[ =](?!kubectl)|--subresource/.test(line)) continue;
-      if (hasPolicy(target, 'ssa', 'merge') || contestedField(write) || isHeldBack(target, job, context)) continue;
+      if (hasPolicy(target, 'ssa', 'merge') || conflictingField(write) || isHeldBack(target, job, context)) continue;
       yield {
         field,
         message: `Flux removes what 'kubectl ${verb}' has written to ${describe(target)} at its next reconcile.`,

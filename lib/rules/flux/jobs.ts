@@ -42,7 +42,7 @@ const notAwaited = gatingJobRule(
     if (awaits(owner, job)) return;
     yield {
       field: [],
-      message: `'${owner.metadata.name}' is ready once this Job is created, so ${dependent} goes ahead while it runs or has failed.`,
+      message: `'${owner.metadata.name}' is ready once this Job is created, so ${dependent} is applied while it runs or has failed.`,
       fix: `Set 'wait: true' on '${owner.metadata.name}', or name the Job in its 'healthChecks'.`,
     };
   },
@@ -50,16 +50,16 @@ const notAwaited = gatingJobRule(
 
 const passesUnfinished = gatingJobRule(
   'flux/job-passes-unfinished',
-  'Flux takes a suspended Job for healthy, and does not wait for one that it has skipped.',
+  'Flux treats a suspended Job as healthy, and does not wait for one that it has skipped.',
   function* (job, owner, dependent) {
     if (at(job, 'spec', 'suspend') === true && awaits(owner, job)) {
-      const message = `Flux takes a suspended Job for healthy, so ${dependent} goes ahead before it has run.`;
+      const message = `Flux treats a suspended Job as healthy, so ${dependent} is applied before the Job has run.`;
       yield { field: ['spec', 'suspend'], message, fix: "Remove 'suspend'." };
     }
     if (hasPolicy(job, 'ssa', 'ifnotpresent') && at(owner, 'spec', 'wait') === true) {
       yield {
         field: ['metadata', 'annotations', SSA],
-        message: `From the second reconcile on Flux does not wait for this Job, so ${dependent} goes ahead even if it failed.`,
+        message: `From the second reconcile on Flux does not wait for this Job, so ${dependent} is applied even if the Job failed.`,
         fix: "Remove 'IfNotPresent', or name the Job in 'healthChecks' instead of 'wait'.",
       };
     }
@@ -75,7 +75,7 @@ const notPruned = gatingJobRule(
     if (at(owner, 'spec', 'prune') !== false || !awaits(owner, job) || isReplaced) return;
     yield {
       field: [],
-      message: `'${owner.metadata.name}' does not prune. A revert finds the earlier Job complete, and ${dependent} goes ahead with nothing run.`,
+      message: `'${owner.metadata.name}' does not prune. A revert finds the earlier Job complete, and ${dependent} is applied although no Job ran.`,
       fix: `Set 'prune: true' on '${owner.metadata.name}'.`,
     };
   },

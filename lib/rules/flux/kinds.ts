@@ -8,7 +8,7 @@ import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
 
 const DURATIONS = ['interval', 'retryInterval', 'timeout'];
-const SWITCHES = ['prune', 'wait', 'force', 'suspend', 'insecure'];
+const BOOLEANS = ['prune', 'wait', 'force', 'suspend', 'insecure'];
 
 function partsOf({ apiVersion }: KubeObject): [group: string, version: string] {
   return [apiVersion.slice(0, apiVersion.indexOf('.')), apiVersion.slice(apiVersion.indexOf('/') + 1)];
@@ -17,7 +17,7 @@ function partsOf({ apiVersion }: KubeObject): [group: string, version: string] {
 const removedApiVersion: Rule = {
   id: 'flux/removed-api-version',
   severity: 'error',
-  summary: 'An object of Flux has an API version that Flux no longer serves.',
+  summary: 'A Flux object has an API version that Flux no longer serves.',
   types: FLUX_TYPES,
   *check(object, context) {
     const [group, version] = partsOf(object);
@@ -28,7 +28,7 @@ const removedApiVersion: Rule = {
     yield {
       field: ['apiVersion'],
       severity: minor === undefined ? 'warning' : 'error',
-      message: `Flux 2.${removedIn} removed ${version}. From then on it finds 'no matches for kind', and applies nothing beside it.`,
+      message: `Flux 2.${removedIn} removed ${version}. From then on it finds 'no matches for kind', and applies nothing in the same Kustomization.`,
       fix: `Use ${currentApiVersion(group, object.kind)}. 'flux migrate -f .' rewrites all files.`,
     };
   },
@@ -37,7 +37,7 @@ const removedApiVersion: Rule = {
 const invalidSpec: Rule = {
   id: 'flux/invalid-spec',
   severity: 'error',
-  summary: 'An object of Flux lacks a required field, has an unknown one, or has a duration or a switch that is none.',
+  summary: 'A Flux object lacks a required field, has an unknown one, or has an invalid duration or boolean.',
   types: [...FLUX_SPEC_KEYS.keys()],
   *check(object, context) {
     const [group, version] = partsOf(object);
@@ -50,11 +50,11 @@ const invalidSpec: Rule = {
       const isPlain = /^\d+$/.test(text);
       const such = days ? `${Number(days) * 24}h` : isPlain ? `${text}s` : '10m';
       const fix = `Use the units ms, s, m and h, as in '${such}'.`;
-      yield { field: ['spec', key], message: `Flux does not take ${JSON.stringify(value)} for a duration.`, fix };
+      yield { field: ['spec', key], message: `Flux does not accept ${JSON.stringify(value)} as a duration.`, fix };
     }
-    for (const key of SWITCHES) {
+    for (const key of BOOLEANS) {
       if (typeof (spec[key] ?? false) === 'boolean') continue;
-      const message = `Flux does not take ${JSON.stringify(spec[key])} for a boolean.`;
+      const message = `Flux does not accept ${JSON.stringify(spec[key])} as a boolean.`;
       yield { field: ['spec', key], message, fix: 'Write true or false, without quotes.' };
     }
     if (version === FLUX_VERSIONS[group]?.now) yield* checkKeys(object, context);
@@ -77,7 +77,7 @@ function* checkKeys(object: KubeObject, context: RuleContext): Iterable<Fault> {
     };
   }
 
-  // A Kustomization that is not in sight may patch the field in.
+  // A Kustomization outside these files may add the field with a patch.
   const isFinal = context.appliedBy(object) !== undefined || context.files?.rootOf(object) !== undefined;
   for (const key of required.filter((one) => (at(spec, one) ?? undefined) === undefined && !misspelt.has(one))) {
     const message = `A ${object.kind} needs '${key}', so the dry run fails.`;

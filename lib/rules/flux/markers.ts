@@ -10,19 +10,19 @@ import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../systems/knative/na
 import type { Rule, RuleContext } from '../core/rule';
 
 type Policy = NonNullable<PlacedMarker['policy']>;
-type Harm = Omit<Fault, 'field'>;
+type Problem = Omit<Fault, 'field'>;
 
 /** A rule on each well-formed marker of an object. */
 function markerRule(
   info: Omit<Rule, 'check'>,
-  check: (marker: PlacedMarker, policy: Policy, object: KubeObject, context: RuleContext) => Harm | undefined,
+  check: (marker: PlacedMarker, policy: Policy, object: KubeObject, context: RuleContext) => Problem | undefined,
 ): Rule {
   return {
     ...info,
     *check(object, context) {
       for (const marker of context.files?.markersOf(object) ?? []) {
-        const harm = marker.policy && check(marker, marker.policy, object, context);
-        if (harm) yield { field: marker.field, ...harm };
+        const problem = marker.policy && check(marker, marker.policy, object, context);
+        if (problem) yield { field: marker.field, ...problem };
       }
     },
   };
@@ -38,7 +38,7 @@ const malformed: Rule = {
       if (policy) continue;
       yield {
         field,
-        message: 'Flux ignores this marker without a word, so the value is never updated.',
+        message: 'Flux silently ignores this marker, so the value is never updated.',
         fix: `Write exactly #${markerFor('NAMESPACE:POLICY')}, with ':name', ':tag' or ':digest' added for a part.`,
       };
     }
@@ -61,7 +61,8 @@ const unserved = markerRule(
   {
     id: 'flux/marker-not-served',
     severity: 'warning',
-    summary: 'No image automation acts on a marker: it names no policy, or lies outside of their namespace or path.',
+    summary:
+      "No image automation acts on a marker: its policy does not exist, or it is outside the automation's namespace or path.",
     types: 'all',
   },
   ({ path }, { namespace, name }, _, { index, files }) => {
@@ -69,12 +70,15 @@ const unserved = markerRule(
     if (index.ofType(IMAGE_UPDATE_AUTOMATION).length === 0 || !files?.isComplete) return undefined;
     const policy = index.get(IMAGE_POLICY, namespace, name);
     const automations = index.inNamespace(IMAGE_UPDATE_AUTOMATION, namespace);
-    const never = (cause: string, fix: string): Harm => ({ message: `${cause}, so this value is never updated.`, fix });
+    const never = (cause: string, fix: string): Problem => ({
+      message: `${cause}, so this value is never updated.`,
+      fix,
+    });
     if (!policy)
       return never(`There is no ImagePolicy ${namespace}/${name} here`, 'Correct the marker, or add the policy.');
     if (!automations.some((one) => selects(one, policy))) {
       const fix = "Put the policy in the namespace of an automation, and within its 'policySelector'.";
-      return never(`No ImageUpdateAutomation takes the policy ${namespace}/${name}`, fix);
+      return never(`No ImageUpdateAutomation selects the policy ${namespace}/${name}`, fix);
     }
     if (automations.some((one) => selects(one, policy) && reaches(one, path, files))) return undefined;
     return never("This file is outside the automation's 'update.path'", "Widen 'update.path', or move the file.");
@@ -159,7 +163,7 @@ const inJob = markerRule(
     if (field[1] !== 'template' || isForcedBy(job, owner) || isLeftAlone(job) || job.metadata.name.includes('${'))
       return undefined;
     return {
-      // The Kustomization that is out of sight may force.
+      // A Kustomization outside these files may set `force`.
       severity: owner ? 'error' : 'warning',
       message:
         "The next image update changes this Job's template, which is immutable. That blocks the whole Kustomization.",
@@ -172,7 +176,7 @@ const inNamedRevision = markerRule(
   {
     id: 'flux/marker-in-named-revision',
     severity: 'error',
-    summary: 'An image update changes a Knative template and leaves its revision name, which Knative refuses.',
+    summary: 'An image update changes a Knative template but not its revision name, which Knative refuses.',
     types: [KNATIVE_SERVICE, KNATIVE_CONFIGURATION],
   },
   ({ field }, _, object) => {

@@ -27,22 +27,22 @@ const dependencyNotFound: Rule = {
       if (found || !name || name === FLUX_SYSTEM || index.ofType(RESOURCE_SET)[0]) continue;
 
       const other = index.derive(byName).get(name);
-      const namesake = other === kustomization ? undefined : other;
+      const sameName = other === kustomization ? undefined : other;
       const isWhole = files?.isComplete === true && files.rootOf(kustomization) !== undefined;
-      if (!isWhole && !namesake) continue;
+      if (!isWhole && !sameName) continue;
       const namespace = textAt(kustomization, ...field, 'namespace') ?? kustomization.metadata.namespace;
       // A namespace that is missing here is set by whatever applies the file.
-      if (!namespace || (namesake && !namesake.metadata.namespace)) continue;
+      if (!namespace || (sameName && !sameName.metadata.namespace)) continue;
 
-      const meant = namesake ? undefined : suggest(name, index.derive(byName).keys());
+      const meant = sameName ? undefined : suggest(name, index.derive(byName).keys());
       let fix = meant ? `Did you mean '${meant}'?` : 'Add that Kustomization, or remove the entry.';
-      if (namesake?.kind === 'HelmRelease')
+      if (sameName?.kind === 'HelmRelease')
         fix = 'Name the Kustomization that applies the HelmRelease, and let it wait.';
-      else if (namesake) fix = `Set 'namespace: ${namesake.metadata.namespace}' in this entry.`;
+      else if (sameName) fix = `Set 'namespace: ${sameName.metadata.namespace}' in this entry.`;
       yield {
         field,
-        severity: isWhole && (files.isBootstrapped || namesake) ? 'error' : 'warning',
-        message: `There is no Kustomization ${namespace}/${name} here${namesake ? `, only ${describe(namesake)}` : ''}. Without it this one waits for ever.`,
+        severity: isWhole && (files.isBootstrapped || sameName) ? 'error' : 'warning',
+        message: `There is no Kustomization ${namespace}/${name} here${sameName ? `, only ${describe(sameName)}` : ''}. Without it this one waits for ever.`,
         fix,
       };
     }
@@ -89,7 +89,7 @@ const staleReadyExpr: Rule = {
   },
 };
 
-/** Well-known charts, and the API group whose CRDs each brings. */
+/** Well-known charts, and the API group whose CRDs each installs. */
 const GROUPS: ReadonlyMap<string | undefined, string> = new Map([
   ['cert-manager', 'cert-manager.io'],
   ['cloudnative-pg', 'postgresql.cnpg.io'],
@@ -112,7 +112,7 @@ function definedGroups(index: ObjectIndex): Set<string | undefined> {
 const crdComesTogether: Rule = {
   id: 'flux/crd-comes-with-it',
   severity: 'warning',
-  summary: 'A custom resource is applied together with the HelmRelease that brings its CRD.',
+  summary: 'A custom resource is applied together with the HelmRelease that installs its CRD.',
   types: [HELM_RELEASE],
   *check(release, context) {
     const owner = context.appliedBy(release);
@@ -124,7 +124,7 @@ const crdComesTogether: Rule = {
     if (!custom || context.index.derive(definedGroups).has(group)) return;
     yield {
       field: [],
-      message: `${describe(custom)} is applied with this release. Unless its CRD comes from elsewhere, its dry run fails on a new cluster, and holds back the release that would bring it.`,
+      message: `${describe(custom)} is applied with this release. Unless its CRD comes from elsewhere, its dry run fails on a new cluster, and blocks the release that would install the CRD.`,
       fix: `Move the objects of ${group} to a Kustomization that depends on '${owner.metadata.name}'.`,
     };
   },

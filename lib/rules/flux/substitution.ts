@@ -18,28 +18,32 @@ function variablesFor(owner: KubeObject, context: RuleContext): Variables | unde
   return known.get(owner);
 }
 
-type Harm = Omit<Fault, 'field'>;
+type Problem = Omit<Fault, 'field'>;
 
-function harmIn(text: string, variables: Variables, context: RuleContext): Harm | undefined {
+function problemIn(text: string, variables: Variables, context: RuleContext): Problem | undefined {
   const isScript = /\n.|;|&&/.test(text);
-  let doubt: Harm | undefined;
+  let warning: Problem | undefined;
   for (const { 1: afterEscape, 3: name, 4: operator = '', index } of text.matchAll(
     /\$\$(?=(.?))|\$\{(#?)(\w*)(:?\W?)/gs,
   )) {
     const written = /^[^}\n]{0,40}\}?/.exec(text.slice(index, index + 42))?.[0];
     if (afterEscape !== undefined) {
       if (!isScript || !/^[\s"';)]?$/.test(afterEscape)) continue;
-      doubt ??= { severity: 'warning', message: "Flux turns '$$' into '$'.", fix: `If that is not meant, ${OPT_OUT}.` };
+      warning ??= {
+        severity: 'warning',
+        message: "Flux turns '$$' into '$'.",
+        fix: `If that is not meant, ${OPT_OUT}.`,
+      };
     } else if (!name || !/^[:}=,^/#%]/.test(operator)) {
       const fix = `Write '$\${' for '\${', or ${OPT_OUT}.`;
       return { message: `Flux cannot parse '${written}' as a postBuild variable, so the build fails.`, fix };
     } else if (!variables.values.has(name)) {
-      const harm = unsetVariable(name, /^(:[-=?+]|=)/.test(operator), isScript, variables, context);
-      if (harm && !harm.severity) return harm;
-      doubt ??= harm;
+      const problem = unsetVariable(name, /^(:[-=?+]|=)/.test(operator), isScript, variables, context);
+      if (problem && !problem.severity) return problem;
+      warning ??= problem;
     }
   }
-  return doubt;
+  return warning;
 }
 
 function unsetVariable(
@@ -48,11 +52,11 @@ function unsetVariable(
   isScript: boolean,
   { isComplete }: Variables,
   context: RuleContext,
-): Harm | undefined {
+): Problem | undefined {
   const fix = `If it is not meant for Flux, ${OPT_OUT} to switch substitution off. Otherwise define it in 'postBuild'.`;
   const isForeign = /^\d/.test(name) || (isScript && name !== name.toUpperCase());
   if (hasDefault) {
-    const message = `Flux puts in the default of '\${${name}}' when it builds, so the script never reads the variable.`;
+    const message = `Flux substitutes the default of '\${${name}}' when it builds, so the script never reads the variable.`;
     return isForeign && isComplete ? { severity: 'warning', message, fix } : undefined;
   }
   if (!isComplete && !isForeign) return undefined;
@@ -72,13 +76,13 @@ const substitutionBreaks: Rule = {
     const owner = context.appliedBy(object);
     const variables = owner && variablesFor(owner, context);
     if (!variables || optsOut(object)) return;
-    const find = (isWanted: (harm: Harm) => boolean): { field: FieldPath; found: Harm } | undefined =>
+    const find = (isWanted: (problem: Problem) => boolean): { field: FieldPath; found: Problem } | undefined =>
       findField(object, (_, value) => {
-        const harm = typeof value === 'string' && value.includes('$') && harmIn(value, variables, context);
-        return harm && isWanted(harm) && harm;
+        const problem = typeof value === 'string' && value.includes('$') && problemIn(value, variables, context);
+        return problem && isWanted(problem) && problem;
       });
     const any = find(() => true);
-    const hit = any?.found.severity ? (find((harm) => !harm.severity) ?? any) : any;
+    const hit = any?.found.severity ? (find((problem) => !problem.severity) ?? any) : any;
     if (hit) yield { field: hit.field, ...hit.found };
   },
 };

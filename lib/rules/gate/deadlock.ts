@@ -25,13 +25,13 @@ export const firstInstallDeadlock: Rule = {
       yield {
         field: [...POD, ...field],
         message: `This Job needs ${describe(needed)}, which Flux applies only after the Job has succeeded. On a new cluster neither ever happens.`,
-        fix: `Move that ${needed.kind}, and what stands behind it, to a chart that this one depends on.`,
+        fix: `Move that ${needed.kind}, and the objects that it needs, to a chart that this one depends on.`,
       };
     }
   },
 };
 
-/** Whether the Kustomization of an object waits, at any remove, for that of a Job. */
+/** Whether the Kustomization of an object waits, directly or indirectly, for that of a Job. */
 function isHeldBy(job: KubeObject, object: KubeObject, { appliedBy, index }: RuleContext): boolean {
   const [gate, owner] = [appliedBy(job), appliedBy(object)];
   return gate !== undefined && owner !== undefined && waitsFor(owner, gate, index);
@@ -83,7 +83,7 @@ const HOST_PLACES = [
   String.raw`(?:^|[\s,="'])([a-z][-a-z0-9.]*\.svc)\b`,
 ].map((pattern) => new RegExp(pattern, 'g'));
 
-/** The words of a text that stand where a host does. A database that is merely named like a Service is none. */
+/** The host names in a text, found by their position. A database name that equals a Service's name is not one. */
 function hostsIn(key: string, text: string): string[] {
   const found = HOST_PLACES.flatMap((place) => [...text.matchAll(place)].map(([, host = '']) => host));
   return /host|addr|server|endpoint/i.test(key) ? [...found, text] : found;

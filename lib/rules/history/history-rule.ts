@@ -9,7 +9,7 @@ export type HistoryContext = RuleContext & { readonly base: Snapshot };
 
 type Heading = Omit<Rule, 'check'>;
 
-/** A rule that needs the previous commit, and is quiet without one. */
+/** A rule that needs the previous commit, and reports nothing without one. */
 export function historyRule(
   heading: Heading,
   check: (object: KubeObject, context: HistoryContext) => Iterable<Fault>,

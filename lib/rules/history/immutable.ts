@@ -15,7 +15,7 @@ const immutableField = updateRule(
   {
     id: 'history/immutable-field',
     severity: 'error',
-    summary: 'A field changes that the API server lets no one change.',
+    summary: 'An immutable field changes.',
     types: TYPES_WITH_IMMUTABLE_FIELDS,
   },
   function* (object, before, context) {
@@ -23,7 +23,7 @@ const immutableField = updateRule(
     if (!change) return;
     const { field, label } = change;
     const what = field.at(-1) === 'storage' && object.kind !== 'StatefulSet' ? 'shrink' : 'change';
-    const fix = `Put it back. For the new value, add a ${object.kind} with another name, and remove this one in a later commit.`;
+    const fix = `Restore the old value. For the new value, add a ${object.kind} with another name, and remove this one in a later commit.`;
     if (!isForced(object, before, context)) {
       yield { field, message: `${label} cannot ${what} on a live ${object.kind}. ${BLOCKED}`, fix };
     } else if (COSTLY.test(typeOf(object))) {

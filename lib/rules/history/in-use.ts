@@ -10,7 +10,7 @@ import { PRUNE } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
 import { twoCommits, updateRule } from './history-rule';
 
-/** What owns a Secret, so that the Secret goes with it, and where it may give that Secret another name. */
+/** The types that own a Secret, which is deleted with them, and the field that can set the Secret's name. */
 const SECRET_MAKERS: Readonly<Record<string, FieldPath>> = {
   'bitnami.com/SealedSecret': ['metadata', 'name'],
   'external-secrets.io/ExternalSecret': ['spec', 'target', 'name'],
@@ -50,7 +50,7 @@ const removedWhileInUse = updateRule(
   {
     id: 'history/removed-while-in-use',
     severity: 'error',
-    summary: 'A Secret or ServiceAccount is removed while the version that serves still uses it.',
+    summary: 'A Secret or ServiceAccount is removed while the running version still uses it.',
     types: WORKLOAD_TYPES.filter((type) => type !== 'batch/Job'),
   },
   function* (workload, before, context) {
@@ -74,7 +74,7 @@ const removedWhileInUse = updateRule(
         continue;
       }
 
-      // Applied together, the old pods outlive it only by a rolling update, as with every generated name.
+      // If both are applied together, the old pods lack it only during the rolling update, as with any generated name.
       const [pruner, owner] = [base.appliedBy(origin), context.appliedBy(workload)];
       const first = pruner && counterpart(pruner, context);
       const isHeld = first && owner && waitsFor(owner, first, index);
@@ -86,7 +86,7 @@ const removedWhileInUse = updateRule(
       if (hasOwnCopy || !(isHeld || (isAnalysed && origin.kind === 'ServiceAccount'))) continue;
       yield {
         field: pod,
-        message: `${describe(origin)} is pruned before this change is rolled out. The version that serves uses it, and cannot start a pod from then on, even after a rollback.`,
+        message: `${describe(origin)} is pruned before this change is rolled out. The running version uses it, and can no longer start a pod, even after a rollback.`,
         fix: twoCommits(`stop using it, and keep the ${origin.kind}`, 'remove it'),
       };
     }

@@ -39,7 +39,7 @@ const nameReused = updateRule(
   {
     id: 'history/revision-name-reused',
     severity: 'warning',
-    summary: 'A Knative template takes the name of an older revision.',
+    summary: 'A Knative template reuses the name of an older revision.',
     types: TEMPLATED,
   },
   function* (object, before) {
@@ -115,7 +115,7 @@ const skipsMinors = updateRule(
     yield {
       field: ['spec', 'version'],
       message: `The Operator moves one minor at a time. From ${minorAt(from)} it refuses ${minorAt(to)}, and stops applying any other setting too.`,
-      fix: `Go through ${between.join(', ').replace(/, (?=[^,]*$)/, ' and ')}, a commit for each, or let KnativeUpgrade walk them.`,
+      fix: `Go through ${between.join(', ').replace(/, (?=[^,]*$)/, ' and ')}, a commit for each, or use KnativeUpgrade, which does that for you.`,
     };
   },
 );

@@ -45,7 +45,7 @@ const movedUnprotected = historyRule(
   {
     id: 'history/moved-unprotected',
     severity: 'error',
-    summary: 'An object passes to another Kustomization while the first may still prune it.',
+    summary: 'An object moves to another Kustomization while the first may still prune it.',
     types: 'all',
   },
   function* (object, context) {
@@ -57,7 +57,7 @@ const movedUnprotected = historyRule(
     if (follows(old, owner, base) && follows(old, owner, context)) return;
     yield {
       field: ['metadata', 'name'],
-      message: `This passes from ${describe(old)} to ${describe(owner)}. If the first runs first, it deletes the live ${object.kind}.`,
+      message: `This moves from ${describe(old)} to ${describe(owner)}. If the old one reconciles first, it deletes the live ${object.kind}.`,
       fix: twoCommits(`annotate it with '${PRUNE}: disabled' where it is now`, 'move it'),
     };
   },
@@ -67,7 +67,7 @@ const movedWithChange = updateRule(
   {
     id: 'history/moved-with-change',
     severity: 'error',
-    summary: 'A workload passes to a chart in the commit that changes its pods.',
+    summary: 'A workload moves to a chart in the commit that changes its pods.',
     types: WORKLOAD_TYPES.filter((type) => !type.startsWith('batch/')),
   },
   function* (workload, before, context) {
@@ -75,7 +75,7 @@ const movedWithChange = updateRule(
     const rollout = rolloutOf(workload, context);
     if (!old || !(rollout || gateOf(context.appliedBy(workload), context)) || keepsPods(before, workload)) return;
     const effect = rollout
-      ? `The gate fails, since it starts no rollout on what ${describe(old)} owns.`
+      ? `The gate fails, because it does not start a rollout on a workload that ${describe(old)} owns.`
       : `If the new pods fail, a revert moves it back to ${describe(old)}, and can prune it.`;
     yield {
       field: ['spec', 'template'],
@@ -85,7 +85,7 @@ const movedWithChange = updateRule(
   },
 );
 
-/** Whether a Kustomization applies a change at this commit. A gate stands for its release too. */
+/** Whether a Kustomization applies a change at this commit. A change in a release counts for its gate too. */
 function carriesChange(kustomization: KubeObject, context: HistoryContext): boolean {
   return [...ownersOf(context).busy].some((one) => one === kustomization || gateOf(one, context) === kustomization);
 }
@@ -135,7 +135,7 @@ const pathWithChange = updateRule(
     if (old === path || awaitsOwnSpec(before, context.base) || !ownersOf(context).busy.has(kustomization)) return;
     const prunes =
       at(before, 'spec', 'prune') === true
-        ? ' It prunes whatever that folder has lost, unless the folder is gone.'
+        ? ' It prunes the objects that were removed from that folder, unless the folder is deleted.'
         : '';
     yield {
       field: ['spec', 'path'],

@@ -14,7 +14,7 @@ import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
 import { twoCommits, updateRule } from './history-rule';
 
-// What takes pods or traffic from a live workload when a rollout or a Canary comes or goes.
+// Changes that cost a live workload its pods or its traffic, such as adding or removing a rollout or a Canary.
 
 const SCALED = ['apps/Deployment', 'apps/StatefulSet'];
 const SERVICE = 'core/Service';
@@ -23,7 +23,7 @@ const replicasDropped = updateRule(
   {
     id: 'history/replicas-dropped',
     severity: 'error',
-    summary: "'replicas' leaves Git, which shrinks the live workload to one pod.",
+    summary: "'replicas' is removed from Git, which scales the live workload down to one pod.",
     types: SCALED,
   },
   function* (workload, before, context) {
@@ -68,7 +68,7 @@ const serviceLosesPods = updateRule(
   {
     id: 'history/service-loses-pods',
     severity: 'error',
-    summary: "A Service's new selector matches no pod that runs.",
+    summary: "A Service's new selector matches no running pod.",
     types: [SERVICE],
   },
   function* (service, before, context) {
@@ -160,7 +160,7 @@ const canaryRemoved = updateRule(
   {
     id: 'history/canary-removed',
     severity: 'error',
-    summary: 'A Canary is removed or renamed, and takes the pods that serve with it.',
+    summary: 'A Canary is removed or renamed, which deletes the production pods.',
     types: TYPES_WITH_PRIMARY,
   },
   function* (workload, before, context) {
@@ -172,7 +172,7 @@ const canaryRemoved = updateRule(
       if (at(canary, 'spec', 'revertOnDeletion') !== true) {
         yield {
           field,
-          message: `${describe(canary)} is pruned, and with it ${primaryOf(workload.metadata.name)}, whose pods serve. Flagger has scaled this ${workload.kind} to zero.`,
+          message: `${describe(canary)} is pruned, and with it ${primaryOf(workload.metadata.name)}, which runs the production pods. Flagger has scaled this ${workload.kind} to zero.`,
           fix: twoCommits("set 'revertOnDeletion' on the Canary", `remove it, and declare the Service '${apex}'`),
         };
       } else if (!index.get(SERVICE, canary.metadata.namespace, apex) && canariesOf(index, workload).length === 0) {
@@ -200,7 +200,7 @@ const canaryOutlivesTarget: Rule = {
       yield {
         field: ['metadata', 'name'],
         message:
-          `Flagger lets ${describe(canary)} go only after it has scaled this ${workload.kind} up again. With both ` +
+          `Flagger finishes deleting ${describe(canary)} only after it has scaled this ${workload.kind} up again. With both ` +
           `pruned at once, the Canary and the pods of ${primaryOf(workload.metadata.name)} stay for ever.`,
         fix: twoCommits('remove the Canary', `remove the ${workload.kind}`),
       };

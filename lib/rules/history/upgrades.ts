@@ -63,17 +63,17 @@ const versionDropped = planRule(
 
 const versionEdited = planRule(
   'history/version-edited',
-  'A version of an Upgrade that has already run is edited, or one is put in below it.',
+  'A version of an Upgrade that has already run is edited, or a new one is inserted before it.',
   function* (plan, context) {
     for (const [upgrade, before] of continued(plan, context)) {
       for (const { via, inserted } of changedVersions(upgrade, ledgerAt(before, upgrade))) {
         const { version, checksum, accept } = via;
         if (accept === checksum) continue;
         yield {
-          // A cluster that skipped to a later version never ran this one, and does not mind.
+          // A cluster that skipped to a later version never ran this one, and is not affected.
           severity: before.onInstall === 'skip' && !before.baseline && !inserted ? 'warning' : 'error',
           message: inserted
-            ? `Version ${version} of ${upgrade.name} is put in below ${before.to}, where it would never run. The gate fails on every cluster that is past it.`
+            ? `Version ${version} of ${upgrade.name} is inserted before ${before.to}, where it would never run. The gate fails on every cluster that is past it.`
             : `The tasks of version ${version} of ${upgrade.name} are edited. The gate fails on every cluster that has run them.`,
           fix: `Make the change a new version, or set accept: '${checksum}' on version ${version}. It then runs only where it has not finished yet.`,
         };
@@ -84,7 +84,7 @@ const versionEdited = planRule(
 
 const noPath = planRule(
   'history/no-path-to-version',
-  'An upgrade has no way from the last version to the new one.',
+  'An upgrade has no path from the last version to the new one.',
   function* (plan, context) {
     for (const [upgrade, before] of continued(plan, context)) {
       if (!lists(upgrade, before.to) || upgrade.abandon === before.to) continue;
@@ -98,7 +98,7 @@ const noPath = planRule(
   },
 );
 
-/** The runner's own words: what is wrong, and in the last sentence the way out. */
+/** Splits the runner's message: the first sentence says what is wrong, and the rest how to fix it. */
 function refused(name: string, refusal: string): PlanFault {
   const [why, ...fix] = refusal.split(/(?<=\.) (?=[A-Z])/);
   return { message: `The gate fails at ${name}. ${why}`, fix: fix.join(' ') };
@@ -123,7 +123,7 @@ const startsOver = planRule(
       yield {
         message:
           `${upgrade.name} of the chart ${plan.chart} is new to the ledger, while clusters are at version ${before.to} under its old name or chart. ` +
-          (start === undefined ? 'Every version would run again.' : `They would be taken to be at version ${start}.`),
+          (start === undefined ? 'Every version would run again.' : `They would be assumed to be at version ${start}.`),
         fix: `Keep its id and its chart, or set baseline: '${before.to}'.`,
       };
     }

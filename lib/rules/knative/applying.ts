@@ -81,7 +81,7 @@ const outlastsTimeout = servingRule({
   *check(object, { appliedBy }) {
     const [field, owner] = [rolloutDurationAt(object, OWN), appliedBy(object)];
     if (!field || !owner || !hasGradualShare(object) || !awaits(owner, object)) return;
-    // A short wait that is soon tried again is a way to wait for long without holding one of Flux's workers.
+    // A short timeout with a short retry interval waits for a long time without blocking one of Flux's workers.
     if ((millisAt(owner, 'spec', 'retryInterval') ?? Infinity) <= 60_000) return;
 
     const interval = millisAt(owner, 'spec', 'interval') ?? Infinity;
@@ -107,10 +107,10 @@ const reservedMetadata = servingRule({
       if (user === undefined) continue;
       yield {
         field,
-        // It goes unnoticed for as long as it names the very account that applies it.
+        // Knative accepts it as long as it names the account that applies the object.
         severity: user.startsWith('system:serviceaccount:') ? 'warning' : 'error',
         message:
-          "Knative writes this itself, and refuses a later apply that differs. With 'force', Flux can answer that " +
+          "Knative writes this itself, and refuses a later apply that differs. With 'force', Flux can react " +
           'by deleting the object and all its revisions.',
         fix: 'Remove the annotation.',
       };

@@ -53,7 +53,7 @@ const FORMS: Readonly<Record<string, Form>> = {
   'metric-aggregation-algorithm': DEPENDS_ON_CLASS,
 };
 
-/** Each key has its camelCase spelling too, but for the one that came after those were given up. */
+/** Each key also has an older camelCase spelling, except `activation-scale`, which was added later. */
 function spellingsOf(key: string): string[] {
   return key === 'activation-scale' ? [key] : [key, key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase())];
 }
@@ -124,11 +124,11 @@ const invalidValue = servingRule({
   summary: 'Knative refuses the value of an autoscaling annotation, or two of them together.',
   types: TEMPLATED,
   *check(object, context) {
-    const sound = new Map<string, Setting>();
+    const valid = new Map<string, Setting>();
     for (const [key, [accepts, expected]] of Object.entries(FORMS)) {
       const setting = settingOf(object, key);
       if (!setting) continue;
-      if (accepts(setting.value)) sound.set(key, setting);
+      if (accepts(setting.value)) valid.set(key, setting);
       else
         yield {
           field: setting.field,
@@ -138,13 +138,13 @@ const invalidValue = servingRule({
     }
 
     for (const [lowKey, highKey] of ASCENDING) {
-      const [low, high] = [sound.get(lowKey), sound.get(highKey)];
+      const [low, high] = [valid.get(lowKey), valid.get(highKey)];
       if (!low || !high || Number(high.value) === 0 || Number(low.value) <= Number(high.value)) continue;
       const message = `Knative refuses a ${lowKey} (${low.value}) above the ${highKey} (${high.value}).`;
       yield { field: low.field, message, fix: 'Lower the first, or raise the second.' };
     }
 
-    const [metric, given] = [sound.get('metric'), sound.get('class')?.value];
+    const [metric, given] = [valid.get('metric'), valid.get('class')?.value];
     if (metric && (given ?? KPA_CLASS) === KPA_CLASS && !['concurrency', 'rps'].includes(metric.value)) {
       yield {
         field: metric.field,
@@ -159,7 +159,7 @@ const invalidValue = servingRule({
       yield { field: metric.field, message: 'Knative refuses a metric with no name.', fix: "Give one, such as 'cpu'." };
     }
 
-    const algorithm = sound.get('metric-aggregation-algorithm');
+    const algorithm = valid.get('metric-aggregation-algorithm');
     if (
       algorithm &&
       given === KPA_CLASS &&
@@ -170,7 +170,7 @@ const invalidValue = servingRule({
     }
 
     const { maxScale = 0, allowZeroInitialScale } = context.cluster.knative?.limits ?? {};
-    const [max, initial] = [sound.get('max-scale'), sound.get('initial-scale')];
+    const [max, initial] = [valid.get('max-scale'), valid.get('initial-scale')];
     if (max && maxScale > 0 && (Number(max.value) || Infinity) > maxScale) {
       yield beyondLimit(context, max.field, `a max-scale that is not from 1 to ${maxScale}`, 'maxScale');
     }

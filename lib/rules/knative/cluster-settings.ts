@@ -32,13 +32,13 @@ function flagsInGit(index: ObjectIndex): Map<Feature, FeatureValue> {
   return flags;
 }
 
-/** A flag as the cluster is said to have it; failing that, as Git sets it; failing that, as Knative ships it. */
+/** The value of a flag: from the cluster's settings, or else from Git, or else Knative's default. */
 export function flagOf({ cluster, index }: RuleContext, feature: Feature): FeatureValue {
   const features = cluster.knative?.features;
   return features?.[feature] ?? index.derive(flagsInGit).get(feature) ?? featureValue(features, feature);
 }
 
-/** The fault in relying on a flag that is off: an error where the cluster's flags are known, and else a warning. */
+/** The finding for relying on a flag that is off: an error where the cluster's flags are known, and else a warning. */
 export function flagIsOff(context: RuleContext, field: FieldPath, feature: Feature, effect: string): Fault {
   const isKnown = context.cluster.knative?.features !== undefined;
   const state = isKnown ? `is '${flagOf(context, feature)}' on this cluster` : 'is not known to be';
@@ -46,11 +46,11 @@ export function flagIsOff(context: RuleContext, field: FieldPath, feature: Featu
     field,
     severity: isKnown ? 'error' : 'warning',
     message: `${effect} unless the feature flag '${feature}' is enabled, and it ${state}.`,
-    fix: "Enable it in Knative's 'config-features' and say so in 'cluster.knative.features', or do without.",
+    fix: "Enable it in Knative's 'config-features' and declare it in 'cluster.knative.features', or remove what needs it.",
   };
 }
 
-/** The fault in going beyond a limit: an error where the cluster's limits are known, and else a warning. */
+/** The finding for exceeding a limit: an error where the cluster's limits are known, and else a warning. */
 export function beyondLimit(
   { cluster }: RuleContext,
   field: FieldPath,
@@ -62,14 +62,14 @@ export function beyondLimit(
     field,
     severity: isKnown ? 'error' : 'warning',
     message: `${isKnown ? 'This cluster' : 'With its default settings, Knative'} refuses ${what}.`,
-    fix: `Change the value, or change the cluster's setting and say so in 'cluster.knative.limits.${limit}'.`,
+    fix: `Change the value, or change the cluster's setting and declare it in 'cluster.knative.limits.${limit}'.`,
   };
 }
 
 export const flagValueIgnored: Rule = {
   id: 'knative/flag-value-ignored',
   severity: 'error',
-  summary: 'A feature flag has a value that Knative ignores without a word, such as "true".',
+  summary: 'A feature flag has a value that Knative silently ignores, such as "true".',
   types: FLAG_HOLDERS,
   *check(object) {
     const path = flagsPath(object);

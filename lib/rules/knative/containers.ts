@@ -26,7 +26,7 @@ const noImage = podRule(
 
 const invalidPort = podRule(
   'knative/invalid-port',
-  'A pod does not have exactly one serving port of a kind that Knative takes.',
+  'A pod does not have exactly one serving port of a kind that Knative accepts.',
   function* (pod) {
     let ports = 0;
     for (const [container, path] of containersOf(pod)) {
@@ -34,13 +34,14 @@ const invalidPort = podRule(
         const field = [...path, 'ports', position];
         const number = numberAt(port, 'containerPort') ?? 0;
         if (RESERVED_PORTS.includes(number) || number < 0 || number > 65535) {
-          const fix = `Use a port up to 65535 other than ${RESERVED_PORTS.join(', ')}, which Knative's sidecar has.`;
+          const fix = `Use a port up to 65535 other than ${RESERVED_PORTS.join(', ')}, which Knative's sidecar uses.`;
           yield { field: [...field, 'containerPort'], message: `Knative refuses the port ${number}.`, fix };
         }
         if (path[0] !== 'containers') continue;
 
         if (++ports > 1) {
-          const fix = 'Declare only the port that serves requests. Containers can listen on others without that.';
+          const fix =
+            'Declare only the port that serves requests. Containers can listen on ports that are not declared.';
           yield { field, message: 'Knative refuses a second port in a pod.', fix };
           continue;
         }
@@ -55,7 +56,7 @@ const invalidPort = podRule(
       }
     }
     if (ports === 0 && listAt(pod, 'containers').length > 1) {
-      const message = 'Among several containers, Knative knows the serving one by its port, and none has one.';
+      const message = 'With several containers, Knative identifies the serving one by its port, and none has one.';
       yield { field: ['containers'], message, fix: 'Declare the port of the container that serves requests.' };
     }
   },
@@ -63,14 +64,14 @@ const invalidPort = podRule(
 
 const reservedName = podRule(
   'knative/reserved-name',
-  'A container or an environment variable has a name that Knative keeps for itself.',
+  'A container or an environment variable has a name that Knative reserves.',
   function* (pod) {
     for (const [container, path] of containersOf(pod)) {
       if (at(container, 'name') === 'queue-proxy') {
         yield {
           field: [...path, 'name'],
           message: "'queue-proxy' is the name of Knative's sidecar.",
-          fix: 'Use another.',
+          fix: 'Use another name.',
         };
       }
       for (const [position, variable] of listAt(container, 'env').entries()) {
@@ -124,7 +125,7 @@ function* mountFaults(mount: Json, volume: Json | undefined, isInit: boolean): I
     yield { field: ['mountPath'], message: `Knative refuses a mount at '${mountPath}'.`, fix };
   }
   if (at(mount, 'mountPropagation') === 'Bidirectional') {
-    const message = 'Knative refuses to pass mounts on to the host.';
+    const message = 'Knative refuses bidirectional mount propagation.';
     yield { field: ['mountPropagation'], message, fix: "Use 'None' or 'HostToContainer'." };
   }
 
@@ -135,7 +136,7 @@ function* mountFaults(mount: Json, volume: Json | undefined, isInit: boolean): I
   if (isWritable(volume) ? at(volume, 'persistentVolumeClaim', 'readOnly') : isInit) {
     yield { ...fault, message: 'This volume is read-only, and Knative refuses a mount that does not say so.' };
   } else if (!isWritable(volume) && readOnly === false) {
-    yield { ...fault, severity: 'warning', message: 'Knative mounts this kind of volume read-only all the same.' };
+    yield { ...fault, severity: 'warning', message: 'Knative always mounts this kind of volume read-only.' };
   }
 }
 
@@ -157,7 +158,7 @@ function* probeFaults(probe: Json, kind: (typeof PROBES)[number], portName: stri
   const isReadiness = kind === 'readinessProbe';
   const handlers = HANDLERS.filter((handler) => at(probe, handler));
   if (handlers.length > 1 || (handlers.length === 0 && !(isReadiness && portName))) {
-    const message = `This probe has ${handlers.length} ways to check the container, and needs exactly one.`;
+    const message = `This probe has ${handlers.length} handlers, and needs exactly one.`;
     yield { field: [], message, fix: `Give one of: ${HANDLERS.join(', ')}.` };
   }
 

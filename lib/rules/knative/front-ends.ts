@@ -65,7 +65,7 @@ function headersSetBy(part: Json): [name: string, value: string][] {
 }
 
 function isLocalGateway(place: Place | undefined): boolean {
-  // Contour's has a common name. The others are installed in more than one namespace.
+  // Contour's gateway has a common name, so its namespace must match too. The others can be in any namespace.
   return Object.values(LOCAL_GATEWAYS).some(
     ({ name, namespace }) => place?.name === name && (name !== 'envoy' || place.namespace === namespace),
   );
@@ -113,7 +113,7 @@ const routeToUnknownTag: Rule = {
       yield {
         field,
         message: `${describe(owner)} has no tag '${tag}', so these requests ${byHost ? 'get a 404' : 'follow its split'}.`,
-        fix: 'Add the tag to its traffic, or send them to another.',
+        fix: 'Add the tag to its traffic, or send the requests to another tag.',
       };
     }
   },

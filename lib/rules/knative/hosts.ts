@@ -68,7 +68,7 @@ const tagHostTooLong = servingRule({
       if (tag === undefined || label.length <= MAX_LABEL) continue;
       yield {
         field,
-        message: `The host of the tag '${tag}' would start with '${label}', which has ${label.length} characters. Knative admits this, and then routes nothing.`,
+        message: `The host of the tag '${tag}' would start with '${label}', which has ${label.length} characters. Knative accepts this, and then routes nothing.`,
         fix: `Shorten the tag or the name by ${label.length - MAX_LABEL}, to ${MAX_LABEL} characters together.`,
       };
     }
@@ -120,7 +120,7 @@ const visibilityIgnored = servingRule({
       if (at(object, ...field) !== 'cluster-local') continue;
       yield {
         field,
-        message: 'Knative ignores this, so the service is as public as any other.',
+        message: 'Knative ignores this, so the service is public.',
         fix: `Set the label '${VISIBILITY}: cluster-local' on the ${object.kind} itself, as the prop 'visibility' does.`,
       };
     }

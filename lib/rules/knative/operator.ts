@@ -6,7 +6,7 @@ import { NETWORKING_DOMAIN, OPERATOR_EVENTING, OPERATOR_SERVING } from '../../sy
 import type { Rule } from '../core/rule';
 
 const VERSION = ['spec', 'version'];
-/** An Operator holds its own minor and this many before it. */
+/** An Operator can install its own minor and this many before it. */
 const OLDER_MINORS = 3;
 
 /** The minor of the Operator, where Git pins it. */
@@ -40,7 +40,7 @@ const versionUnavailable: Rule = {
     } else if (minor && newest !== undefined && (Number(minor) > newest || Number(minor) < newest - OLDER_MINORS)) {
       yield {
         field: VERSION,
-        message: `Operator 1.${newest} holds Knative 1.${Math.max(0, newest - OLDER_MINORS)} to 1.${newest}, so it cannot install ${version}.`,
+        message: `Operator 1.${newest} supports Knative 1.${Math.max(0, newest - OLDER_MINORS)} to 1.${newest}, so it cannot install ${version}.`,
         fix: 'Move the Operator and Knative together, or use a KnativeUpgrade.',
       };
     }

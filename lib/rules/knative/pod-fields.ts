@@ -44,7 +44,7 @@ function* forbiddenFields(pod: Json): Iterable<FieldPath> {
 
 const forbiddenField = podRule(
   'knative/forbidden-field',
-  'A pod has a field that Knative never takes.',
+  'A pod has a field that Knative never accepts.',
   function* (pod) {
     for (const field of forbiddenFields(pod)) {
       yield {
@@ -129,7 +129,7 @@ function* containerNeeds(pod: Json, hasSecureDefaults: boolean): Iterable<Need> 
 
 const featureOff = podRule(
   'knative/feature-off',
-  'A pod has a field that Knative takes only with a feature flag, and the flag is off.',
+  'A pod has a field that Knative accepts only with a feature flag, and the flag is off.',
   function* (pod, context) {
     const hasSecureDefaults = flagOf(context, 'secure-pod-defaults') !== 'disabled';
     const needs = [...podNeeds(pod, hasSecureDefaults), ...containerNeeds(pod, hasSecureDefaults)];

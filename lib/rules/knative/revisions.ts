@@ -47,7 +47,7 @@ const invalidRevisionName = servingRule({
       yield {
         field: NAME,
         message,
-        fix: `Start it with '${prefix}'. A kustomize name prefix or suffix does not reach it.`,
+        fix: `Start it with '${prefix}'. kustomize does not add its name prefix or suffix to this field.`,
       };
     } else if (!isDns1035Label(name) && isDns1035Label(object.metadata.name)) {
       const fix = `Use at most ${MAX_LABEL} lower-case letters, digits and '-' in all, such as '${prefix}v1-2'.`;
@@ -59,7 +59,7 @@ const invalidRevisionName = servingRule({
 const lacksDefaults = servingRule({
   id: 'knative/named-revision-lacks-defaults',
   severity: 'error',
-  summary: "A named revision leaves out Knative's container defaults, so each server-side apply but the first fails.",
+  summary: "A named revision leaves out Knative's container defaults, so each server-side apply after the first fails.",
   types: TEMPLATED,
   *check(object, { cluster }) {
     const missing = textAt(object, ...NAME) ? missingDefaults(at(object, ...POD), cluster.knative) : [];

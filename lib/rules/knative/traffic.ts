@@ -55,8 +55,8 @@ const invalidTag = servingRule({
       const tag = at(target, 'tag') ?? '';
       if (tag === '' || (typeof tag === 'string' && isDns1035Label(tag))) continue;
       const shown = typeof tag === 'string' ? tag : JSON.stringify(tag);
-      const mended = toKebabCase(shown).replace(/^\d/, 'v$&');
-      const example = isDns1035Label(mended) ? `, such as '${mended}'` : '';
+      const suggested = toKebabCase(shown).replace(/^\d/, 'v$&');
+      const example = isDns1035Label(suggested) ? `, such as '${suggested}'` : '';
       yield {
         field: [...path, 'tag'],
         message: `A tag becomes part of a host name, so Knative refuses '${shown}'.`,

@@ -11,7 +11,7 @@ import {
 import { typeOf } from '../../kube/object';
 import type { Rule } from '../core/rule';
 
-/** Common kinds by group. One of these in other capitals would slip past every rule that is about it. */
+/** Common kinds by group. With the wrong capitals, one of these would be missed by every rule for that kind. */
 const COMMON_KINDS: Readonly<Record<string, readonly string[]>> = {
   core: ['ConfigMap', 'Namespace', 'PersistentVolumeClaim', 'Pod', 'Secret', 'Service', 'ServiceAccount'],
   apps: ['DaemonSet', 'Deployment', 'ReplicaSet', 'StatefulSet'],

@@ -38,7 +38,7 @@ const duplicateObject: Rule = {
     const owners = [one, other].map((owner) => (owner ? `'${owner.metadata.name}'` : 'whatever applies its file'));
     const isSame = contentHash(first) === contentHash(object);
     const effect = isSame
-      ? 'Neither waits for the other, and it is pruned when the last to apply it drops it'
+      ? 'Neither waits for the other, and it is pruned when it is removed from the one that applied it last'
       : "They differ, so each undoes the other's changes";
     const severity = isSame || !one || !other || object.kind === 'Namespace' ? 'warning' : 'error';
     yield { field, severity, message: `${describe(object)} is applied by ${owners.join(' and by ')}. ${effect}.`, fix };
@@ -77,7 +77,7 @@ const invalidName: Rule = {
     const { name, namespace } = object.metadata;
     if (namespace !== undefined) yield* checkName('namespace', namespace, LABEL);
 
-    // RBAC and kinds that we do not know have freer names, such as `system:viewer`.
+    // RBAC and kinds that we do not know allow more characters in names, such as `system:viewer`.
     const type = typeOf(object);
     const form = NAME_FORMS.get(type);
     if (form || (scopeOf(type) && !type.startsWith('rbac.'))) yield* checkName('name', name, form ?? SUBDOMAIN);
@@ -86,11 +86,11 @@ const invalidName: Rule = {
 
 function* checkName(key: string, name: string, [isValid, expected]: NameForm): Iterable<Fault> {
   if (isValid(name)) return;
-  const mended = toKebabCase(name);
+  const suggested = toKebabCase(name);
   yield {
     field: ['metadata', key],
     message: `'${name}' is not a valid ${key} for this kind of object.`,
-    fix: `Use ${expected}${isValid(mended) ? `, such as '${mended}'` : ''}.`,
+    fix: `Use ${expected}${isValid(suggested) ? `, such as '${suggested}'` : ''}.`,
   };
 }
 

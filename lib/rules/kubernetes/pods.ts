@@ -121,7 +121,7 @@ const NEVER_NEGATIVE: readonly FieldPath[] = [
 function* settingFaults(container: Json): Iterable<Fault> {
   for (const [key, choices] of Object.entries(CHOICES)) {
     const value = textAt(container, key);
-    // Flux may yet substitute a variable.
+    // The value may hold a variable that Flux substitutes later.
     if (!value || value.includes('${') || choices.includes(value)) continue;
     yield { field: [key], message: `Kubernetes refuses '${value}' here.`, fix: `Use one of: ${choices.join(', ')}.` };
   }
@@ -149,7 +149,7 @@ function* envFaults(container: Json): Iterable<Fault> {
   for (const [position, source] of listAt(container, 'envFrom').entries()) {
     if (Boolean(at(source, 'configMapRef')) !== Boolean(at(source, 'secretRef'))) continue;
     const fix = "Give exactly one of 'configMapRef' and 'secretRef'.";
-    yield { field: ['envFrom', position], message: 'This does not name one source of variables.', fix };
+    yield { field: ['envFrom', position], message: 'This entry must name exactly one ConfigMap or Secret.', fix };
   }
 }
 

@@ -79,12 +79,12 @@ export function targetIdentityOf(canary: KubeObject): string | undefined {
   return type && name && identity(type, canary.metadata.namespace, name);
 }
 
-/** Objects of older versions have other fields, and no rule but the one on the version reads them. */
+/** The Canaries of the current API version. Older ones have other fields, so only the version rule reads them. */
 export function currentCanaries(index: ObjectIndex): KubeObject[] {
   return index.ofType(CANARY).filter((canary) => canary.apiVersion === FLAGGER_API);
 }
 
-/** Many rules ask for each workload, and this way they spell out no identity. */
+/** Keyed by the object: many rules look up every workload, and this avoids building an identity each time. */
 function canariesByWorkload(index: ObjectIndex): Map<KubeObject | undefined, KubeObject[]> {
   const canaries = new Map<KubeObject | undefined, KubeObject[]>();
   for (const canary of currentCanaries(index)) append(canaries, targetOf(canary, index), canary);

@@ -27,7 +27,7 @@ export type FlaggerProvider = (typeof FLAGGER_PROVIDERS)[number];
 /** The parts of a request that a router can match, each with the operators that it keeps. */
 export type Matchable = Readonly<Record<string, readonly string[]>>;
 
-/** What one of Flagger's routers reads. It ignores all else without a word. */
+/** What one of Flagger's routers reads. It silently ignores everything else. */
 export interface Router {
   /** What `analysis.match` can test. Without it there is no A/B test. */
   readonly match?: Matchable;

@@ -34,7 +34,7 @@ export function ensurePodLabel(workload: JsonObject, name: string, keys: readonl
   const value = textAt(labels, key) ?? name;
   labels[key] = value;
 
-  // A selector is immutable, so it must not depend on where the construct stands. The address stays on the pods,
+  // A selector is immutable, so it must not depend on where the construct is in the tree. The address stays on the pods,
   // the primary's included, where the network policies of cdk8s-plus look for it.
   const selector = ensureMap(workload, 'spec', 'selector', 'matchLabels');
   delete selector[ADDRESS_LABEL];
@@ -43,7 +43,7 @@ export function ensurePodLabel(workload: JsonObject, name: string, keys: readonl
 }
 
 /**
- * Makes pods that keep away from their own address keep away from their own label, which Flagger rewrites for the
+ * Changes pod anti-affinity from the cdk8s-plus address label to the pod label, which Flagger rewrites for the
  * primary. Otherwise a canary pod could not be placed in any zone that has a primary pod.
  */
 export function spreadByPodLabel(workload: JsonObject, { key, value }: PodLabel): void {

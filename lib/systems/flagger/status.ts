@@ -2,7 +2,7 @@ import { textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 
 // After a revert, Flagger leaves the phase at Failed. The applied and the promoted spec are then equal again.
-// The rule is written here in both languages that need it, and a test holds the two together.
+// The rule is written here in both languages that need it, and a test checks that they agree.
 
 const REVERTED =
   'has(status.lastAppliedSpec) && has(status.lastPromotedSpec) && status.lastAppliedSpec == status.lastPromotedSpec';

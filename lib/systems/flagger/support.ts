@@ -10,7 +10,7 @@ import {
   type Router,
 } from './providers';
 
-// Flagger accepts any setting with any provider. These functions say which ones it then ignores or trips over.
+// Flagger accepts any setting with any provider. These functions say which ones it then ignores or fails on.
 // A construct refuses them all. In a rule, one that does no harm beyond being ignored is a warning.
 
 const ANALYSIS = ['spec', 'analysis'];
@@ -39,7 +39,7 @@ export function* strategyFaults(canary: Json, provider: FlaggerProvider | undefi
   const who = isTcp ? 'Istio with a TCP port' : `The provider '${provider}'`;
 
   if (provider === 'kubernetes' && weights) {
-    const message = `${who} cannot shift traffic. Flagger runs ten rounds of checks in place of these steps.`;
+    const message = `${who} cannot shift traffic. Flagger runs ten rounds of checks instead of these steps.`;
     yield ignored(field(weights), message, "Give 'iterations', or use a ReplicaRollout, which steps by pods.");
   }
   if (provider === 'knative' && iterates) {
@@ -60,7 +60,7 @@ export function* strategyFaults(canary: Json, provider: FlaggerProvider | undefi
         provider === 'nginx'
           ? 'With both weights and a match, nginx promotes after a single check.'
           : 'With both weights and a match, only matching requests are split: all others go unchecked to promotion.',
-      fix: "Give 'iterations' in place of the weights for an A/B test, or remove 'match'.",
+      fix: "Give 'iterations' instead of the weights for an A/B test, or remove 'match'.",
     };
   }
 
@@ -114,7 +114,7 @@ export function* matchFaults(canary: Json, provider: FlaggerProvider): Iterable<
   let cookies = 0;
   for (const [position, entry] of entries.entries()) {
     if (provider === 'istio' && routes.length > 0 && isSet(at(entry, 'queryParams'))) {
-      const message = "Beside 'service.match', Flagger drops this condition, so more requests reach the canary.";
+      const message = "With 'service.match' set, Flagger drops this condition, so more requests reach the canary.";
       yield ignored([...field, position, 'queryParams'], message, "Match a header, or remove 'service.match'.");
     }
     if (provider !== 'nginx') continue;
@@ -187,7 +187,7 @@ export function* knativeFaults(canary: Json): Iterable<Fault> {
   const faults: Fault[] = [
     {
       field: ['spec', 'autoscalerRef'],
-      message: 'Flagger never starts a Knative canary that has an autoscaler, and says so only in its log.',
+      message: 'Flagger never starts a Knative canary that has an autoscaler, and reports that only in its log.',
       fix: "Remove it, and set Knative's own autoscaling on the Service.",
     },
     ignored(
@@ -202,7 +202,7 @@ export function* knativeFaults(canary: Json): Iterable<Fault> {
     ),
     ignored(
       ['spec', 'revertOnDeletion'],
-      "On Knative, the clean-up can crash Flagger's controller, and the traffic stays pinned all the same.",
+      "On Knative, the clean-up can crash Flagger's controller, and the traffic still stays pinned.",
       'Remove it. In the commit that removes the Canary, give the Service a traffic block of 100% to latest.',
     ),
     ignored(
@@ -219,7 +219,7 @@ export function* gatesWithoutSteps(canary: Json): Iterable<Fault> {
   if (!((numberAt(canary, ...ANALYSIS, 'iterations') ?? 0) > 0)) return;
   for (const [position, hook] of listAt(canary, ...ANALYSIS, 'webhooks').entries()) {
     if (textAt(hook, 'type') !== 'confirm-traffic-increase') continue;
-    const message = 'A release by iterations has no steps, so this gate is never asked.';
+    const message = 'A release by iterations has no steps, so this gate is never called.';
     yield ignored([...ANALYSIS, 'webhooks', position], message, 'Put the gate before the promotion.');
   }
 }

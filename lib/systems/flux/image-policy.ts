@@ -5,7 +5,7 @@ export function patternFault(pattern: string): { readonly message: string; reado
     return { message: "Flux's RE2 has no look-around and no back-reference.", fix: 'Match the tags without them.' };
   }
   try {
-    // JavaScript spells named groups otherwise, and has no inline flags.
+    // JavaScript has another syntax for named groups, and has no inline flags.
     new RegExp(
       pattern.replaceAll('(?P<', '(?<').replace(/\(\?[imsU-]+(:|\))/g, (_, end) => (end === ':' ? '(?:' : '')),
     );

@@ -31,7 +31,7 @@ export function knownDependencies(kustomization: KubeObject, index: ObjectIndex)
   return dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined);
 }
 
-/** Whether one Flux Kustomization depends on another, at any remove. */
+/** Whether one Flux Kustomization depends on another, directly or indirectly. */
 export function waitsFor(later: KubeObject, earlier: KubeObject, index: ObjectIndex): boolean {
   // Most questions end here, which keeps a long chain of charts linear.
   const places = index.derive(placesInOrder);

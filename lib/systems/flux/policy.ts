@@ -18,7 +18,9 @@ export function isLeftAlone(object: KubeObject): boolean {
   );
 }
 
-/** Whether Flux puts a field of Git back when another writer changes it. `pointer` is as in `/spec/replicas`. */
+/**
+ * Whether Flux resets a field to its value in Git when another writer changes it. `pointer` is as in `/spec/replicas`.
+ */
 export function isPutBack(object: KubeObject, pointer: string, owner: KubeObject | undefined): boolean {
   const isIgnored = (entry: Json): boolean =>
     listAt(entry, 'paths').some((path) => `${pointer}/`.startsWith(`${toText(path)}/`)) &&
@@ -26,7 +28,7 @@ export function isPutBack(object: KubeObject, pointer: string, owner: KubeObject
   return !isLeftAlone(object) && !listAt(owner, 'spec', 'ignore').some(isIgnored);
 }
 
-/** Label and annotation selectors count as met. */
+/** Label and annotation selectors are assumed to match. */
 function selects(target: Json | undefined, object: KubeObject): boolean {
   const { name, namespace = '' } = object.metadata;
   const group = typeOf(object).replace(/^core\/.*|\/.*/, '');

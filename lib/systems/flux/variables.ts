@@ -5,9 +5,9 @@ import { SUBSTITUTE } from './names';
 
 /** The `postBuild` variables of a Kustomization. */
 export interface Variables {
-  /** `undefined` stands for a value that is encrypted. */
+  /** An encrypted value is `undefined`. */
   readonly values: ReadonlyMap<string, string | undefined>;
-  /** No ConfigMap or Secret that cannot be seen may add more. */
+  /** Every ConfigMap and Secret in `substituteFrom` was found, so there are no other variables. */
   readonly isComplete: boolean;
 }
 
@@ -39,7 +39,7 @@ export function optsOut(object: KubeObject): boolean {
 }
 
 /**
- * A copy of a value with the variables put in whose values are single words. Flux substitutes in YAML text, where any
+ * Copies a value, and substitutes each variable whose value is one word. Flux substitutes in YAML text, where any
  * other value may change the structure; those stay as they are written, as do escapes and unknown variables.
  */
 export function substitute(value: Json | undefined, variables: Variables): Json {

@@ -3,7 +3,7 @@ import type { ObjectIndex } from '../../kube/object-index';
 import { FLUX_MANAGER, FLUX_SYSTEM } from './names';
 import type { FluxCluster } from './settings';
 
-/** The minor of Flux 2 as the cluster is said to have it, or else as its own manifests state it. */
+/** The minor version of Flux 2: from the cluster's settings, or else from Flux's own manifests. */
 export function fluxMinor({
   cluster,
   index,

@@ -2,7 +2,10 @@ import { type QueryText, quote, quoteRegex, range } from '../prometheus/promql';
 import type { KnativeCluster } from './settings';
 import { isAtLeast } from './version';
 
-/** Whose series describe a revision. queue-proxy moved from OpenCensus to OpenTelemetry in 1.19, and kept no name. */
+/**
+ * The component whose series describe a revision. queue-proxy moved from OpenCensus to OpenTelemetry in 1.19, and
+ * renamed all.
+ */
 export type KnativeMetricsSource = 'kourier' | 'contour' | 'istio' | 'queue-proxy-opencensus' | 'queue-proxy-otel';
 
 /** The requests that a query looks at. */

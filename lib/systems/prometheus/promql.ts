@@ -1,4 +1,4 @@
-/** Text that goes into a query as it is, for another program to replace: Flagger's `{{ route }}`. Never a user's. */
+/** Text that goes into a query as it is, for another program to replace: Flagger's `{{ route }}`. Never user input. */
 export interface Placeholder {
   readonly placeholder: string;
 }
@@ -6,7 +6,7 @@ export interface Placeholder {
 /** A name in a query. A string is always taken literally. */
 export type QueryText = string | Placeholder;
 
-/** A piece of a regular expression that keeps its meaning. Never a user's text. */
+/** A piece of a regular expression that keeps its meaning. Never user input. */
 export interface Pattern {
   readonly pattern: string;
 }
@@ -38,7 +38,7 @@ export function range(window: QueryText): string {
   return `[${window}]`;
 }
 
-// Braces would reach Flagger's templates and Flux's substitution, and Flagger squeezes white space.
+// Braces would reach Flagger's templates and Flux's substitution, and Flagger collapses white space.
 function escapeString(text: string): string {
   return text.replace(/[^!-~]|["\\{}]/gu, (character) => {
     if (character === '"' || character === '\\') return `\\${character}`;

@@ -6,7 +6,7 @@ const NEEDS_RANGE = /^(?:i?rate|increase|i?delta|deriv|changes|resets|(?!quantil
 let parser: LRParser | undefined;
 const faultsByShape = new Map<string, string | undefined>();
 
-/** Why Prometheus would refuse a query, in a sentence, or `undefined`. It knows the grammar, and few of the types. */
+/** Why Prometheus would refuse a query, in a sentence, or `undefined`. Checks the grammar and a few types. */
 export function promqlFault(query: string): string | undefined {
   for (const [text] of query.matchAll(STRING)) {
     const unknown =
@@ -28,7 +28,7 @@ function parse(query: string): string | undefined {
         part.replace(/\s+/g, ' ').trim(),
       );
       if (!rest) return before ? `It ends too early, after '${before.slice(-30)}'.` : 'It is empty.';
-      return `It stops making sense at '${rest.slice(0, 30)}'${before ? `, after '${before.slice(-30)}'` : ''}.`;
+      return `Syntax error at '${rest.slice(0, 30)}'${before ? `, after '${before.slice(-30)}'` : ''}.`;
     }
     if (cursor.name === 'FunctionCall') {
       const { firstChild: name, lastChild: body } = cursor.node;
@@ -38,6 +38,6 @@ function parse(query: string): string | undefined {
       }
     }
   } while (cursor.next());
-  // The grammar forgives a string that is never closed.
+  // The grammar accepts a string that is never closed.
   return /["'`]/.test(query.replaceAll('"…"', '')) ? 'A string is never closed.' : undefined;
 }

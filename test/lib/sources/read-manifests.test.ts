@@ -68,10 +68,10 @@ test('lines and markers are those of the file, also in a List of a later documen
 const bomb = Array.from({ length: 12 }, (_, i) => `&a${i + 1} [${`*a${i},`.repeat(9)}]`).join(', ');
 
 test.each([
-  ['a: 1\na: 2', 2, 'stands twice'],
+  ['a: 1\na: 2', 2, "Duplicate key 'a'."],
   ['a:\n\tb: 1', 2, 'Tabs'],
-  ['a: 1\nb: *none', 2, 'names no anchor'],
-  ['a: &a [*a]', 1, 'names no anchor'],
+  ['a: 1\nb: *none', 2, 'refers to an anchor that is not defined before it'],
+  ['a: &a [*a]', 1, 'refers to an anchor that is not defined before it'],
   ['a: "open', 1, 'closing'],
   ['['.repeat(100_000), 1, `${LIMITS.depth} levels`],
   [`[&a0 x, ${bomb}]`, 1, `${LIMITS.aliasedValues} values`],
