@@ -2,9 +2,9 @@ import { ApiObject, JsonPatch } from 'cdk8s';
 import type { Construct } from 'constructs';
 import { at, ensureMap, type Json, type JsonObject } from '../../lib/base/json';
 import type { KubeObject } from '../../lib/kube/object';
-import { LOADED_MARKERS } from '../core/images';
 import { isEncrypted, merge } from '../../lib/kube/transform';
 import type { Marker } from '../../lib/sources/files/read-manifests';
+import { LOADED_MARKERS } from '../core/images';
 
 /** An object from YAML. cdk8s's own rendering would sort its keys, drop its nulls and lose Flux's markers. */
 export class LoadedObject extends ApiObject {

@@ -5,6 +5,7 @@ import { contentHash } from '../../lib/base/hash';
 import { mapAt } from '../../lib/base/json';
 import { strict, text } from '../../lib/base/schema';
 import { minorOf } from '../../lib/base/versions';
+import { KNATIVE_OPERATOR_GROUP } from '../../lib/kube/api-groups';
 import { describe } from '../../lib/kube/object';
 import { refTo } from '../../lib/kube/object-ref';
 import { implicitNamespace } from '../../lib/synth/tree/folders';
@@ -168,7 +169,7 @@ export class KnativeUpgrade extends Construct {
     resources.addDependency(this.operator);
     const declare = (part: 'serving' | 'eventing', kind: string, options: KnativeComponentOptions): ApiObject => {
       const { name = `knative-${part}`, namespace = `knative-${part}`, spec } = options;
-      const manifest = { apiVersion: 'operator.knative.dev/v1beta1', kind, metadata: { name, namespace } };
+      const manifest = { apiVersion: `${KNATIVE_OPERATOR_GROUP}/v1beta1`, kind, metadata: { name, namespace } };
       return new ApiObject(resources, part, { ...manifest, spec: { ...spec, version: target?.version } });
     };
     if (given.serving !== false) this.serving = declare('serving', 'KnativeServing', given.serving ?? {});

@@ -1,4 +1,5 @@
 import type { FieldPath, Json, JsonObject } from '../base/json';
+import { IMAGE_GROUP } from './api-groups';
 import { parseImage } from './image';
 import { type KubeObject, typeOf } from './object';
 
@@ -16,7 +17,7 @@ export interface ImageSite {
 
 const IMAGE_KEY = /image(?:_?(?:name|ref))?$/i;
 
-/** In these, `image: nginx` is a label and no image. */
+/** In these, `image: nginx` is a label, not an image. */
 const LABEL_KEYS = new Set([
   'metadata',
   'labels',
@@ -28,7 +29,9 @@ const LABEL_KEYS = new Set([
 ]);
 
 /** These name a repository and not an image of it, describe a field, or may be signed. */
-const SKIPPED_TYPES = /^(?:image\.toolkit\.fluxcd\.io\/.*|apiextensions\.k8s\.io\/.*|core\/Secret)$/;
+function isSkipped(type: string): boolean {
+  return type.startsWith(`${IMAGE_GROUP}/`) || type.startsWith('apiextensions.k8s.io/') || type === 'core/Secret';
+}
 
 /** Every image of an object of any kind, at any depth. */
 export function imageSites(object: KubeObject): ImageSite[] {
@@ -49,7 +52,7 @@ export function imageSites(object: KubeObject): ImageSite[] {
       else if (typeof member === 'object' && !LABEL_KEYS.has(key)) enter(key, member);
     }
   };
-  if (!SKIPPED_TYPES.test(typeOf(object))) visit(object);
+  if (!isSkipped(typeOf(object))) visit(object);
   return sites;
 }
 
@@ -57,7 +60,7 @@ function siteAt(holder: JsonObject, path: FieldPath, key: string, text: string):
   if (key !== 'repository' && !IMAGE_KEY.test(key)) return undefined;
   let tagKey = [`${key}Tag`, ...(key === 'image' || key === 'repository' ? ['tag'] : [])].find((one) => one in holder);
   if (key === 'repository') {
-    // Elsewhere a repository with no tag beside it may well be one of Git.
+    // Elsewhere a repository with no tag beside it may be a Git repository.
     if (!tagKey && !path.includes('values') && !IMAGE_KEY.test(String(path.at(-1)))) return undefined;
     tagKey ??= 'tag';
   }
@@ -70,7 +73,7 @@ function siteAt(holder: JsonObject, path: FieldPath, key: string, text: string):
   return { repository: image.repository, field: [...path, key], holder, tagKey, hasVersion };
 }
 
-/** Whether a site is surely what a pod pulls, so that with no tag it gets `latest`. */
+/** Whether a site is certainly a container's image, which gets `latest` if it has no tag. */
 export function isContainerImage({ field }: ImageSite): boolean {
   return field.at(-1) === 'image' && /containers$/i.test(String(field.at(-3)));
 }

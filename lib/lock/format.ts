@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { isDnsLabel, isDnsSubdomain } from '../base/names';
 import { strict, textMap } from '../base/schema';
 import { parseImage } from '../kube/image';
+import { MARKER_KEY } from '../systems/flux/marker';
 
 // Every scalar is read as text, so that YAML never takes a hash such as `12e4567890` for a number.
 
@@ -22,7 +23,7 @@ metadata:
 export interface StoredImage {
   /** A whole reference, which Flux replaces in one piece: tag and digest cannot get out of step. */
   readonly image: string;
-  /** A reference that wins over `image`. It has no marker, so not even a commit that is under way can undo it. */
+  /** A reference that wins over `image`. It has no marker, so no commit by Flux can undo it. */
   readonly hold?: string;
 }
 
@@ -75,8 +76,6 @@ export const lockSchema = strict<StoredLock>({
     .record(z.string().refine(isDnsLabel, "a name of lower-case letters, digits and '-'"), environment.optional())
     .optional(),
 });
-
-export const MARKER_KEY = '$imagepolicy';
 
 /** The comment, without its '#', by which Flux knows to write a policy's whole image. */
 export function markerFor(policy: string): string {

@@ -2,6 +2,7 @@ import type { Fault, Severity } from '../../base/fault';
 import { at, type FieldPath, type Json, mapAt, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import { apexOf, entriesOf, hasPrimary, targetNameOf, targetTypeOf } from '../../systems/flagger/canary';
+import { canaryNameOf } from '../../systems/flagger/names';
 import { gatesWithoutSteps } from '../../systems/flagger/support';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
@@ -96,7 +97,7 @@ const gateUrl = hookRule(
       const message = 'This call always succeeds, and when a rollback hook succeeds, the release is rolled back.';
       yield { field, message, fix: "Call the load tester's /rollback/check." };
     } else if (type.startsWith('confirm-') && /^\/gate\/(open|close)$/.test(endpoint)) {
-      const message = 'This address moves the gate and always succeeds, so the release never waits.';
+      const message = 'This address opens or closes the gate and always succeeds, so the release never waits.';
       yield { field, message, fix: "Call the load tester's /gate/check.", severity: 'warning' };
     }
   },
@@ -117,7 +118,7 @@ const shortTimeout = hookRule(
 const wrongAddress = hookRule(
   'flagger/hook-address',
   'warning',
-  'A hook calls an address at which the new version is not.',
+  'A hook calls an address that does not reach the new version.',
   function* ({ path, canary, type, task = '', command }) {
     const { namespace } = canary.metadata;
     // The first label of each host that names a Service of the Canary's namespace.
@@ -125,10 +126,10 @@ const wrongAddress = hookRule(
       .filter(([, , second]) => second === undefined || second === namespace)
       .map(([, first]) => first);
     const field = [...path, 'metadata', 'cmd'];
-    const [target, apex] = [targetNameOf(canary), apexOf(canary)];
+    const [target, apex] = [targetNameOf(canary) ?? '', apexOf(canary) ?? ''];
 
     if (targetTypeOf(canary) === KNATIVE_SERVICE) {
-      const absent = [`${target}-canary`, `canary-${target}`, `candidate-${target}`, `latest-${target}`];
+      const absent = [canaryNameOf(target), `canary-${target}`, `candidate-${target}`, `latest-${target}`];
       for (const host of absent.filter((one) => called.includes(one))) {
         const message = `On Knative, Flagger makes no Service and keeps no tag, so nothing answers at '${host}'.`;
         yield { field, message, fix: `Call '${target}', or use a KnativeRollout, which gives the candidate a URL.` };
@@ -137,11 +138,11 @@ const wrongAddress = hookRule(
     if (type !== 'pre-rollout' || !BLOCKING.includes(task) || called.length === 0) return;
     if (called.every((host) => host === apex)) {
       const fix = hasPrimary(canary)
-        ? `Call '${apex}-canary'.`
+        ? `Call '${canaryNameOf(apex)}'.`
         : 'Use a KnativeRollout, which gives the candidate a URL.';
       yield {
         field,
-        message: `Before the first step, '${apex}' leads only to the old version, so this tests that.`,
+        message: `Before the first step, '${apex}' leads only to the old version, so the new one is not tested.`,
         fix,
       };
     }

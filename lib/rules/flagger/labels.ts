@@ -4,14 +4,12 @@ import { describe, type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
 import type { Cluster } from '../../systems/cluster';
-import { apexOf, canariesOf } from '../../systems/flagger/canary';
-import { primaryOf } from '../../systems/flagger/names';
+import { apexOf, canariesOf, TYPES_WITH_PRIMARY } from '../../systems/flagger/canary';
+import { canaryNameOf, primaryOf } from '../../systems/flagger/names';
 import { type PodLabel, podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
 import type { Rule } from '../core/rule';
 import { objectRule } from './canary-rule';
 import { targetRule } from './target';
-
-const TARGETS = ['apps/Deployment', 'apps/DaemonSet'];
 
 const SELECTORS: Readonly<Record<string, FieldPath>> = {
   'core/Service': ['spec', 'selector'],
@@ -40,8 +38,8 @@ function workloadsByLabel(index: ObjectIndex): Map<string, KubeObject[]> {
 const sharedLabel = targetRule(
   'flagger/shared-pod-label',
   'error',
-  "Other pods carry the one label by which Flagger selects a target's.",
-  TARGETS,
+  "Another workload's pods have the label by which Flagger selects the target's pods.",
+  TYPES_WITH_PRIMARY,
   function* (target, canary, { index, cluster }) {
     const label = podLabelOf(target, selectorLabelsOf(cluster));
     if (!label) return;
@@ -80,10 +78,10 @@ function selectedTarget(object: KubeObject, index: ObjectIndex, cluster: Cluster
     if (!target || !canary || !label) continue;
 
     const apex = apexOf(canary) ?? '';
-    const isFlaggers =
-      object.kind === 'Service' && [apex, primaryOf(apex), `${apex}-canary`].includes(object.metadata.name);
+    const isMadeByFlagger =
+      object.kind === 'Service' && [apex, primaryOf(apex), canaryNameOf(apex)].includes(object.metadata.name);
     const labels = podLabelsOf(target);
-    return !isFlaggers && wanted.every(([k, v]) => labels[k] === v) ? { target, canary, label } : undefined;
+    return !isMadeByFlagger && wanted.every(([k, v]) => labels[k] === v) ? { target, canary, label } : undefined;
   }
   return undefined;
 }
@@ -110,12 +108,14 @@ const missesProduction = objectRule(
     if (!selected) return;
     const { key, value } = selected.label;
     const field = [...(SELECTORS[typeOf(object)] ?? []), key];
-    // With a twin for the primary, this one is meant for the canary.
-    const hasTwin = index.derive(selectedLabels).has(`${typeOf(object)} ${labelKey(object, key, primaryOf(value))}`);
-    if (at(object, ...field) === undefined || hasTwin) return;
+    // If another object selects the primary, this one is meant for the canary.
+    const hasOneForPrimary = index
+      .derive(selectedLabels)
+      .has(`${typeOf(object)} ${labelKey(object, key, primaryOf(value))}`);
+    if (at(object, ...field) === undefined || hasOneForPrimary) return;
     yield {
       field,
-      message: `Under ${describe(selected.canary)} this selects only the canary's pods, and between releases none.`,
+      message: `Under ${describe(selected.canary)} this selects only the canary's pods, and no pods between releases.`,
       fix: `Select the production pods, which have ${key}=${primaryOf(value)}: the Canary's 'primaryLabels'.`,
     };
   },

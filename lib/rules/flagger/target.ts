@@ -10,12 +10,13 @@ import {
   canariesOf,
   currentCanaries,
   hasPrimary,
+  TYPES_WITH_PRIMARY,
   targetIdentityOf,
   targetNameOf,
   targetOf,
   targetTypeOf,
 } from '../../systems/flagger/canary';
-import { primaryOf } from '../../systems/flagger/names';
+import { PRIMARY_SUFFIX, primaryOf } from '../../systems/flagger/names';
 import { podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
 import { PRUNE } from '../../systems/flux/names';
 import { isPutBack } from '../../systems/flux/policy';
@@ -23,9 +24,8 @@ import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
 import { canaryRule, objectRule, SERVICE } from './canary-rule';
 
-const WORKLOADS = ['apps/Deployment', 'apps/DaemonSet'];
 const POD = ['spec', 'template', 'spec'];
-const MAX_NAME = MAX_LABEL - primaryOf('').length;
+const MAX_NAME = MAX_LABEL - PRIMARY_SUFFIX.length;
 
 /** A rule on the workloads that a Canary names. */
 export function targetRule(
@@ -65,7 +65,7 @@ const selectorLabel = targetRule(
   'flagger/selector-label',
   'error',
   "A target's selector has no label that Flagger can use.",
-  WORKLOADS,
+  TYPES_WITH_PRIMARY,
   function* (target, canary, { cluster }) {
     if (!mapAt(target, 'spec', 'selector')) return;
     const keys = selectorLabelsOf(cluster);
@@ -75,12 +75,12 @@ const selectorLabel = targetRule(
       yield {
         field,
         message: `Flagger selects pods by one of ${keys.join(', ')}, so ${describe(canary)} never gets past Initializing.`,
-        fix: 'Add one to the selector and to the pods. A live workload has to be created anew for that.',
+        fix: 'Add one to the selector and to the pods. A live workload has to be recreated for that.',
       };
     } else if (label.value.length > MAX_NAME) {
       yield {
         field: [...field, label.key],
-        message: `With '-primary' this value is longer than ${MAX_LABEL} characters, so Flagger cannot create the primary.`,
+        message: `With '${PRIMARY_SUFFIX}' this value is longer than ${MAX_LABEL} characters, so Flagger cannot create the primary.`,
         fix: `Shorten it, or the name that it comes from, to ${MAX_NAME} characters.`,
       };
     }
@@ -90,7 +90,7 @@ const selectorLabel = targetRule(
 const daemonSet = targetRule(
   'flagger/daemon-set',
   'error',
-  'A DaemonSet under a Canary does not roll by itself, or cannot run twice on a node.',
+  'A DaemonSet under a Canary has no rolling update, or cannot run twice on a node.',
   ['apps/DaemonSet'],
   function* (target, canary) {
     const field = ['spec', 'updateStrategy', 'type'];
@@ -117,7 +117,7 @@ const daemonSet = targetRule(
 
 function workloadsByName(index: ObjectIndex): Map<string, KubeObject[]> {
   const workloads = new Map<string, KubeObject[]>();
-  for (const workload of [...WORKLOADS, KNATIVE_SERVICE].flatMap((type) => index.ofType(type))) {
+  for (const workload of [...TYPES_WITH_PRIMARY, KNATIVE_SERVICE].flatMap((type) => index.ofType(type))) {
     if (canariesOf(index, workload).length > 0 || !workload.metadata.namespace) continue;
     append(workloads, `${typeOf(workload)} ${workload.metadata.name}`, workload);
   }
@@ -153,14 +153,14 @@ const twoCanaries = canaryRule(
   'error',
   'Two Canaries have one target or one Service name.',
   function* (canary, { index }) {
-    const isRival = (first: KubeObject | undefined): first is KubeObject =>
+    const isOtherCanary = (first: KubeObject | undefined): first is KubeObject =>
       first !== undefined && first.metadata.name !== canary.metadata.name;
     const [byTarget] = canariesOf(index, targetIdentityOf(canary) ?? '');
     const [byApex] = hasPrimary(canary) ? (index.derive(canariesByApex).get(apexKey(canary)) ?? []) : [];
-    if (isRival(byTarget)) {
+    if (isOtherCanary(byTarget)) {
       const message = `${describe(byTarget)} has the same target, and the two undo each other's steps.`;
       yield { field: ['spec', 'targetRef', 'name'], message, fix: 'Keep one of them.' };
-    } else if (isRival(byApex)) {
+    } else if (isOtherCanary(byApex)) {
       const message = `${describe(byApex)} also makes the Service '${apexOf(canary)}', and each points it at its own pods.`;
       yield { field: [...SERVICE, 'name'], message, fix: 'Give each its own service name.' };
     }
@@ -174,7 +174,8 @@ const invalidService = canaryRule(
   function* (canary) {
     if (!hasPrimary(canary)) return;
     if (!at(canary, ...SERVICE, 'port')) {
-      const message = 'Flagger makes Services for every target, and with no port never gets past Initializing.';
+      const message =
+        'Flagger makes Services for every target, and without a port the Canary never gets past Initializing.';
       yield { field: [...SERVICE, 'port'], message, fix: 'Give a port, for a worker too.' };
     }
     const apex = apexOf(canary) ?? '';
@@ -222,7 +223,7 @@ const noRevert = canaryRule(
     if (!hasPrimary(canary) || !isPruned || at(canary, ...field) !== undefined) return;
     yield {
       field,
-      message: 'If this Canary is ever pruned, the primary goes with it and the target stays at no pods.',
+      message: 'If this Canary is ever pruned, the primary is deleted with it and the target stays at zero pods.',
       fix: "Set 'revertOnDeletion' to true.",
     };
   },

@@ -1,4 +1,5 @@
 import { at, type FieldPath, listAt, mapAt, textAt, toText } from '../../base/json';
+import { KNATIVE_OPERATOR_GROUP, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import { describe, identity, identityOf, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { containersOf, podTemplatePath } from '../../kube/pod-template';
@@ -6,9 +7,14 @@ import { ledgerRef, ROLE } from '../../protocol/conventions';
 import { plannedJobs } from '../../protocol/planned-jobs';
 import { waitsFor } from '../../systems/flux/kustomization';
 import { hasPolicy, isLeftAlone, isPutBack } from '../../systems/flux/policy';
-import { KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import { KNATIVE_ROUTE, KNATIVE_SERVICE, OPERATOR_EVENTING, OPERATOR_SERVING } from '../../systems/knative/names';
+import { escapeRegex } from '../../systems/prometheus/promql';
 import type { Rule, RuleContext } from '../core/rule';
 
+const IN_SERVING = escapeRegex(`.${KNATIVE_SERVING_GROUP}`);
+const IN_OPERATOR = escapeRegex(`.${KNATIVE_OPERATOR_GROUP}`);
+
+/** The names by which kubectl knows each type. */
 const TYPES: readonly (readonly [RegExp, string])[] = [
   [/^(deploy|deployments?)(\.apps)?$/, 'apps/Deployment'],
   [/^(sts|statefulsets?)(\.apps)?$/, 'apps/StatefulSet'],
@@ -16,10 +22,10 @@ const TYPES: readonly (readonly [RegExp, string])[] = [
   [/^(cm|configmaps?)$/, 'core/ConfigMap'],
   [/^secrets?$/, 'core/Secret'],
   [/^(svc|services?)$/, 'core/Service'],
-  [/^(ksvc|kservice|services?\.serving\.knative\.dev)$/, KNATIVE_SERVICE],
-  [/^(rt|routes?)(\.serving\.knative\.dev)?$/, KNATIVE_ROUTE],
-  [/^knativeservings?(\.operator\.knative\.dev)?$/, 'operator.knative.dev/KnativeServing'],
-  [/^knativeeventings?(\.operator\.knative\.dev)?$/, 'operator.knative.dev/KnativeEventing'],
+  [new RegExp(`^(ksvc|kservice|services?${IN_SERVING})$`), KNATIVE_SERVICE],
+  [new RegExp(`^(rt|routes?)(${IN_SERVING})?$`), KNATIVE_ROUTE],
+  [new RegExp(`^knativeservings?(${IN_OPERATOR})?$`), OPERATOR_SERVING],
+  [new RegExp(`^knativeeventings?(${IN_OPERATOR})?$`), OPERATOR_EVENTING],
 ];
 
 /** A command in a Job that changes an object which Flux applies. */
@@ -66,7 +72,7 @@ function* writesOf(job: KubeObject, { index, appliedBy }: RuleContext): Iterable
 }
 
 /** The field that a command writes and Git declares too, as a JSON pointer. */
-function contestedField({ verb, line, target }: Write): string | undefined {
+function conflictingField({ verb, line, target }: Write): string | undefined {
   const pointers = [
     ...['traffic', 'replicas'].filter((key) => at(target, 'spec', key) !== undefined).map((key) => `/spec/${key}`),
     ...Object.keys(mapAt(target, 'data') ?? {}).map((key) => `/data/${key}`),
@@ -88,7 +94,7 @@ const writesFieldInGit: Rule = {
   *check(job, context) {
     for (const write of writesOf(job, context)) {
       const { target, field } = write;
-      const pointer = contestedField(write);
+      const pointer = conflictingField(write);
       if (!pointer || !isPutBack(target, pointer, context.appliedBy(target))) continue;
       if (pointer.startsWith('/spec') && isHeldBack(target, job, context)) continue;
       yield {
@@ -103,13 +109,14 @@ const writesFieldInGit: Rule = {
 const withoutFieldManager: Rule = {
   id: 'flux/kubectl-without-field-manager',
   severity: 'warning',
-  summary: "A Job changes an object of Flux's under kubectl's own manager name, and Flux removes such changes.",
+  summary:
+    "A Job changes an object that Flux applies using kubectl's default field manager, and Flux removes such changes.",
   types: ['batch/Job', 'batch/CronJob'],
   *check(job, context) {
     for (const write of writesOf(job, context)) {
       const { verb, line, target, field } = write;
       if (['scale', 'service'].includes(verb) || /--field-manager[ =](?!kubectl)|--subresource/.test(line)) continue;
-      if (hasPolicy(target, 'ssa', 'merge') || contestedField(write) || isHeldBack(target, job, context)) continue;
+      if (hasPolicy(target, 'ssa', 'merge') || conflictingField(write) || isHeldBack(target, job, context)) continue;
       yield {
         field,
         message: `Flux removes what 'kubectl ${verb}' has written to ${describe(target)} at its next reconcile.`,

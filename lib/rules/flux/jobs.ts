@@ -6,11 +6,12 @@ import { describe, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { containersOf } from '../../kube/pod-template';
 import { ROLE } from '../../protocol/conventions';
+import { awaits } from '../../systems/flux/kustomization';
 import { SSA } from '../../systems/flux/names';
 import { hasPolicy, isForcedBy } from '../../systems/flux/policy';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
-import { awaits, dependentOf } from './owned';
+import { dependentOf } from './owned';
 
 const POD = ['spec', 'template', 'spec'];
 
@@ -41,7 +42,7 @@ const notAwaited = gatingJobRule(
     if (awaits(owner, job)) return;
     yield {
       field: [],
-      message: `'${owner.metadata.name}' is ready once this Job is created, so ${dependent} goes ahead while it runs or has failed.`,
+      message: `'${owner.metadata.name}' is ready once this Job is created, so ${dependent} is applied while it runs or has failed.`,
       fix: `Set 'wait: true' on '${owner.metadata.name}', or name the Job in its 'healthChecks'.`,
     };
   },
@@ -49,16 +50,16 @@ const notAwaited = gatingJobRule(
 
 const passesUnfinished = gatingJobRule(
   'flux/job-passes-unfinished',
-  'Flux takes a suspended Job for healthy, and does not wait for one that it has skipped.',
+  'Flux treats a suspended Job as healthy, and does not wait for one that it has skipped.',
   function* (job, owner, dependent) {
     if (at(job, 'spec', 'suspend') === true && awaits(owner, job)) {
-      const message = `Flux takes a suspended Job for healthy, so ${dependent} goes ahead before it has run.`;
+      const message = `Flux treats a suspended Job as healthy, so ${dependent} is applied before the Job has run.`;
       yield { field: ['spec', 'suspend'], message, fix: "Remove 'suspend'." };
     }
     if (hasPolicy(job, 'ssa', 'ifnotpresent') && at(owner, 'spec', 'wait') === true) {
       yield {
         field: ['metadata', 'annotations', SSA],
-        message: `From the second reconcile on Flux does not wait for this Job, so ${dependent} goes ahead even if it failed.`,
+        message: `From the second reconcile on Flux does not wait for this Job, so ${dependent} is applied even if the Job failed.`,
         fix: "Remove 'IfNotPresent', or name the Job in 'healthChecks' instead of 'wait'.",
       };
     }
@@ -74,7 +75,7 @@ const notPruned = gatingJobRule(
     if (at(owner, 'spec', 'prune') !== false || !awaits(owner, job) || isReplaced) return;
     yield {
       field: [],
-      message: `'${owner.metadata.name}' does not prune. A revert finds the earlier Job complete, and ${dependent} goes ahead with nothing run.`,
+      message: `'${owner.metadata.name}' does not prune. A revert finds the earlier Job complete, and ${dependent} is applied although no Job ran.`,
       fix: `Set 'prune: true' on '${owner.metadata.name}'.`,
     };
   },

@@ -2,26 +2,27 @@ import { join, sep } from 'node:path';
 import type { Fault } from '../../base/fault';
 import { at, mapAt, textAt, toText } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
+import { markerFor } from '../../lock/format';
 import type { FileFacts, PlacedMarker } from '../../sources/file-facts';
-import { IMAGE_POLICY, IMAGE_UPDATE_AUTOMATION } from '../../systems/flux/names';
+import { FORCE, IMAGE_POLICY, IMAGE_UPDATE_AUTOMATION } from '../../systems/flux/names';
 import { isForcedBy, isLeftAlone } from '../../systems/flux/policy';
 import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { Rule, RuleContext } from '../core/rule';
 
 type Policy = NonNullable<PlacedMarker['policy']>;
-type Harm = Omit<Fault, 'field'>;
+type Problem = Omit<Fault, 'field'>;
 
 /** A rule on each well-formed marker of an object. */
 function markerRule(
   info: Omit<Rule, 'check'>,
-  check: (marker: PlacedMarker, policy: Policy, object: KubeObject, context: RuleContext) => Harm | undefined,
+  check: (marker: PlacedMarker, policy: Policy, object: KubeObject, context: RuleContext) => Problem | undefined,
 ): Rule {
   return {
     ...info,
     *check(object, context) {
       for (const marker of context.files?.markersOf(object) ?? []) {
-        const harm = marker.policy && check(marker, marker.policy, object, context);
-        if (harm) yield { field: marker.field, ...harm };
+        const problem = marker.policy && check(marker, marker.policy, object, context);
+        if (problem) yield { field: marker.field, ...problem };
       }
     },
   };
@@ -37,8 +38,8 @@ const malformed: Rule = {
       if (policy) continue;
       yield {
         field,
-        message: 'Flux ignores this marker without a word, so the value is never updated.',
-        fix: `Write exactly # {"$imagepolicy": "NAMESPACE:POLICY"}, with ':name', ':tag' or ':digest' added for a part.`,
+        message: 'Flux silently ignores this marker, so the value is never updated.',
+        fix: `Write exactly #${markerFor('NAMESPACE:POLICY')}, with ':name', ':tag' or ':digest' added for a part.`,
       };
     }
   },
@@ -60,7 +61,8 @@ const unserved = markerRule(
   {
     id: 'flux/marker-not-served',
     severity: 'warning',
-    summary: 'No image automation acts on a marker: it names no policy, or lies outside of their namespace or path.',
+    summary:
+      "No image automation acts on a marker: its policy does not exist, or it is outside the automation's namespace or path.",
     types: 'all',
   },
   ({ path }, { namespace, name }, _, { index, files }) => {
@@ -68,12 +70,15 @@ const unserved = markerRule(
     if (index.ofType(IMAGE_UPDATE_AUTOMATION).length === 0 || !files?.isComplete) return undefined;
     const policy = index.get(IMAGE_POLICY, namespace, name);
     const automations = index.inNamespace(IMAGE_UPDATE_AUTOMATION, namespace);
-    const never = (cause: string, fix: string): Harm => ({ message: `${cause}, so this value is never updated.`, fix });
+    const never = (cause: string, fix: string): Problem => ({
+      message: `${cause}, so this value is never updated.`,
+      fix,
+    });
     if (!policy)
       return never(`There is no ImagePolicy ${namespace}/${name} here`, 'Correct the marker, or add the policy.');
     if (!automations.some((one) => selects(one, policy))) {
       const fix = "Put the policy in the namespace of an automation, and within its 'policySelector'.";
-      return never(`No ImageUpdateAutomation takes the policy ${namespace}/${name}`, fix);
+      return never(`No ImageUpdateAutomation selects the policy ${namespace}/${name}`, fix);
     }
     if (automations.some((one) => selects(one, policy) && reaches(one, path, files))) return undefined;
     return never("This file is outside the automation's 'update.path'", "Widen 'update.path', or move the file.");
@@ -103,7 +108,7 @@ const policyWithoutMarker: Rule = {
     yield {
       field: ['metadata', 'name'],
       message: 'No marker names this policy, so the image is never updated.',
-      fix: `Put # {"$imagepolicy": "${namespace}:${name}"} after the image. A generator may have dropped the comment.`,
+      fix: `Put #${markerFor(`${namespace}:${name}`)} after the image. A generator may have dropped the comment.`,
     };
   },
 };
@@ -158,11 +163,11 @@ const inJob = markerRule(
     if (field[1] !== 'template' || isForcedBy(job, owner) || isLeftAlone(job) || job.metadata.name.includes('${'))
       return undefined;
     return {
-      // The Kustomization that is out of sight may force.
+      // A Kustomization outside these files may set `force`.
       severity: owner ? 'error' : 'warning',
       message:
         "The next image update changes this Job's template, which is immutable. That blocks the whole Kustomization.",
-      fix: "Use a ReleaseJob, or annotate the Job with 'kustomize.toolkit.fluxcd.io/force: enabled'.",
+      fix: `Use a ReleaseJob, or annotate the Job with '${FORCE}: enabled'.`,
     };
   },
 );
@@ -171,7 +176,7 @@ const inNamedRevision = markerRule(
   {
     id: 'flux/marker-in-named-revision',
     severity: 'error',
-    summary: 'An image update changes a Knative template and leaves its revision name, which Knative refuses.',
+    summary: 'An image update changes a Knative template but not its revision name, which Knative refuses.',
     types: [KNATIVE_SERVICE, KNATIVE_CONFIGURATION],
   },
   ({ field }, _, object) => {

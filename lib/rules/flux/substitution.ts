@@ -1,10 +1,11 @@
 import type { Fault } from '../../base/fault';
 import { type FieldPath, findField, toText } from '../../base/json';
+import { FLAGGER_GROUP, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { SUBSTITUTE } from '../../systems/flux/names';
 import { optsOut, type Variables, variablesOf } from '../../systems/flux/variables';
+import { fluxMinor } from '../../systems/flux/version';
 import type { Rule, RuleContext } from '../core/rule';
-import { fluxMinor } from './version';
 
 const OPT_OUT = `annotate the object with '${SUBSTITUTE}: disabled'`;
 
@@ -17,28 +18,32 @@ function variablesFor(owner: KubeObject, context: RuleContext): Variables | unde
   return known.get(owner);
 }
 
-type Harm = Omit<Fault, 'field'>;
+type Problem = Omit<Fault, 'field'>;
 
-function harmIn(text: string, variables: Variables, context: RuleContext): Harm | undefined {
+function problemIn(text: string, variables: Variables, context: RuleContext): Problem | undefined {
   const isScript = /\n.|;|&&/.test(text);
-  let doubt: Harm | undefined;
+  let warning: Problem | undefined;
   for (const { 1: afterEscape, 3: name, 4: operator = '', index } of text.matchAll(
     /\$\$(?=(.?))|\$\{(#?)(\w*)(:?\W?)/gs,
   )) {
     const written = /^[^}\n]{0,40}\}?/.exec(text.slice(index, index + 42))?.[0];
     if (afterEscape !== undefined) {
       if (!isScript || !/^[\s"';)]?$/.test(afterEscape)) continue;
-      doubt ??= { severity: 'warning', message: "Flux turns '$$' into '$'.", fix: `If that is not meant, ${OPT_OUT}.` };
+      warning ??= {
+        severity: 'warning',
+        message: "Flux turns '$$' into '$'.",
+        fix: `If that is not meant, ${OPT_OUT}.`,
+      };
     } else if (!name || !/^[:}=,^/#%]/.test(operator)) {
       const fix = `Write '$\${' for '\${', or ${OPT_OUT}.`;
       return { message: `Flux cannot parse '${written}' as a postBuild variable, so the build fails.`, fix };
     } else if (!variables.values.has(name)) {
-      const harm = unsetVariable(name, /^(:[-=?+]|=)/.test(operator), isScript, variables, context);
-      if (harm && !harm.severity) return harm;
-      doubt ??= harm;
+      const problem = unsetVariable(name, /^(:[-=?+]|=)/.test(operator), isScript, variables, context);
+      if (problem && !problem.severity) return problem;
+      warning ??= problem;
     }
   }
-  return doubt;
+  return warning;
 }
 
 function unsetVariable(
@@ -47,11 +52,11 @@ function unsetVariable(
   isScript: boolean,
   { isComplete }: Variables,
   context: RuleContext,
-): Harm | undefined {
+): Problem | undefined {
   const fix = `If it is not meant for Flux, ${OPT_OUT} to switch substitution off. Otherwise define it in 'postBuild'.`;
   const isForeign = /^\d/.test(name) || (isScript && name !== name.toUpperCase());
   if (hasDefault) {
-    const message = `Flux puts in the default of '\${${name}}' when it builds, so the script never reads the variable.`;
+    const message = `Flux substitutes the default of '\${${name}}' when it builds, so the script never reads the variable.`;
     return isForeign && isComplete ? { severity: 'warning', message, fix } : undefined;
   }
   if (!isComplete && !isForeign) return undefined;
@@ -71,13 +76,13 @@ const substitutionBreaks: Rule = {
     const owner = context.appliedBy(object);
     const variables = owner && variablesFor(owner, context);
     if (!variables || optsOut(object)) return;
-    const find = (isWanted: (harm: Harm) => boolean): { field: FieldPath; found: Harm } | undefined =>
+    const find = (isWanted: (problem: Problem) => boolean): { field: FieldPath; found: Problem } | undefined =>
       findField(object, (_, value) => {
-        const harm = typeof value === 'string' && value.includes('$') && harmIn(value, variables, context);
-        return harm && isWanted(harm) && harm;
+        const problem = typeof value === 'string' && value.includes('$') && problemIn(value, variables, context);
+        return problem && isWanted(problem) && problem;
       });
     const any = find(() => true);
-    const hit = any?.found.severity ? (find((harm) => !harm.severity) ?? any) : any;
+    const hit = any?.found.severity ? (find((problem) => !problem.severity) ?? any) : any;
     if (hit) yield { field: hit.field, ...hit.found };
   },
 };
@@ -91,8 +96,17 @@ const LITERAL_FIELDS = new Set<string | number>([
   'namespace',
   'storageClassName',
 ]);
-/** Kinds whose own templates may use the same syntax. */
-const BUILT_IN = /^(v1|apps\/|batch\/|networking\.|gateway\.|serving\.knative|flagger\.app|cert-manager)/;
+/** The start of each `apiVersion` to check. Other kinds may use the same syntax in templates of their own. */
+const BUILT_IN = [
+  'v1',
+  'apps/',
+  'batch/',
+  'networking.',
+  'gateway.',
+  KNATIVE_SERVING_GROUP,
+  FLAGGER_GROUP,
+  'cert-manager',
+];
 
 const notSubstituted: Rule = {
   id: 'flux/variable-not-substituted',
@@ -101,8 +115,8 @@ const notSubstituted: Rule = {
   types: 'all',
   *check(object, context) {
     const owner = context.appliedBy(object);
-    if (!owner || !BUILT_IN.test(object.apiVersion) || object.kind === 'ConfigMap' || variablesFor(owner, context))
-      return;
+    const isBuiltIn = BUILT_IN.some((start) => object.apiVersion.startsWith(start));
+    if (!owner || !isBuiltIn || object.kind === 'ConfigMap' || variablesFor(owner, context)) return;
     const hit = findField(object, (key, value) => LITERAL_FIELDS.has(key) && /\$\{\w+[^}]*\}/.exec(toText(value))?.[0]);
     if (!hit) return;
     yield {

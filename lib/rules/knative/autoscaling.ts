@@ -1,15 +1,14 @@
 import { parseDuration } from '../../base/duration';
 import { type FieldPath, mapAt, textAt } from '../../base/json';
 import { suggest } from '../../base/suggest';
+import { KNATIVE_DOMAIN } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
-import { AUTOSCALING } from '../../systems/knative/names';
+import { AUTOSCALING, HPA_CLASS, KPA_CLASS } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
 import { beyondLimit } from './cluster-settings';
 import { ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED } from './serving';
 
 const ANNOTATIONS = [...TEMPLATE_METADATA, 'annotations'];
-const KPA = 'kpa.autoscaling.knative.dev';
-const HPA = 'hpa.autoscaling.knative.dev';
 const HOUR = 3_600_000;
 
 type Form = readonly [accepts: (value: string) => boolean, expected: string];
@@ -38,7 +37,10 @@ const FORMS: Readonly<Record<string, Form>> = {
   'max-scale': whole(0),
   'initial-scale': whole(0),
   'activation-scale': whole(2),
-  class: [(value) => !value.endsWith('.knative.dev') || [KPA, HPA].includes(value), `'${KPA}' or '${HPA}'`],
+  class: [
+    (value) => !value.endsWith(`.${KNATIVE_DOMAIN}`) || [KPA_CLASS, HPA_CLASS].includes(value),
+    `'${KPA_CLASS}' or '${HPA_CLASS}'`,
+  ],
   metric: DEPENDS_ON_CLASS,
   target: between(0.01, Infinity),
   'target-utilization-percentage': between(1, 100),
@@ -51,7 +53,7 @@ const FORMS: Readonly<Record<string, Form>> = {
   'metric-aggregation-algorithm': DEPENDS_ON_CLASS,
 };
 
-/** Each key has its camelCase spelling too, but for the one that came after those were given up. */
+/** Each key also has an older camelCase spelling, except `activation-scale`, which was added later. */
 function spellingsOf(key: string): string[] {
   return key === 'activation-scale' ? [key] : [key, key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase())];
 }
@@ -102,7 +104,7 @@ const unknownKey = servingRule({
   types: TEMPLATED,
   *check(object) {
     // Another autoscaler can have keys of its own.
-    if (![KPA, HPA].includes(settingOf(object, 'class')?.value ?? KPA)) return;
+    if (![KPA_CLASS, HPA_CLASS].includes(settingOf(object, 'class')?.value ?? KPA_CLASS)) return;
     for (const key of Object.keys(mapAt(object, ...ANNOTATIONS) ?? {})) {
       const name = key.slice(AUTOSCALING.length);
       if (!key.startsWith(AUTOSCALING) || KNOWN.includes(name)) continue;
@@ -122,11 +124,11 @@ const invalidValue = servingRule({
   summary: 'Knative refuses the value of an autoscaling annotation, or two of them together.',
   types: TEMPLATED,
   *check(object, context) {
-    const sound = new Map<string, Setting>();
+    const valid = new Map<string, Setting>();
     for (const [key, [accepts, expected]] of Object.entries(FORMS)) {
       const setting = settingOf(object, key);
       if (!setting) continue;
-      if (accepts(setting.value)) sound.set(key, setting);
+      if (accepts(setting.value)) valid.set(key, setting);
       else
         yield {
           field: setting.field,
@@ -136,31 +138,31 @@ const invalidValue = servingRule({
     }
 
     for (const [lowKey, highKey] of ASCENDING) {
-      const [low, high] = [sound.get(lowKey), sound.get(highKey)];
+      const [low, high] = [valid.get(lowKey), valid.get(highKey)];
       if (!low || !high || Number(high.value) === 0 || Number(low.value) <= Number(high.value)) continue;
       const message = `Knative refuses a ${lowKey} (${low.value}) above the ${highKey} (${high.value}).`;
       yield { field: low.field, message, fix: 'Lower the first, or raise the second.' };
     }
 
-    const [metric, given] = [sound.get('metric'), sound.get('class')?.value];
-    if (metric && (given ?? KPA) === KPA && !['concurrency', 'rps'].includes(metric.value)) {
+    const [metric, given] = [valid.get('metric'), valid.get('class')?.value];
+    if (metric && (given ?? KPA_CLASS) === KPA_CLASS && !['concurrency', 'rps'].includes(metric.value)) {
       yield {
         field: metric.field,
         // `pod-autoscaler-class` can make another class the cluster's default.
         severity: given || metric.value === '' ? 'error' : 'warning',
         message: `Knative's own autoscaler, which is the default, refuses the metric '${metric.value}'.`,
-        fix: `Use 'concurrency' or 'rps', or set the class to '${HPA}'.`,
+        fix: `Use 'concurrency' or 'rps', or set the class to '${HPA_CLASS}'.`,
       };
     }
 
-    if (metric?.value === '' && given === HPA) {
+    if (metric?.value === '' && given === HPA_CLASS) {
       yield { field: metric.field, message: 'Knative refuses a metric with no name.', fix: "Give one, such as 'cpu'." };
     }
 
-    const algorithm = sound.get('metric-aggregation-algorithm');
+    const algorithm = valid.get('metric-aggregation-algorithm');
     if (
       algorithm &&
-      given === KPA &&
+      given === KPA_CLASS &&
       !['', 'linear', 'weighted-exponential', 'weightedExponential'].includes(algorithm.value)
     ) {
       const message = `Knative refuses '${algorithm.value}' as an algorithm.`;
@@ -168,7 +170,7 @@ const invalidValue = servingRule({
     }
 
     const { maxScale = 0, allowZeroInitialScale } = context.cluster.knative?.limits ?? {};
-    const [max, initial] = [sound.get('max-scale'), sound.get('initial-scale')];
+    const [max, initial] = [valid.get('max-scale'), valid.get('initial-scale')];
     if (max && maxScale > 0 && (Number(max.value) || Infinity) > maxScale) {
       yield beyondLimit(context, max.field, `a max-scale that is not from 1 to ${maxScale}`, 'maxScale');
     }

@@ -2,11 +2,11 @@ import { at, listAt, textAt, toText } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { HELM_RELEASE } from '../../systems/flux/names';
+import { NETWORKING_DOMAIN, OPERATOR_EVENTING, OPERATOR_SERVING } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
 
-const SERVING = 'operator.knative.dev/KnativeServing';
 const VERSION = ['spec', 'version'];
-/** An Operator holds its own minor and this many before it. */
+/** An Operator can install its own minor and this many before it. */
 const OLDER_MINORS = 3;
 
 /** The minor of the Operator, where Git pins it. */
@@ -23,7 +23,7 @@ const versionUnavailable: Rule = {
   id: 'knative/version-not-available',
   severity: 'error',
   summary: 'The Knative Operator has no release of the version that it is asked for.',
-  types: [SERVING, 'operator.knative.dev/KnativeEventing'],
+  types: [OPERATOR_SERVING, OPERATOR_EVENTING],
   *check(object, { index }) {
     const version = at(object, ...VERSION) ?? '';
     if (typeof version !== 'string') {
@@ -40,7 +40,7 @@ const versionUnavailable: Rule = {
     } else if (minor && newest !== undefined && (Number(minor) > newest || Number(minor) < newest - OLDER_MINORS)) {
       yield {
         field: VERSION,
-        message: `Operator 1.${newest} holds Knative 1.${Math.max(0, newest - OLDER_MINORS)} to 1.${newest}, so it cannot install ${version}.`,
+        message: `Operator 1.${newest} supports Knative 1.${Math.max(0, newest - OLDER_MINORS)} to 1.${newest}, so it cannot install ${version}.`,
         fix: 'Move the Operator and Knative together, or use a KnativeUpgrade.',
       };
     }
@@ -73,7 +73,7 @@ const ingressClass: Rule = {
   id: 'knative/ingress-class',
   severity: 'error',
   summary: 'Kourier or Contour is enabled, and Routes are still handed to another ingress.',
-  types: [SERVING],
+  types: [OPERATOR_SERVING],
   *check(serving, { index }) {
     const isOn = (name: string): boolean => at(serving, 'spec', 'ingress', name, 'enabled') === true;
     const enabled = ['kourier', 'contour'].find(isOn);
@@ -85,7 +85,7 @@ const ingressClass: Rule = {
       // The class may belong to an ingress that is installed by other means.
       severity: given ? 'warning' : 'error',
       message: `Routes go to the ingress '${used}', which is not enabled here, so they stay IngressNotConfigured.`,
-      fix: `Set 'spec.config.network.ingress-class' to '${enabled}.ingress.networking.knative.dev'.`,
+      fix: `Set 'spec.config.network.ingress-class' to '${enabled}.ingress.${NETWORKING_DOMAIN}'.`,
     };
   },
 };

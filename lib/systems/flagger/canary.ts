@@ -2,14 +2,18 @@ import { type FieldPath, type Json, listAt, textAt } from '../../base/json';
 import { append } from '../../base/maps';
 import { identity, identityOf, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
+import { HPA_TYPE, SCALED_OBJECT_TYPE } from '../../kube/scaling';
 import { KNATIVE_API, KNATIVE_SERVICE } from '../knative/names';
-import { CANARY, FLAGGER_API } from './names';
+import { CANARY, FLAGGER_API, METRIC_TEMPLATE } from './names';
 import { type FlaggerProvider, isFlaggerProvider } from './providers';
 import type { WithFlagger } from './settings';
 
 export const SUCCESS_RATE = 'request-success-rate';
 export const LATENCY = 'request-duration';
 export const BUILT_IN_METRICS: readonly string[] = [SUCCESS_RATE, LATENCY];
+
+/** Flagger raises a shorter analysis interval to this. */
+export const MIN_INTERVAL_MILLIS = 10_000;
 
 /** `undefined` when neither the Canary nor the cluster's settings say. */
 export function providerOf(canary: KubeObject, cluster: WithFlagger): FlaggerProvider | undefined {
@@ -29,9 +33,12 @@ export function targetTypeOf(canary: KubeObject): string | undefined {
   return isKnative ? KNATIVE_SERVICE : 'core/Service';
 }
 
+/** The targets of which Flagger makes a primary copy. */
+export const TYPES_WITH_PRIMARY: readonly string[] = ['apps/Deployment', 'apps/DaemonSet'];
+
 /** Whether Flagger makes a primary workload and three Services for this Canary. */
 export function hasPrimary(canary: KubeObject): boolean {
-  return ['apps/Deployment', 'apps/DaemonSet'].includes(targetTypeOf(canary) ?? '');
+  return TYPES_WITH_PRIMARY.includes(targetTypeOf(canary) ?? '');
 }
 
 export function targetOf(canary: KubeObject, index: ObjectIndex): KubeObject | undefined {
@@ -48,6 +55,18 @@ export function entriesOf(canary: KubeObject, list: 'metrics' | 'webhooks' | 'al
   return listAt(canary, 'spec', 'analysis', list).map((entry, i) => [entry, ['spec', 'analysis', list, i]]);
 }
 
+/** The MetricTemplate that a metric of a Canary refers to, if it is in the index. */
+export function templateOf(metric: Json, canary: KubeObject, index: ObjectIndex): KubeObject | undefined {
+  const namespace = textAt(metric, 'templateRef', 'namespace') || canary.metadata.namespace;
+  return index.get(METRIC_TEMPLATE, namespace, textAt(metric, 'templateRef', 'name') ?? '');
+}
+
+/** The type of the autoscaler that a Canary names, if Flagger supports it. */
+export function scalerTypeOf(canary: KubeObject): string | undefined {
+  const kind = textAt(canary, 'spec', 'autoscalerRef', 'kind');
+  return [HPA_TYPE, SCALED_OBJECT_TYPE].find((type) => type.endsWith(`/${kind}`));
+}
+
 /** The Canaries that name a workload as their target, whether or not it is in the index. */
 export function canariesOf(index: ObjectIndex, workload: KubeObject | string): readonly KubeObject[] {
   const known = typeof workload === 'object' && index.derive(canariesByWorkload).get(workload);
@@ -60,12 +79,12 @@ export function targetIdentityOf(canary: KubeObject): string | undefined {
   return type && name && identity(type, canary.metadata.namespace, name);
 }
 
-/** Objects of older versions have other fields, and no rule but the one on the version reads them. */
+/** The Canaries of the current API version. Older ones have other fields, so only the version rule reads them. */
 export function currentCanaries(index: ObjectIndex): KubeObject[] {
   return index.ofType(CANARY).filter((canary) => canary.apiVersion === FLAGGER_API);
 }
 
-/** Many rules ask for each workload, and this way they spell out no identity. */
+/** Keyed by the object: many rules look up every workload, and this avoids building an identity each time. */
 function canariesByWorkload(index: ObjectIndex): Map<KubeObject | undefined, KubeObject[]> {
   const canaries = new Map<KubeObject | undefined, KubeObject[]>();
   for (const canary of currentCanaries(index)) append(canaries, targetOf(canary, index), canary);

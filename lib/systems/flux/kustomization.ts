@@ -1,5 +1,5 @@
 import { orderByDependency } from '../../base/graph';
-import { listAt, textAt } from '../../base/json';
+import { at, listAt, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { KUSTOMIZATION } from './names';
@@ -31,10 +31,20 @@ export function knownDependencies(kustomization: KubeObject, index: ObjectIndex)
   return dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined);
 }
 
-/** Whether one Flux Kustomization depends on another, at any remove. */
+/** Whether one Flux Kustomization depends on another, directly or indirectly. */
 export function waitsFor(later: KubeObject, earlier: KubeObject, index: ObjectIndex): boolean {
   // Most questions end here, which keeps a long chain of charts linear.
   const places = index.derive(placesInOrder);
   if ((places.get(later) ?? 0) <= (places.get(earlier) ?? 0)) return false;
   return orderByDependency([later], (one) => knownDependencies(one, index)).order.includes(earlier);
+}
+
+/** Whether a Kustomization is ready only once an object of its own is healthy. */
+export function awaits(owner: KubeObject, { kind, metadata }: KubeObject): boolean {
+  return (
+    at(owner, 'spec', 'wait') === true ||
+    listAt(owner, 'spec', 'healthChecks').some(
+      (check) => textAt(check, 'kind') === kind && textAt(check, 'name') === metadata.name,
+    )
+  );
 }
