@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-db9ec257bb
+    cdk8s-rollouts/gate: orders-gate-019e098188
 spec:
   sourceRef:
     kind: GitRepository

@@ -3,10 +3,10 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.orders-gate-plan-c36c8cde51.yaml
-  - configmap.orders-gate-runner-cf0e48e489.yaml
+  - configmap.orders-gate-runner-9a0a1ade47.yaml
   - job.migrate-33cea396e6.yaml
-  - job.orders-gate-db9ec257bb.yaml
-  - lease.orders-gate-db9ec257bb.yaml
+  - job.orders-gate-019e098188.yaml
+  - lease.orders-gate-019e098188.yaml
   - namespace.orders.yaml
   - role.orders-gate.yaml
   - role.orders.orders-gate.yaml

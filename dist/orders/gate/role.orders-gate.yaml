@@ -36,7 +36,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-db9ec257bb
+      - orders-gate-019e098188
     verbs:
       - get
   - apiGroups:
@@ -55,6 +55,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-gate-db9ec257bb
+      - orders-gate-019e098188
     verbs:
       - patch

@@ -35,7 +35,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-finish-b02a6244fc
+      - orders-finish-85b8c06fb7
     verbs:
       - get
   - apiGroups:
@@ -43,7 +43,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-finish-b02a6244fc
+      - orders-finish-85b8c06fb7
     verbs:
       - patch
   - apiGroups:

@@ -5,7 +5,7 @@ metadata:
   name: web-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: web-gate-abc3139397
+    cdk8s-rollouts/gate: web-gate-632fb07fe0
 spec:
   sourceRef:
     kind: GitRepository

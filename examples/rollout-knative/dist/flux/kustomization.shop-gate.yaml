@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: shop-gate-5bb18f9c38
+    cdk8s-rollouts/gate: shop-gate-4dfbc7dca6
 spec:
   sourceRef:
     kind: GitRepository

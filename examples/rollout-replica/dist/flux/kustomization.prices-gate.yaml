@@ -5,7 +5,7 @@ metadata:
   name: prices-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: prices-gate-d4c885449b
+    cdk8s-rollouts/gate: prices-gate-fd65c7b0f8
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: mail-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: mail-gate-54a1a86f52
+    cdk8s-rollouts/gate: mail-gate-aee83f43c5
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-3abf30f7d7
+    cdk8s-rollouts/gate: orders-gate-a7d9574ac4
 spec:
   sourceRef:
     kind: GitRepository

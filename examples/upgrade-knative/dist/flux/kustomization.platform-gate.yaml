@@ -5,7 +5,7 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-4cc628340e
+    cdk8s-rollouts/gate: platform-gate-4ec7f08e2c
 spec:
   sourceRef:
     kind: GitRepository

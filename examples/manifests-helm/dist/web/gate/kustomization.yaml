@@ -3,9 +3,9 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.web-gate-plan-cdf827fc81.yaml
-  - configmap.web-gate-runner-cf0e48e489.yaml
-  - job.web-gate-abc3139397.yaml
-  - lease.web-gate-abc3139397.yaml
+  - configmap.web-gate-runner-9a0a1ade47.yaml
+  - job.web-gate-632fb07fe0.yaml
+  - lease.web-gate-632fb07fe0.yaml
   - namespace.web.yaml
   - role.web-gate.yaml
   - role.web.web-gate.yaml

@@ -46,7 +46,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-abc3139397
+      - web-gate-632fb07fe0
     verbs:
       - get
   - apiGroups:
@@ -63,6 +63,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - web-gate-abc3139397
+      - web-gate-632fb07fe0
     verbs:
       - patch

@@ -43,7 +43,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-finish-37aa88e877
+      - web-finish-ea265a56fd
     verbs:
       - get
   - apiGroups:
@@ -51,6 +51,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - web-finish-37aa88e877
+      - web-finish-ea265a56fd
     verbs:
       - patch

@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.shop-gate-plan-31a76f3ca7.yaml
-  - configmap.shop-gate-runner-cf0e48e489.yaml
+  - configmap.shop-gate-runner-9a0a1ade47.yaml
   - job.rollout-load-test-25a53dd754.yaml
   - job.rollout-smoke-test-fab6077db3.yaml
-  - job.shop-gate-5bb18f9c38.yaml
-  - lease.shop-gate-5bb18f9c38.yaml
+  - job.shop-gate-4dfbc7dca6.yaml
+  - lease.shop-gate-4dfbc7dca6.yaml
   - namespace.shop.yaml
   - role.shop-gate.yaml
   - role.shop.shop-gate.yaml

@@ -29,7 +29,7 @@ rules:
     resourceNames:
       - rollout-load-test-25a53dd754
       - rollout-smoke-test-fab6077db3
-      - shop-gate-5bb18f9c38
+      - shop-gate-4dfbc7dca6
     verbs:
       - get
   - apiGroups:
@@ -49,7 +49,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - shop-gate-5bb18f9c38
+      - shop-gate-4dfbc7dca6
     verbs:
       - patch
   - apiGroups:

@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.prices-gate-plan-aa627481dd.yaml
-  - configmap.prices-gate-runner-cf0e48e489.yaml
+  - configmap.prices-gate-runner-9a0a1ade47.yaml
   - configmap.prices-settings-f8cd94d7ee.yaml
-  - job.prices-gate-d4c885449b.yaml
+  - job.prices-gate-fd65c7b0f8.yaml
   - job.rollout-smoke-test-82815b3006.yaml
-  - lease.prices-gate-d4c885449b.yaml
+  - lease.prices-gate-fd65c7b0f8.yaml
   - namespace.prices.yaml
   - role.prices-gate.yaml
   - role.prices.prices-gate.yaml

@@ -59,7 +59,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-d4c885449b
+      - prices-gate-fd65c7b0f8
       - rollout-smoke-test-82815b3006
     verbs:
       - get
@@ -79,6 +79,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - prices-gate-d4c885449b
+      - prices-gate-fd65c7b0f8
     verbs:
       - patch

@@ -52,7 +52,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-finish-8719c3b9bd
+      - prices-finish-5709f4869c
     verbs:
       - get
   - apiGroups:
@@ -60,6 +60,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - prices-finish-8719c3b9bd
+      - prices-finish-5709f4869c
     verbs:
       - patch

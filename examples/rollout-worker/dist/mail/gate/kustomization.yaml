@@ -3,11 +3,11 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.mail-gate-plan-09ca423bc7.yaml
-  - configmap.mail-gate-runner-cf0e48e489.yaml
-  - job.mail-gate-54a1a86f52.yaml
+  - configmap.mail-gate-runner-9a0a1ade47.yaml
+  - job.mail-gate-aee83f43c5.yaml
   - job.sender-rollout-start-38c60b24c3.yaml
   - job.sender-rollout-stop-66b970ec98.yaml
-  - lease.mail-gate-54a1a86f52.yaml
+  - lease.mail-gate-aee83f43c5.yaml
   - namespace.mail.yaml
   - role.mail-gate.yaml
   - role.mail.mail-gate.yaml

@@ -49,7 +49,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-gate-54a1a86f52
+      - mail-gate-aee83f43c5
       - sender-rollout-start-38c60b24c3
       - sender-rollout-stop-66b970ec98
     verbs:
@@ -70,6 +70,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - mail-gate-54a1a86f52
+      - mail-gate-aee83f43c5
     verbs:
       - patch

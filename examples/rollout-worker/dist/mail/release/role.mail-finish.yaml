@@ -45,7 +45,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-finish-5beb19e3c3
+      - mail-finish-2d4df57f09
     verbs:
       - get
   - apiGroups:
@@ -53,6 +53,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - mail-finish-5beb19e3c3
+      - mail-finish-2d4df57f09
     verbs:
       - patch

@@ -3,8 +3,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.orders-gate-plan-039197354d.yaml
-  - configmap.orders-gate-runner-cf0e48e489.yaml
-  - job.orders-gate-3abf30f7d7.yaml
+  - configmap.orders-gate-runner-9a0a1ade47.yaml
+  - job.orders-gate-a7d9574ac4.yaml
   - job.schema-1-upgrade-293e226bcf.yaml
   - job.schema-2-down-upgrade-5327f4df94.yaml
   - job.schema-2-post-68875ca828.yaml
@@ -14,7 +14,7 @@ resources:
   - job.schema-4-down-upgrade-2aeac0d681.yaml
   - job.schema-4-post-dd3bd2cfde.yaml
   - job.schema-4-upgrade-d87be3b91f.yaml
-  - lease.orders-gate-3abf30f7d7.yaml
+  - lease.orders-gate-a7d9574ac4.yaml
   - namespace.orders.yaml
   - role.orders-gate.yaml
   - role.orders.orders-gate.yaml

@@ -36,7 +36,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-3abf30f7d7
+      - orders-gate-a7d9574ac4
       - schema-1-upgrade-293e226bcf
       - schema-2-down-upgrade-5327f4df94
       - schema-2-post-68875ca828
@@ -64,6 +64,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-gate-3abf30f7d7
+      - orders-gate-a7d9574ac4
     verbs:
       - patch

@@ -35,7 +35,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-finish-d39c8e9558
+      - orders-finish-85d007c96d
       - smoke-65c09c2b4c
     verbs:
       - get
@@ -55,6 +55,6 @@ rules:
     resources:
       - leases
     resourceNames:
-      - orders-finish-d39c8e9558
+      - orders-finish-85d007c96d
     verbs:
       - patch

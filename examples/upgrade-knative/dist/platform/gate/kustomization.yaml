@@ -3,10 +3,10 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - configmap.platform-gate-plan-efcad26eb6.yaml
-  - configmap.platform-gate-runner-cf0e48e489.yaml
+  - configmap.platform-gate-runner-9a0a1ade47.yaml
   - helmrepository.knative-operator.yaml
-  - job.platform-gate-4cc628340e.yaml
-  - lease.platform-gate-4cc628340e.yaml
+  - job.platform-gate-4ec7f08e2c.yaml
+  - lease.platform-gate-4ec7f08e2c.yaml
   - namespace.knative-eventing.yaml
   - namespace.knative-operator.yaml
   - namespace.knative-serving.yaml

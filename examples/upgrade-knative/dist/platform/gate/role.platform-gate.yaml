@@ -27,7 +27,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-4cc628340e
+      - platform-gate-4ec7f08e2c
     verbs:
       - get
   - apiGroups:
@@ -44,7 +44,7 @@ rules:
     resources:
       - leases
     resourceNames:
-      - platform-gate-4cc628340e
+      - platform-gate-4ec7f08e2c
     verbs:
       - patch
   - apiGroups:
