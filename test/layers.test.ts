@@ -76,7 +76,7 @@ test('docs/architecture.md shows every folder', () => {
   expect(missing).toEqual([]);
 });
 
-test.each(['toolkit.fluxcd.io', 'flagger.app', 'serving.knative.dev', '-primary', 'lastPromotedSpec'])(
+test.each(['toolkit.fluxcd.io', 'flagger.app', 'knative.dev', '-primary', 'lastPromotedSpec'])(
   'the code has %s in one file',
   (fact) => {
     const code = (path: string) => textOf(path).replace(/^\s*(\/\/|\/?\*).*$/gm, '');

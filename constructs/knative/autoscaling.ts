@@ -1,6 +1,7 @@
 import type { Duration } from 'cdk8s';
 import * as z from 'zod';
 import { count, strict, text } from '../../lib/base/schema';
+import { KNATIVE_DOMAIN } from '../../lib/kube/api-groups';
 import { AUTOSCALING } from '../../lib/systems/knative/names';
 import { duration, durationText } from '../core/values';
 
@@ -148,7 +149,7 @@ export function autoscalingAnnotations(autoscaling: KnativeAutoscaling = {}): Re
     if (value === undefined) continue;
     const isShortClass = prop === 'class' && !value.includes('.');
     const written = typeof value === 'object' ? durationText(value) : String(value);
-    annotations[annotationFor(prop)] = isShortClass ? `${value}.autoscaling.knative.dev` : written;
+    annotations[annotationFor(prop)] = isShortClass ? `${value}.autoscaling.${KNATIVE_DOMAIN}` : written;
   }
   return annotations;
 }

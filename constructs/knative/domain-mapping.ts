@@ -2,6 +2,7 @@ import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
 import { strict, text, textMap } from '../../lib/base/schema';
+import { KNATIVE_INTERNAL_NETWORKING_GROUP } from '../../lib/kube/api-groups';
 import { DOMAIN_MAPPING_API, hostLabel } from '../../lib/systems/knative/names';
 import { checkProps } from '../core/check';
 import { adapt, declareObject } from '../core/declare';
@@ -81,7 +82,7 @@ export class KnativeDomainMapping extends Construct {
     if (props.claim === false) return;
 
     const claim = {
-      apiVersion: 'networking.internal.knative.dev/v1alpha1',
+      apiVersion: `${KNATIVE_INTERNAL_NETWORKING_GROUP}/v1alpha1`,
       kind: 'ClusterDomainClaim',
       metadata: { name: host },
       spec: { namespace: address.namespace },
