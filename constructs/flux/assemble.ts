@@ -1,9 +1,13 @@
 import type { IConstruct } from 'constructs';
 import { orderByDependency } from '../../lib/base/graph';
 import { compareText } from '../../lib/base/names';
+import type { KubeObject } from '../../lib/kube/object';
 import { typeOf } from '../../lib/kube/object';
 import { BUILT_IN_NAMESPACES, clusterScopedCustomTypes, scopeOf } from '../../lib/kube/scope';
 import type { Folder } from '../../lib/protocol/output-layout';
+import { RUNNER_FOLDER, SCRIPT_NAME, VERDICT_FOLDER } from '../../lib/protocol/output-layout';
+import type { RunnerObjects } from '../../lib/synth/gate/runner-objects';
+import { scriptObject } from '../../lib/synth/gate/runner-objects';
 import type { Markers } from '../../lib/synth/images/markers';
 import { folderFiles } from '../../lib/synth/tree/files';
 import { folderOf, implicitNamespace, protectData } from '../../lib/synth/tree/folders';
@@ -11,13 +15,15 @@ import { kustomizationFor } from '../../lib/synth/tree/kustomizations';
 import { KNATIVE_CONFIGURATION } from '../../lib/systems/knative/names';
 import type { Collected, Entry } from '../core/collect';
 import { notesOn } from '../core/notes';
-import { type ChartLayout, gateWaitsFor } from './chart-layout';
+import type { ChartLayout } from './chart-layout';
 
 /** One folder, and the Kustomization that applies it. */
 export interface Unit {
   readonly path: string;
   readonly kustomization: Entry;
   readonly entries: Entry[];
+  /** The runner's objects among the entries. */
+  runner?: RunnerObjects;
 }
 
 export type ChartUnits = Readonly<Record<Folder, Unit>>;
@@ -26,7 +32,7 @@ export type ChartUnits = Readonly<Record<Folder, Unit>>;
 export function assemble(layouts: readonly ChartLayout[], entries: Collected['entries']): Map<IConstruct, ChartUnits> {
   const unitFor = (layout: ChartLayout, folder: Folder): Unit => ({
     path: `${layout.name}/${folder}`,
-    kustomization: { object: kustomizationFor(folder, layout.settings, gateWaitsFor(layout)), source: layout.chart },
+    kustomization: { object: kustomizationFor(folder, layout.settings), source: layout.chart },
     entries: [],
   });
   const units = new Map(
@@ -64,10 +70,15 @@ export function* filesOf(tree: {
   alerts: readonly Entry[];
   markers: Markers;
 }): Iterable<[path: string, content: string]> {
-  const flux = { path: 'flux', entries: [...tree.units.map(({ kustomization }) => kustomization), ...tree.alerts] };
-  for (const { path, entries } of [...tree.units, flux]) {
-    const objects = entries.map(({ object }) => object);
-    for (const [name, content] of folderFiles(objects, tree.markers)) yield [`${path}/${name}`, content];
+  const flux = [...tree.units.map(({ kustomization }) => kustomization), ...tree.alerts];
+  const folders = new Map<string, { objects: KubeObject[]; runner?: RunnerObjects }>(
+    tree.units.map(({ path, entries, runner }) => [path, { objects: entries.map(({ object }) => object), runner }]),
+  );
+  if (folders.has(VERDICT_FOLDER)) folders.set(RUNNER_FOLDER, { objects: [scriptObject(SCRIPT_NAME)] });
+  folders.set('flux', { objects: flux.map(({ object }) => object) });
+  for (const [path, { objects, runner }] of folders) {
+    for (const [name, content] of folderFiles(objects, { comments: tree.markers, runner }))
+      yield [`${path}/${name}`, content];
   }
 }
 

@@ -13,12 +13,14 @@ import { type Collected, collect, type Entry } from '../core/collect';
 import { judge } from '../core/judge';
 import { clusterOf, note, notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
-import { buildGate } from '../gate/build-gate';
+import type { GateDraft } from '../gate/build-gate';
+import { draftGate } from '../gate/build-gate';
 import type { RenderedApp } from '../gate/gate-builder';
 import { workOf } from '../gate/work';
 import { assemble, type ChartUnits, type Unit } from './assemble';
 import { automationsIn, imageFindings, imagesUnit, updateFindings } from './build-images';
 import { type ChartLayout, folderFindings, layoutOf, linkCharts } from './chart-layout';
+import { deliver } from './deliver';
 import type { ChartOptions } from './flux-options';
 import { alertsIn } from './rollout-alert';
 import { SynthImages } from './synth-images';
@@ -48,13 +50,19 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
 
   const { automations, findings: automationFindings } = withSortedKeys(() => automationsIn(constructs));
   const images = new SynthImages(pinsFor(lock, automations));
-  const { collected, units, gates } = images.during(app, () => {
+  const { collected, unitsByChart, gates } = images.during(app, () => {
     const collected = withSortedKeys(() => collect(constructs));
     const unitsByChart = assemble([...layouts.values()], collected.entries);
-    const gates = buildGates(app, collected, [...layouts.values()], unitsByChart, lock);
-    return { collected, gates, units: [...unitsByChart.values()].flatMap(({ gate, release }) => [gate, release]) };
+    const gates = draftGates(app, collected, [...layouts.values()], unitsByChart, lock);
+    return { collected, unitsByChart, gates };
   });
   const markers = images.markersFor(collected.entries, gates.inputs);
+  const assembled = [...layouts.values()].flatMap((layout) => {
+    const units = unitsByChart.get(layout.chart);
+    return units ? { layout, units, gate: gates.drafts.get(layout) } : [];
+  });
+  const verdicts = deliver(assembled, markers, clusterOf(app));
+  const units = [...assembled.flatMap(({ units: { gate, release } }) => [gate, release]), ...verdicts];
   if (automations.length > 0) units.push(imagesUnit(app, appLayout, automations));
 
   const kustomizations = units.map(({ kustomization }) => kustomization);
@@ -69,7 +77,7 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
     ...new Set([...collected.findings, ...constructs.flatMap((construct) => notesOn(construct).findings ?? [])]),
     ...validationFindings(app, constructs),
     ...folderFindings(layouts.values()),
-    ...gates.findings,
+    ...[...gates.drafts.values()].flatMap((draft) => draft?.findings ?? []),
     ...automationFindings,
     ...(automations.length > 0 ? updateFindings(appLayout) : []),
     // With no lock to read, every image would seem to lack its tag.
@@ -80,17 +88,17 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
   return { units, alerts, markers, lockEdits, lockedImages: [...images.used], findings };
 }
 
-function buildGates(
+function draftGates(
   app: IConstruct,
   { constructs, entries }: Collected,
   layouts: readonly ChartLayout[],
   unitsByChart: ReadonlyMap<IConstruct, ChartUnits>,
   lock: Lock,
-): { findings: SynthFinding[]; inputs: ReadonlySet<KubeObject> } {
+): { drafts: ReadonlyMap<ChartLayout, GateDraft | undefined>; inputs: ReadonlySet<KubeObject> } {
   const workers = new Map<IConstruct, IConstruct[]>();
   for (const construct of constructs) if (workOf(construct)) append(workers, Chart.of(construct), construct);
   const awaited = new Set(layouts.flatMap(({ dependencies }) => [...dependencies]));
-  if (workers.size + awaited.size === 0) return { findings: [], inputs: new Set() };
+  if (workers.size + awaited.size === 0) return { drafts: new Map(), inputs: new Set() };
 
   const objects = new Map(entries.map(({ source, object }) => [source, object]));
   const declared = [...unitsByChart.values()].flatMap(({ gate, release }) => [...gate.entries, ...release.entries]);
@@ -110,11 +118,11 @@ function buildGates(
     });
     return orderByDependency(owner?.dependencies ?? [], ({ dependencies }) => dependencies).order.includes(layout);
   };
-  const findings = layouts.flatMap((layout) => {
+  const draft = (layout: ChartLayout): GateDraft | undefined => {
     const { chart, name, options } = layout;
     const units = unitsByChart.get(chart);
-    if (!units) return [];
-    return buildGate(
+    if (!units) return undefined;
+    return draftGate(
       {
         construct: chart,
         name,
@@ -128,8 +136,8 @@ function buildGates(
       },
       rendered,
     );
-  });
-  return { findings, inputs: index.inputs };
+  };
+  return { drafts: new Map(layouts.map((layout) => [layout, draft(layout)])), inputs: index.inputs };
 }
 
 function loadLock(folder: string, environment: string | undefined): { lock: Lock; findings: SynthFinding[] } {

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { compareText, isDnsLabel, toKebabCase } from '../../lib/base/names';
-import type { FluxSettings, KustomizationRef } from '../../lib/synth/tree/kustomizations';
+import { isDnsLabel, toKebabCase } from '../../lib/base/names';
+import type { FluxSettings } from '../../lib/synth/tree/kustomizations';
 import { FLUX_SYSTEM } from '../../lib/systems/flux/names';
 import type { SynthFinding } from '../core/synth-error';
 import { durationText } from '../core/values';
@@ -47,6 +47,7 @@ export function settingsOf(
       namespace: sourceNamespace === namespace ? undefined : sourceNamespace,
     },
     path: `./${posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? '', folder)}`,
+    root: posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? ''),
     interval: durationText(options.interval) ?? '10m',
     decryption: decryption && {
       provider: 'sops',
@@ -76,21 +77,6 @@ export function linkCharts(constructs: readonly IConstruct[], layouts: ReadonlyM
       }
     }
   }
-}
-
-/** The entries of the gate's `dependsOn`, in an order that does not follow the code's. */
-export function gateWaitsFor({ dependencies, options, settings }: ChartLayout): KustomizationRef[] {
-  const charts = [...dependencies].map((other) => ({
-    name: other.settings.names.release,
-    namespace: other.settings.namespace,
-  }));
-  const byKey = new Map(
-    [...charts, ...(options.dependsOn ?? [])].map(({ name, namespace = settings.namespace }) => [
-      `${namespace}/${name}`,
-      { name, namespace: namespace === settings.namespace ? undefined : namespace },
-    ]),
-  );
-  return [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, reference]) => reference);
 }
 
 /** Errors in the names of the charts' folders. */

@@ -105,7 +105,7 @@ export interface ChartOptions extends FluxOptions {
   readonly gateName?: string;
 
   /**
-   * The pod of this chart's gate Job and finish Job.
+   * The pod of this chart's runner.
    *
    * @default - the app's `runner`
    */

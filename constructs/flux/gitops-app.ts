@@ -55,7 +55,7 @@ export interface GitOpsAppProps {
   readonly imageUpdates?: ImageUpdateOptions | false;
 
   /**
-   * The pod of every gate Job and finish Job. `configure` changes it for one chart.
+   * The pod of every runner. `configure` changes it for one chart.
    *
    * @default - a stock Node image, with small requests
    */
@@ -94,7 +94,8 @@ const MANY_CHARTS = 200;
 
 /**
  * An app that synthesizes a tree for Flux. Each chart becomes a `gate/` folder, a `release/` folder that is applied
- * only after the gate has passed at the same commit, and a Kustomization for each in `flux/`.
+ * only after the gate has passed at the same commit, and a Kustomization for each in `flux/`. A chart with a runner
+ * gets a third Kustomization, its verdict.
  */
 export class GitOpsApp extends App {
   /**

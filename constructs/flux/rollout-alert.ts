@@ -1,9 +1,11 @@
 import type { ApiObject } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
-import { ensureMap, listAt } from '../../lib/base/json';
+import type { JsonObject } from '../../lib/base/json';
+import { ensureMap, listAt, mapAt, textAt } from '../../lib/base/json';
 import { compareText } from '../../lib/base/names';
 import { objectName, strict, textMap } from '../../lib/base/schema';
-import { STILL_RUNNING } from '../../lib/synth/tree/kustomizations';
+import type { KubeObject } from '../../lib/kube/object';
+import { VERDICT_FOLDER } from '../../lib/protocol/output-layout';
 import { NOTIFICATION_API } from '../../lib/systems/flux/names';
 import { checkProps } from '../core/check';
 import type { Entry } from '../core/collect';
@@ -28,7 +30,7 @@ const schema = strict<RolloutAlertProps>({ provider: objectName, eventMetadata: 
 const ALERT = defineNote<ApiObject>('alert');
 
 /**
- * A Flux Alert for each gate or release that fails, which stays quiet about those that are still running.
+ * A Flux Alert for each gate, release or verdict that fails, and a second one for each verdict that recovers.
  * In a chart it covers that chart and those inside it, and in the app all.
  */
 export class RolloutAlert extends Construct {
@@ -49,8 +51,7 @@ export class RolloutAlert extends Construct {
 }
 
 function specOf({ provider, eventMetadata }: RolloutAlertProps): object {
-  const exclusionList = STILL_RUNNING;
-  return { providerRef: { name: provider }, eventSeverity: 'error', eventSources: [], exclusionList, eventMetadata };
+  return { providerRef: { name: provider }, eventSeverity: 'error', eventSources: [], eventMetadata };
 }
 
 /**
@@ -64,14 +65,35 @@ export function alertsIn(constructs: readonly IConstruct[], kustomizations: read
     if (!apiObject) return [];
     const owners = new Set(kustomizations.map(({ source }) => source));
     const top = alert.node.scopes.findLast((scope) => owners.has(scope)) ?? alert.node.root;
-    const sources = kustomizations
-      .filter(({ source }) => source.node.scopes.includes(top))
-      .map(({ object: { kind, metadata } }) => ({ kind, name: metadata.name, namespace: metadata.namespace }))
-      .sort((a, b) => compareText(`${a.namespace} ${a.name}`, `${b.namespace} ${b.name}`));
+    const covered = kustomizations.filter(({ source }) => source.node.scopes.includes(top)).map(({ object }) => object);
+    const verdicts = covered.filter((object) => textAt(object, 'spec', 'path')?.endsWith(VERDICT_FOLDER));
     const entries = renderUngated(alert, apiObject);
     for (const { object } of entries) {
-      ensureMap(object, 'spec').eventSources = [...sources, ...listAt(object, 'spec', 'eventSources')];
+      ensureMap(object, 'spec').eventSources = [...sourcesOf(covered), ...listAt(object, 'spec', 'eventSources')];
     }
-    return entries;
+    const recoveries = verdicts.length > 0 ? entries : [];
+    return [
+      ...entries,
+      ...recoveries.map(({ object, source }) => ({ object: recoveryAlert(object, verdicts), source })),
+    ];
   });
+}
+
+function sourcesOf(kustomizations: readonly KubeObject[]): JsonObject[] {
+  return kustomizations
+    .map(({ kind, metadata }) => ({ kind, name: metadata.name, namespace: metadata.namespace }))
+    .sort((a, b) => compareText(`${a.namespace} ${a.name}`, `${b.namespace} ${b.name}`));
+}
+
+/**
+ * A verdict reports a passed health check only on its first install and after a failure. It reports a finished
+ * reconcile at each commit, which Flux gives only to the providers of commit statuses and to generic webhooks.
+ */
+function recoveryAlert(alert: KubeObject, verdicts: readonly KubeObject[]): KubeObject {
+  const inclusionList = ['^Health check passed', '^Reconciliation finished'];
+  return {
+    ...alert,
+    metadata: { ...alert.metadata, name: `${alert.metadata.name}-recovery` },
+    spec: { ...mapAt(alert, 'spec'), eventSeverity: 'info', eventSources: sourcesOf(verdicts), inclusionList },
+  };
 }

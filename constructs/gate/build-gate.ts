@@ -1,16 +1,19 @@
 import type { IConstruct } from 'constructs';
+import { contentHash } from '../../lib/base/hash';
 import { ensureMap } from '../../lib/base/json';
 import { compareText } from '../../lib/base/names';
-import { type KubeObject, typeOf } from '../../lib/kube/object';
+import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { describeRef, refTo } from '../../lib/kube/object-ref';
-import { CURRENT_GATE, PROMOTIONS, taskJobRef } from '../../lib/protocol/conventions';
-import type { Condition, Plan, Stage } from '../../lib/protocol/plan';
+import { CURRENT_GATE, hashedNamePattern, PROMOTIONS, runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
+import type { CanaryPlan, Condition, Plan } from '../../lib/protocol/plan';
 import { PLAN_FORMAT } from '../../lib/protocol/plan';
-import { candidateOf, type RolloutPlan } from '../../lib/protocol/rollout-plan';
-import { workloadKind } from '../../lib/protocol/workloads';
-import { flaggerTargetIn, hiddenBySignal, promotionOf, readinessOf } from '../../lib/synth/gate/released';
+import { candidateOf } from '../../lib/protocol/rollout-plan';
+import { flaggerTargetIn, healthConditions, promotionOf } from '../../lib/synth/gate/released';
+import type { RunnerObjects } from '../../lib/synth/gate/runner-objects';
 import { runnerObjects } from '../../lib/synth/gate/runner-objects';
 import { CANARY } from '../../lib/systems/flagger/names';
+import { intervalOf } from '../../lib/systems/flagger/timeline';
+import { GATE_MINOR, isTooOldForRunner } from '../../lib/systems/flux/version';
 import type { Entry } from '../core/collect';
 import type { SynthFinding } from '../core/synth-error';
 import { GateBuilder, type RenderedApp } from './gate-builder';
@@ -35,14 +38,26 @@ export interface GatedChart {
 /** A ConfigMap holds 1 MiB. */
 const MAX_PLAN_BYTES = 1_000_000;
 
-/** Adds the gate Job and the finish Job to a chart that needs them, and gives the faults found on the way. */
-export function buildGate(chart: GatedChart, app: RenderedApp): SynthFinding[] {
+/** A chart's gate, with all its work declared. Its runner is made later, once the release's hash is known. */
+export interface GateDraft {
+  readonly findings: readonly SynthFinding[];
+  /** Adds the runner to the gate's folder. Gives nothing if the chart cannot have one. */
+  addRunner(releaseHash: string): RunnerObjects | undefined;
+}
+
+/** Collects the work of a chart that needs a runner. */
+export function draftGate(chart: GatedChart, app: RenderedApp): GateDraft | undefined {
   const canaries = chart.folders.release.filter(({ object }) => typeOf(object) === CANARY);
   const namespace = chart.namespace ?? canaries[0]?.object.metadata.namespace;
   if (namespace === undefined || (chart.workers.length === 0 && !(chart.hasDependents && canaries.length > 0)))
-    return [];
+    return undefined;
 
   const gate = new GateBuilder(app, chart.name, namespace, chart.folders, chart.isInDependent);
+  if (isTooOldForRunner(app.cluster)) {
+    const message = `Waiting for a Canary needs Flux 2.${GATE_MINOR} or later, so the charts that depend on this one would not wait for its promotion.`;
+    gate.report(chart.construct, { rule: 'gate/unavailable', message, fix: 'Upgrade Flux, or remove the dependency.' });
+    return { findings: gate.findings, addRunner: () => undefined };
+  }
   const names = new Set<string>();
   for (const worker of chart.workers) {
     const name = nameInChart(worker);
@@ -59,35 +74,26 @@ export function buildGate(chart: GatedChart, app: RenderedApp): SynthFinding[] {
     names.add(name);
   }
 
-  const { steps, rollouts } = gate;
-  const waitsForFlagger = chart.hasDependents || steps.finish.length > 0;
-  const hasReleaseJobs = steps.gate.some(({ type }) => type === 'job');
-  const flagger = waitsForFlagger || hasReleaseJobs ? flaggerTargets(gate, canaries, waitsForFlagger) : [];
-  const promotions = flagger.map((target) => promotionOf(app.index.use(target), app.index));
-
-  if (steps.gate.length + rollouts.length > 0) {
-    // A Knative Service under Flagger does not show which version its primary revision is.
-    const showsReturn =
-      hasReleaseJobs && promotions.length === canaries.length && promotions.every(({ is }) => is === 'rolled-out');
-    const job = addRunner(chart, gate, 'gate', showsReturn ? promotions : [], rollouts);
-    announce(chart, gate, job);
-  }
-
-  const podRollouts = rollouts.filter(({ workload }) => workloadKind(workload).canaryObjects(workload).length > 0);
-  const others = steps.finish.length > 0 ? [...gate.release].filter((object) => !flagger.includes(object)) : [];
-  const released: Condition[] = [
-    ...podRollouts.map(({ target, version }) => ({ is: 'rolled-out', target, version }) as const),
-    ...(waitsForFlagger ? promotions : []),
-    ...readinessOf(others, app.index).sort((a, b) => compareText(describeRef(a.target), describeRef(b.target))),
-  ];
-  if (released.length + steps.finish.length > 0) addRunner(chart, gate, 'finish', released, podRollouts.map(forFinish));
-  return gate.findings;
+  const watched = watchedRelease(gate, canaries, chart.hasDependents);
+  return { findings: gate.findings, addRunner: (releaseHash) => addRunner(chart, gate, watched, releaseHash) };
 }
 
-function flaggerTargets(gate: GateBuilder, canaries: readonly Entry[], mustSee: boolean): KubeObject[] {
-  const targets = canaries.flatMap(({ object, source }) => {
-    const target = flaggerTargetIn(object, gate.release, gate.app.index.peek);
-    if (!target && mustSee) {
+type Watched = Pick<Plan, 'released' | 'health' | 'canaries'>;
+
+/** What the runner waits for once Flux has applied the release. */
+function watchedRelease(gate: GateBuilder, entries: readonly Entry[], hasDependents: boolean): Watched {
+  const { index } = gate.app;
+  const isAwaited = hasDependents || gate.after.length > 0;
+  const hasReleaseJobs = gate.steps.some(({ type }) => type === 'job');
+  const targets = new Map<KubeObject, Condition | undefined>();
+
+  const canaries = entries.map(({ object, source }): CanaryPlan => {
+    const target = flaggerTargetIn(object, gate.release, index.peek);
+    // A version on the target starts an analysis when it is first added, so it is added only where it decides something.
+    if (target && !targets.has(target)) {
+      targets.set(target, isAwaited || hasReleaseJobs ? promotionOf(index.use(target), index) : undefined);
+    }
+    if (!target && isAwaited) {
       gate.report(source, {
         rule: 'gate/unseen-canary-target',
         severity: 'warning',
@@ -97,30 +103,41 @@ function flaggerTargets(gate: GateBuilder, canaries: readonly Entry[], mustSee: 
         fix: 'Declare the target in the same chart.',
       });
     }
-    return target ?? [];
+    return {
+      canary: refTo(object, index),
+      noticeMs: 2 * intervalOf(object) + 10_000,
+      promotion: target && targets.get(target),
+    };
   });
-  return [...new Set(targets)].sort((a, b) => compareText(a.metadata.name, b.metadata.name));
+  canaries.sort((a, b) => compareText(describeRef(a.canary), describeRef(b.canary)));
+
+  // A Knative Service under Flagger does not show which version its primary revision is.
+  const promotions = canaries.flatMap(({ promotion }) => (promotion?.is === 'rolled-out' ? promotion : []));
+  const released = hasReleaseJobs && promotions.length === canaries.length ? promotions : [];
+  // Flagger scales a target to zero, and judges it.
+  const others = [...gate.release].filter((object) => !targets.has(object));
+  return { released, canaries, health: healthConditions(others, index) };
 }
 
-function addRunner(
-  chart: GatedChart,
-  gate: GateBuilder,
-  stage: Stage,
-  released: readonly Condition[],
-  rollouts: readonly RolloutPlan[],
-): KubeObject {
+function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, releaseHash: string): RunnerObjects {
   const { construct, kustomizations } = chart;
+  const { steps, after, rollouts } = gate;
+  const promotions = rollouts.flatMap((rollout) => {
+    const promotion = gate.app.lock.promotions.get(`${chart.name}/${rollout.name}`);
+    return promotion?.candidate === candidateOf(rollout) ? [[rollout.name, promotion] as const] : [];
+  });
   const plan: Plan = {
     format: PLAN_FORMAT,
-    stage,
     chart: chart.name,
     namespace: gate.namespace,
     kustomization: refTo(kustomizations.gate, gate.app.index),
     release: kustomizations.release.metadata.name,
-    released,
-    steps: gate.steps[stage],
+    // A full promotion can overrule a rejection, after which no runner is left to see it.
+    content: contentHash([releaseHash, promotions.flatMap(([name, { full }]) => (full ? name : []))]),
+    ...watched,
+    steps,
+    after,
     rollouts,
-    watched: stage === 'finish' ? hiddenBySignal(gate.release, gate.app.index) : undefined,
   };
   const pod = runnerPod(chart.runner, (cause) => {
     const fix = 'See that the parent of each path exists in the Job.';
@@ -131,34 +148,35 @@ function addRunner(
       fix,
     });
   });
-  const { job, objects } = runnerObjects(plan, pod, stage === 'gate' ? [...gate.credentials.values()] : []);
-  for (const object of objects) gate.add(stage === 'gate' ? 'gate' : 'release', object, construct);
+  const runner = runnerObjects(plan, pod, [...gate.credentials.values()]);
+  checkNames(gate, plan, construct);
+  for (const object of [runner.script, ...runner.objects]) gate.add(object, construct);
 
   if (Buffer.byteLength(JSON.stringify(plan, null, 2)) > MAX_PLAN_BYTES) {
     const fix = 'Drop versions that every cluster has passed, or split the chart.';
     gate.report(construct, { rule: 'gate/plan-too-large', message: "The chart's plan does not fit a ConfigMap.", fix });
   }
-  const ref = taskJobRef(plan);
-  if (gate.app.index.get(typeOf(ref), ref.namespace, ref.name)) {
-    const message = `The app declares ${describeRef(ref)}, and this chart's runner needs that name.`;
-    gate.report(construct, { rule: 'gate/name-taken', message, fix: `Rename that ${ref.kind}.` });
-  }
-  return job;
-}
 
-/** Annotations change no spec and no Job, and Flux applies them even while the gate is blocked. */
-function announce(chart: GatedChart, { app, rollouts }: GateBuilder, job: KubeObject): void {
-  const annotations = ensureMap(chart.kustomizations.gate, 'metadata', 'annotations');
-  annotations[CURRENT_GATE] = job.metadata.name;
-  const promotions = rollouts.flatMap((rollout) => {
-    const promotion = app.lock.promotions.get(`${chart.name}/${rollout.name}`);
-    return promotion?.candidate === candidateOf(rollout) ? [[rollout.name, promotion]] : [];
-  });
+  // Annotations change no spec and no Job, and Flux applies them even while the gate is blocked.
+  const annotations = ensureMap(kustomizations.gate, 'metadata', 'annotations');
+  annotations[CURRENT_GATE] = runner.job.metadata.name;
   if (promotions.length > 0) annotations[PROMOTIONS] = JSON.stringify(Object.fromEntries(promotions));
+  return runner;
 }
 
-/** The finish Job only has to know what to delete. */
-function forFinish(rollout: RolloutPlan): RolloutPlan {
-  const tasks = { smoke: [], load: [], start: [], stop: [] };
-  return { ...rollout, template: {}, steps: [], metrics: [], hooks: [], tasks };
+function checkNames(gate: GateBuilder, plan: Plan, chart: IConstruct): void {
+  const task = taskJobRef(plan);
+  // Flux would take such a Job for the runner, and wait for its mark.
+  const runnerName = new RegExp(`^${hashedNamePattern(runnerAccount(plan.chart))}$`);
+  const taken = [
+    gate.app.index.get(typeOf(task), task.namespace, task.name),
+    ...gate.folders.gate.flatMap(({ object }) =>
+      object.kind === 'Job' && runnerName.test(object.metadata.name) ? object : [],
+    ),
+  ];
+  for (const job of taken) {
+    if (!job) continue;
+    const message = `The app declares ${describe(job)}, and this chart's runner needs that name.`;
+    gate.report(chart, { rule: 'gate/name-taken', message, fix: 'Rename that Job.' });
+  }
 }

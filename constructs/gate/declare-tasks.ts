@@ -68,7 +68,6 @@ function declareTask(author: Construct, { description }: Task, place: TasksPlace
     const templatePlace = {
       id: formatPath(place.prop),
       name,
-      stage: 'gate',
       onInstall: place.onInstall,
       props,
     } as const;
@@ -77,7 +76,7 @@ function declareTask(author: Construct, { description }: Task, place: TasksPlace
       const job = gate.app.objectOf(template);
       if (!job) return [];
       const checksum = jobChecksum(place.phase, job);
-      return [{ ...finishTemplate(gate, author, job, 'gate', options), id, checksum }];
+      return [{ ...finishTemplate(gate, author, job, 'before', options), id, checksum }];
     };
   }
 

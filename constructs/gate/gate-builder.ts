@@ -4,7 +4,7 @@ import type { JsonObject } from '../../lib/base/json';
 import { identityOf, type KubeObject } from '../../lib/kube/object';
 import type { Lock } from '../../lib/lock';
 import type { Folder } from '../../lib/protocol/output-layout';
-import type { Stage, StepPlan } from '../../lib/protocol/plan';
+import type { StepPlan } from '../../lib/protocol/plan';
 import type { RolloutPlan } from '../../lib/protocol/rollout-plan';
 import { useConfigCopies } from '../../lib/synth/gate/config';
 import type { InputIndex } from '../../lib/synth/gate/input-index';
@@ -30,7 +30,9 @@ export interface RenderedApp {
 
 /** What the constructs of one chart add to, once all objects are rendered and can be hashed. */
 export class GateBuilder {
-  readonly steps: Record<Stage, StepPlan[]> = { gate: [], finish: [] };
+  readonly steps: StepPlan[] = [];
+  /** The steps that run once the release is healthy. */
+  readonly after: StepPlan[] = [];
   readonly rollouts: RolloutPlan[] = [];
   /** The sources of the runner's volume of credentials, by file name. */
   readonly credentials = new Map<string, JsonObject>();
@@ -56,16 +58,15 @@ export class GateBuilder {
     return this.app.lock.retries.get(`${this.chart}/${name}`) ?? 0;
   }
 
-  /** Adds a generated object, unless one of its identity was added before. */
-  add(folder: Folder, object: KubeObject, source: IConstruct): void {
-    if (!this.added.has(identityOf(object))) this.folders[folder].push({ object, source });
+  /** Adds a generated object to the gate's folder, unless one of its identity was added before. */
+  add(object: KubeObject, source: IConstruct): void {
+    if (!this.added.has(identityOf(object))) this.folders.gate.push({ object, source });
     this.added.add(identityOf(object));
   }
 
   /** Points a pod spec at copies of its ConfigMaps, so that the gate can start it before the release. */
   useConfigCopies(podSpec: JsonObject, source: IConstruct): void {
-    for (const copy of useConfigCopies(podSpec, this.namespace, this.app.index, this.chart))
-      this.add('gate', copy, source);
+    for (const copy of useConfigCopies(podSpec, this.namespace, this.app.index, this.chart)) this.add(copy, source);
   }
 
   report(scope: IConstruct, problem: OwnFinding): void {

@@ -6,7 +6,7 @@ import { withSuffix } from '../../lib/base/names';
 import { count, type Shape } from '../../lib/base/schema';
 import type { KubeObject } from '../../lib/kube/object';
 import { ON_INSTALL, ROLE } from '../../lib/protocol/conventions';
-import type { JobTask, Stage } from '../../lib/protocol/plan';
+import type { JobTask } from '../../lib/protocol/plan';
 import { NO_SUBSTITUTION } from '../../lib/synth/gate/config';
 import {
   NO_SIDECAR_ANNOTATIONS,
@@ -61,7 +61,6 @@ export interface TemplatePlace {
   readonly id: string;
   /** The start of its name, to which synth adds a hash. */
   readonly name: string;
-  readonly stage: Stage;
   /** A new cluster runs it before its chart's release exists. */
   readonly onInstall: boolean;
   readonly props: PropMap;
@@ -119,7 +118,7 @@ export function declareTemplate(
   };
   return declareObject(author, place.id, manifest, {
     props: place.props,
-    folder: place.stage === 'gate' ? 'gate' : 'release',
+    folder: 'gate',
   });
 }
 
@@ -133,10 +132,10 @@ export function finishTemplate(
   gate: GateBuilder,
   author: Construct,
   job: KubeObject,
-  stage: Stage,
+  when: 'before' | 'after',
   options: JobOptions,
 ): Omit<JobTask, 'id' | 'checksum'> {
-  if (stage === 'gate') gate.useConfigCopies(ensureMap(job, 'spec', 'template', 'spec'), author);
+  if (when === 'before') gate.useConfigCopies(ensureMap(job, 'spec', 'template', 'spec'), author);
   const { name } = job.metadata;
   job.metadata.name = withSuffix(name, contentHash([gate.chart, name, job.spec]));
   return {

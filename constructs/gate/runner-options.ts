@@ -7,7 +7,7 @@ import type { RunnerPod } from '../../lib/synth/gate/runner-objects';
 import { type ContainerResources, resourcesSchema, resourcesSpec } from '../pod/container';
 import { type PodOptions, podShape, podSpec } from '../pod/pod';
 
-/** The pod of the gate Job and the finish Job. A change starts a new Job, which repeats no finished work. */
+/** The pod of the runner's Job. A change starts a new Job, which repeats no finished work. */
 export interface RunnerOptions extends Omit<PodOptions, 'volumes' | 'serviceAccount'> {
   /**
    * Any image with Node 20 or later on its path. The script comes from a ConfigMap.
@@ -16,7 +16,7 @@ export interface RunnerOptions extends Omit<PodOptions, 'volumes' | 'serviceAcco
    */
   readonly image?: string;
 
-  /** @default - requests of 20m and 96Mi, and a limit of 192Mi */
+  /** @default - requests of 20m and 96Mi, and limits of 500m and 192Mi */
   readonly resources?: ContainerResources;
 
   /**

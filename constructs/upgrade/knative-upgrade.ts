@@ -187,7 +187,7 @@ export class KnativeUpgrade extends Construct {
     // The runner's Roles are in these namespaces.
     for (const { namespace = gate.namespace } of components.map(({ metadata }) => metadata)) {
       const isThere = namespace === gate.namespace || index.get('core/Namespace', undefined, namespace);
-      if (!isThere) gate.add('gate', implicitNamespace(namespace), this);
+      if (!isThere) gate.add(implicitNamespace(namespace), this);
     }
     for (const object of gate.release) {
       if (!/\.knative\.dev\//.test(object.apiVersion)) continue;
@@ -199,7 +199,7 @@ export class KnativeUpgrade extends Construct {
     }
 
     const name = nameInChart(this);
-    gate.steps.gate.push({
+    gate.steps.push({
       type: 'knative',
       name,
       retry: gate.retriesOf(name),

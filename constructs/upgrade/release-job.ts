@@ -63,8 +63,8 @@ export class ReleaseJob extends Construct {
       return;
     }
 
-    const stage = props.when === 'after' ? 'finish' : 'gate';
-    const place = { id: 'Resource', name, stage, onInstall: stage === 'gate', props: POD_PROPS } as const;
+    const { when = 'before' } = props;
+    const place = { id: 'Resource', name, onInstall: when === 'before', props: POD_PROPS } as const;
     this.apiObject = declareTemplate(this, place, props.container, props);
 
     enlist(this, (gate) => {
@@ -74,8 +74,8 @@ export class ReleaseJob extends Construct {
       const checksum = contentHash(
         [job, ...triggers.map(gate.app.objectOf)].map((object) => fingerprint(gate, object)),
       );
-      const task = { ...finishTemplate(gate, this, job, stage, props), id: 'job', checksum };
-      gate.steps[stage].push({ type: 'job', name, retry: gate.retriesOf(name), task });
+      const task = { ...finishTemplate(gate, this, job, when, props), id: 'job', checksum };
+      (when === 'before' ? gate.steps : gate.after).push({ type: 'job', name, retry: gate.retriesOf(name), task });
     });
   }
 }

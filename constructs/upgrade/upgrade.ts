@@ -155,7 +155,7 @@ export class Upgrade extends Construct {
     const name = nameInChart(this);
     enlist(this, (gate) => {
       const ifExists = baseline?.ifExists && resolveTarget(gate, baseline.ifExists).target;
-      gate.steps.gate.push({
+      gate.steps.push({
         type: 'upgrade',
         name,
         retry: gate.retriesOf(name),

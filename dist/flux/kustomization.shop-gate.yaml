@@ -4,6 +4,8 @@ kind: Kustomization
 metadata:
   name: shop-gate
   namespace: flux-system
+  annotations:
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-929f4476e0 shop-order-f945e6478b
 spec:
   sourceRef:
     kind: GitRepository
@@ -11,13 +13,14 @@ spec:
   path: ./dist/shop/gate
   dependsOn:
     - name: orders
+      readyExpr: "has(dep.status.inventory) && dep.status.inventory.entries.exists(e, e.id.matches('_orders-content-[0-9a-f]{10}__ConfigMap$') && self.metadata.annotations['cdk8s-rollouts/awaits'].contains(e.id.split('_')[1])) && dep.status.conditions.all(c, c.type == 'Healthy' ? c.status == 'True' : c.type != 'Ready' || c.status != 'False' || c.reason == 'DependencyNotReady')"
+    - name: orders-gate
+      readyExpr: "!has(dep.status.inventory) || !has(dep.status.inventory.entries) || dep.status.inventory.entries.all(e, !e.id.matches('_orders-gate-[0-9a-f]{10}_batch_Job$') || dep.status.conditions.exists(c, c.type == 'Gate' && c.message.startsWith(e.id.split('_')[1]) && c.reason in ['Succeeded']))"
+    - name: orders-gate
+    - name: orders-gate
+      readyExpr: has(dep.status.inventory) && dep.status.inventory.entries.exists(e, e.id.matches('_shop-order-[0-9a-f]{10}__ConfigMap$') && self.metadata.annotations['cdk8s-rollouts/awaits'].contains(e.id.split('_')[1]))
+    - name: orders-gate
   prune: true
   interval: 10m
-  retryInterval: 15s
-  timeout: 30s
-  wait: true
-  healthCheckExprs:
-    - apiVersion: coordination.k8s.io/v1
-      kind: Lease
-      current: "true"
-      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
+  retryInterval: 1m
+  timeout: 2m

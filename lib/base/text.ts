@@ -34,3 +34,8 @@ function isValid(bytes: Uint8Array, encoding: string): boolean {
     return false;
   }
 }
+
+/** A text cut to a length that fits a status, an Event or the ledger. */
+export function clip(text: string, length = 1000): string {
+  return text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
+}

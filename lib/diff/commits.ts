@@ -77,7 +77,7 @@ export function rolloutOf(workload: KubeObject, { index }: Snapshot): RolloutPla
 }
 
 function rolloutsByTarget(index: ObjectIndex): Map<string, RolloutPlan> {
-  const rollouts = index.derive(runners).flatMap(({ plan }) => (plan.stage === 'gate' ? plan.rollouts : []));
+  const rollouts = index.derive(runners).flatMap(({ plan }) => plan.rollouts);
   return new Map(rollouts.map((one) => [identity(typeOf(one.target), one.target.namespace, one.target.name), one]));
 }
 

@@ -14,7 +14,7 @@ export function machineryOf(commit: Snapshot): Set<string> {
   const [found, roles] = [new Set<string>(), new Set<string>()];
   for (const { job, plan } of runnersOf(commit)) {
     const { name, namespace } = job.metadata;
-    const account = `${plan.chart}-${plan.stage}`;
+    const account = textAt(job, 'spec', 'template', 'spec', 'serviceAccountName') ?? '';
     found.add(identityOf(job));
     found.add(identity('coordination.k8s.io/Lease', namespace, name));
     found.add(identity('core/ServiceAccount', namespace, account));

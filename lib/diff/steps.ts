@@ -4,6 +4,7 @@ import { typeOf } from '../kube/object';
 import type { ObjectIndex } from '../kube/object-index';
 import { type KnativeHop, knativeHops } from '../protocol/knative-path';
 import type { KnativeUpgradePlan, Plan, StepPlan } from '../protocol/plan';
+import { allSteps } from '../protocol/plan';
 import { plannedJobs } from '../protocol/planned-jobs';
 import type { Refusal } from '../protocol/version-path';
 import type { Snapshot } from '../systems/flux/snapshot';
@@ -18,7 +19,7 @@ function placeOf({ namespace, chart }: Plan, { type, name }: StepPlan): string {
 }
 
 function stepsByPlace(index: ObjectIndex): Map<string, StepPlan> {
-  const ofPlan = (plan: Plan): [string, StepPlan][] => plan.steps.map((step) => [placeOf(plan, step), step]);
+  const ofPlan = (plan: Plan): [string, StepPlan][] => allSteps(plan).map((step) => [placeOf(plan, step), step]);
   return new Map([...index.derive(plannedJobs).values()].flatMap(ofPlan));
 }
 

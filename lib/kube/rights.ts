@@ -8,3 +8,7 @@ export type Grant = readonly [target: GrantTarget, ...verbs: string[]];
 
 /** What it takes to create, update and delete an object by server-side apply. */
 export const MANAGE: readonly string[] = ['get', 'create', 'patch', 'delete'];
+
+export function subresourceOf(ref: ObjectRef, subresource: 'scale' | 'status'): GrantTarget {
+  return { ...ref, resource: `${ref.resource}/${subresource}` };
+}

@@ -1,14 +1,15 @@
 import type { JsonObject } from '../base/json';
 import { append } from '../base/maps';
 import { compareText } from '../base/names';
+import { typeOf } from '../kube/object';
 import { builtInRef, jobRef } from '../kube/object-ref';
 import type { Grant, GrantTarget } from '../kube/rights';
-import { MANAGE } from '../kube/rights';
-import { ledgerRef, loadJobRef, signalRef, taskJobRef } from './conventions';
-import { type Plan, type StepPlan, tasksOf } from './plan';
+import { MANAGE, subresourceOf } from '../kube/rights';
+import { ledgerRef, loadJobRef, taskJobRef } from './conventions';
+import { type Plan, releaseRef, type StepPlan, tasksOf } from './plan';
 import type { RolloutPlan } from './rollout-plan';
 import { routerKind } from './routers';
-import { workloadKind } from './workloads';
+import { WORKLOAD_KINDS, workloadKind } from './workloads';
 
 /** The RBAC rules that a plan needs, by namespace; `undefined` holds those for objects that have none. */
 export function accessFor(plan: Plan, job: string): Map<string | undefined, JsonObject[]> {
@@ -54,18 +55,25 @@ function groupOf({ apiVersion }: GrantTarget): string {
 function* grants(plan: Plan, job: string): Iterable<Grant> {
   const { namespace } = plan;
   yield [jobRef(namespace, job), 'get'];
-  yield [signalRef(namespace, job), 'patch'];
   yield [ledgerRef(plan), 'get', 'create', 'patch', 'update'];
   // RBAC cannot limit the name of a new Event.
   yield [{ apiVersion: 'v1', resource: 'events', namespace }, 'create'];
-  if (plan.stage === 'gate') yield [plan.kustomization, 'get'];
-  for (const { target } of plan.released) yield [target, 'get'];
-  for (const target of plan.watched ?? []) yield [target, 'get'];
+  yield [plan.kustomization, 'get'];
+  yield [subresourceOf(plan.kustomization, 'status'), 'patch'];
+  yield [releaseRef(plan), 'get'];
+  for (const { target } of [...plan.released, ...plan.health]) yield [target, 'get'];
+  for (const { canary, promotion } of plan.canaries) {
+    for (const target of promotion ? [canary, promotion.target] : [canary]) yield [target, 'get'];
+  }
+  // The last commit may have had a rollout in progress on any workload of the release.
+  for (const { target } of plan.health) {
+    for (const kind of Object.values(WORKLOAD_KINDS))
+      if (kind.targetType === typeOf(target)) yield* kind.rollbackRights(target);
+  }
 
   // Every gate may have to wait for a task of an earlier commit, but only one with Jobs of its own may create any.
   const tasks = tasksOf(plan);
-  if (tasks.some(({ type }) => type === 'job')) yield [taskJobRef(plan), ...MANAGE];
-  else if (plan.stage === 'gate') yield [taskJobRef(plan), 'get', 'patch'];
+  yield [taskJobRef(plan), ...(tasks.some(({ type }) => type === 'job') ? MANAGE : ['get', 'patch'])];
   for (const task of tasks) {
     if (task.type === 'job') yield [jobRef(namespace, task.template), 'get'];
     else yield task.type === 'patch' ? [task.target, 'get', 'patch'] : [task.condition.target, 'get'];
@@ -85,11 +93,10 @@ function* stepGrants(step: StepPlan): Iterable<Grant> {
   }
 }
 
-function* rolloutGrants({ stage, namespace }: Plan, { target, workload, router, tasks }: RolloutPlan): Iterable<Grant> {
+function* rolloutGrants({ namespace }: Plan, { target, workload, router, tasks }: RolloutPlan): Iterable<Grant> {
   for (const object of workloadKind(workload).canaryObjects(workload)) {
-    yield [builtInRef(object), ...(stage === 'gate' ? MANAGE : ['delete'])];
+    yield [builtInRef(object), ...MANAGE];
   }
-  if (stage === 'finish') return;
 
   yield [target, 'get'];
   yield* workloadKind(workload).rights(workload, target);

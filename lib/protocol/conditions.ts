@@ -5,7 +5,7 @@ import type { KubeObject } from '../kube/object';
 import type { Progress } from '../kube/readiness';
 import { conditionOf, DONE, isObserved, NOT_OBSERVED, readiness, waiting } from '../kube/readiness';
 import { PRIMARY_REVISION } from '../systems/flagger/names';
-import { hasFailedAnalysis } from '../systems/flagger/status';
+import { KNATIVE_API } from '../systems/knative/names';
 import { CANDIDATE, VERSION } from './conventions';
 import type { Condition } from './plan';
 
@@ -26,21 +26,24 @@ export function runsTemplate(live: KubeObject, { template }: { readonly template
   return servesOwn && contains(at(live, 'spec', 'template'), wanted);
 }
 
-/** Whether a Canary, a Knative Route or a HelmRelease fails the health check of a release. */
-export function failsInFlux(object: KubeObject): boolean {
-  if (object.kind === 'Canary') return hasFailedAnalysis(object);
-  if (!isObserved(object)) return false;
-  return object.kind === 'Route'
-    ? conditionOf(object, 'Ready').status === 'False'
-    : conditionOf(object, 'Stalled').status === 'True';
+/** Like `progressOf`, but a Knative object that is not Ready has failed, as in the health check of a release. */
+export function healthOf(condition: Condition, object: KubeObject | undefined): Progress {
+  const { status, detail } = conditionOf(object, 'Ready');
+  const hasFailed = object?.apiVersion === KNATIVE_API && isObserved(object) && status === 'False';
+  return hasFailed ? { state: 'failed', why: detail } : progressOf(condition, object);
 }
 
 /** How far a live object is from a condition. */
 export function progressOf(condition: Condition, object: KubeObject | undefined): Progress {
-  if (!object) return waiting('it does not exist');
+  // A Job can delete itself, and synth has to guess the plural of a custom kind.
+  if (!object) return condition.is === 'healthy' ? DONE : waiting('it does not exist');
   switch (condition.is) {
     case 'ready':
       return readiness(object);
+    case 'healthy': {
+      const reports = object.kind === 'Job' ? !at(object, 'spec', 'suspend') : conditionOf(object, 'Ready').status;
+      return reports ? readiness(object) : DONE;
+    }
     case 'rolled-out':
       return versionOf(object) === condition.version ? readiness(object) : waiting('it runs another version');
     case 'promoted': {

@@ -6,15 +6,14 @@ import { jobRef } from '../kube/object-ref';
 
 /** On a pod template: a hash of that template and of the config that it uses. */
 export const VERSION = `${PREFIX}version`;
-/** On a chart's Jobs and their pods: `gate`, `finish`, `template`, `task` or `load`. */
+/** What an object of ours is, such as `gate`, `template`, `task`, `load` or `stamp`. Release 0.1.0 also had `finish`. */
 export const ROLE = `${PREFIX}role`;
 /** On the gate's Kustomization: the name of the gate Job of the newest commit. */
 export const CURRENT_GATE = `${PREFIX}gate`;
 /** On the same: the promotions of the chart's rollouts by name, as JSON. */
 export const PROMOTIONS = `${PREFIX}promotions`;
-/** On the Lease beside a runner's Job: the label that marks it, and the annotation that the runner adds at its end. */
-export const SIGNAL = `${PREFIX}signal`;
-export const ENDED = `${PREFIX}ended`;
+/** On the Kustomizations of a chart that depends on others: the names of the stamps that they wait for. */
+export const AWAITS = `${PREFIX}awaits`;
 /** On a copy of a template: what it is, in words, and which start of a task it is. */
 export const TASK = `${PREFIX}task`;
 export const RUN = `${PREFIX}run`;
@@ -47,6 +46,12 @@ export function loadJobRef(namespace: string, template: string): ObjectRef {
   return jobRef(namespace, withSuffix(template.slice(0, -11), `run-${template.slice(-10)}`));
 }
 
-export function signalRef(namespace: string, name: string): ObjectRef {
-  return { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', resource: 'leases', namespace, name };
+/** The name of the runner's ServiceAccount, which also starts the names of its other objects. */
+export function runnerAccount(chart: string): string {
+  return `${chart}-gate`;
+}
+
+/** Whether a name is this base and a hash, as a regular expression. A chart's name has no special characters. */
+export function hashedNamePattern(base: string): string {
+  return `${withSuffix(base, '0123456789').slice(0, -10)}[0-9a-f]{10}`;
 }

@@ -1,4 +1,5 @@
 import { isMap, type JsonObject } from '../base/json';
+import { clip } from '../base/text';
 
 // The ledger outlives every release of this package. A change that an older runner would misread needs a new format
 // number and a migration here; docs/ledger.md describes each field.
@@ -122,7 +123,7 @@ export interface HistoryEntry {
 const MAX_HISTORY = 100;
 
 export function remember(ledger: Ledger, entry: HistoryEntry): void {
-  ledger.history = [...ledger.history, { ...entry, event: entry.event.slice(0, 1000) }].slice(-MAX_HISTORY);
+  ledger.history = [...ledger.history, { ...entry, event: clip(entry.event) }].slice(-MAX_HISTORY);
 }
 
 /** The entry for a name, which may be any word, `constructor` included. */
@@ -137,6 +138,7 @@ export function taskLog(ledger: Ledger, owner: string): TaskLog {
 
 /** The data of the ledger's ConfigMap. The flat keys repeat what other components may want to watch. */
 export function ledgerData(ledger: Ledger): Record<string, string> {
+  clipTexts(ledger);
   const data: Record<string, string> = { format: String(LEDGER_FORMAT) };
   for (const [name, { state, version }] of Object.entries(ledger.upgrades)) {
     data[`${name}.state`] = state;
@@ -144,6 +146,18 @@ export function ledgerData(ledger: Ledger): Record<string, string> {
   }
   data['ledger.json'] = JSON.stringify(ledger, null, 1);
   return data;
+}
+
+/** An error from the API server or Prometheus can be larger than a ConfigMap. */
+function clipTexts({ tasks, upgrades, rollouts }: Ledger): void {
+  for (const { failed } of Object.values(tasks)) if (failed) failed.reason = clip(failed.reason);
+  for (const upgrade of Object.values(upgrades)) upgrade.reason &&= clip(upgrade.reason, 2000);
+  for (const { rejected, open } of Object.values(rollouts)) {
+    for (const rejection of rejected) rejection.reason = clip(rejection.reason);
+    if (!open) continue;
+    open.waiting &&= clip(open.waiting);
+    open.readings &&= open.readings.map((reading) => ({ ...reading, text: clip(reading.text) }));
+  }
 }
 
 export function emptyLedger(): Ledger {

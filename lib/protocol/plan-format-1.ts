@@ -2,12 +2,18 @@ import type { Json, JsonObject } from '../base/json';
 import { isMap, listAt, mapAt, toText } from '../base/json';
 
 // Release 0.1.0 wrote plans with no `format`. A rollout had one `type`, and the fields of its workload and its router
-// beside the common ones.
+// beside the common ones. A second Job, with the `stage` 'finish', did the work after the release.
 
 /** A plan of format 1 in format 2. What is not as 0.1.0 wrote it is left for the reader to refuse. */
-export function fromFormat1(plan: JsonObject): JsonObject {
-  const rollouts = Array.isArray(plan.rollouts) ? plan.rollouts.map(rolloutOf) : plan.rollouts;
-  return { ...plan, format: 2, rollouts };
+export function fromFormat1({ stage, watched: _watched, ...plan }: JsonObject): JsonObject {
+  const common = { ...plan, format: 2, content: '', health: [], canaries: [] };
+  if (stage === 'finish')
+    return { ...common, released: [], health: plan.released, steps: [], after: plan.steps, rollouts: [] };
+  return {
+    ...common,
+    after: [],
+    rollouts: Array.isArray(plan.rollouts) ? plan.rollouts.map(rolloutOf) : plan.rollouts,
+  };
 }
 
 function rolloutOf(old: Json): Json {

@@ -7,12 +7,11 @@ import type { RolloutPlan } from './rollout-plan';
 // the plans of older commits. So a change to a released shape needs a new number here, and a step in `read-plan.ts`.
 export const PLAN_FORMAT = 2;
 
-/** The gate Job runs before a chart's release is applied, and the finish Job after. */
-export type Stage = 'gate' | 'finish';
-
 /** A state of one object. */
 export type Condition = { readonly target: ObjectRef } & (
   | { readonly is: 'ready' }
+  /** Ready if it reports that at all, as Flux judges a kind that it does not know. */
+  | { readonly is: 'healthy' }
   | { readonly is: 'field'; readonly path: readonly (string | number)[]; readonly equals: Json }
   /** It has rolled out a pod template that carries this version. */
   | { readonly is: 'rolled-out'; readonly version: string }
@@ -101,24 +100,44 @@ export interface KnativeUpgradePlan extends StepBase {
 
 export type StepPlan = ReleaseJobPlan | UpgradePlan | KnativeUpgradePlan;
 
+/** A Flagger Canary of the release. */
+export interface CanaryPlan {
+  readonly canary: ObjectRef;
+  /** How long Flagger may take to notice a change. Until then, the Canary's status is about the last release. */
+  readonly noticeMs: number;
+  /** What shows that this very version is promoted, where the target carries a version. */
+  readonly promotion?: Condition;
+}
+
 export interface Plan {
   readonly format: typeof PLAN_FORMAT;
-  readonly stage: Stage;
   readonly chart: string;
   readonly namespace: string;
   /** The gate's Flux Kustomization, whose annotations say which gate Job is the current one. */
   readonly kustomization: ObjectRef;
   /** The name of the Kustomization that applies the chart's release. */
   readonly release: string;
-  /**
-   * The chart's Flagger targets at this commit. The finish Job waits for these and for the rest of the release.
-   * To the gate Job they show a return to what production already runs.
-   */
+  /** A hash of the release and of the full promotions. A change of either needs a new runner, and a new verdict. */
+  readonly content: string;
+  /** The chart's Flagger targets at this commit. If all of these hold, the commit returns to what production runs. */
   readonly released: readonly Condition[];
-  /** For the finish Job: the objects of the release whose failure Flux would not get to see behind the Job's Lease. */
-  readonly watched?: readonly ObjectRef[];
+  /** What must hold once Flux has applied the release. */
+  readonly health: readonly Condition[];
+  readonly canaries: readonly CanaryPlan[];
+  /** What runs before the release, and what runs once it is healthy. */
   readonly steps: readonly StepPlan[];
+  readonly after: readonly StepPlan[];
   readonly rollouts: readonly RolloutPlan[];
+}
+
+/** The steps before the release, and then those after it. */
+export function allSteps({ steps, after }: Plan): StepPlan[] {
+  return [...steps, ...after];
+}
+
+/** The Kustomization that applies the chart's release. */
+export function releaseRef({ kustomization, release }: Plan): ObjectRef {
+  return { ...kustomization, name: release };
 }
 
 /** Every task of a plan. */
@@ -127,8 +146,7 @@ export function tasksOf(plan: Plan): TaskPlan[] {
     if (step.type === 'job') return [step.task];
     return step.type === 'upgrade' ? step.versions.flatMap(({ up, down = [] }) => [...up, ...down]) : [];
   };
-  const rollouts = plan.stage === 'gate' ? plan.rollouts : [];
-  return [...plan.steps.flatMap(ofStep), ...rollouts.flatMap(({ tasks }) => Object.values(tasks).flat())];
+  return [...allSteps(plan).flatMap(ofStep), ...plan.rollouts.flatMap(({ tasks }) => Object.values(tasks).flat())];
 }
 
 /** A task as events and plans name it: `schema: version 2, pre`. */

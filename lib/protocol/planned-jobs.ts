@@ -6,7 +6,7 @@ import { ROLE } from './conventions';
 import type { Plan } from './plan';
 import { readPlan } from './read-plan';
 
-/** A gate Job or a finish Job, and what it was told to do. */
+/** A runner's Job, or a finish Job of 0.1.0, and what it was told to do. */
 export interface PlannedJob {
   readonly job: KubeObject;
   readonly plan: Plan;

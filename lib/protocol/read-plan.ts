@@ -94,6 +94,9 @@ const isPlan = mapWith({
   namespace: isText,
   kustomization: isRef,
   released: listOf(isCondition),
+  health: listOf(isCondition),
+  canaries: listOf(mapWith({ canary: isRef })),
   steps: listOf(isStep),
+  after: listOf(isStep),
   rollouts: listOf(isRollout),
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/errors';
 import { SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../protocol/conventions';
+import { steadyClock } from './core/clock';
 import { send } from './core/http';
 import type { World } from './core/world';
 import { run } from './run';
@@ -43,7 +44,8 @@ function realWorld(stopping: AbortSignal): World {
         return undefined;
       }
     },
-    now: Date.now,
+    now: steadyClock(Date.now, () => performance.now()),
+    date: () => new Date().toISOString(),
     sleep: (ms) => sleep(ms, undefined, { signal: stopping }).catch(() => {}),
     log,
     isStopping: () => stopping.aborted,
@@ -73,7 +75,7 @@ async function main(): Promise<void> {
   });
 
   const plan = JSON.parse(readFileSync(setting('ROLLOUTS_PLAN'), 'utf8'));
-  log(`This is the ${plan.stage} Job of ${plan.chart}.`);
+  log(`This is the runner of ${plan.chart}.`);
   const ending = await run(realWorld(stopping.signal), plan);
   if (ending.outcome === 'failed') exit(VERDICT_EXIT_CODE, ending.reason);
   else exit(ending.outcome === 'passed' ? 0 : SIGTERM_EXIT_CODE);

@@ -1,17 +1,19 @@
+import { numberAt, textAt } from '../base/json';
 import { describeRef, jobRef } from '../kube/object-ref';
-import { failsInFlux, progressOf } from '../protocol/conditions';
-import { ENDED, ledgerRef, signalRef } from '../protocol/conventions';
+import { ledgerRef } from '../protocol/conventions';
 import type { Ledger } from '../protocol/ledger';
+import { emptyLedger } from '../protocol/ledger';
 import type { Plan, StepPlan } from '../protocol/plan';
-import { CommitWatch } from './core/commit-watch';
+import { awaitRelease } from './await-release';
 import { GateFailed, LockLost, Stopped, Superseded } from './core/endings';
-import { hasStatus, Kube } from './core/kube';
+import { Gate } from './core/gate';
+import { ApiError, Kube } from './core/kube';
 import { LedgerStore } from './core/ledger-store';
 import { Reporter } from './core/reporter';
 import { type Runner, Session } from './core/session';
 import type { World } from './core/world';
 import { finishRollouts } from './rollouts/finish';
-import { closeRolledBack, rollBackRollouts } from './rollouts/repair';
+import { closeRolledBack, rollBackLeftovers, rollBackRollouts } from './rollouts/repair';
 import { refuseRejected, runRollouts } from './rollouts/rollouts';
 import { settleJob } from './tasks/job-task';
 import { markReleased, runReleaseJob } from './tasks/release-job';
@@ -21,22 +23,22 @@ import { runUpgrade } from './upgrades/upgrade';
 export type Ending =
   { readonly outcome: 'passed' | 'stopped' } | { readonly outcome: 'failed'; readonly reason: string };
 
+/** The next pod after this many crashes rolls back and fails. Evictions do not count. */
+const MAX_CRASHES = 5;
+
 /** Carries out a plan. It can be killed anywhere and started again. It rejects only on a bug of its own. */
 export async function run(world: World, plan: Plan): Promise<Ending> {
   try {
     const job = await new Kube(world).get(jobRef(plan.namespace, world.job));
     if (!job) return { outcome: 'stopped' };
-    const runner: Runner = {
+    return await reachVerdict({
       world,
       plan,
       job,
       reporter: new Reporter(world, job),
-      commits: new CommitWatch(world, plan),
+      gate: new Gate(world, plan, textAt(job, 'metadata', 'uid')),
       store: new LedgerStore(world, ledgerRef(plan)),
-    };
-    const ending = await reachVerdict(runner);
-    await signal(runner, true);
-    return ending;
+    });
   } catch (error) {
     if (error instanceof Stopped) return { outcome: 'stopped' };
     throw error;
@@ -44,44 +46,92 @@ export async function run(world: World, plan: Plan): Promise<Ending> {
 }
 
 async function reachVerdict(runner: Runner): Promise<Ending> {
-  const { world, plan, reporter } = runner;
   for (;;) {
     try {
-      await (plan.stage === 'gate' ? awaitTurn(runner) : awaitRelease(runner));
-      await holdingLock(runner, plan.stage === 'gate' ? gate : finish);
-      const next =
-        plan.stage === 'gate' ? 'The gate has passed: Flux applies the release next.' : 'The release is complete.';
-      await reporter.event('Passed', next);
-      return { outcome: 'passed' };
+      await awaitTurn(runner);
+      return await announce(runner, await attempt(runner));
     } catch (error) {
-      if (error instanceof GateFailed) {
-        await reporter.event('Failed', error.message, 'Warning');
-        return { outcome: 'failed', reason: error.message };
-      }
-      if (error instanceof LockLost) world.log('Another runner has taken the lock. Starting over from the ledger.');
+      if (error instanceof LockLost)
+        runner.world.log('Another runner has taken the lock. Starting over from the ledger.');
       else if (!(error instanceof Superseded)) throw error;
     }
   }
 }
 
-async function gate(session: Session): Promise<void> {
+async function attempt(runner: Runner): Promise<Ending> {
+  try {
+    await refuseCrashLoop(runner);
+    await holdingLock(runner, release);
+    return { outcome: 'passed' };
+  } catch (error) {
+    if (error instanceof GateFailed) return { outcome: 'failed', reason: error.message };
+    if (!(error instanceof ApiError)) throw error;
+    const next = `Fix that, and delete Job ${runner.world.job} to try again.`;
+    return { outcome: 'failed', reason: `The API server refuses a request of the runner: ${error.message}. ${next}` };
+  }
+}
+
+async function announce({ gate, reporter }: Runner, ending: Ending): Promise<Ending> {
+  if (ending.outcome === 'failed') {
+    await gate.mark(gate.hasPassed ? 'ReleaseFailed' : 'Failed', ending.reason);
+    await reporter.event('Failed', ending.reason, 'Warning');
+  } else {
+    await gate.mark('Succeeded', 'The release is complete.');
+    await reporter.event('Succeeded', 'The release is complete.');
+  }
+  return ending;
+}
+
+/** Whatever makes the pods crash may lie in the ledger or in the analysis, so the rollback needs neither. */
+async function refuseCrashLoop(runner: Runner): Promise<void> {
+  const { job, store, plan, world } = runner;
+  const crashes = numberAt(job, 'status', 'failed') ?? 0;
+  if (crashes < MAX_CRASHES) return;
+  await rollBackUnlocked(runner, (await store.peek().catch(() => undefined)) ?? emptyLedger());
+  throw new GateFailed(
+    `The runner has crashed ${crashes} times, so it has rolled back its canaries, if any, and stopped. See ` +
+      `\`kubectl -n ${plan.namespace} logs -l job-name=${world.job} --tail=20\`, and delete the Job to try again.`,
+  );
+}
+
+async function rollBackUnlocked(runner: Runner, known: Ledger): Promise<void> {
+  if (Object.values(known.rollouts).some(({ open }) => open)) await runner.gate.close();
+  await rollBackLeftovers(new Session(runner, false), known);
+}
+
+/** One release from start to end. */
+async function release(session: Session): Promise<void> {
   // A newer gate may have had its whole turn since the last look, and what it left open is not for this one to repair.
   await session.checkpoint();
   try {
-    // Traffic comes back first, since a task of an earlier commit may run on for long.
-    await rollBackRollouts(session, 'left open');
+    if (!session.gate.hasPassed) await passGate(session);
+    await awaitRelease(session);
+    await finishRollouts(session);
     await settleJob(session);
-    await closeRolledBack(session);
-
-    refuseRejected(session);
-    await runSteps(session);
-    await runRollouts(session);
-    markReleased(session);
+    await runSteps(session, session.plan.after);
   } catch (error) {
-    if (error instanceof Superseded) await yieldToNewerCommit(session);
-    else if (error instanceof GateFailed) await abandonRollouts(session);
+    if (error instanceof Superseded) await yieldToNewerCommit(session, error.message);
+    else if (error instanceof GateFailed || error instanceof ApiError) await abandonRollouts(session);
     throw error;
   }
+}
+
+async function passGate(session: Session): Promise<void> {
+  // Traffic comes back first, since a task of an earlier commit may run on for long.
+  await rollBackRollouts(session, 'left open');
+  await rollBackLeftovers(session);
+  await settleJob(session);
+  await closeRolledBack(session);
+
+  refuseRejected(session);
+  await runSteps(session, session.plan.steps);
+  await runRollouts(session);
+  markReleased(session);
+  await session.save();
+
+  const text = 'The gate has passed: Flux applies the release next.';
+  await session.gate.mark('Passed', text);
+  await session.reporter.event('Passed', text);
 }
 
 /** No candidate keeps its load behind a failed gate, where nothing would watch it. */
@@ -96,34 +146,39 @@ async function abandonRollouts(session: Session): Promise<void> {
   if (await rollBackRollouts(session, 'rejected')) await closeRolledBack(session);
 }
 
-async function yieldToNewerCommit(session: Session): Promise<void> {
+async function yieldToNewerCommit(session: Session, why = ''): Promise<void> {
   session.isRollingBack = true;
+  await session.gate.close();
   await session.reporter.event(
     'Superseded',
-    'A newer commit has replaced this one. Rolling back its canaries, if any.',
+    why || 'A newer commit has replaced this one. Rolling back its canaries, if any.',
   );
-  if (await rollBackRollouts(session, 'superseded')) await closeRolledBack(session);
+  try {
+    if (await rollBackRollouts(session, 'superseded')) await closeRolledBack(session);
+  } catch (error) {
+    if (!(error instanceof ApiError || error instanceof GateFailed)) throw error;
+    session.reporter.progress('the rollback', `is left to the next runner: ${error.message}`);
+  }
 }
 
-async function finish(session: Session): Promise<void> {
-  await finishRollouts(session);
-  if (session.plan.steps.length > 0) await settleJob(session);
-  await runSteps(session);
-}
-
-async function runSteps(session: Session): Promise<void> {
+async function runSteps(session: Session, steps: readonly StepPlan[]): Promise<void> {
   const runStep = (step: StepPlan): Promise<void> => {
     if (step.type === 'job') return runReleaseJob(session, step);
     return step.type === 'upgrade' ? runUpgrade(session, step) : runKnativeUpgrade(session, step);
   };
-  for (const step of session.plan.steps) await runStep(step);
+  for (const step of steps) await runStep(step);
 }
 
 async function holdingLock(runner: Runner, work: (session: Session) => Promise<void>): Promise<void> {
   const { store } = runner;
-  await store.acquire(async () => {
+  const pause = async (): Promise<void> => {
     await idle(runner.world);
-    if (!(await runner.commits.isCurrent()) && !hasOpenRollout(runner, await store.peek())) throw new Superseded();
+    if (!(await runner.gate.isCurrent()) && !hasOpenRollout(runner, await store.peek())) throw new Superseded();
+  };
+  await store.acquire(pause).catch(async (error) => {
+    // The ledger is gone or damaged. What this process last read of it is still right.
+    if (error instanceof GateFailed) await rollBackUnlocked(runner, store.ledger);
+    throw error;
   });
   try {
     await work(new Session(runner));
@@ -137,12 +192,12 @@ async function holdingLock(runner: Runner, work: (session: Session) => Promise<v
 
 /** A gate that is not the current one stays: Flux prunes it, or a revert makes it current again. */
 async function awaitTurn(runner: Runner): Promise<void> {
-  const { world, plan, commits, reporter, store } = runner;
-  while (!(await commits.isCurrent())) {
+  const { world, plan, gate, reporter, store } = runner;
+  while (!(await gate.isCurrent())) {
     // An earlier pod of this Job has died before it could roll back, and the newer gate may be blocked for long.
     if (hasOpenRollout(runner, await store.peek())) {
       await holdingLock(runner, async (session) => {
-        if (hasOpenRollout(runner, session.ledger) && !(await commits.isCurrent())) await yieldToNewerCommit(session);
+        if (hasOpenRollout(runner, session.ledger) && !(await gate.isCurrent())) await yieldToNewerCommit(session);
       });
     }
     const why = 'names another gate Job: this commit is superseded, or Flux has not applied flux/ for it yet';
@@ -153,43 +208,6 @@ async function awaitTurn(runner: Runner): Promise<void> {
 
 function hasOpenRollout({ job }: Runner, ledger: Ledger | undefined): boolean {
   return Object.values(ledger?.rollouts ?? {}).some(({ open }) => open?.gate === job.metadata.uid);
-}
-
-/** It has no deadline and no verdict: Flux shows a workload or a Canary that fails, and either may yet recover. */
-async function awaitRelease(runner: Runner): Promise<void> {
-  const { world, plan, reporter } = runner;
-  const kube = new Kube(world);
-  let isMarked: boolean | undefined;
-  for (const condition of plan.released) {
-    for (;;) {
-      const progress = progressOf(condition, await kube.get(condition.target));
-      if (plan.watched) {
-        // An unmarked Lease would be all that Flux reports, so it is marked for as long as there is a failure to see.
-        const watched = await Promise.all(plan.watched.map((ref) => kube.get(ref)));
-        const isFailing = progress.state !== 'done' && watched.some((live) => live && failsInFlux(live));
-        if (isFailing !== isMarked) await signal(runner, isFailing);
-        isMarked = isFailing;
-      }
-      if (progress.state === 'done') break;
-      reporter.progress(describeRef(condition.target), `waiting: ${progress.why}`);
-      await idle(world);
-    }
-  }
-}
-
-/** Until it is marked, the Lease beside the Job ends each of Flux's health checks at once, so a running Job holds no worker. */
-async function signal({ world, plan }: Runner, isMarked: boolean): Promise<void> {
-  const ref = signalRef(plan.namespace, world.job);
-  for (;;) {
-    try {
-      await new Kube(world).patch(ref, { metadata: { annotations: { [ENDED]: isMarked ? 'true' : null } } });
-      return;
-    } catch (error) {
-      // Flux applies it just after the Job.
-      if (!hasStatus(error, 404)) throw error;
-      await idle(world);
-    }
-  }
 }
 
 async function idle(world: World): Promise<void> {

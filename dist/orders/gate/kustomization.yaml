@@ -2,14 +2,13 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.orders-gate-plan-c36c8cde51.yaml
-  - configmap.orders-gate-runner-9a0a1ade47.yaml
-  - job.migrate-33cea396e6.yaml
-  - job.orders-gate-019e098188.yaml
-  - lease.orders-gate-019e098188.yaml
+  - configmap.shop-order.yaml
+  - job.migrate.yaml
   - namespace.orders.yaml
-  - role.orders-gate.yaml
-  - role.orders.orders-gate.yaml
-  - rolebinding.orders-gate.yaml
-  - rolebinding.orders.orders-gate.yaml
-  - serviceaccount.orders-gate.yaml
+  - runner.yaml
+  - "../../flux/runner"
+patches:
+  - target:
+      kind: ConfigMap
+      name: cdk8s-rollouts-runner
+    patch: '[{"op":"add","path":"/metadata/name","value":"orders-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"orders"}]'

@@ -3,12 +3,6 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - canary.api.yaml
-  - configmap.orders-finish-plan-f7fe1c8962.yaml
-  - configmap.orders-finish-runner-9a0a1ade47.yaml
+  - configmap.orders-content.yaml
   - deployment.api.yaml
   - horizontalpodautoscaler.api.yaml
-  - job.orders-finish-85b8c06fb7.yaml
-  - lease.orders-finish-85b8c06fb7.yaml
-  - role.orders-finish.yaml
-  - rolebinding.orders-finish.yaml
-  - serviceaccount.orders-finish.yaml

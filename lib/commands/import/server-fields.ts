@@ -3,7 +3,7 @@ import { KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import { type KubeObject, typeOf } from '../../kube/object';
 import { podTemplatePath } from '../../kube/pod-template';
 import { PRIMARY_REVISION } from '../../systems/flagger/names';
-import { FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../systems/flux/names';
+import { FLUX_OWNER, FLUX_OWNER_NAMESPACE, REQUESTED_AT } from '../../systems/flux/names';
 
 const METADATA = [
   ...['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink', 'ownerReferences'],
@@ -13,7 +13,7 @@ const CONTROLLER_ANNOTATIONS = [
   `${KNATIVE_SERVING_GROUP}/creator`,
   `${KNATIVE_SERVING_GROUP}/lastModifier`,
   PRIMARY_REVISION,
-  'reconcile.fluxcd.io/requestedAt',
+  REQUESTED_AT,
 ];
 const KUBERNETES_ANNOTATIONS =
   /^(kubectl\.kubernetes\.io\/last-applied-configuration|deployment\.kubernetes\.io\/revision|deprecated\.daemonset\.template\.generation|pv\.kubernetes\.io\/.*|volume\.(beta\.)?kubernetes\.io\/(storage-provisioner|selected-node))$/;

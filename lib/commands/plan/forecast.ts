@@ -7,10 +7,11 @@ import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { ROLE } from '../../protocol/conventions';
 import type { HistoryContext } from '../../rules/history/history-rule';
 import { knownDependencies } from '../../systems/flux/kustomization';
+import { KUSTOMIZATION } from '../../systems/flux/names';
 import { isLeftAlone } from '../../systems/flux/policy';
 import { type Consequence, KINDS, listed } from './consequence';
 import { objectEffects } from './object-effects';
-import { runnerEffects } from './runner-effects';
+import { runnerEffects, stepEffects } from './runner-effects';
 import { MOVED_TYPES, workloadEffects } from './workload-effects';
 
 /** What one Flux Kustomization does at the new commit. */
@@ -61,9 +62,11 @@ export function forecast(context: HistoryContext): Forecast {
     const owner = context.appliedBy(job);
     for (const effect of runnerEffects(plan, base, context)) {
       // Without Kustomizations there is one stage, and the gate comes first.
-      if (!owner && plan.stage === 'gate') early.push(effect);
+      if (!owner) early.push(effect);
       else append(run, owner, effect);
     }
+    const release = owner && index.get(KUSTOMIZATION, plan.kustomization.namespace, plan.release);
+    for (const effect of stepEffects(plan, plan.after, base, context)) append(run, release, effect);
   }
 
   const rest = new Map<Owner, Change[]>();

@@ -9,6 +9,7 @@ import { describeRef } from '../../kube/object-ref';
 import { scalingOf } from '../../kube/scaling';
 import { versionOf } from '../../protocol/conditions';
 import { PROMOTIONS } from '../../protocol/conventions';
+import type { StepPlan } from '../../protocol/plan';
 import {
   type KnativeUpgradePlan,
   type Plan,
@@ -24,17 +25,24 @@ import type { Snapshot } from '../../systems/flux/snapshot';
 import { type Consequence, listed, nameOf, type PlannedTask, workloadTitle } from './consequence';
 import { newImages } from './images';
 
-/** What a gate Job or a finish Job does in a cluster that runs the base, in order. */
+/** What a runner does before the release in a cluster that runs the base, in order. */
 export function* runnerEffects(plan: Plan, base: Snapshot, now: Snapshot): Iterable<Consequence> {
-  for (const step of plan.steps) {
+  yield* stepEffects(plan, plan.steps, base, now);
+  const starting = plan.rollouts.filter((rollout) => startOf(rollout, base, now) === 'canary');
+  for (const rollout of plan.rollouts) yield* canary(plan, rollout, starting, base, now);
+}
+
+export function* stepEffects(
+  plan: Plan,
+  steps: readonly StepPlan[],
+  base: Snapshot,
+  now: Snapshot,
+): Iterable<Consequence> {
+  for (const step of steps) {
     if (step.type === 'job') yield* releaseJob(plan, step, base, now);
     else if (step.type === 'upgrade') yield* upgrade(plan, step, base, now);
     else yield* knativeUpgrade(step, base);
   }
-  if (plan.stage === 'finish') return;
-
-  const starting = plan.rollouts.filter((rollout) => startOf(rollout, base, now) === 'canary');
-  for (const rollout of plan.rollouts) yield* canary(plan, rollout, starting, base, now);
 }
 
 function find({ index }: Snapshot, ref: ObjectRef): KubeObject | undefined {
@@ -64,7 +72,7 @@ function* releaseJob(plan: Plan, step: ReleaseJobPlan, base: Snapshot, now: Snap
   const before = sameStep(plan, step, base);
   if (before?.task.checksum === step.task.checksum && before.retry === step.retry) return;
   const again = before?.task.checksum === step.task.checksum ? ' again' : '';
-  const when = plan.stage === 'gate' ? 'before the release' : 'once the release has rolled out';
+  const when = plan.steps.includes(step) ? 'before the release' : 'once the release has rolled out';
   yield {
     kind: 'job',
     text: `runs the Job ${step.name}${again}, ${when}`,

@@ -1,6 +1,7 @@
 import { CliError } from '../../base/errors';
 import { suggest } from '../../base/suggest';
 import type { StepPlan } from '../../protocol/plan';
+import { allSteps } from '../../protocol/plan';
 import type { RolloutPlan } from '../../protocol/rollout-plan';
 import { noSuch, type OutputChart } from './output';
 
@@ -12,12 +13,12 @@ export interface Work<T> {
 }
 
 export function rolloutsOf({ name, jobs }: OutputChart): Work<RolloutPlan>[] {
-  const plans = jobs.flatMap(({ plan }) => (plan.stage === 'gate' ? plan.rollouts : []));
+  const plans = jobs.flatMap(({ plan }) => plan.rollouts);
   return plans.map((plan) => ({ name: `${name}/${plan.name}`, plan }));
 }
 
 export function stepsOf({ name, jobs }: OutputChart): Work<StepPlan>[] {
-  return jobs.flatMap(({ plan }) => plan.steps).map((plan) => ({ name: `${name}/${plan.name}`, plan }));
+  return jobs.flatMap(({ plan }) => allSteps(plan)).map((plan) => ({ name: `${name}/${plan.name}`, plan }));
 }
 
 /** The one that a user means by its whole name, or by its chart or its own name alone. `what` names their kind. */

@@ -3,7 +3,6 @@ import type { KubeObject } from '../../kube/object';
 import { readiness } from '../../kube/readiness';
 import { ledgerRef, VERDICT_EXIT_CODE } from '../../protocol/conventions';
 import { parseLedger } from '../../protocol/ledger';
-import type { Stage } from '../../protocol/plan';
 import type { OutputChart } from '../shared/output';
 import { canaryStatus, primaryCopyOf, sourcesOf } from './canary';
 import { byRevision, type PlaceOf } from './checkout';
@@ -53,7 +52,7 @@ export async function readStatus(
           detail: 'this version is not applied',
         };
       });
-      const parts = [...plannedParts(chart, 'gate', live), ...canaries, ...plannedParts(chart, 'finish', live)];
+      const parts = [...plannedParts(chart, 'before', live), ...canaries, ...plannedParts(chart, 'after', live)];
       const failed = chart.jobs.map(({ job }) => live(nameOf(job))).find(hasFailed);
       const jobFailure = failed && (await whyFailed(failed, cluster));
       return { chart: chart.name, ...verdictOn({ gate, release, jobFailure, parts }), parts };
@@ -65,16 +64,16 @@ function hasFailed(job: KubeObject | undefined): boolean {
   return job !== undefined && !at(job, 'metadata', 'deletionTimestamp') && readiness(job).state === 'failed';
 }
 
-function plannedParts({ jobs }: OutputChart, stage: Stage, live: Lookup): PartStatus[] {
+function plannedParts({ jobs }: OutputChart, when: 'before' | 'after', live: Lookup): PartStatus[] {
   return jobs.flatMap(({ job: declared, plan }) => {
     const ledger = parseLedger(mapAt(live(ledgerRef(plan)), 'data'));
     // The runner fails on such a ledger, and says why.
-    if (plan.stage !== stage || 'unreadable' in ledger) return [];
+    if ('unreadable' in ledger) return [];
     const job = live(nameOf(declared));
     const state = job ? readiness(job).state : 'waiting';
     return [
-      ...plan.steps.map((step) => stepStatus(step, ledger, state)),
-      ...(stage === 'gate' ? plan.rollouts.map((rollout) => rolloutStatus(rollout, ledger, state)) : []),
+      ...(when === 'before' ? plan.steps : plan.after).map((step) => stepStatus(step, ledger, state)),
+      ...(when === 'before' ? plan.rollouts.map((rollout) => rolloutStatus(rollout, ledger, state)) : []),
     ];
   });
 }

@@ -1,3 +1,4 @@
+import { subresourceOf } from '../../kube/rights';
 import type { RouterKind } from './kind';
 import { workerPods } from './pod-arithmetic';
 
@@ -13,7 +14,6 @@ export interface NoRouterPlan {
 export const noRouter: Required<RouterKind<NoRouterPlan>> = {
   ledgerType: 'worker',
   unit: 'pods',
-  // Any worker's plan may have to give back the pods that an earlier one took.
-  rights: (_plan, target) => [[target, 'patch']],
+  rights: ({ replaceStable }, target) => (replaceStable ? [[subresourceOf(target, 'scale'), 'patch']] : []),
   pods: ({ replaceStable, maxPods }, wanted, stable) => workerPods(wanted, stable, replaceStable, maxPods),
 };

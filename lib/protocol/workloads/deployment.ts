@@ -1,4 +1,5 @@
 import type { KubeObject } from '../../kube/object';
+import { subresourceOf } from '../../kube/rights';
 import type { WorkloadKind } from './kind';
 
 export interface DeploymentPlan {
@@ -15,7 +16,9 @@ export interface DeploymentPlan {
 
 /** The canary is a second Deployment beside the target. */
 export const deployment: WorkloadKind<DeploymentPlan> = {
+  targetType: 'apps/Deployment',
   canaryObjects: ({ canary, preview, canaryService }) => [canary, preview, canaryService].flatMap((one) => one ?? []),
   rights: ({ autoscaled }, target) => (autoscaled ? [[target, 'patch']] : []),
+  rollbackRights: (target) => [[subresourceOf(target, 'scale'), 'patch']],
   keepsReplicas: ({ autoscaled }) => autoscaled,
 };

@@ -1,4 +1,5 @@
 import type { KubeObject } from '../../kube/object';
+import { KNATIVE_SERVICE } from '../../systems/knative/names';
 import type { WorkloadKind } from './kind';
 
 export interface KnativeServicePlan {
@@ -9,7 +10,9 @@ export interface KnativeServicePlan {
 
 /** The canary is the next revision of the target itself. */
 export const knativeService: WorkloadKind<KnativeServicePlan> = {
+  targetType: KNATIVE_SERVICE,
   canaryObjects: () => [],
   rights: (_plan, target) => [[target, 'patch']],
+  rollbackRights: (target) => [[target, 'patch']],
   keepsReplicas: () => false,
 };

@@ -4,7 +4,7 @@
 /** The release must not go ahead. The message says why, and what to do. */
 export class GateFailed extends Error {}
 
-/** A newer commit has another gate. */
+/** A newer commit has another gate, or Flux was suspended at the last moment. The runner rolls back, and waits. */
 export class Superseded extends Error {}
 
 /** Another runner has written the ledger, so all that this one knows is stale. */

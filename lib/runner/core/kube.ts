@@ -1,5 +1,7 @@
+import { formatDuration } from '../../base/duration';
 import { messageOf } from '../../base/errors';
 import { type Json, type JsonObject, listAt, mapAt, textAt } from '../../base/json';
+import { clip } from '../../base/text';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectRef } from '../../kube/object-ref';
 import { FIELD_MANAGER } from '../../protocol/conventions';
@@ -20,6 +22,11 @@ export function hasStatus(error: unknown, ...statuses: readonly number[]): error
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** The API server, or its admission, does not accept this object. */
+export function isRefusal(error: unknown): error is ApiError {
+  return hasStatus(error, 400, 403, 413, 422, 500);
+}
+
 export interface ApplyOptions {
   readonly manager?: string;
   /** Take over fields that another manager has set, where the default is a 409. */
@@ -29,11 +36,18 @@ export interface ApplyOptions {
 /** A new Role takes time to reach an API server, as does every Role after a restart. A quota can answer 409. */
 const REFUSAL_TRIES = 6;
 
+/** How long a call is tried again: when the server answers 500, as with a webhook that is down, and when it is away. */
+const SERVER_ERROR_MS = 300_000;
+const OUTAGE_MS = 900_000;
+
+/** Server-side apply answers 500 to an unknown field, a wrong type or a duplicate key in a list. */
+const INVALID_OBJECT = /failed to create typed|field not declared in schema|duplicate entries for key/;
+
 /** No live object has this version, so an apply that names it can only create. */
 const ABSENT = { resourceVersion: '1' };
 
 /**
- * The API server. It outlasts restarts, throttling and a rotated token by trying again for as long as it takes, so
+ * The API server. It outlasts restarts, throttling and a rotated token by trying again up to a deadline, so
  * each write must be safe to repeat. `guard` runs before each try of a write, and throws to prevent it. A guarded patch
  * also names the version that it found before the guard ran: if it arrives late, it cannot undo another runner's work.
  */
@@ -69,6 +83,16 @@ export class Kube {
     return this.change(ref, query(), `${type}-patch+json`, patch);
   }
 
+  /** Through the `scale` subresource, which a policy on the workload's images does not see. */
+  async scale(ref: ObjectRef, replicas: number): Promise<void> {
+    await this.change(ref, query(), 'merge-patch+json', { spec: { replicas } }, '/scale');
+  }
+
+  /** Fails with a 409 if the patch names a `resourceVersion` that is not the live one. */
+  patchStatus(ref: ObjectRef, patch: JsonObject): Promise<KubeObject> {
+    return this.write('PATCH', `${pathOf(ref)}/status?${query()}`, 'merge-patch+json', patch);
+  }
+
   /** Fails with a 409 unless the object's `resourceVersion` is the live one. */
   replace(ref: ObjectRef, object: JsonObject): Promise<KubeObject> {
     return this.write('PUT', `${pathOf(ref)}?${query()}`, 'json', object);
@@ -81,14 +105,20 @@ export class Kube {
     await this.call(withBody('DELETE', pathOf(ref), 'json', options), 404, ...(uid ? [409] : []));
   }
 
-  private async change(ref: ObjectRef, options: string, type: string, body: JsonObject): Promise<KubeObject> {
+  private async change(
+    ref: ObjectRef,
+    options: string,
+    type: string,
+    body: JsonObject,
+    subresource = '',
+  ): Promise<KubeObject> {
     let refused: { version?: Json; tries: number } = { tries: 0 };
     for (;;) {
       const live = this.guard && (await this.get(ref));
       const fence = live ? { uid: live.metadata.uid, resourceVersion: live.metadata.resourceVersion } : ABSENT;
       const fenced = this.guard ? { ...body, metadata: { ...fence, ...mapAt(body, 'metadata') } } : body;
       try {
-        return await this.write('PATCH', `${pathOf(ref)}?${options}`, type, fenced);
+        return await this.write('PATCH', `${pathOf(ref)}${subresource}?${options}`, type, fenced);
       } catch (error) {
         if (!hasStatus(error, 409) || error.message.startsWith('Apply failed')) throw error;
         const version = fence.resourceVersion;
@@ -104,6 +134,7 @@ export class Kube {
   }
 
   private async call(request: HttpRequest, ...absent: readonly number[]): Promise<Json | undefined> {
+    const started = this.world.now();
     for (let tries = 1, refusals = 0; ; tries++) {
       if (request.method !== 'GET') await this.guard?.();
       const reply = await this.world.api(request).catch((error): HttpReply => ({ status: 0, body: messageOf(error) }));
@@ -111,10 +142,14 @@ export class Kube {
       if (status >= 200 && status < 300) return body;
       if (absent.includes(status)) return undefined;
 
-      const message = (typeof body === 'string' ? body : textAt(body, 'message')) || `status ${status}`;
+      const message = clip((typeof body === 'string' ? body : textAt(body, 'message')) || `status ${status}`);
       const mayPass = status === 403 || (status === 409 && request.method === 'DELETE');
       const passes = [0, 401, 408, 429].includes(status) || status >= 500 || (mayPass && ++refusals < REFUSAL_TRIES);
-      if (!passes) throw new ApiError(status, message);
+      const waited = this.world.now() - started;
+      const isFinal = status === 500 && (INVALID_OBJECT.test(message) || waited >= SERVER_ERROR_MS);
+      if (!passes || isFinal) throw new ApiError(status, message);
+      if (waited >= OUTAGE_MS)
+        throw new Error(`The API server has been unavailable for ${formatDuration(OUTAGE_MS)}: ${message}`);
       if (tries % 10 === 2)
         this.world.log(
           `${request.method} ${request.url.split('?')[0]} failed (${status || 'no answer'}): ${message}; retrying.`,

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../base/json';
+import { clip } from '../../base/text';
 import type { KubeObject } from '../../kube/object';
 import { FIELD_MANAGER } from '../../protocol/conventions';
 import type { World } from './world';
@@ -24,9 +25,9 @@ export class Reporter {
   }
 
   async event(reason: string, message: string, type: 'Normal' | 'Warning' = 'Normal'): Promise<void> {
-    this.world.log(message);
+    this.world.log(clip(message, 4000));
     const { name, namespace } = this.job.metadata;
-    const at = `${new Date(this.world.now()).toISOString().slice(0, 19)}Z`;
+    const at = `${this.world.date().slice(0, 19)}Z`;
     const event = {
       metadata: { generateName: `${name}.` },
       involvedObject: { ...referenceTo(this.job), namespace },

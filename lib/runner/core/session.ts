@@ -4,8 +4,8 @@ import { describeRef } from '../../kube/object-ref';
 import { DONE, type Progress, waiting } from '../../kube/readiness';
 import { type HistoryEntry, type Ledger, remember } from '../../protocol/ledger';
 import type { Plan } from '../../protocol/plan';
-import type { CommitWatch } from './commit-watch';
 import { Stopped, Superseded } from './endings';
+import type { Gate } from './gate';
 import { Kube } from './kube';
 import type { LedgerStore } from './ledger-store';
 import type { Reporter } from './reporter';
@@ -18,7 +18,7 @@ export interface Runner {
   /** Its own Job. */
   readonly job: KubeObject;
   readonly reporter: Reporter;
-  readonly commits: CommitWatch;
+  readonly gate: Gate;
   readonly store: LedgerStore;
 }
 
@@ -28,7 +28,7 @@ export class Session implements Runner {
   readonly plan: Plan;
   readonly job: KubeObject;
   readonly reporter: Reporter;
-  readonly commits: CommitWatch;
+  readonly gate: Gate;
   readonly store: LedgerStore;
   /** Writes only while the lock is safely held. */
   readonly kube: Kube;
@@ -36,13 +36,17 @@ export class Session implements Runner {
   isRollingBack = false;
   private watch?: { at: number; ms: number };
 
-  constructor(runner: Runner) {
+  /** Without `hasLock` it writes to the cluster unguarded. That is only for a rollback when the ledger is of no use. */
+  constructor(
+    runner: Runner,
+    private readonly hasLock = true,
+  ) {
     this.store = runner.store;
     this.world = runner.world;
     this.plan = runner.plan;
     this.job = runner.job;
     this.reporter = runner.reporter;
-    this.commits = runner.commits;
+    this.gate = runner.gate;
     this.kube = new Kube(this.world, () => this.keepLock());
   }
 
@@ -52,7 +56,7 @@ export class Session implements Runner {
   }
 
   timestamp(): string {
-    return new Date(this.world.now()).toISOString();
+    return this.world.date();
   }
 
   /** The clock for deadlines. It skips long gaps, in which the API server was away and nothing could get ready. */
@@ -76,7 +80,13 @@ export class Session implements Runner {
   /** Throws unless this runner should still be working. */
   async checkpoint(): Promise<void> {
     await this.keepLock();
-    if (!this.isRollingBack && !(await this.commits.isCurrent())) throw new Superseded();
+    if (!this.isRollingBack && !(await this.gate.isCurrent())) throw new Superseded();
+  }
+
+  /** Like `checkpoint`, and also waits while Flux is suspended. Call it before any new work starts. */
+  async awaitThaw(): Promise<void> {
+    await this.checkpoint();
+    await this.until('frozen', () => this.gate.thaw());
   }
 
   async pause(ms = this.world.pollMs): Promise<void> {
@@ -118,6 +128,6 @@ export class Session implements Runner {
   private async keepLock(): Promise<void> {
     if (this.world.isStopping()) throw new Stopped();
     this.elapsed();
-    await this.store.renew();
+    if (this.hasLock) await this.store.renew();
   }
 }

@@ -25,7 +25,10 @@ export interface World {
   http(request: HttpRequest): Promise<HttpReply>;
   /** A file from the folder of secrets, or `undefined` if it is not there. */
   secret(file: string): string | undefined;
+  /** Milliseconds for measuring durations. It never goes back. */
   now(): number;
+  /** The time of day in ISO 8601, for records. */
+  date(): string;
   /** Ends early once `isStopping` turns true. */
   sleep(ms: number): Promise<void>;
   log(line: string): void;

@@ -1,4 +1,5 @@
 import { formatDuration } from '../../base/duration';
+import { clip } from '../../base/text';
 import type { Progress } from '../../kube/readiness';
 import type { Reading } from '../../protocol/judge-metric';
 import type { OpenRollout } from '../../protocol/ledger';
@@ -32,7 +33,7 @@ export class Analysis {
   }
 
   private get skipsAnalysis(): boolean {
-    return this.session.commits.promotionOf(this.plan)?.full === true;
+    return this.session.gate.promotionOf(this.plan)?.full === true;
   }
 
   /** All that comes before the first share of traffic. */
@@ -59,6 +60,7 @@ export class Analysis {
     }
     while (!this.skipsAnalysis && !(await this.isConfirmed('confirm-traffic-increase'))) await this.waitOneRound();
 
+    await session.awaitThaw();
     open.phase = 'analysing';
     await session.save();
     return undefined;
@@ -132,8 +134,11 @@ export class Analysis {
   private async advance(step: RolloutStep): Promise<void> {
     const { session, plan, open } = this;
     const pauses = plan.steps.slice(0, open.step + 1).filter(({ pause }) => pause).length;
-    open.paused = (step.pause && (session.commits.promotionOf(plan)?.steps ?? 0) < pauses) || undefined;
+    open.paused = (step.pause && (session.gate.promotionOf(plan)?.steps ?? 0) < pauses) || undefined;
     if (open.paused) return this.waitFor(`paused until \`rollouts promote ${session.plan.chart}/${plan.name}\``);
+
+    const thaw = await session.gate.thaw();
+    if (thaw.state !== 'done') return this.waitFor(thaw.why);
 
     if (open.step === plan.steps.length - 1) this.hasPassedLastStep ||= await this.isConfirmed('confirm-promotion');
     else if (await this.isConfirmed('confirm-traffic-increase')) {
@@ -179,7 +184,7 @@ export class Analysis {
   }
 
   private async waitFor(what: string): Promise<void> {
-    if (this.open.waiting === what) return;
+    if (this.open.waiting === clip(what)) return;
     this.open.waiting = what;
     await this.session.save();
     this.session.reporter.progress(this.plan.name, `waiting: ${what}`);

@@ -1,3 +1,4 @@
+import { textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import { describeRef } from '../../kube/object-ref';
 import type { Progress } from '../../kube/readiness';
@@ -5,7 +6,10 @@ import { DONE } from '../../kube/readiness';
 import { versionOf } from '../../protocol/conditions';
 import type { OpenRollout, Restore } from '../../protocol/ledger';
 import type { RolloutPlan } from '../../protocol/rollout-plan';
-import { hasStatus } from '../core/kube';
+import { candidateOf } from '../../protocol/rollout-plan';
+import { routerKind } from '../../protocol/routers';
+import type { ApiError } from '../core/kube';
+import { isRefusal } from '../core/kube';
 import type { Session } from '../core/session';
 import { routerFor } from '../routers';
 import type { Router } from '../routers/router';
@@ -53,14 +57,56 @@ export class Canary {
       const placement = router.placement(open, size, live);
       return await router.route(open, { size, live, placement, pods: await workload.run(open, placement, live) });
     } catch (error) {
-      if (!hasStatus(error, 400, 403, 422)) throw error;
+      if (!isRefusal(error)) throw error;
       return { state: 'failed', why: `the API server refuses ${describeRef(target)}: ${error.message}` };
     }
   }
 
-  /** Takes all load from the candidate, and then puts the target back as it was. */
-  async rollBack(open: OpenRollout): Promise<void> {
-    await this.router.rollBack?.(open);
-    await this.workload.rollBack(open, this.router.placement(open, 0, undefined));
+  /**
+   * Takes all load from the candidate, and then puts the target back as it was. Gives what the API server has refused
+   * of that, as when admission no longer accepts the serving version.
+   */
+  async rollBack(open: OpenRollout): Promise<ApiError[]> {
+    const refusals: ApiError[] = [];
+    const note = (error: unknown): void => {
+      if (!isRefusal(error)) throw error;
+      refusals.push(error);
+    };
+    await this.router.rollBack?.(open).catch(note);
+    await this.workload.rollBack(open, this.router.placement(open, 0, undefined)).catch(note);
+    return refusals;
+  }
+
+  /** The entry of a rollout that starts now. */
+  newRollout(restore: Restore): OpenRollout {
+    const { plan, session } = this;
+    return {
+      type: routerKind(plan.router).ledgerType,
+      target: plan.target.name,
+      kind: plan.target.kind,
+      version: plan.version,
+      candidate: candidateOf(plan),
+      gate: textAt(session.job, 'metadata', 'uid') ?? '',
+      phase: 'starting',
+      since: session.timestamp(),
+      step: 0,
+      steps: plan.steps.length,
+      passedRounds: 0,
+      failedRounds: 0,
+      share: 0,
+      restore,
+    };
+  }
+
+  /** A rollout that the cluster shows and the ledger does not, as far as a rollback needs it. */
+  async leftover(live: KubeObject): Promise<OpenRollout | undefined> {
+    const pods = await this.workload.leftoverPods(live);
+    const restore = pods === undefined ? undefined : await this.router.snapshot();
+    if (pods === undefined || !restore) return undefined;
+    // The stable pods that were given up are as many as the canary has.
+    return this.newRollout({
+      ...restore,
+      replicas: restore.replicas === undefined ? undefined : restore.replicas + pods,
+    });
   }
 }

@@ -7,12 +7,10 @@ export async function finishRollouts(session: Session): Promise<void> {
   for (const rollout of session.plan.rollouts) {
     const { name, version } = rollout;
     const record = entryOf(session.ledger.rollouts, name) ?? { rejected: [] };
-    // The gate of a newer commit may have been here first, and its candidate is not this Job's business.
-    const isOwn = record.open?.version === version;
-    if (isOwn || !record.open) await removeCanary(session, rollout.workload);
-    if (record.promoted === version && !isOwn) continue;
+    await removeCanary(session, rollout.workload);
+    if (record.promoted === version && !record.open) continue;
 
-    session.ledger.rollouts[name] = { ...record, promoted: version, open: isOwn ? undefined : record.open };
+    session.ledger.rollouts[name] = { ...record, promoted: version, open: undefined };
     const event = `${name}: version ${version} is rolled out.`;
     await session.record('Promoted', { owner: `rollout/${name}`, event, checksum: version });
   }

@@ -51,7 +51,7 @@ export async function notify(
   eventMessage: string,
   eventType = phase === 'Failed' ? 'Warning' : 'Normal',
 ): Promise<void> {
-  const metadata = { eventMessage, eventType, timestamp: String(session.world.now()) };
+  const metadata = { eventMessage, eventType, timestamp: String(Date.parse(session.timestamp())) };
   const isEnd = phase === 'Succeeded' || phase === 'Failed';
   for (const hook of rollout.hooks) {
     if (hook.type !== 'event' && !(isEnd && hook.type === 'post-rollout')) continue;

@@ -2,7 +2,7 @@ import { textAt } from '../../base/json';
 import { readiness } from '../../kube/readiness';
 import { loadJobRef } from '../../protocol/conventions';
 import type { RolloutPlan } from '../../protocol/rollout-plan';
-import { hasStatus } from '../core/kube';
+import { isRefusal } from '../core/kube';
 import type { Session } from '../core/session';
 import { copyOf } from '../tasks/job-copy';
 
@@ -22,7 +22,7 @@ export async function keepLoad(session: Session, rollout: RolloutPlan): Promise<
         suspend: false,
       } as const;
       await kube.apply(ref, await copyOf(session, template, options)).catch((error) => {
-        if (!hasStatus(error, 400, 403, 422)) throw error;
+        if (!isRefusal(error)) throw error;
         failure = `the load task cannot start: ${error.message}`;
       });
       continue;

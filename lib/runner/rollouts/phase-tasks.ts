@@ -16,7 +16,14 @@ export function runPhase(
   // Feeding must stop in the end, so each new runner tries that again.
   if (phase === 'stop') log.failed = undefined;
   const pending = tasks.filter(({ id }) => !log.done.some((done) => done.id === id));
-  return runTasks(session, { owner, retry: rollout.retry, title: rollout.name, tasks, pending });
+  return runTasks(session, {
+    owner,
+    retry: rollout.retry,
+    title: rollout.name,
+    tasks,
+    pending,
+    evenIfFrozen: phase !== 'smoke',
+  });
 }
 
 /** Runs the `stop` tasks if the `start` tasks have begun. Until they succeed, the rollout stays open in the ledger. */

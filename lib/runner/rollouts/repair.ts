@@ -1,8 +1,17 @@
-import type { OpenRollout } from '../../protocol/ledger';
-import { targetKindOf } from '../../protocol/ledger';
+import { typeOf } from '../../kube/object';
+import type { ObjectRef } from '../../kube/object-ref';
+import { describeRef } from '../../kube/object-ref';
+import { readiness } from '../../kube/readiness';
+import type { Ledger, OpenRollout } from '../../protocol/ledger';
+import { entryOf, targetKindOf } from '../../protocol/ledger';
 import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
+import type { RouterPlan } from '../../protocol/routers';
+import { ROUTER_KINDS } from '../../protocol/routers';
+import type { WorkloadPlan } from '../../protocol/workloads';
+import { WORKLOAD_KINDS } from '../../protocol/workloads';
 import type { Session } from '../core/session';
 import { settleJob } from '../tasks/job-task';
+import { removeCanary } from '../workloads/remove-canary';
 import { Canary } from './canary';
 import { notify } from './hooks';
 import { stopLoad } from './load';
@@ -23,10 +32,9 @@ export async function rollBackRollouts(
     const rollout = planFor(session, name, open);
 
     if (!rollout) {
-      // Its canary has gone with its gate, and the release puts its target right. This Role cannot reach either.
+      // Its canary was deleted with its Job, and Flux deletes or resets its target.
       record.open = undefined;
-      const fed = open.feeding ? " Its 'stop' tasks have not run: check the canary's queue." : '';
-      const event = `${name} was in progress, and is no longer in the chart.${fed}`;
+      const event = `${name} was in progress, and its target is no longer in the chart.${unstopped(open)}`;
       await session.record('RolloutDropped', { owner: `rollout/${name}`, event }, 'Warning');
       continue;
     }
@@ -35,19 +43,31 @@ export async function rollBackRollouts(
     const live = await session.kube.get(rollout.target);
     if (!live || canary.appliedVersion(live) === open.version) {
       // Flux has applied it, so there is nothing to roll back.
+      if (live && readiness(live).state === 'done') record.promoted = open.version;
+      if (cause === 'superseded') await removeCanary(session, rollout.workload);
       if (open.feeding) open.restore = undefined;
       else {
         record.open = undefined;
         await session.save();
         continue;
       }
+    } else if (isPromotedInFull(session, rollout, open) && cause !== 'rejected') {
+      // The promotion replaces the runner, and the next one lets the release through.
+      open.phase = 'passed';
+      await session.save();
+      continue;
     } else if (cause === 'left open' && open.candidate === candidateOf(rollout) && open.phase !== 'rolling-back') {
       if (open.phase === 'passed' || open.gate === session.job.metadata.uid) continue;
     }
 
     open.phase = 'rolling-back';
     await session.save();
-    await canary.rollBack(open);
+    for (const refusal of await canary.rollBack(open)) {
+      // A newer commit may have replaced this runner's rights. The rollout stays open, and that commit's runner ends it.
+      if (cause === 'superseded') throw refusal;
+      const event = `${name}: ${describeRef(rollout.target)} could not be restored in full: ${refusal.message}`;
+      await session.record('RollbackIncomplete', { owner: `rollout/${name}`, event }, 'Warning');
+    }
     await stopLoad(session, rollout);
     hasRolledBack = true;
   }
@@ -61,23 +81,65 @@ export async function closeRolledBack(session: Session): Promise<void> {
     const rollout = open && planFor(session, name, open);
     if (open?.phase !== 'rolling-back' || !rollout) continue;
 
+    const fed = rollout.tasks.stop.length === 0 && rollout.steps.length === 0 ? unstopped(open) : '';
     if (open.feeding) await settleJob(session);
     await stopFeeding(session, rollout, open);
     await new Canary(session, rollout).router.awaitRollback?.(open);
     record.open = undefined;
     const why = record.rejected.find(({ candidate }) => candidate === open.candidate)?.reason;
-    const event = `${name}: candidate ${open.candidate} is rolled back.`;
+    const event = `${name}: candidate ${open.candidate} is rolled back.${fed}`;
     await session.record('RolledBack', { owner: `rollout/${name}`, event, checksum: open.candidate }, 'Warning');
     await notify(session, rollout, 'Failed', why ? `${event} ${why}` : event);
   }
 }
 
-/** This commit's rollout on the target of an open one. It is found by that target too, so that it can be renamed. */
-function planFor({ plan }: Session, name: string, open: OpenRollout): RolloutPlan | undefined {
-  const onTarget = plan.rollouts.filter(
-    ({ target }) => target.name === open.target && target.kind === targetKindOf(open),
+/**
+ * Takes the load from candidates without a word to the ledger. With `known`, it trusts those entries where they exist.
+ * Without, it handles only the candidates that the session's ledger lacks.
+ */
+export async function rollBackLeftovers(session: Session, known?: Ledger): Promise<void> {
+  for (const rollout of session.plan.rollouts) {
+    const recorded = entryOf((known ?? session.ledger).rollouts, rollout.name)?.open;
+    const live = recorded && !known ? undefined : await session.kube.get(rollout.target);
+    const canary = new Canary(session, rollout);
+    const open = live && (recorded ?? (await canary.leftover(live)));
+    if (!open || canary.appliedVersion(live) === open.version) continue;
+    for (const { message } of await canary.rollBack(open))
+      session.reporter.progress(rollout.name, `the rollback is incomplete: ${message}`);
+    await stopLoad(session, rollout);
+  }
+}
+
+function isPromotedInFull({ gate }: Session, rollout: RolloutPlan, open: OpenRollout): boolean {
+  return (
+    open.phase !== 'rolling-back' && gate.promotionOf(rollout)?.full === true && open.candidate === candidateOf(rollout)
   );
-  const rollout = onTarget[0];
-  // Under another name it is another candidate, which nothing here may go on with.
-  return rollout && rollout.name !== name ? { ...rollout, name, version: '' } : rollout;
+}
+
+function unstopped({ feeding }: OpenRollout): string {
+  return feeding ? " Its 'stop' tasks have not run: check the canary's queue." : '';
+}
+
+/** This commit's rollout on the target of one in progress. It is found by that target, so that it can be renamed. */
+function planFor({ plan }: Session, name: string, open: OpenRollout): RolloutPlan | undefined {
+  const isTarget = ({ target }: { target: ObjectRef }): boolean =>
+    target.name === open.target && target.kind === targetKindOf(open) && target.namespace === plan.namespace;
+  const rollout = plan.rollouts.find(isTarget);
+  // Under another name it is another candidate, which nothing here may continue.
+  if (rollout) return rollout.name === name ? rollout : { ...rollout, name, version: '' };
+  const target = plan.health.find(isTarget)?.target;
+  return target && removedRollout(name, target, open);
+}
+
+/** Enough of a plan to roll back a rollout that this commit no longer has. */
+function removedRollout(name: string, target: ObjectRef, open: OpenRollout): RolloutPlan | undefined {
+  const [workload] = Object.entries(WORKLOAD_KINDS).find(([, kind]) => kind.targetType === typeOf(target)) ?? [];
+  const [router] = Object.entries(ROUTER_KINDS).find(([, kind]) => kind.ledgerType === open.type) ?? [];
+  if (!workload || !router) return undefined;
+  return {
+    ...{ name, target, version: '', retry: 0, template: {}, intervalMs: 0, threshold: 0, readyTimeoutMs: 600_000 },
+    ...{ steps: [], metrics: [], hooks: [], tasks: { smoke: [], load: [], start: [], stop: [] } },
+    workload: { type: workload } as WorkloadPlan,
+    router: { type: router } as RouterPlan,
+  };
 }

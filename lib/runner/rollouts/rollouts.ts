@@ -1,11 +1,9 @@
-import { textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import { describeRef } from '../../kube/object-ref';
-import { DONE } from '../../kube/readiness';
+import { DONE, waiting } from '../../kube/readiness';
 import { runsTemplate } from '../../protocol/conditions';
 import { entryOf, type OpenRollout, type RolloutRecord, remember } from '../../protocol/ledger';
 import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
-import { routerKind } from '../../protocol/routers';
 import { FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../systems/flux/names';
 import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
@@ -19,8 +17,9 @@ import { closeRolledBack, rollBackRollouts } from './repair';
 const REMEMBERED_REJECTIONS = 20;
 
 /** Fails a gate that holds a rejected version, before anything else runs for that commit. */
-export function refuseRejected({ ledger, plan }: Session): void {
+export function refuseRejected({ ledger, plan, gate }: Session): void {
   for (const rollout of plan.rollouts) {
+    if (gate.promotionOf(rollout)?.full) continue;
     const rejection = entryOf(ledger.rollouts, rollout.name)?.rejected.find(
       (one) => one.candidate === candidateOf(rollout),
     );
@@ -43,6 +42,7 @@ export async function runRollouts(session: Session): Promise<void> {
     else if (open || (await needsCanary(session, rollout, canary, live))) needed.push({ rollout, canary });
   }
 
+  if (needed.some(({ rollout }) => !recordOf(session, rollout).open)) await session.awaitThaw();
   const analyses: Analysis[] = [];
   for (const { rollout, canary } of needed) {
     const open = recordOf(session, rollout).open ?? (await begin(session, rollout, canary));
@@ -52,10 +52,18 @@ export async function runRollouts(session: Session): Promise<void> {
   for (const analysis of analyses) await rejectOn(session, analysis, await analysis.start());
   for (;;) {
     for (const analysis of analyses) await rejectOn(session, analysis, await analysis.tick());
-    if (analyses.every((analysis) => analysis.hasPassed)) break;
+    if (analyses.every((analysis) => analysis.hasPassed) && (await canRelease(session, analyses))) break;
     await session.pause();
   }
   if (analyses.length > 0) await pass(session, analyses);
+}
+
+/** While Flux would not apply the release, the rounds go on: a canary that has passed is judged by nobody. */
+async function canRelease({ gate, reporter }: Session, analyses: readonly Analysis[]): Promise<boolean> {
+  if (analyses.length === 0) return true;
+  const progress = gate.isBlocked ? waiting('a dependency is not ready') : await gate.thaw();
+  if (progress.state !== 'done') reporter.progress('the release', `waiting: ${progress.why}`);
+  return progress.state === 'done';
 }
 
 function recordOf({ ledger }: Session, { name }: RolloutPlan): RolloutRecord {
@@ -89,7 +97,9 @@ async function needsCanary(
   if (!live) return skip('this is the first install');
   const applied = canary.appliedVersion(live);
   if (applied === rollout.version) return skip('this version is the one that runs');
-  if (record.promoted === rollout.version) return skip('this is a return to the last promoted version');
+  // A target that a rollback could not restore has the rejected template, to which Flux's apply would send traffic.
+  if (record.promoted === rollout.version && !canary.workload.isAltered(live))
+    return skip('this is a return to the last promoted version');
   if (applied === undefined && !canary.workload.isAltered(live) && runsTemplate(live, rollout))
     return skip('its pods do not change');
 
@@ -108,30 +118,15 @@ async function needsCanary(
 }
 
 async function begin(session: Session, rollout: RolloutPlan, canary: Canary): Promise<OpenRollout | undefined> {
-  const { name, router, version, target, steps } = rollout;
+  const { name, target } = rollout;
   const restore = await canary.snapshot();
   if (!restore) {
     session.reporter.progress(name, 'no canary: no earlier version is serving');
     return undefined;
   }
 
-  const candidate = candidateOf(rollout);
-  const open: OpenRollout = {
-    type: routerKind(router).ledgerType,
-    target: target.name,
-    kind: target.kind,
-    version,
-    candidate,
-    gate: textAt(session.job, 'metadata', 'uid') ?? '',
-    phase: 'starting',
-    since: session.timestamp(),
-    step: 0,
-    steps: steps.length,
-    passedRounds: 0,
-    failedRounds: 0,
-    share: 0,
-    restore,
-  };
+  const open = canary.newRollout(restore);
+  const { candidate } = open;
   recordOf(session, rollout).open = open;
   delete session.ledger.tasks[`rollout/${name}`];
   const event = `${name}: candidate ${candidate} of ${describeRef(target)} starts.`;
@@ -156,6 +151,7 @@ async function rejectOn(
   await rollBackRollouts(session, 'rejected');
   await closeRolledBack(session);
   refuseRejected(session);
+  throw new GateFailed(event);
 }
 
 /**
@@ -166,7 +162,7 @@ async function pass(session: Session, analyses: readonly Analysis[]): Promise<vo
   await session.checkpoint();
 
   const events = analyses.map(({ plan: rollout, open }) => {
-    const how = session.commits.promotionOf(rollout)?.full ? 'is promoted in full, by hand' : 'has passed every step';
+    const how = session.gate.promotionOf(rollout)?.full ? 'is promoted in full, by hand' : 'has passed every step';
     const event = `${rollout.name}: candidate ${open.candidate} ${how}.`;
     Object.assign(open, { phase: 'passed', waiting: undefined, paused: undefined });
     remember(session.ledger, {

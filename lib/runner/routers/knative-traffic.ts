@@ -12,6 +12,7 @@ import type { KnativeTrafficPlan } from '../../protocol/routers/knative-traffic'
 import { FLUX_MANAGER } from '../../systems/flux/names';
 import { isServed } from '../../systems/knative/traffic';
 import { applyAsFlux } from '../core/apply-as-flux';
+import { isRefusal } from '../core/kube';
 import type { Placement } from '../core/placement';
 import type { Session } from '../core/session';
 import type { RoutedStep, Router } from './router';
@@ -37,7 +38,13 @@ export class KnativeTrafficRouter implements Router {
     if (!live || hasCandidate(live, this.rollout.version)) return DONE;
     const traffic = this.stableOnly(restore);
     // Not `Ready`: the newest revision of the last release may be broken, and this candidate its fix.
-    return isServed(await this.write(live, restore?.service, traffic), traffic, 'RoutesReady');
+    try {
+      return isServed(await this.write(live, restore?.service, traffic), traffic, 'RoutesReady');
+    } catch (error) {
+      // Admission refuses the serving template. The workload then writes the pin together with the new one.
+      if (isRefusal(error)) return DONE;
+      throw error;
+    }
   }
 
   placement({ restore }: OpenRollout): Placement {
@@ -56,7 +63,7 @@ export class KnativeTrafficRouter implements Router {
   /** It changes only the traffic, since admission may refuse the old template by now. */
   async rollBack({ restore }: OpenRollout): Promise<void> {
     const live = await this.session.kube.get(this.rollout.target);
-    if (!live || !restore?.service) return;
+    if (!live || !restore?.revision) return;
     await this.write(live, appliedBy(live, FLUX_MANAGER) ?? restore.service, this.stableOnly(restore));
   }
 

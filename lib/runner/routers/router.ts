@@ -3,7 +3,10 @@ import type { Progress } from '../../kube/readiness';
 import type { OpenRollout, Restore } from '../../protocol/ledger';
 import type { Placement } from '../core/placement';
 
-/** Moves load to a candidate and back. Each call is safe to repeat. `live` is the target, just read. */
+/**
+ * Moves load to a candidate and back. Each call is safe to repeat. `live` is the target, just read.
+ * A rollout that was removed in progress is rolled back with a plan that has only its `type`.
+ */
 export interface Router {
   /** What a rollback will need, or `undefined` when nothing is serving that a canary could protect. */
   snapshot(): Promise<Restore | undefined>;

@@ -6,7 +6,7 @@ import { DONE, type Progress, readiness, waiting } from '../../kube/readiness';
 import { RUN, taskJobRef } from '../../protocol/conventions';
 import { type RunningJob, taskLog } from '../../protocol/ledger';
 import { type JobTask, tasksOf } from '../../protocol/plan';
-import { hasStatus } from '../core/kube';
+import { hasStatus, isRefusal } from '../core/kube';
 import type { Session } from '../core/session';
 import { copyOf } from './job-copy';
 
@@ -59,7 +59,7 @@ export async function runJob(
     try {
       job = await kube.apply(ref, copy);
     } catch (error) {
-      if (!hasStatus(error, 400, 403, 409, 422)) throw error;
+      if (!isRefusal(error) && !hasStatus(error, 409)) throw error;
       // A runner that lost the lock may have put its own Job there.
       if (tries >= 3) return `${label} cannot start: ${error.message}`;
     }
@@ -83,7 +83,7 @@ export async function settleJob(session: Session): Promise<string | undefined> {
   const ended = await session.until(running.label, watcher(session, running));
   const { owner, id, checksum, key, label } = running;
   const log = taskLog(ledger, owner);
-  const seconds = Math.round((session.world.now() - Date.parse(running.since)) / 1000);
+  const seconds = Math.round((Date.parse(session.timestamp()) - Date.parse(running.since)) / 1000);
   ledger.running = undefined;
 
   if (ended.state === 'done') {

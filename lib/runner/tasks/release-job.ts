@@ -21,7 +21,7 @@ export async function runReleaseJob(session: Session, step: ReleaseJobPlan): Pro
     return;
   }
 
-  await session.checkpoint();
+  await session.awaitThaw();
   const failure = await runJob(session, task, { owner, retry, title: name }, name);
   if (failure)
     throw new GateFailed(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
@@ -36,7 +36,7 @@ async function isReturn(session: Session, step: ReleaseJobPlan, { done, failed }
   const ran = done.map(({ checksum }) => partsOf(checksum));
   const lastFailed = partsOf(failed?.key.split('/')[1]);
   const isThis = ({ change }: { change?: string }): boolean => change === step.task.checksum;
-  if (session.plan.stage !== 'gate' || !ran.some(isThis)) return false;
+  if (session.plan.after.includes(step) || !ran.some(isThis)) return false;
 
   // The lock keeps a retry that was meant for the reverted change. Only an unused one asks for another run.
   const isUsed = [...ran, ...(failed && !isThis(lastFailed) ? [lastFailed] : [])].some(

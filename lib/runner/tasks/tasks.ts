@@ -8,7 +8,7 @@ import { progressOf } from '../../protocol/conditions';
 import { taskLog } from '../../protocol/ledger';
 import { type PatchTask, type TaskPlan, taskLabel, type WaitTask } from '../../protocol/plan';
 import { GateFailed } from '../core/endings';
-import { groupPath, hasStatus } from '../core/kube';
+import { groupPath, hasStatus, isRefusal } from '../core/kube';
 import type { Session } from '../core/session';
 import { runJob, type TaskOwner } from './job-task';
 
@@ -16,12 +16,14 @@ export interface TaskList extends TaskOwner {
   /** All tasks of the list, the finished ones included. */
   readonly tasks: readonly TaskPlan[];
   readonly pending: readonly TaskPlan[];
+  /** They belong to a step that was already taken, or to a rollback, so they run while Flux is suspended. */
+  readonly evenIfFrozen?: boolean;
 }
 
 /** Runs tasks in order, and records each. Gives the reason of the first that fails. */
 export async function runTasks(session: Session, list: TaskList): Promise<string | undefined> {
   for (const task of list.pending) {
-    await session.checkpoint();
+    await (list.evenIfFrozen ? session.checkpoint() : session.awaitThaw());
     const label = taskLabel(list.title, task);
     const failure = await (task.type === 'job'
       ? runJob(session, task, list, label)
@@ -88,7 +90,7 @@ async function patch(session: Session, task: PatchTask): Promise<string | undefi
     return undefined;
   } catch (error) {
     if (hasStatus(error, 404)) return `${describeRef(task.target)} does not exist.`;
-    if (hasStatus(error, 400, 403, 422)) return `${describeRef(task.target)} refuses the patch: ${error.message}`;
+    if (isRefusal(error)) return `${describeRef(task.target)} refuses the patch: ${error.message}`;
     throw error;
   }
 }

@@ -71,7 +71,7 @@ async function walk(session: Session, plan: KnativeUpgradePlan, record: UpgradeR
   const { direction, from, release } = hop;
   const { name } = plan;
   const owner = `upgrade/${name}`;
-  await session.checkpoint();
+  await session.awaitThaw();
   const components = await installed(session, plan);
 
   if (!(await session.kube.get(plan.operator))) {

@@ -80,7 +80,7 @@ async function walk(session: Session, plan: UpgradePlan, record: UpgradeRecord, 
   const { name, retry } = plan;
   const { direction, via, to } = hop;
   const owner = `upgrade/${name}`;
-  await session.checkpoint();
+  await session.awaitThaw();
 
   if (record.hop?.direction !== direction || record.hop.via !== via.version) {
     record.hop = { direction, via: via.version, to };

@@ -9,7 +9,7 @@ import type { OpenRollout, Restore } from '../../protocol/ledger';
 import type { RolloutBase } from '../../protocol/rollout-plan';
 import type { DeploymentPlan } from '../../protocol/workloads/deployment';
 import { FLUX_MANAGER } from '../../systems/flux/names';
-import { hasStatus } from '../core/kube';
+import { hasStatus, isRefusal } from '../core/kube';
 import type { Placement } from '../core/placement';
 import { referenceTo } from '../core/reporter';
 import type { Session } from '../core/session';
@@ -34,8 +34,16 @@ export class DeploymentWorkload implements Workload {
     const manifest = { spec: { replicas: replicasOf(live) } };
     await this.session.kube.apply(this.rollout.target, manifest).catch((error) => {
       // The autoscaler has just moved the field, and so owns it.
-      if (!hasStatus(error, 409)) throw error;
+      if (hasStatus(error, 409)) return;
+      if (!isRefusal(error)) throw error;
+      // Admission refuses the serving version. A write through `scale` makes an owner only with a change.
+      return this.session.kube.scale(this.rollout.target, replicasOf(live) + 1);
     });
+  }
+
+  async leftoverPods(): Promise<number | undefined> {
+    const canary = await this.session.kube.get(builtInRef(this.plan.canary));
+    return canary && !canary.metadata.deletionTimestamp ? replicasOf(canary) : undefined;
   }
 
   async snapshot(): Promise<Restore> {
@@ -53,8 +61,7 @@ export class DeploymentWorkload implements Workload {
     const { canary, preview, canaryService } = this.plan;
     const wanted = pods ?? { canary: 1, stable: replicasOf(live) };
 
-    if (wanted.stable !== replicasOf(live))
-      await kube.patch(this.rollout.target, { spec: { replicas: wanted.stable } });
+    if (wanted.stable !== replicasOf(live)) await kube.scale(this.rollout.target, wanted.stable);
     if (replacesStable && (numberAt(live, 'status', 'replicas') ?? 0) > wanted.stable) {
       return waiting('the stable pods have not made room yet');
     }
@@ -75,7 +82,7 @@ export class DeploymentWorkload implements Workload {
     await removeCanary(this.session, this.plan);
     const replicas = open.restore?.replicas;
     if (replicas !== undefined && (await this.session.kube.get(this.rollout.target))) {
-      await this.session.kube.patch(this.rollout.target, { spec: { replicas } });
+      await this.session.kube.scale(this.rollout.target, replicas);
     }
   }
 
@@ -100,7 +107,7 @@ export class DeploymentWorkload implements Workload {
             { force: true },
           );
       } catch (error) {
-        if (!hasStatus(error, 400, 403, 422)) throw error;
+        if (!isRefusal(error)) throw error;
         return { state: 'failed', why: `the API server refuses ${describeRef(ref)}: ${error.message}` };
       }
     }

@@ -44,6 +44,10 @@ export class KnativeServiceWorkload implements Workload {
     return this.session.until(describeRef(target), look, readyTimeoutMs);
   }
 
+  async leftoverPods(live: KubeObject): Promise<number | undefined> {
+    return this.isAltered(live) ? 0 : undefined;
+  }
+
   async snapshot(): Promise<Restore> {
     const { target, readyTimeoutMs } = this.rollout;
     // The last release may still be moving to its own revision, which is then the one to keep.

@@ -16,7 +16,10 @@ export interface Subjects {
   readonly stable: Subject;
 }
 
-/** Starts and removes a candidate's pods. Each call is safe to repeat. `live` is the target, just read. */
+/**
+ * Starts and removes a candidate's pods. Each call is safe to repeat. `live` is the target, just read.
+ * A rollout that was removed in progress is rolled back with a plan that has only its `type`.
+ */
 export interface Workload {
   /** Whether the target has changes of a runner's that Flux has not replaced. */
   isAltered(live: KubeObject): boolean;
@@ -24,6 +27,8 @@ export interface Workload {
   prepare?(live: KubeObject): Promise<void>;
   /** For a release with no canary. It is done if Flux can safely apply the release. */
   checkRelease?(): Promise<Progress>;
+  /** For when the ledger is gone: the pods that a candidate has beside the target, or `undefined` if there is none. */
+  leftoverPods(live: KubeObject): Promise<number | undefined>;
   /** What `rollBack` will need. */
   snapshot(): Promise<Restore>;
   /** Starts the candidate where tests can reach it and users cannot. Without this method, that is a step of size 0. */

@@ -5,6 +5,7 @@ import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { type ConfigReference, configReferences } from '../../kube/pod-template';
 import { SUBSTITUTE } from '../../systems/flux/names';
+import { optsOut } from '../../systems/flux/variables';
 
 export const NO_SUBSTITUTION = { [SUBSTITUTE]: 'disabled' } as const;
 
@@ -51,7 +52,7 @@ export function useConfigCopies(
     if (isMap(holder)) holder.name = name;
 
     // The copy must be substituted exactly when its original is.
-    const annotations = object.metadata.annotations?.[SUBSTITUTE] === 'disabled' ? { ...NO_SUBSTITUTION } : undefined;
+    const annotations = optsOut(object) ? { ...NO_SUBSTITUTION } : undefined;
     return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { annotations, name, namespace }, ...content };
   });
 }

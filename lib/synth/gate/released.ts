@@ -1,12 +1,13 @@
 import { ensureMap, mapAt, textAt } from '../../base/json';
 import { compareText } from '../../base/names';
+import { FLAGGER_GROUP } from '../../kube/api-groups';
 import { type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
-import type { ObjectRef } from '../../kube/object-ref';
 import { describeRef, refTo } from '../../kube/object-ref';
+import { versionOf } from '../../protocol/conditions';
 import { VERSION } from '../../protocol/conventions';
 import type { Condition } from '../../protocol/plan';
-import { CANARY, primaryOf } from '../../systems/flagger/names';
+import { primaryOf } from '../../systems/flagger/names';
 import { HELM_RELEASE } from '../../systems/flux/names';
 import { KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
 import { versionHash } from './config';
@@ -19,15 +20,6 @@ const AWAITED_TYPES = new Set([
   KNATIVE_ROUTE,
   HELM_RELEASE,
 ]);
-
-/** Flux checks a release in the order of its apply, and stops at the first failure. These come after a Lease. */
-const CHECKED_LATE = new Set([CANARY, HELM_RELEASE, KNATIVE_ROUTE]);
-
-/** The objects of a release whose failure the Lease of a running finish Job would hide. */
-export function hiddenBySignal(objects: Iterable<KubeObject>, index: ObjectIndex): ObjectRef[] | undefined {
-  const refs = [...objects].flatMap((object) => (CHECKED_LATE.has(typeOf(object)) ? refTo(object, index) : []));
-  return refs.length > 0 ? refs.sort((a, b) => compareText(describeRef(a), describeRef(b))) : undefined;
-}
 
 /** Puts a version on a workload's pod template, so that the cluster shows which one runs. */
 export function stampVersion(workload: KubeObject, version: string): void {
@@ -61,9 +53,20 @@ export function promotionOf(target: KubeObject, index: ObjectIndex): Condition {
   return { is: 'rolled-out', target: { ...refTo(target, index), name: primaryOf(name) }, version };
 }
 
-/** What holds once each of these workloads serves. */
-export function readinessOf(objects: readonly KubeObject[], index: ObjectIndex): Condition[] {
-  return objects
-    .filter((object) => AWAITED_TYPES.has(typeOf(object)))
-    .map((object) => ({ is: 'ready', target: refTo(object, index) }));
+/** Groups whose objects have no `Ready` condition, beside those of Kubernetes itself. */
+const NO_HEALTH = /(^|\.)(k8s\.io|istio\.io|monitoring\.coreos\.com)$/;
+
+/** What holds once these objects are healthy, as far as Flux's own health check would look. */
+export function healthConditions(objects: readonly KubeObject[], index: ObjectIndex): Condition[] {
+  const conditions = objects.flatMap((object): Condition[] => {
+    const type = typeOf(object);
+    const [group = ''] = type.split('/');
+    const version = versionOf(object);
+    if (type === 'apps/Deployment' && version) return [{ is: 'rolled-out', target: refTo(object, index), version }];
+    if (AWAITED_TYPES.has(type)) return [{ is: 'ready', target: refTo(object, index) }];
+    const mayReport =
+      type === 'batch/Job' || (group.includes('.') && group !== FLAGGER_GROUP && !NO_HEALTH.test(group));
+    return mayReport ? [{ is: 'healthy', target: refTo(object, index) }] : [];
+  });
+  return conditions.sort((a, b) => compareText(describeRef(a.target), describeRef(b.target)));
 }

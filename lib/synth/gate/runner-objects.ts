@@ -3,7 +3,7 @@ import { type JsonObject, listAt } from '../../base/json';
 import { withSuffix } from '../../base/names';
 import type { KubeObject } from '../../kube/object';
 import { accessFor } from '../../protocol/access';
-import { ROLE, SIGNAL, SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../../protocol/conventions';
+import { ROLE, runnerAccount, SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../../protocol/conventions';
 import type { Plan } from '../../protocol/plan';
 import { runnerBundle } from './bundle';
 import { NO_SUBSTITUTION } from './config';
@@ -21,6 +21,9 @@ export interface RunnerPod {
 
 export interface RunnerObjects {
   readonly job: KubeObject;
+  /** The chart's copy of the script. */
+  readonly script: KubeObject;
+  /** All but the script. */
   readonly objects: readonly KubeObject[];
 }
 
@@ -32,17 +35,12 @@ let bundleHash: string | undefined;
 
 /** The Job that carries out a plan, and all that it needs. `credentials` are the sources of a projected volume. */
 export function runnerObjects(plan: Plan, pod: RunnerPod, credentials: readonly JsonObject[]): RunnerObjects {
-  const { chart, stage, namespace } = plan;
-  const account = `${chart}-${stage}`;
-  const configMap = (role: string, hash: string, data: Record<string, string>): KubeObject => ({
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    metadata: { annotations: { ...NO_SUBSTITUTION }, name: `${account}-${role}-${hash}`, namespace },
-    data,
-  });
+  const { chart, namespace } = plan;
+  const account = runnerAccount(chart);
   bundleHash ??= contentHash(runnerBundle());
-  const script = configMap('runner', bundleHash, { 'runner.js': runnerBundle() });
-  const planFile = configMap('plan', contentHash(plan), { 'plan.json': `${JSON.stringify(plan, null, 2)}\n` });
+  const script = scriptObject(`${account}-runner-${bundleHash}`, namespace);
+  const planText = `${JSON.stringify(plan, null, 2)}\n`;
+  const planFile = configMap(`${account}-plan-${contentHash(plan)}`, namespace, { 'plan.json': planText });
 
   const volumes: JsonObject[] = [
     { name: 'runner', configMap: { name: script.metadata.name } },
@@ -54,24 +52,25 @@ export function runnerObjects(plan: Plan, pod: RunnerPod, credentials: readonly 
   job.metadata.name = name;
   listAt(job, 'spec', 'template', 'spec', 'containers', 0, 'env').push({ name: 'ROLLOUTS_JOB', value: name });
 
+  const serviceAccount = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: account, namespace } };
+  return { job, script, objects: [job, planFile, serviceAccount, ...rolesFor(plan, account, name)] };
+}
+
+/** The ConfigMap with the runner's script. */
+export function scriptObject(name: string, namespace?: string): KubeObject {
+  return configMap(name, namespace, { 'runner.js': runnerBundle() });
+}
+
+function configMap(name: string, namespace: string | undefined, data: Record<string, string>): KubeObject {
   return {
-    job,
-    objects: [
-      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: account, namespace } },
-      ...rolesFor(plan, account, name),
-      script,
-      planFile,
-      job,
-      {
-        apiVersion: 'coordination.k8s.io/v1',
-        kind: 'Lease',
-        metadata: { labels: { [SIGNAL]: stage }, name, namespace },
-      },
-    ],
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { annotations: { ...NO_SUBSTITUTION }, name, namespace },
+    data,
   };
 }
 
-function jobFor({ stage, namespace }: Plan, account: string, pod: RunnerPod, volumes: JsonObject[]): KubeObject {
+function jobFor({ namespace }: Plan, account: string, pod: RunnerPod, volumes: JsonObject[]): KubeObject {
   const env = {
     ROLLOUTS_PLAN: '/plan/plan.json',
     ROLLOUTS_ACCOUNT_DIR: ACCOUNT_DIR,
@@ -84,7 +83,8 @@ function jobFor({ stage, namespace }: Plan, account: string, pod: RunnerPod, vol
     // A small young generation keeps a runner that polls for days inside its memory request.
     command: ['node', '--max-semi-space-size=2', '/runner/runner.js'],
     env: Object.entries(env).flatMap(([name, value]) => (value ? { name, value } : [])),
-    resources: { requests: { cpu: '20m', memory: '96Mi' }, limits: { memory: '192Mi' } },
+    // A quota on limits refuses a pod that lacks one of the two.
+    resources: { requests: { cpu: '20m', memory: '96Mi' }, limits: { cpu: '500m', memory: '192Mi' } },
     securityContext: restrictedContainer({ readOnlyRootFilesystem: true }),
     terminationMessagePath: MESSAGE_FILE,
     volumeMounts: volumes.map(({ name }) => ({ name, mountPath: `/${name}`, readOnly: true })),
@@ -93,7 +93,7 @@ function jobFor({ stage, namespace }: Plan, account: string, pod: RunnerPod, vol
   return {
     apiVersion: 'batch/v1',
     kind: 'Job',
-    metadata: { annotations: { ...NO_SUBSTITUTION }, labels: { [ROLE]: stage }, name: account, namespace },
+    metadata: { annotations: { ...NO_SUBSTITUTION }, labels: { [ROLE]: 'gate' }, name: account, namespace },
     spec: {
       // Only crashes count. There is no deadline, since a rollout may be paused, and no TTL, or Flux would run it again.
       backoffLimit: 10,
@@ -107,7 +107,7 @@ function jobFor({ stage, namespace }: Plan, account: string, pod: RunnerPod, vol
       template: {
         metadata: {
           annotations: { ...NO_SIDECAR_ANNOTATIONS, ...pod.annotations },
-          labels: { [ROLE]: stage, ...NO_SIDECAR_LABELS, ...pod.labels },
+          labels: { [ROLE]: 'gate', ...NO_SIDECAR_LABELS, ...pod.labels },
         },
         spec: { restartPolicy: 'Never', serviceAccountName: account, ...pod.spec, containers: [container], volumes },
       },

@@ -1,21 +1,33 @@
 import { contentHash } from '../../base/hash';
+import type { JsonObject } from '../../base/json';
 import { append } from '../../base/maps';
 import { compareText } from '../../base/names';
 import { identityOf, type KubeObject } from '../../kube/object';
-import { HEADER } from '../../protocol/output-layout';
+import { ROLE } from '../../protocol/conventions';
+import { HEADER, RUNNER_FILE, RUNNER_FOLDER, SCRIPT_NAME } from '../../protocol/output-layout';
 import type { Comment } from '../../yaml/comments';
 import { emitYaml } from '../../yaml/emit';
+import type { RunnerObjects } from '../gate/runner-objects';
 
 /** Well inside the limit of every file system, and of Windows paths. */
 const MAX_STEM = 100;
 
+export interface FolderOptions {
+  readonly comments?: ReadonlyMap<KubeObject, readonly Comment[]>;
+  /** The runner's objects among those of the folder. They share one file, and its script is not written again. */
+  readonly runner?: RunnerObjects;
+}
+
 /** The files of one folder: one for each object, and the `kustomization.yaml` that lists them. */
 export function* folderFiles(
   objects: readonly KubeObject[],
-  comments?: ReadonlyMap<KubeObject, readonly Comment[]>,
+  { comments, runner }: FolderOptions = {},
 ): Iterable<[name: string, content: string]> {
   const byStem = new Map<string, KubeObject[]>();
-  for (const object of objects) append(byStem, stemOf(object), object);
+  for (const object of objects) {
+    if (object !== runner?.script && !runner?.objects.includes(object))
+      append(byStem, stemOf(object, runner !== undefined), object);
+  }
 
   const byFile = new Map<string, KubeObject>();
   for (const [stem, sharing] of byStem) {
@@ -31,13 +43,32 @@ export function* folderFiles(
 
   for (const [file, object] of byFile) yield [file, HEADER + emitYaml(object, comments?.get(object))];
   const resources = [...byFile.keys()].sort(compareText);
-  const listing = { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources };
+  if (runner) {
+    yield [RUNNER_FILE, HEADER + runner.objects.map((object) => emitYaml(object)).join('---\n')];
+    resources.push(RUNNER_FILE, `../../${RUNNER_FOLDER}`);
+  }
+  const patches = runner && [scriptPatch(runner.script)];
+  const listing = { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources, patches };
   yield ['kustomization.yaml', HEADER + emitYaml(listing)];
 }
 
-/** In lower case, since macOS and Windows treat `A` and `a` as the same file. */
-function stemOf({ kind, metadata }: KubeObject): string {
-  return `${kind}.${metadata.name}`
+/** Gives the shared script the name and the namespace that it has in this chart. */
+function scriptPatch({ metadata: { name, namespace } }: KubeObject): JsonObject {
+  const operations = Object.entries({ name, namespace }).map(([key, value]) => ({
+    op: 'add',
+    path: `/metadata/${key}`,
+    value,
+  }));
+  return { target: { kind: 'ConfigMap', name: SCRIPT_NAME }, patch: JSON.stringify(operations) };
+}
+
+/**
+ * In lower case, since macOS and Windows treat `A` and `a` as the same file. The hash in the name of a template, a
+ * copy or a stamp is left out, so that a release changes the file and does not rename it.
+ */
+function stemOf({ kind, metadata }: KubeObject, isBesideRunner: boolean): string {
+  const isHashed = isBesideRunner || metadata.labels?.[ROLE] === 'stamp';
+  return `${kind}.${isHashed ? metadata.name.replace(/-[0-9a-f]{10}$/, '') : metadata.name}`
     .toLowerCase()
     .replace(/[^a-z0-9.-]/g, '_')
     .slice(0, MAX_STEM);

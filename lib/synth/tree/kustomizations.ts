@@ -1,15 +1,19 @@
+import { posix } from 'node:path';
 import type { JsonObject } from '../../base/json';
+import { ensureMap } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
-import { ENDED, SIGNAL } from '../../protocol/conventions';
 import type { Folder } from '../../protocol/output-layout';
+import { VERDICT_FOLDER, verdictNameOf } from '../../protocol/output-layout';
 import { FLAGGER_API } from '../../systems/flagger/names';
 import { CANARY_HEALTH } from '../../systems/flagger/status';
 import { KUSTOMIZE_API, SHARD } from '../../systems/flux/names';
 import { KNATIVE_API } from '../../systems/knative/names';
+import { runnerHasNotSucceeded, verdictIsKnown } from './ready-expressions';
 
 export interface KustomizationRef extends JsonObject {
   name: string;
   namespace?: string;
+  readyExpr?: string;
 }
 
 /** How Flux applies one chart, with every default filled in. */
@@ -19,6 +23,8 @@ export interface FluxSettings {
   readonly sourceRef: JsonObject;
   /** The chart's folder, from the root of the source. */
   readonly path: string;
+  /** The folder of the whole tree, from the same root. */
+  readonly root: string;
   readonly interval: string;
   readonly decryption?: JsonObject;
   readonly serviceAccountName?: string;
@@ -30,21 +36,9 @@ const OBSERVED =
 const readyIs = (value: string): string =>
   `${OBSERVED} && status.conditions.exists(c, c.type == 'Ready' && c.status == '${value}')`;
 
-// Flux's wait for a Job holds one of its four workers, and it ignores health expressions for Jobs. So each runner's Job
-// has a Lease beside it that counts as failed until the runner ends, which ends each wait at once.
-const RUNNER_HEALTH: JsonObject = {
-  apiVersion: 'coordination.k8s.io/v1',
-  kind: 'Lease',
-  current: 'true',
-  failed:
-    `has(metadata.labels) && '${SIGNAL}' in metadata.labels && ` +
-    `!(has(metadata.annotations) && '${ENDED}' in metadata.annotations)`,
-};
-
 // Without these, Flux takes every Canary, and a Knative object that has no status yet, for healthy. They are the same
 // for every chart and commit: Flux can run a Kustomization's old spec on new files, so a spec must not follow content.
 const RELEASE_HEALTH: JsonObject[] = [
-  RUNNER_HEALTH,
   ...['Service', 'Route'].map((kind) => ({
     apiVersion: KNATIVE_API,
     kind,
@@ -58,34 +52,48 @@ const RELEASE_HEALTH: JsonObject[] = [
   },
 ];
 
-// A Kustomization that waits holds one of the controller's four workers, so it gives up early and tries again soon.
-const WAITING = {
-  gate: { retryInterval: '15s', timeout: '30s', wait: true },
-  release: { retryInterval: '30s', timeout: '30s', wait: true },
-};
+/** Nothing is waited for, so only an apply can fail. */
+const APPLY_ONLY = { retryInterval: '1m', timeout: '2m' };
 
-/** Flux's error events about a gate or a release that is only still running, as RE2 for an Alert's `exclusionList`. */
-export const STILL_RUNNING: readonly string[] = [
-  // The Lease alone: with a failed Job, or anything else that has failed, the list is longer.
-  String.raw`stalled resources: \[Lease/[^ ]+ status: 'Failed'\]$`,
-  // Whatever else is late beside a Canary shows once that has ended.
-  String.raw`timeout waiting for: \[(.*, )?Canary/[^ ]+ status: 'InProgress'`,
-  // A Deployment that is too slow fails by its own deadline.
-  String.raw`timeout waiting for: \[(Deployment/[^ ]+ status: 'InProgress'(, )?)+\]$`,
-];
+// Each health check that fails or times out is an error event. So slow pods get time, and a failure is repeated seldom.
+const HEALTHY = { retryInterval: '10m', timeout: '5m', wait: true, healthCheckExprs: RELEASE_HEALTH };
 
-/** The Flux Kustomization of one folder of a chart. `gateWaitsFor` holds the releases that come first. */
-export function kustomizationFor(
-  folder: Folder,
-  settings: FluxSettings,
-  gateWaitsFor: readonly KustomizationRef[],
-): KubeObject {
+/** The Flux Kustomization of one folder of a chart, as it is with no runner. `orderCharts` adds what it depends on. */
+export function kustomizationFor(folder: Folder, settings: FluxSettings): KubeObject {
   const { names, path } = settings;
-  const dependsOn = folder === 'gate' ? [...gateWaitsFor] : [{ name: names.gate }];
-  return kustomization({ ...settings, path: `${path}/${folder}` }, names[folder], dependsOn, {
-    ...WAITING[folder],
-    healthCheckExprs: folder === 'release' ? RELEASE_HEALTH : [RUNNER_HEALTH],
-  });
+  return kustomization(
+    { ...settings, path: `${path}/${folder}` },
+    names[folder],
+    [],
+    folder === 'gate' ? APPLY_ONLY : HEALTHY,
+  );
+}
+
+/** The runner judges the health of its release, which takes none of Flux's workers. */
+export function leaveHealthToRunner(release: KubeObject): void {
+  Object.assign(ensureMap(release, 'spec'), APPLY_ONLY, { wait: undefined, healthCheckExprs: undefined });
+}
+
+/** A plain entry proves that `dep` is at this commit, before and after the expression has looked at it. */
+export function atThisCommit(dep: KustomizationRef, readyExpr: string): KustomizationRef[] {
+  return [{ ...dep }, { ...dep, readyExpr }, { ...dep }];
+}
+
+/** It applies nothing. It waits until the runner has a verdict, and then is Ready or fails at once. */
+export function verdictKustomization(chart: string, settings: FluxSettings): KubeObject {
+  const { names, namespace, root } = settings;
+  const gate = { apiVersion: KUSTOMIZE_API, kind: 'Kustomization' };
+  return kustomization(
+    { ...settings, path: `./${posix.join(root, VERDICT_FOLDER)}`, decryption: undefined },
+    verdictNameOf(names.release),
+    atThisCommit({ name: names.gate }, verdictIsKnown(chart)),
+    {
+      retryInterval: '15m',
+      timeout: '30s',
+      healthChecks: [{ ...gate, name: names.gate, namespace }],
+      healthCheckExprs: [{ ...gate, current: 'true', failed: runnerHasNotSucceeded(chart) }],
+    },
+  );
 }
 
 /** It waits for nothing and nothing waits for it, so a fixed image is committed however red the charts are. */

@@ -1,6 +1,6 @@
 import { type Dirent, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { HEADER, IMAGES_FOLDER } from '../../protocol/output-layout';
+import { HEADER, IMAGES_FOLDER, RUNNER_FOLDER, VERDICT_FOLDER } from '../../protocol/output-layout';
 
 /** Contents by path, with '/'. */
 export type TreeFiles = ReadonlyMap<string, string>;
@@ -12,7 +12,9 @@ export function readTree(root: string): TreeFiles {
   const files = new Map<string, string>();
   for (const top of entries(root)) {
     if (!top.isDirectory()) continue;
-    for (const folder of top.name === 'flux' ? ['flux', IMAGES_FOLDER] : [`${top.name}/gate`, `${top.name}/release`]) {
+    for (const folder of top.name === 'flux'
+      ? ['flux', IMAGES_FOLDER, RUNNER_FOLDER, VERDICT_FOLDER]
+      : [`${top.name}/gate`, `${top.name}/release`]) {
       for (const entry of entries(`${root}/${folder}`)) {
         const path = `${folder}/${entry.name}`;
         if (entry.isFile() && path.endsWith('.yaml')) files.set(path, readFileSync(`${root}/${path}`, AS_TEXT));

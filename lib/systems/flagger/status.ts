@@ -7,9 +7,9 @@ import type { KubeObject } from '../../kube/object';
 const REVERTED =
   'has(status.lastAppliedSpec) && has(status.lastPromotedSpec) && status.lastAppliedSpec == status.lastPromotedSpec';
 
-/** A Canary's health, in CEL for Flux's `healthCheckExprs`. */
+/** A Canary's health, in CEL for Flux's `healthCheckExprs`. One in progress is healthy, so that it holds no worker. */
 export const CANARY_HEALTH = {
-  current: `has(status.phase) && (status.phase in ['Initialized', 'Succeeded'] || status.phase == 'Failed' && ${REVERTED})`,
+  current: 'has(status.phase)',
   failed: `has(status.phase) && status.phase == 'Failed' && !(${REVERTED})`,
 };
 
@@ -22,4 +22,10 @@ export function isAtPromotedSpec(canary: KubeObject): boolean {
 /** Whether Flagger has rolled back the version that Git still has. */
 export function hasFailedAnalysis(canary: KubeObject): boolean {
   return textAt(canary, 'status', 'phase') === 'Failed' && !isAtPromotedSpec(canary);
+}
+
+/** Whether Flagger has no analysis in progress, and none that has failed. */
+export function isSettled(canary: KubeObject): boolean {
+  const phase = textAt(canary, 'status', 'phase');
+  return phase === 'Initialized' || phase === 'Succeeded' || (phase === 'Failed' && isAtPromotedSpec(canary));
 }

@@ -16,7 +16,7 @@ export function flaggerTimeline(
   canaryPods?: Range,
 ): Timeline | undefined {
   const analysis = mapAt(canary, 'spec', 'analysis');
-  const intervalMs = Math.max(parseDuration(textAt(analysis, 'interval') ?? '') ?? 60_000, MIN_INTERVAL_MILLIS);
+  const intervalMs = intervalOf(canary);
   const timing = { asks: 'percent', intervalMs } as const;
   if (!analysis || at(canary, 'spec', 'skipAnalysis') === true)
     return { ...timing, steps: [], promotionMs: intervalMs };
@@ -70,4 +70,9 @@ function weightsOf(analysis: Json): number[] {
   const max = Math.min(listed.at(-1) ?? (numberAt(analysis, 'maxWeight') || 100), 100);
   const all = step >= 1 ? Array.from({ length: Math.ceil(100 / step) }, (_, i) => (i + 1) * step) : listed;
   return all.slice(0, all.findIndex((weight) => weight >= max) + 1).map((weight) => Math.min(weight, 100));
+}
+
+/** The milliseconds between Flagger's ticks. */
+export function intervalOf(canary: KubeObject): number {
+  return Math.max(parseDuration(textAt(canary, 'spec', 'analysis', 'interval') ?? '') ?? 60_000, MIN_INTERVAL_MILLIS);
 }

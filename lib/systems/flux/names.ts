@@ -29,3 +29,6 @@ export const FLUX_OWNER = `${POLICY_PREFIX}name`;
 export const FLUX_OWNER_NAMESPACE = `${POLICY_PREFIX}namespace`;
 /** The label that assigns an object to one of several controllers. */
 export const SHARD = 'sharding.fluxcd.io/key';
+
+/** A change of this annotation has Flux reconcile the object at once. */
+export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';

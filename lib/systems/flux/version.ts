@@ -17,3 +17,11 @@ export function fluxMinor({
   if (major === undefined) return undefined;
   return major === '2' ? Number(minor) : -1;
 }
+
+/** The first minor version of Flux 2 with `readyExpr`, and with version 1 of the image API. */
+export const GATE_MINOR = 7;
+
+/** Whether the settings state a Flux that is too old for a runner. With no version stated, it is taken to be new enough. */
+export function isTooOldForRunner({ flux }: { readonly flux?: FluxCluster }): boolean {
+  return Number(flux?.version?.split('.')[1] ?? GATE_MINOR) < GATE_MINOR;
+}

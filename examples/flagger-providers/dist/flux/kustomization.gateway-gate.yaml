@@ -11,11 +11,5 @@ spec:
   path: ./dist/gateway/gate
   prune: true
   interval: 10m
-  retryInterval: 15s
-  timeout: 30s
-  wait: true
-  healthCheckExprs:
-    - apiVersion: coordination.k8s.io/v1
-      kind: Lease
-      current: "true"
-      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
+  retryInterval: 1m
+  timeout: 2m

@@ -3,4 +3,5 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - kustomization.web-gate.yaml
+  - kustomization.web-verdict.yaml
   - kustomization.web.yaml

@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: shop-gate-4dfbc7dca6
+    cdk8s-rollouts/gate: shop-gate-5b890c595f
 spec:
   sourceRef:
     kind: GitRepository
@@ -13,11 +13,5 @@ spec:
   path: ./dist/shop/gate
   prune: true
   interval: 10m
-  retryInterval: 15s
-  timeout: 30s
-  wait: true
-  healthCheckExprs:
-    - apiVersion: coordination.k8s.io/v1
-      kind: Lease
-      current: "true"
-      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
+  retryInterval: 1m
+  timeout: 2m

@@ -3,4 +3,5 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - kustomization.shop-gate.yaml
+  - kustomization.shop-verdict.yaml
   - kustomization.shop.yaml

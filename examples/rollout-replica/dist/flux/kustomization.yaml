@@ -3,4 +3,5 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - kustomization.prices-gate.yaml
+  - kustomization.prices-verdict.yaml
   - kustomization.prices.yaml

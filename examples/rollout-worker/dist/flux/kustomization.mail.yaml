@@ -11,25 +11,10 @@ spec:
   path: ./dist/mail/release
   dependsOn:
     - name: mail-gate
+    - name: mail-gate
+      readyExpr: "!has(dep.status.inventory) || !has(dep.status.inventory.entries) || dep.status.inventory.entries.all(e, !e.id.matches('_mail-gate-[0-9a-f]{10}_batch_Job$') || dep.status.conditions.exists(c, c.type == 'Gate' && c.message.startsWith(e.id.split('_')[1]) && c.reason in ['Passed', 'ReleaseFailed', 'Succeeded']))"
+    - name: mail-gate
   prune: true
   interval: 10m
-  retryInterval: 30s
-  timeout: 30s
-  wait: true
-  healthCheckExprs:
-    - apiVersion: coordination.k8s.io/v1
-      kind: Lease
-      current: "true"
-      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
-    - apiVersion: serving.knative.dev/v1
-      kind: Service
-      current: has(status.conditions) && has(status.observedGeneration) && status.observedGeneration == metadata.generation && status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
-      failed: has(status.conditions) && has(status.observedGeneration) && status.observedGeneration == metadata.generation && status.conditions.exists(c, c.type == 'Ready' && c.status == 'False')
-    - apiVersion: serving.knative.dev/v1
-      kind: Route
-      current: has(status.conditions) && has(status.observedGeneration) && status.observedGeneration == metadata.generation && status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
-      failed: has(status.conditions) && has(status.observedGeneration) && status.observedGeneration == metadata.generation && status.conditions.exists(c, c.type == 'Ready' && c.status == 'False')
-    - apiVersion: flagger.app/v1beta1
-      kind: Canary
-      current: has(status.phase) && (status.phase in ['Initialized', 'Succeeded'] || status.phase == 'Failed' && has(status.lastAppliedSpec) && has(status.lastPromotedSpec) && status.lastAppliedSpec == status.lastPromotedSpec)
-      failed: has(status.phase) && status.phase == 'Failed' && !(has(status.lastAppliedSpec) && has(status.lastPromotedSpec) && status.lastAppliedSpec == status.lastPromotedSpec)
+  retryInterval: 1m
+  timeout: 2m

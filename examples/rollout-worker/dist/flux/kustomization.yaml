@@ -3,4 +3,5 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - kustomization.mail-gate.yaml
+  - kustomization.mail-verdict.yaml
   - kustomization.mail.yaml

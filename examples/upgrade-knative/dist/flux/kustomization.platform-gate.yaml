@@ -5,7 +5,7 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-4ec7f08e2c
+    cdk8s-rollouts/gate: platform-gate-f9a65aa1ef
 spec:
   sourceRef:
     kind: GitRepository
@@ -13,11 +13,5 @@ spec:
   path: ./dist/platform/gate
   prune: true
   interval: 10m
-  retryInterval: 15s
-  timeout: 30s
-  wait: true
-  healthCheckExprs:
-    - apiVersion: coordination.k8s.io/v1
-      kind: Lease
-      current: "true"
-      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
+  retryInterval: 1m
+  timeout: 2m

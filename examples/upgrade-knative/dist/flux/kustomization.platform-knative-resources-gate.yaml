@@ -4,6 +4,8 @@ kind: Kustomization
 metadata:
   name: platform-knative-resources-gate
   namespace: flux-system
+  annotations:
+    cdk8s-rollouts/awaits: platform-knative-resources-gate-content-11bbacfea6 platform-content-75b347d3ae platform-knative-resources-order-abc4b03e56
 spec:
   sourceRef:
     kind: GitRepository
@@ -11,13 +13,14 @@ spec:
   path: ./dist/platform-knative-resources/gate
   dependsOn:
     - name: platform
+      readyExpr: "has(dep.status.inventory) && dep.status.inventory.entries.exists(e, e.id.matches('_platform-content-[0-9a-f]{10}__ConfigMap$') && self.metadata.annotations['cdk8s-rollouts/awaits'].contains(e.id.split('_')[1])) && dep.status.conditions.all(c, c.type == 'Healthy' ? c.status == 'True' : c.type != 'Ready' || c.status != 'False' || c.reason == 'DependencyNotReady')"
+    - name: platform-gate
+      readyExpr: "!has(dep.status.inventory) || !has(dep.status.inventory.entries) || dep.status.inventory.entries.all(e, !e.id.matches('_platform-gate-[0-9a-f]{10}_batch_Job$') || dep.status.conditions.exists(c, c.type == 'Gate' && c.message.startsWith(e.id.split('_')[1]) && c.reason in ['Succeeded']))"
+    - name: platform-gate
+    - name: platform-gate
+      readyExpr: has(dep.status.inventory) && dep.status.inventory.entries.exists(e, e.id.matches('_platform-knative-resources-order-[0-9a-f]{10}__ConfigMap$') && self.metadata.annotations['cdk8s-rollouts/awaits'].contains(e.id.split('_')[1]))
+    - name: platform-gate
   prune: true
   interval: 10m
-  retryInterval: 15s
-  timeout: 30s
-  wait: true
-  healthCheckExprs:
-    - apiVersion: coordination.k8s.io/v1
-      kind: Lease
-      current: "true"
-      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
+  retryInterval: 1m
+  timeout: 2m

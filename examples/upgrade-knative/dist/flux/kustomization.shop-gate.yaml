@@ -4,6 +4,8 @@ kind: Kustomization
 metadata:
   name: shop-gate
   namespace: flux-system
+  annotations:
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-75b347d3ae platform-knative-resources-content-a2f03388ea shop-order-5dc8e7c736
 spec:
   sourceRef:
     kind: GitRepository
@@ -11,14 +13,18 @@ spec:
   path: ./dist/shop/gate
   dependsOn:
     - name: platform
+      readyExpr: "has(dep.status.inventory) && dep.status.inventory.entries.exists(e, e.id.matches('_platform-content-[0-9a-f]{10}__ConfigMap$') && self.metadata.annotations['cdk8s-rollouts/awaits'].contains(e.id.split('_')[1])) && dep.status.conditions.all(c, c.type == 'Healthy' ? c.status == 'True' : c.type != 'Ready' || c.status != 'False' || c.reason == 'DependencyNotReady')"
+    - name: platform-gate
+      readyExpr: "!has(dep.status.inventory) || !has(dep.status.inventory.entries) || dep.status.inventory.entries.all(e, !e.id.matches('_platform-gate-[0-9a-f]{10}_batch_Job$') || dep.status.conditions.exists(c, c.type == 'Gate' && c.message.startsWith(e.id.split('_')[1]) && c.reason in ['Succeeded']))"
     - name: platform-knative-resources
+      readyExpr: "has(dep.status.inventory) && dep.status.inventory.entries.exists(e, e.id.matches('_platform-knative-resources-content-[0-9a-f]{10}__ConfigMap$') && self.metadata.annotations['cdk8s-rollouts/awaits'].contains(e.id.split('_')[1])) && dep.status.conditions.all(c, c.type == 'Healthy' ? c.status == 'True' : c.type != 'Ready' || c.status != 'False' || c.reason == 'DependencyNotReady')"
+    - name: platform-knative-resources-gate
+      readyExpr: "!has(dep.status.inventory) || !has(dep.status.inventory.entries) || dep.status.inventory.entries.all(e, !e.id.matches('_platform-knative-resources-gate-[0-9a-f]{10}_batch_Job$') || dep.status.conditions.exists(c, c.type == 'Gate' && c.message.startsWith(e.id.split('_')[1]) && c.reason in ['Succeeded']))"
+    - name: platform-gate
+    - name: platform-gate
+      readyExpr: has(dep.status.inventory) && dep.status.inventory.entries.exists(e, e.id.matches('_shop-order-[0-9a-f]{10}__ConfigMap$') && self.metadata.annotations['cdk8s-rollouts/awaits'].contains(e.id.split('_')[1]))
+    - name: platform-gate
   prune: true
   interval: 10m
-  retryInterval: 15s
-  timeout: 30s
-  wait: true
-  healthCheckExprs:
-    - apiVersion: coordination.k8s.io/v1
-      kind: Lease
-      current: "true"
-      failed: has(metadata.labels) && 'cdk8s-rollouts/signal' in metadata.labels && !(has(metadata.annotations) && 'cdk8s-rollouts/ended' in metadata.annotations)
+  retryInterval: 1m
+  timeout: 2m

@@ -5,6 +5,7 @@ resources:
   - kustomization.platform-gate.yaml
   - kustomization.platform-knative-resources-gate.yaml
   - kustomization.platform-knative-resources.yaml
+  - kustomization.platform-verdict.yaml
   - kustomization.platform.yaml
   - kustomization.shop-gate.yaml
   - kustomization.shop.yaml

@@ -18,9 +18,5 @@ spec:
     - kind: Kustomization
       name: shop-gate
       namespace: flux-system
-  exclusionList:
-    - 'stalled resources: \[Lease/[^ ]+ status: ''Failed''\]$'
-    - 'timeout waiting for: \[(.*, )?Canary/[^ ]+ status: ''InProgress'''
-    - 'timeout waiting for: \[(Deployment/[^ ]+ status: ''InProgress''(, )?)+\]$'
   providerRef:
     name: slack

@@ -2,13 +2,11 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.web-gate-plan-cdf827fc81.yaml
-  - configmap.web-gate-runner-9a0a1ade47.yaml
-  - job.web-gate-632fb07fe0.yaml
-  - lease.web-gate-632fb07fe0.yaml
   - namespace.web.yaml
-  - role.web-gate.yaml
-  - role.web.web-gate.yaml
-  - rolebinding.web-gate.yaml
-  - rolebinding.web.web-gate.yaml
-  - serviceaccount.web-gate.yaml
+  - runner.yaml
+  - "../../flux/runner"
+patches:
+  - target:
+      kind: ConfigMap
+      name: cdk8s-rollouts-runner
+    patch: '[{"op":"add","path":"/metadata/name","value":"web-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"web"}]'

@@ -2,12 +2,5 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.web-finish-plan-dfc3b8346d.yaml
-  - configmap.web-finish-runner-9a0a1ade47.yaml
   - deployment.web.yaml
-  - job.web-finish-ea265a56fd.yaml
-  - lease.web-finish-ea265a56fd.yaml
-  - role.web-finish.yaml
-  - rolebinding.web-finish.yaml
   - service.web.yaml
-  - serviceaccount.web-finish.yaml

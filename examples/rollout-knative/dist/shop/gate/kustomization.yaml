@@ -2,15 +2,13 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.shop-gate-plan-31a76f3ca7.yaml
-  - configmap.shop-gate-runner-9a0a1ade47.yaml
-  - job.rollout-load-test-25a53dd754.yaml
-  - job.rollout-smoke-test-fab6077db3.yaml
-  - job.shop-gate-4dfbc7dca6.yaml
-  - lease.shop-gate-4dfbc7dca6.yaml
+  - job.rollout-load-test.yaml
+  - job.rollout-smoke-test.yaml
   - namespace.shop.yaml
-  - role.shop-gate.yaml
-  - role.shop.shop-gate.yaml
-  - rolebinding.shop-gate.yaml
-  - rolebinding.shop.shop-gate.yaml
-  - serviceaccount.shop-gate.yaml
+  - runner.yaml
+  - "../../flux/runner"
+patches:
+  - target:
+      kind: ConfigMap
+      name: cdk8s-rollouts-runner
+    patch: '[{"op":"add","path":"/metadata/name","value":"shop-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"shop"}]'

@@ -2,15 +2,13 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.prices-gate-plan-aa627481dd.yaml
-  - configmap.prices-gate-runner-9a0a1ade47.yaml
-  - configmap.prices-settings-f8cd94d7ee.yaml
-  - job.prices-gate-fd65c7b0f8.yaml
-  - job.rollout-smoke-test-82815b3006.yaml
-  - lease.prices-gate-fd65c7b0f8.yaml
+  - configmap.prices-settings.yaml
+  - job.rollout-smoke-test.yaml
   - namespace.prices.yaml
-  - role.prices-gate.yaml
-  - role.prices.prices-gate.yaml
-  - rolebinding.prices-gate.yaml
-  - rolebinding.prices.prices-gate.yaml
-  - serviceaccount.prices-gate.yaml
+  - runner.yaml
+  - "../../flux/runner"
+patches:
+  - target:
+      kind: ConfigMap
+      name: cdk8s-rollouts-runner
+    patch: '[{"op":"add","path":"/metadata/name","value":"prices-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"prices"}]'

@@ -2,14 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.prices-finish-plan-6e0adcf37e.yaml
-  - configmap.prices-finish-runner-9a0a1ade47.yaml
   - configmap.prices-settings.yaml
   - deployment.api.yaml
   - horizontalpodautoscaler.prices-scaler.yaml
-  - job.prices-finish-5709f4869c.yaml
-  - lease.prices-finish-5709f4869c.yaml
-  - role.prices-finish.yaml
-  - rolebinding.prices-finish.yaml
   - service.api.yaml
-  - serviceaccount.prices-finish.yaml

@@ -2,15 +2,13 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.mail-gate-plan-09ca423bc7.yaml
-  - configmap.mail-gate-runner-9a0a1ade47.yaml
-  - job.mail-gate-aee83f43c5.yaml
-  - job.sender-rollout-start-38c60b24c3.yaml
-  - job.sender-rollout-stop-66b970ec98.yaml
-  - lease.mail-gate-aee83f43c5.yaml
+  - job.sender-rollout-start.yaml
+  - job.sender-rollout-stop.yaml
   - namespace.mail.yaml
-  - role.mail-gate.yaml
-  - role.mail.mail-gate.yaml
-  - rolebinding.mail-gate.yaml
-  - rolebinding.mail.mail-gate.yaml
-  - serviceaccount.mail-gate.yaml
+  - runner.yaml
+  - "../../flux/runner"
+patches:
+  - target:
+      kind: ConfigMap
+      name: cdk8s-rollouts-runner
+    patch: '[{"op":"add","path":"/metadata/name","value":"mail-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"mail"}]'

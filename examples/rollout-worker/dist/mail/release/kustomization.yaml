@@ -2,12 +2,5 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.mail-finish-plan-60b7c2c1c3.yaml
-  - configmap.mail-finish-runner-9a0a1ade47.yaml
   - deployment.bounces.yaml
   - deployment.sender.yaml
-  - job.mail-finish-2d4df57f09.yaml
-  - lease.mail-finish-2d4df57f09.yaml
-  - role.mail-finish.yaml
-  - rolebinding.mail-finish.yaml
-  - serviceaccount.mail-finish.yaml

@@ -2,22 +2,21 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.orders-gate-plan-039197354d.yaml
-  - configmap.orders-gate-runner-9a0a1ade47.yaml
-  - job.orders-gate-a7d9574ac4.yaml
-  - job.schema-1-upgrade-293e226bcf.yaml
-  - job.schema-2-down-upgrade-5327f4df94.yaml
-  - job.schema-2-post-68875ca828.yaml
-  - job.schema-2-upgrade-b943688044.yaml
-  - job.schema-3-down-upgrade-6ee6a76e55.yaml
-  - job.schema-3-upgrade-dacc634799.yaml
-  - job.schema-4-down-upgrade-2aeac0d681.yaml
-  - job.schema-4-post-dd3bd2cfde.yaml
-  - job.schema-4-upgrade-d87be3b91f.yaml
-  - lease.orders-gate-a7d9574ac4.yaml
+  - job.schema-1-upgrade.yaml
+  - job.schema-2-down-upgrade.yaml
+  - job.schema-2-post.yaml
+  - job.schema-2-upgrade.yaml
+  - job.schema-3-down-upgrade.yaml
+  - job.schema-3-upgrade.yaml
+  - job.schema-4-down-upgrade.yaml
+  - job.schema-4-post.yaml
+  - job.schema-4-upgrade.yaml
+  - job.smoke.yaml
   - namespace.orders.yaml
-  - role.orders-gate.yaml
-  - role.orders.orders-gate.yaml
-  - rolebinding.orders-gate.yaml
-  - rolebinding.orders.orders-gate.yaml
-  - serviceaccount.orders-gate.yaml
+  - runner.yaml
+  - "../../flux/runner"
+patches:
+  - target:
+      kind: ConfigMap
+      name: cdk8s-rollouts-runner
+    patch: '[{"op":"add","path":"/metadata/name","value":"orders-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"orders"}]'

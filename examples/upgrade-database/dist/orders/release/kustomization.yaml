@@ -2,13 +2,5 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.orders-finish-plan-105ca2c871.yaml
-  - configmap.orders-finish-runner-9a0a1ade47.yaml
   - deployment.api.yaml
-  - job.orders-finish-85d007c96d.yaml
-  - job.smoke-65c09c2b4c.yaml
-  - lease.orders-finish-85d007c96d.yaml
-  - role.orders-finish.yaml
-  - rolebinding.orders-finish.yaml
   - service.api.yaml
-  - serviceaccount.orders-finish.yaml

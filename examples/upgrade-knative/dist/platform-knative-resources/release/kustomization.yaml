@@ -2,5 +2,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - configmap.platform-knative-resources-content.yaml
   - knativeeventing.knative-eventing.yaml
   - knativeserving.knative-serving.yaml

@@ -2,20 +2,16 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap.platform-gate-plan-efcad26eb6.yaml
-  - configmap.platform-gate-runner-9a0a1ade47.yaml
+  - configmap.platform-knative-resources-order.yaml
+  - configmap.shop-order.yaml
   - helmrepository.knative-operator.yaml
-  - job.platform-gate-4ec7f08e2c.yaml
-  - lease.platform-gate-4ec7f08e2c.yaml
   - namespace.knative-eventing.yaml
   - namespace.knative-operator.yaml
   - namespace.knative-serving.yaml
-  - role.knative-operator.platform-gate+0671bbf7d2.yaml
-  - role.knative-operator.platform-gate+bdc9e14ae9.yaml
-  - role.knative-operator.platform-gate+f875cf86d1.yaml
-  - role.platform-gate.yaml
-  - rolebinding.knative-operator.platform-gate+4c051e4363.yaml
-  - rolebinding.knative-operator.platform-gate+81be18bba5.yaml
-  - rolebinding.knative-operator.platform-gate+e128ff4e99.yaml
-  - rolebinding.platform-gate.yaml
-  - serviceaccount.platform-gate.yaml
+  - runner.yaml
+  - "../../flux/runner"
+patches:
+  - target:
+      kind: ConfigMap
+      name: cdk8s-rollouts-runner
+    patch: '[{"op":"add","path":"/metadata/name","value":"platform-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"knative-operator"}]'
