@@ -2,7 +2,7 @@ import { orderByDependency } from '../../base/graph';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { BUILT_IN_NAMESPACES } from '../../kube/scope';
-import { dependenciesOf, knownDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
+import { distinctDependencies, knownDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
 import { KUSTOMIZATION } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
 
@@ -36,8 +36,12 @@ const dependencyOnOtherSource: Rule = {
   summary: 'A dependency with another source orders the first install only.',
   types: [KUSTOMIZATION],
   *check(kustomization, { index }) {
-    for (const [position, dependency] of dependenciesOf(kustomization, index).entries()) {
+    for (const [position, dependency] of distinctDependencies(kustomization, index)) {
       if (!dependency || sourceOf(dependency) === sourceOf(kustomization)) continue;
+      const isLastOfSource = knownDependencies(kustomization, index).every(
+        (other) => sourceOf(other) !== sourceOf(dependency) || !waitsFor(other, dependency, index),
+      );
+      if (!isLastOfSource) continue;
       yield {
         field: ['spec', 'dependsOn', position],
         message:

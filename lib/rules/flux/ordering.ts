@@ -1,9 +1,9 @@
-import { listAt, textAt } from '../../base/json';
+import { type Json, listAt, textAt } from '../../base/json';
 import { suggest } from '../../base/suggest';
 import { FLAGGER_GROUP, KNATIVE_OPERATOR_GROUP } from '../../kube/api-groups';
 import { describe, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
-import { awaits, dependenciesOf, waitsFor } from '../../systems/flux/kustomization';
+import { awaits, dependenciesOf, distinctDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
 import { FLUX_SYSTEM, HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
 import { objectsOf } from './owned';
@@ -20,7 +20,7 @@ const dependencyNotFound: Rule = {
   summary: 'A Kustomization depends on one that does not exist, and so is never applied.',
   types: [KUSTOMIZATION],
   *check(kustomization, { index, files }) {
-    for (const [position, found] of dependenciesOf(kustomization, index).entries()) {
+    for (const [position, found] of distinctDependencies(kustomization, index)) {
       const field = ['spec', 'dependsOn', position];
       const name = textAt(kustomization, ...field, 'name');
       // Flux's own Kustomization is often made by an installer, and the Flux Operator makes others from templates.
@@ -70,20 +70,40 @@ const dependencyOnParent: Rule = {
   },
 };
 
+function checksRevision(entry: Json): boolean {
+  const expression = textAt(entry, 'readyExpr');
+  return !expression || /revision|version|\bself\b/i.test(expression);
+}
+
 const staleReadyExpr: Rule = {
   id: 'flux/ready-expr-ignores-revision',
   severity: 'warning',
   summary: "A `readyExpr` replaces Flux's own test of a dependency, and looks at no revision or version.",
   types: [KUSTOMIZATION],
-  *check(kustomization) {
-    for (const [position, entry] of listAt(kustomization, 'spec', 'dependsOn').entries()) {
-      const expression = textAt(entry, 'readyExpr');
-      if (!expression || /revision|version|\bself\b/i.test(expression)) continue;
+  *check(kustomization, { index }) {
+    const entries = listAt(kustomization, 'spec', 'dependsOn');
+    const dependencies = dependenciesOf(kustomization, index);
+    const keyOf = (entry: Json): string =>
+      `${textAt(entry, 'namespace') ?? kustomization.metadata.namespace}/${textAt(entry, 'name')}`;
+    const current = entries.map(checksRevision);
+    for (const [position, entry] of entries.entries()) {
+      // All entries must hold, so another can check the revision: of this dependency, or of one that comes after it.
+      if (entries.some((other, place) => current[place] && keyOf(other) === keyOf(entry))) continue;
+      const dependency = dependencies[position];
+      const isImplied = (other: KubeObject | undefined, place: number): boolean =>
+        Boolean(
+          current[place] &&
+            other &&
+            dependency &&
+            sourceOf(other) === sourceOf(dependency) &&
+            waitsFor(other, dependency, index),
+        );
+      if (dependencies.some(isImplied)) continue;
       yield {
         field: ['spec', 'dependsOn', position, 'readyExpr'],
         message:
           'This replaces the test that the dependency is at the same commit, so an earlier success opens the gate.',
-        fix: "Remove 'readyExpr', or compare a version of 'dep' with one of 'self' in it.",
+        fix: "Add a second entry with no 'readyExpr', or compare a version of 'dep' with one of 'self' in it.",
       };
     }
   },

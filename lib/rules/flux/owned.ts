@@ -1,4 +1,5 @@
 import { append } from '../../base/maps';
+import { gatedReleaseOf } from '../../diff/gated-release';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { dependenciesOf } from '../../systems/flux/kustomization';
@@ -24,7 +25,7 @@ function dependents(index: ObjectIndex): Map<KubeObject | undefined, KubeObject>
   );
 }
 
-/** A Kustomization that depends on this one. */
+/** A Kustomization that relies on this one's health. Where a runner judges that, `gate/verdict-not-awaited` applies. */
 export function dependentOf(owner: KubeObject | undefined, index: ObjectIndex): KubeObject | undefined {
-  return owner && index.derive(dependents).get(owner);
+  return owner && !gatedReleaseOf(owner, index) ? index.derive(dependents).get(owner) : undefined;
 }

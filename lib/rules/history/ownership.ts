@@ -5,7 +5,13 @@ import { at, textAt } from '../../base/json';
 import { counterpart, formerOwner, gateOf, isPruned, keepsPods, rolloutOf } from '../../diff/commits';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { WORKLOAD_TYPES } from '../../kube/pod-template';
-import { dependenciesOf, knownDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
+import {
+  dependenciesOf,
+  distinctDependencies,
+  knownDependencies,
+  sourceOf,
+  waitsFor,
+} from '../../systems/flux/kustomization';
 import { KUSTOMIZATION, PRUNE } from '../../systems/flux/names';
 import type { Snapshot } from '../../systems/flux/snapshot';
 import type { Rule } from '../core/rule';
@@ -105,13 +111,18 @@ const dependencyWithChange = updateRule(
   },
   function* (kustomization, before, context) {
     const { base, index } = context;
-    const added = dependenciesOf(kustomization, index).map((one) =>
-      one && !follows(before, one, base) && sourceOf(one) === sourceOf(kustomization) ? one : undefined,
+    // A release repeats the dependencies of its gate, where they are reported.
+    const gate = gateOf(kustomization, context);
+    const repeated = gate && counterpart(gate, base) ? knownDependencies(gate, index) : [];
+    const added = distinctDependencies(kustomization, index).flatMap(([position, one]) =>
+      one && !repeated.includes(one) && !follows(before, one, base) && sourceOf(one) === sourceOf(kustomization)
+        ? { position, dependency: one }
+        : [],
     );
-    if (!added.some(Boolean) || awaitsOwnSpec(before, base) || !carriesChange(kustomization, context)) return;
+    if (added.length === 0 || awaitsOwnSpec(before, base) || !carriesChange(kustomization, context)) return;
 
-    for (const [position, dependency] of added.entries()) {
-      if (!dependency) continue;
+    for (const { position, dependency } of added) {
+      if (added.some((other) => waitsFor(other.dependency, dependency, index))) continue;
       const { order } = orderByDependency([dependency], (one) => knownDependencies(one, index));
       if (!order.some((one) => ownersOf(context).busy.has(one) && !follows(before, one, base))) continue;
       yield {

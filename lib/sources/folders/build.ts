@@ -11,6 +11,7 @@ import { readManifests, type Source } from '../files/read-manifests';
 import { buildOffline, type Kustomize } from '../programs/kustomize';
 import { traceOrigins } from './origin';
 import { type Overlay, overlayIn, referencesIn } from './overlay';
+import { renameIn, renameScript } from './script-patch';
 
 /** What a build reads, found without running it. */
 export interface Inputs {
@@ -139,7 +140,9 @@ export class Builder {
       inputs.hasGaps = true;
       if (blocker === 'all') return;
     }
-    inputs.needsKustomize ||= Object.keys(value).some((key) => !PLAIN_KEYS.has(key) && isSet(value[key]));
+    const rename = renameIn(value);
+    const isPlain = (key: string): boolean => PLAIN_KEYS.has(key) || (key === 'patches' && rename !== undefined);
+    inputs.needsKustomize ||= Object.keys(value).some((key) => !isPlain(key) && isSet(value[key]));
 
     for (const { role, text, field, path } of overlay.references) {
       const kind = path && disk.kindOf(path);
@@ -169,6 +172,7 @@ export class Builder {
         if (role === 'patch') inputs.patches.push(path);
       }
     }
+    if (rename && !renameScript(inputs.items, start, rename)) inputs.needsKustomize = true;
     const namespace = textAt(value, 'namespace');
     if (namespace) this.setNamespace(inputs, start, namespace);
   }

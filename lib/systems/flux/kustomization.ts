@@ -26,9 +26,22 @@ function placesInOrder(index: ObjectIndex): Map<KubeObject, number> {
   return new Map(order.map((kustomization, place) => [kustomization, place]));
 }
 
-/** Those of its dependencies that are in the index. */
+/** Each Kustomization that `dependsOn` names, with the position of its first entry. One may have several entries. */
+export function distinctDependencies(
+  kustomization: KubeObject,
+  index: ObjectIndex,
+): [position: number, dependency: KubeObject | undefined][] {
+  const keys = listAt(kustomization, 'spec', 'dependsOn').map(
+    (entry) => `${textAt(entry, 'namespace') ?? kustomization.metadata.namespace}/${textAt(entry, 'name')}`,
+  );
+  return [...dependenciesOf(kustomization, index).entries()].filter(
+    ([position]) => keys.indexOf(keys[position] ?? '') === position,
+  );
+}
+
+/** Those of its dependencies that are in the index, each once. */
 export function knownDependencies(kustomization: KubeObject, index: ObjectIndex): KubeObject[] {
-  return dependenciesOf(kustomization, index).filter((dependency) => dependency !== undefined);
+  return [...new Set(dependenciesOf(kustomization, index))].filter((dependency) => dependency !== undefined);
 }
 
 /** Whether one Flux Kustomization depends on another, directly or indirectly. */
@@ -36,6 +49,7 @@ export function waitsFor(later: KubeObject, earlier: KubeObject, index: ObjectIn
   // Most questions end here, which keeps a long chain of charts linear.
   const places = index.derive(placesInOrder);
   if ((places.get(later) ?? 0) <= (places.get(earlier) ?? 0)) return false;
+  if (dependenciesOf(later, index).includes(earlier)) return true;
   return orderByDependency([later], (one) => knownDependencies(one, index)).order.includes(earlier);
 }
 

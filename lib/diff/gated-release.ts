@@ -1,0 +1,38 @@
+import { listAt, textAt } from '../base/json';
+import type { KubeObject } from '../kube/object';
+import type { ObjectIndex } from '../kube/object-index';
+import { MARK_TYPE } from '../protocol/gate-mark';
+import { VERDICT_FOLDER, verdictNameOf } from '../protocol/output-layout';
+import { dependenciesOf } from '../systems/flux/kustomization';
+import { KUSTOMIZATION } from '../systems/flux/names';
+
+/** The Kustomizations of a chart with a runner. The gate and the release only apply, and the verdict says how it went. */
+export interface GatedRelease {
+  readonly gate: KubeObject;
+  readonly release: KubeObject;
+  readonly verdict: KubeObject;
+}
+
+function gatedReleases(index: ObjectIndex): Map<KubeObject | undefined, GatedRelease> {
+  const found = new Map<KubeObject | undefined, GatedRelease>();
+  for (const release of index.ofType(KUSTOMIZATION)) {
+    const verdict = index.get(KUSTOMIZATION, release.metadata.namespace, verdictNameOf(release.metadata.name));
+    if (!verdict || !textAt(verdict, 'spec', 'path')?.endsWith(`/${VERDICT_FOLDER}`)) continue;
+    const [gate] = dependenciesOf(verdict, index);
+    if (gate) for (const member of [gate, release, verdict]) found.set(member, { gate, release, verdict });
+  }
+  return found;
+}
+
+/** The chart with a runner whose gate, release or verdict this Kustomization is. */
+export function gatedReleaseOf(kustomization: KubeObject | undefined, index: ObjectIndex): GatedRelease | undefined {
+  return index.derive(gatedReleases).get(kustomization);
+}
+
+/** The dependencies of a Kustomization on which it waits for a runner's mark. */
+export function markedDependencies(kustomization: KubeObject, index: ObjectIndex): KubeObject[] {
+  const entries = listAt(kustomization, 'spec', 'dependsOn');
+  return dependenciesOf(kustomization, index).flatMap((dependency, position) =>
+    dependency && textAt(entries[position], 'readyExpr')?.includes(`.type == '${MARK_TYPE}'`) ? [dependency] : [],
+  );
+}
