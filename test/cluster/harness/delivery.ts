@@ -2,11 +2,13 @@ import { join } from 'node:path';
 import { Chart, JsonPatch } from 'cdk8s';
 import { GitOpsApp, type GitOpsAppProps } from 'cdk8s-rollouts';
 import { onTestFailed, onTestFinished } from 'vitest';
+import type { KubeObject } from '../../../lib/kube/object';
 import { editLock, type LockEdit } from '../../../lib/lock';
+import { CURRENT_GATE } from '../../../lib/protocol/conventions';
+import { type Mark, markOf } from '../../../lib/protocol/gate-mark';
 import type { Ledger } from '../../../lib/protocol/ledger';
 import { Client } from './client';
 import { type Cluster, sharedCluster, uniqueName } from './cluster';
-import { eventually } from './eventually';
 import { type CommitOptions, type StandInFlux, startFlux } from './flux/flux';
 import { type KubeletOptions, type StandInKubelet, startKubelet } from './kubelet/kubelet';
 import { ref } from './objects';
@@ -32,10 +34,12 @@ export interface Delivery {
     define: (chart: Chart, app: GitOpsApp) => void,
     options?: CommitOptions & { lock?: LockEdit[] },
   ): Promise<string>;
-  /** Waits until Flux has applied the release of the latest commit and finds it healthy. */
+  /** Waits until Flux has applied the release of the latest commit, and its verdict, if it has one, is good. */
   released(chart?: string): Promise<void>;
-  /** Waits until the gate of the latest commit has failed, and gives its pod's termination message. */
+  /** Waits until the verdict of the latest commit has failed, and gives the runner's message. */
   refused(chart?: string): Promise<string>;
+  /** The name of the latest commit's runner Job, and what that has last said on the gate. */
+  gate(chart?: string): Promise<{ readonly job: string } & Partial<Mark>>;
   ledger(chart?: string): Promise<Ledger>;
 }
 
@@ -59,7 +63,14 @@ export async function startDelivery(options: DeliveryOptions = {}): Promise<Deli
     value: `${pollMs}`,
   });
   const wait = { timeout: 120_000 };
+  const gate: Delivery['gate'] = async (chart = 'shop') => {
+    const target = ref('kustomize.toolkit.fluxcd.io/v1/Kustomization', `${chart}-gate`, namespace);
+    const live = await kube.get<KubeObject>(target);
+    const job = String(Object(live.metadata.annotations)[CURRENT_GATE]);
+    return { job, ...markOf(live, job) };
+  };
   return {
+    gate,
     namespace,
     folder: scratch.path,
     kube,
@@ -85,19 +96,15 @@ export async function startDelivery(options: DeliveryOptions = {}): Promise<Deli
       return flux.commit(scratch.path, commitOptions);
     },
     async released(chart = 'shop') {
+      if (flux.has(`${chart}-verdict`)) await flux.waitReady(`${chart}-verdict`, wait);
       await flux.waitReady(chart, wait);
     },
-    refused: (chart = 'shop') =>
-      eventually(async () => {
-        const gate = await kube.get(ref('kustomize.toolkit.fluxcd.io/v1/Kustomization', `${chart}-gate`, namespace));
-        const job = gate.metadata.annotations?.['cdk8s-rollouts/gate'];
-        const { ready, message = '' } = await flux.status(`${chart}-gate`);
-        if (ready || !message.includes(`Job/${namespace}/${job} status: 'Failed'`))
-          throw new Error(`The gate has not failed: ${message}`);
-        const pods = await kube.list('v1/Pod', { namespace, labels: `job-name=${job}` });
-        const ends = pods.map((pod) => Object(pod.status).containerStatuses?.[0]?.state?.terminated);
-        return String(ends.find((end) => end?.exitCode === 42)?.message);
-      }, wait),
+    async refused(chart = 'shop') {
+      await flux.waitFailed(`${chart}-verdict`, wait);
+      const { job, reason, text = '' } = await gate(chart);
+      if (!reason?.endsWith('Failed')) throw new Error(`The verdict has failed, but the mark of ${job} is ${reason}`);
+      return text;
+    },
     async ledger(chart = 'shop') {
       return JSON.parse(
         Object((await kube.get(ref('v1/ConfigMap', `${chart}-ledger`, namespace))).data)['ledger.json'],

@@ -4,6 +4,7 @@ export { type ControlPlane, startControlPlane } from './control-plane';
 export { type Delivery, startDelivery } from './delivery';
 export { eventually } from './eventually';
 export { type FluxChange, type FluxStatus, type StandInFlux, startFlux } from './flux/flux';
+export type { FluxError } from './flux/reconciler';
 export {
   KNATIVE_REVISION,
   KNATIVE_SERVICE,

@@ -24,6 +24,7 @@ export interface Condition {
   status: string;
   reason?: string;
   message?: string;
+  lastTransitionTime?: string;
 }
 
 export interface KubeObject<Spec = Record<string, unknown>, Status = Record<string, unknown>> {

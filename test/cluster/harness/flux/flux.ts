@@ -7,7 +7,7 @@ import { condition, type Ref, ref } from '../objects';
 import { scratchFolder } from '../processes';
 import { type Action, Applier } from './applier';
 import { describe, FLUX, groupOf, type Kustomization } from './kustomization';
-import { type Controller, Reconciler } from './reconciler';
+import { type Controller, type FluxError, Reconciler } from './reconciler';
 import { Source } from './source';
 
 export interface FluxOptions {
@@ -56,6 +56,12 @@ export interface FluxStatus {
 export interface StandInFlux {
   /** What it created, changed and deleted, in order. */
   readonly log: readonly FluxChange[];
+  /** The error events that Flux would send, in order. A failure that repeats at one revision is listed once. */
+  readonly errors: readonly FluxError[];
+  /** Sets the clock of `status.history` this many milliseconds ahead of the real one. */
+  setClockAhead(millis: number): void;
+  /** Whether the latest commit has a Kustomization of this name. */
+  has(name: string): boolean;
   /**
    * Takes a copy of a checkout as the new revision, and returns the revision's name. Tests share a cluster, so the
    * Kustomizations need a namespace or names that are unique. A missing namespace of theirs is created.
@@ -75,16 +81,20 @@ export function startFlux(options: FluxOptions = {}): StandInFlux {
   const scratch = scratchFolder('flux', cluster.folder);
   const stopping = new AbortController();
   const log: FluxChange[] = [];
+  const errors: FluxError[] = [];
   const reconcilers = new Map<string, Reconciler>();
   const loops: Promise<void>[] = [];
   let current: Source | undefined;
   let news = 0;
+  let ahead = 0;
   const controller: Controller = {
     kube,
     timeout,
     stopped: stopping.signal,
     record: (kustomization, revision, action, object) =>
       log.push({ kustomization, revision, action, object: describe(object) }),
+    now: () => Date.now() + ahead,
+    alert: (error) => errors.push(error),
     wake: () => news++,
   };
 
@@ -140,6 +150,12 @@ export function startFlux(options: FluxOptions = {}): StandInFlux {
 
   return {
     log,
+    errors,
+    setClockAhead(millis) {
+      ahead = millis;
+      news++;
+    },
+    has: (name) => inventory.some((object) => groupOf(object) === FLUX && object.metadata.name === name),
     async commit(checkout, { revision = `main@sha1:${randomBytes(20).toString('hex')}`, parentDelay } = {}) {
       const source = new Source(revision, checkout, scratch.path, cluster);
       const objects = await source.build(parent);

@@ -1,22 +1,9 @@
-import { Environment } from '@marcbachmann/cel-js';
 import { condition, type KubeObject } from '../objects';
-import { groupOf, type HealthExpressions, type Kustomization, NotReady } from './kustomization';
+import { holds } from './cel';
+import { groupOf, type HealthExpressions, type Kustomization } from './kustomization';
 
 /** A status of kstatus. `Unknown` comes with the error of an expression. */
 export type Health = 'Current' | 'InProgress' | 'Failed' | 'Terminating' | 'NotFound' | `Unknown: ${string}`;
-
-const cel = new Environment({ unlistedVariablesAreDyn: true, enableOptionalTypes: true });
-
-/** Throws if an expression does not parse, which stalls a Kustomization. */
-export function checkExpressions(all: readonly HealthExpressions[] = []): void {
-  for (const expression of all.flatMap(({ current, failed, inProgress }) => [current, failed, inProgress])) {
-    try {
-      if (expression) cel.parse(expression);
-    } catch (error) {
-      throw new NotReady('InvalidCELExpression', (error as Error).message);
-    }
-  }
-}
 
 /** Judges an object as kustomize-controller does. */
 export function health(object: KubeObject | undefined, spec: Partial<Kustomization['spec']> = {}): Health {
@@ -62,19 +49,10 @@ export function health(object: KubeObject | undefined, spec: Partial<Kustomizati
 }
 
 function evaluate(object: KubeObject, { inProgress, failed, current }: HealthExpressions): Health {
-  // Whole numbers are CEL's int, as they are in Go.
-  const context = JSON.parse(JSON.stringify(object), (_key, value) =>
-    Number.isInteger(value) ? BigInt(value) : value,
-  );
-  const holds = (expression?: string): boolean => {
-    const result: unknown = expression ? cel.evaluate(expression, context) : false;
-    if (typeof result !== 'boolean') throw new Error(`'${expression}' is not a boolean`);
-    return result;
-  };
   try {
-    if (holds(inProgress)) return 'InProgress';
-    if (holds(failed)) return 'Failed';
-    return holds(current) ? 'Current' : 'InProgress';
+    if (holds(inProgress, object)) return 'InProgress';
+    if (holds(failed, object)) return 'Failed';
+    return holds(current, object) ? 'Current' : 'InProgress';
   } catch (error) {
     return `Unknown: ${(error as Error).message}`;
   }

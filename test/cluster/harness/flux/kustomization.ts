@@ -16,6 +16,17 @@ export interface KustomizationStatus {
   lastAppliedRevision?: string;
   lastAttemptedRevision?: string;
   inventory?: { entries: InventoryEntry[] };
+  history?: Snapshot[];
+}
+
+/** The reconciles of one build that had one outcome. */
+export interface Snapshot {
+  digest: string;
+  firstReconciled: string;
+  lastReconciled: string;
+  lastReconciledStatus: string;
+  totalReconciliations: number;
+  metadata: { revision: string };
 }
 
 /** `id` is `namespace_name_group_kind`, and `v` the version. */

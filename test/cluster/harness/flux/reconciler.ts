@@ -1,20 +1,25 @@
+import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client';
-import { type Condition, condition, type KubeObject, type Ref, ref } from '../objects';
+import { condition, type KubeObject, type Ref, ref } from '../objects';
 import { type Action, Applier } from './applier';
-import { checkExpressions, health } from './health';
-import {
-  describe,
-  FLUX,
-  fromEntry,
-  type Kustomization,
-  type KustomizationStatus,
-  NotReady,
-  toEntry,
-} from './kustomization';
+import { checkExpression } from './cel';
+import { checkDependencies } from './dependencies';
+import { health } from './health';
+import { describe, fromEntry, type Kustomization, type KustomizationStatus, NotReady, toEntry } from './kustomization';
 import type { Source } from './source';
+import { type Conditions, withRound, writeStatus } from './status';
 
 const UNSUPPORTED = ['ignore', 'kubeConfig'];
+const PROGRESS = { reason: 'Progressing', message: 'Reconciliation in progress' };
+
+/** An error event, which is what an Alert passes on. */
+export interface FluxError {
+  readonly kustomization: string;
+  readonly revision: string;
+  readonly reason: string;
+  readonly message: string;
+}
 
 export interface Controller {
   readonly kube: Client;
@@ -22,8 +27,18 @@ export interface Controller {
   readonly timeout: number;
   readonly stopped: AbortSignal;
   record(kustomization: string, revision: string, action: Action, object: Ref): void;
+  /** The time for `status.history`. */
+  now(): number;
+  /** Called where Flux sends an error event. */
+  alert(error: FluxError): void;
   /** Called when a Kustomization turns ready. */
   wake(): void;
+}
+
+/** What a round has found so far. */
+interface Round {
+  digest?: string;
+  readonly fields: KustomizationStatus;
 }
 
 /** Reconciles one Kustomization. Unlike Flux, it leaves the status alone in a round that finds nothing new. */
@@ -33,7 +48,8 @@ export class Reconciler {
   private live?: Kustomization;
   private applier?: Applier;
   private revision = '';
-  private written = '';
+  /** The failure that was last sent as an event, until a round succeeds. */
+  private alerted = '';
 
   constructor(
     private readonly controller: Controller,
@@ -51,35 +67,30 @@ export class Reconciler {
     this.live = live;
     if (live.spec.suspend) return true;
 
+    const round: Round = { fields: {} };
     try {
-      await this.converge(live, source);
+      await this.converge(live, source, round);
     } catch (error) {
-      const { reason = 'ReconciliationFailed', message } = error as Partial<NotReady>;
-      const stalled = reason === 'InvalidCELExpression';
-      const other = stalled ? { type: 'Stalled', reason } : { type: 'Reconciling', reason: 'ProgressingWithRetry' };
-      const started = reason !== 'DependencyNotReady' || condition(live, 'Reconciling');
-      await this.write(live, stalled ? { observedGeneration: live.metadata.generation } : {}, [
-        { type: 'Ready', status: 'False', reason, message },
-        ...(started ? [{ ...other, status: 'True', message }] : []),
-      ]);
+      await this.fail(live, error as Partial<NotReady>, round);
     }
     this.finished = source.revision;
     return true;
   }
 
-  private async converge(live: Kustomization, source: Source): Promise<void> {
+  private async converge(live: Kustomization, source: Source, round: Round): Promise<void> {
     const { kube, record, wake } = this.controller;
     const { spec, metadata } = live;
     const { revision } = source;
-    const unsupported =
-      UNSUPPORTED.find((key) => key in spec) ?? (spec.dependsOn?.some((on) => on.readyExpr) && 'readyExpr');
+    const unsupported = UNSUPPORTED.find((key) => key in spec);
     if (unsupported) throw new Error(`The stand-in for Flux does not know '${unsupported}'`);
-    checkExpressions(spec.healthCheckExprs);
-    await this.checkDependencies(live, revision);
+    for (const { current, failed, inProgress } of spec.healthCheckExprs ?? [])
+      [current, failed, inProgress].forEach(checkExpression);
+    await checkDependencies(kube, live, revision);
 
     if (live.status?.lastAttemptedRevision !== revision)
       await this.progressing(live, { lastAttemptedRevision: revision });
     const objects = await source.build(live);
+    round.digest = `sha256:${createHash('sha256').update(JSON.stringify(objects)).digest('hex')}`;
     const client =
       spec.serviceAccountName && (await kube.asServiceAccount(spec.serviceAccountName, metadata.namespace ?? ''));
     if (client || !this.applier) {
@@ -92,36 +103,43 @@ export class Reconciler {
     const entries = objects.map(toEntry);
     const stale = live.status?.inventory?.entries.filter((old) => !entries.some(({ id }) => id === old.id)) ?? [];
     if (spec.prune) await this.applier.prune(stale.map(fromEntry));
-    live.status = { ...live.status, inventory: { entries } };
+    round.fields.inventory = { entries };
 
-    await this.checkHealth(live, managed);
-    const ready = {
-      type: 'Ready',
-      status: 'True',
-      reason: 'ReconciliationSucceeded',
-      message: `Applied revision: ${revision}`,
-    };
-    if (await this.write(live, { lastAppliedRevision: revision, observedGeneration: metadata.generation }, [ready]))
-      wake();
+    const isChecked = await this.checkHealth(live, managed, round);
+    Object.assign(round.fields, { lastAppliedRevision: revision, observedGeneration: metadata.generation });
+    this.alerted = '';
+    const hasChanged = await this.end(live, round, {
+      Ready: { status: 'True', reason: 'ReconciliationSucceeded', message: `Applied revision: ${revision}` },
+      Healthy: isChecked ? { status: 'True', reason: 'Succeeded', message: 'Health check passed' } : null,
+      Reconciling: null,
+      Stalled: null,
+    });
+    if (hasChanged) wake();
   }
 
-  private async checkDependencies(live: Kustomization, revision: string): Promise<void> {
-    const sourceOf = ({ spec: { sourceRef }, metadata }: Kustomization): string =>
-      [sourceRef.kind, sourceRef.namespace ?? metadata.namespace, sourceRef.name].join('/');
-    for (const { name, namespace = live.metadata.namespace } of live.spec.dependsOn ?? []) {
-      const blocked = (why: string): NotReady =>
-        new NotReady('DependencyNotReady', `dependency '${namespace}/${name}' ${why}`);
-      const other = await this.controller.kube.find<Kustomization>(ref(`${FLUX}/v1/Kustomization`, name, namespace));
-      if (!other) throw blocked('not found');
-      const observed = other.status?.observedGeneration === other.metadata.generation;
-      if (!observed || condition(other, 'Ready')?.status !== 'True') throw blocked('is not ready');
-      if (sourceOf(other) === sourceOf(live) && other.status?.lastAppliedRevision !== revision) {
-        throw blocked('revision is not up to date');
-      }
+  private async fail(live: Kustomization, error: Partial<NotReady>, round: Round): Promise<void> {
+    const { reason = 'ReconciliationFailed', message = '' } = error;
+    const failure = { status: 'False', reason, message };
+    const conditions: Conditions = { Ready: failure };
+    if (reason === 'HealthCheckFailed') conditions.Healthy = failure;
+    if (reason === 'InvalidCELExpression') {
+      Object.assign(conditions, { Stalled: { ...failure, status: 'True' }, Reconciling: null });
+      round.fields.observedGeneration = live.metadata.generation;
+    } else if (reason !== 'DependencyNotReady' || condition(live, 'Reconciling')) {
+      conditions.Reconciling = { ...PROGRESS, status: 'True', reason: 'ProgressingWithRetry' };
     }
+
+    // To wait for a dependency is no error. Nor is the stand-in's timeout, which is far shorter than a spec's.
+    const event = { kustomization: live.metadata.name, revision: this.revision, reason, message };
+    if (reason !== 'DependencyNotReady' && !message.startsWith('timeout') && JSON.stringify(event) !== this.alerted) {
+      this.alerted = JSON.stringify(event);
+      this.controller.alert(event);
+    }
+    await this.end(live, round, conditions);
   }
 
-  private async checkHealth(live: Kustomization, managed: readonly KubeObject[]): Promise<void> {
+  /** Returns whether it had anything to check. */
+  private async checkHealth(live: Kustomization, managed: readonly KubeObject[], round: Round): Promise<boolean> {
     const { kube, timeout, stopped } = this.controller;
     const { wait, healthChecks = [] } = live.spec;
     const named = healthChecks.map(({ apiVersion = 'apps/v1', kind, name, namespace }) =>
@@ -138,7 +156,7 @@ export class Reconciler {
         }),
       );
       const open = states.filter(({ state }) => state !== 'Current');
-      if (open.length === 0) return;
+      if (open.length === 0) return targets.length > 0;
 
       // Flux looks at one object after another, and stops at the first that has failed.
       const failed = open.filter(({ state }) => state === 'Failed').slice(0, 1);
@@ -146,7 +164,7 @@ export class Reconciler {
         new NotReady('HealthCheckFailed', `${why}: [${list.map(({ text }) => text).join(', ')}]`);
       if (failed.length > 0) throw fault('failed early due to stalled resources', failed);
       if (Date.now() >= deadline || stopped.aborted) throw fault('timeout waiting for', open);
-      await this.progressing(live);
+      await this.progressing(live, round.fields, { Healthy: { status: 'Unknown', ...PROGRESS } });
       await sleep(200);
     }
   }
@@ -157,34 +175,20 @@ export class Reconciler {
     await this.applier?.prune(this.live?.status?.inventory?.entries.map(fromEntry) ?? []);
   }
 
-  private progressing(live: Kustomization, status: KustomizationStatus = {}): Promise<boolean> {
-    const progress = { reason: 'Progressing', message: 'Reconciliation in progress' };
-    return this.write(live, status, [
-      { type: 'Ready', status: 'Unknown', ...progress },
-      { type: 'Reconciling', status: 'True', ...progress },
-    ]);
+  private progressing(live: Kustomization, fields: KustomizationStatus, more: Conditions = {}): Promise<boolean> {
+    return writeStatus(this.controller.kube, live, fields, {
+      Ready: { status: 'Unknown', ...PROGRESS },
+      Reconciling: { status: 'True', ...PROGRESS },
+      Stalled: null,
+      ...more,
+    });
   }
 
-  /** Returns whether that changed the status. */
-  private async write(live: Kustomization, changes: KustomizationStatus, conditions: Condition[]): Promise<boolean> {
-    const { generation, uid } = live.metadata;
-    const { lastAppliedRevision, lastAttemptedRevision, observedGeneration, inventory } = {
-      ...live.status,
-      ...changes,
-    };
-    const status = { lastAppliedRevision, lastAttemptedRevision, observedGeneration, inventory };
-    live.status = { ...status, conditions };
-    const key = JSON.stringify([uid, generation, live.status]);
-    if (key === this.written) return false;
-
-    const stamp = { observedGeneration: generation, lastTransitionTime: new Date().toISOString() };
-    const stamped = conditions.map((entry) => ({ ...entry, message: entry.message?.slice(0, 20_000), ...stamp }));
-    await this.controller.kube.patchStatus(
-      live,
-      { ...status, conditions: stamped },
-      { fieldManager: 'gotk-kustomize-controller' },
-    );
-    this.written = key;
-    return true;
+  /** Only a round that has got as far as a build enters the history. Returns whether the status has changed. */
+  private end(live: Kustomization, { digest, fields }: Round, conditions: Conditions): Promise<boolean> {
+    const { kube, now } = this.controller;
+    const [outcome, revision] = [conditions.Ready?.reason ?? '', this.revision];
+    if (digest) fields.history = withRound(live.status?.history, { digest, outcome, revision, now: now() });
+    return writeStatus(kube, live, fields, conditions);
   }
 }

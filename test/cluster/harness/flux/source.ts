@@ -9,6 +9,7 @@ import { describe, type Kustomization, NotReady } from './kustomization';
 export class Source {
   private readonly folder: string;
   private readonly builds = new Map<string, Promise<KubeObject[]>>();
+  private readonly latest = new Map<string | undefined, Promise<unknown>>();
 
   constructor(
     readonly revision: string,
@@ -25,7 +26,12 @@ export class Source {
   build({ apiVersion, kind, metadata, spec }: Kustomization): Promise<KubeObject[]> {
     const kustomization = { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace }, spec };
     const key = JSON.stringify(kustomization);
-    const built = this.builds.get(key) ?? this.runBuild(kustomization, join(this.folder, `${this.builds.size}.yaml`));
+    const known = this.builds.get(key);
+    if (known) return known;
+    const file = join(this.folder, `${this.builds.size}.yaml`);
+    // The CLI edits the folder while it builds, and all verdicts share one.
+    const built = Promise.allSettled([this.latest.get(spec.path)]).then(() => this.runBuild(kustomization, file));
+    this.latest.set(spec.path, built);
     this.builds.set(key, built);
     return built;
   }
