@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { parse } from 'yaml';
+import { parseAllDocuments } from 'yaml';
 import { plansIn } from '../lib/protocol/planned-jobs';
 import { writeFiles } from './lib/commands/plan/repository';
 import { readTree, tempFolder } from './support/app';
@@ -13,7 +13,9 @@ import { releasedExamples, releasedOutput } from './support/released';
 const outputOf = (example: string) => readTree(join(examples.find(({ name }) => name === example).project, 'dist'));
 
 const objectsIn = (files: Record<string, string>) =>
-  Object.entries(files).flatMap(([path, text]) => (path.endsWith('/kustomization.yaml') ? [] : parse(text)));
+  Object.entries(files).flatMap(([path, text]) =>
+    path.endsWith('/kustomization.yaml') ? [] : parseAllDocuments(text).map((document) => document.toJS()),
+  );
 
 /** A changed one of these restarts pods, runs a task again or forgets a rejection. */
 function hashesIn(files: Record<string, string>) {
@@ -29,7 +31,7 @@ function hashesIn(files: Record<string, string>) {
   const objects = objectsIn(files);
   for (const { kind, metadata, spec } of objects) visit(spec, `${kind} ${metadata.name}`);
   for (const { plan } of plansIn(objects)) {
-    for (const part of [...plan.steps, ...plan.rollouts]) visit(part, part.name);
+    for (const part of [...plan.steps, ...plan.after, ...plan.rollouts]) visit(part, part.name);
     for (const { name, version, workload } of plan.rollouts) {
       found.add(`${name} ${version} ${Object(workload).canary?.metadata.name}`);
     }
@@ -58,7 +60,11 @@ describe.each(releasedExamples)('the example %s', (example) => {
     const check = rollouts(['check', '--base', base, '--format', 'json'], { cwd });
 
     expect([plan.status, plan.stderr, check.status, check.stderr]).toEqual([0, '', 0, '']);
-    expect(plan.stdout).not.toMatch(/"kind": "(job|canary|upgrade|refused|rolls)"|of the rollout/);
+    const { stages, changes } = JSON.parse(plan.stdout).clusters[0];
+    const kinds = stages.flatMap(({ consequences }) => consequences.map(({ kind }) => kind));
+    expect(new Set(kinds)).toEqual(new Set(['updates', 'runner']));
+    expect(new Set(changes.map(({ object }) => object.kind))).toEqual(new Set(['Kustomization']));
+    expect(plan.stdout).not.toMatch(/of the rollout|readyExpr/);
     expect(JSON.parse(check.stdout).findings.filter(({ rule }) => rule.startsWith('history/'))).toEqual([]);
   });
 });

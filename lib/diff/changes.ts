@@ -1,12 +1,14 @@
 import { type Difference, differences } from '../base/differences';
-import { findField, type Json } from '../base/json';
+import { findField, type Json, mapAt } from '../base/json';
 import { append } from '../base/maps';
 import { compareText } from '../base/names';
 import { identityOf, type KubeObject, typeOf } from '../kube/object';
-import { CURRENT_GATE, ON_INSTALL, PROMOTIONS, VERSION } from '../protocol/conventions';
+import { AWAITS, CURRENT_GATE, ON_INSTALL, PROMOTIONS, ROLE, VERSION } from '../protocol/conventions';
 import { METRIC_TEMPLATE } from '../systems/flagger/names';
+import { distinctDependencies, knownDependencies, waitsFor } from '../systems/flux/kustomization';
+import { KUSTOMIZATION, REQUESTED_AT } from '../systems/flux/names';
 import type { Snapshot } from '../systems/flux/snapshot';
-import { counterpart, formerOwner, isPruned } from './commits';
+import { counterpart, formerOwner, gateOf, isPruned } from './commits';
 import { machineryOf } from './machinery';
 
 /** `replace`: an object named by a hash of its content gets a successor. `leave`: removed from Git, but not pruned. */
@@ -26,25 +28,34 @@ export interface Change {
   readonly object: KubeObject;
   readonly before?: KubeObject;
   readonly fields: readonly FieldChange[];
-  /** Synth generates it for the runner. */
+  /** Synth generates it for the runner, or to order the charts. */
   readonly isMachinery: boolean;
 }
 
 /** Every object that differs between two commits, by namespace, kind and name. */
 export function changesBetween(base: Snapshot, now: Snapshot): Change[] {
   const machinery = new Set([...machineryOf(base), ...machineryOf(now)]);
+  const halves = new Set(
+    now.index.ofType(KUSTOMIZATION).flatMap((release) => {
+      const gate = gateOf(release, now);
+      return gate ? [gate, release] : [];
+    }),
+  );
   const changes: Change[] = [];
   const add = (action: Action, object: KubeObject, before?: KubeObject): void => {
     const isMachinery = machinery.has(identityOf(object));
     const found = before && before !== object ? differences(before, object) : [];
+    const isMovedTemplate = action === 'update' && found.length === 0 && object.metadata.labels?.[ROLE] === 'template';
     if (action === 'update' && found.length === 0 && !formerOwner(object, base, now)) return;
-    const fields = isMachinery ? [] : found.filter((one) => !isDerived(one, found)).map((one) => shown(object, one));
+    const own =
+      before && halves.has(object) ? differences(withPlainOrder(before, base), withPlainOrder(object, now)) : found;
+    const fields = isMachinery ? [] : own.filter((one) => !isDerived(one, own)).map((one) => shown(object, one));
     changes.push({
       action,
       object,
       before,
       fields,
-      isMachinery: isMachinery || (action === 'update' && found.length > 0 && fields.length === 0),
+      isMachinery: isMachinery || isMovedTemplate || (action === 'update' && found.length > 0 && fields.length === 0),
     });
   };
 
@@ -64,6 +75,18 @@ export function changesBetween(base: Snapshot, now: Snapshot): Change[] {
   const key = ({ object: { kind, metadata } }: Change): string =>
     `${metadata.namespace ?? ''} ${kind} ${metadata.name}`;
   return changes.sort((a, b) => compareText(key(a), key(b)));
+}
+
+/** A chart's Kustomization with only its direct dependencies, each once, and without what synth adds to order them. */
+function withPlainOrder(kustomization: KubeObject, { index }: Snapshot): KubeObject {
+  const known = knownDependencies(kustomization, index);
+  const dependsOn = distinctDependencies(kustomization, index).flatMap(([position, one]) => {
+    const { readyExpr: _readyExpr, ...entry } = mapAt(kustomization, 'spec', 'dependsOn', position) ?? {};
+    return one && known.some((other) => waitsFor(other, one, index)) ? [] : [entry];
+  });
+  const { [AWAITS]: _awaits, [REQUESTED_AT]: _requested, ...annotations } = kustomization.metadata.annotations ?? {};
+  const metadata = { ...kustomization.metadata, annotations };
+  return { ...kustomization, metadata, spec: { ...mapAt(kustomization, 'spec'), dependsOn } };
 }
 
 function distinct(commit: Snapshot): KubeObject[] {

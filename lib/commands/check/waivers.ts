@@ -7,7 +7,7 @@ import { CATALOG } from './catalog';
 
 const PREFIX = waiverKey('');
 /** Synth has warnings of its own under these subjects, and their waivers end up in its output. */
-const SYNTH_RULES = /^(gate|rollout)\./;
+const SYNTH_RULES = /^(gate|images|rollout)\./;
 
 /** The waivers that waive nothing. */
 export function ineffectiveWaivers({ objects }: View): Finding[] {

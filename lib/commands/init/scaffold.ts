@@ -79,7 +79,8 @@ spec:
   path: PATH
   prune: true
   interval: 10m
-  # No 'wait': this has to pass each commit on while a gate is still running.
+  # No 'wait' and no 'healthChecks': this has to pass each commit on, also while a release is held or has failed.
+  # The Kustomization 'hello-verdict' says how a release has ended.
 `;
 
 const WORKFLOW = `name: rollouts

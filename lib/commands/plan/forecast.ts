@@ -3,6 +3,7 @@ import { at } from '../../base/json';
 import { append } from '../../base/maps';
 import { type Change, changesBetween } from '../../diff/changes';
 import { counterpart, runnersOf } from '../../diff/commits';
+import { gatedReleaseOf } from '../../diff/gated-release';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { ROLE } from '../../protocol/conventions';
 import type { HistoryContext } from '../../rules/history/history-rule';
@@ -72,19 +73,26 @@ export function forecast(context: HistoryContext): Forecast {
   const rest = new Map<Owner, Change[]>();
   for (const change of changes) if (!explained.has(change.object)) append(rest, ownerOf(change), change);
 
+  const busy = new Set([...changes.filter(({ isMachinery }) => !isMachinery).map(ownerOf), ...run.keys()]);
   const byOwner = new Map<Owner, Consequence[]>();
   for (const owner of new Set([...rest.keys(), ...applied.keys(), ...run.keys()])) {
     const own = [...(applied.get(owner) ?? []), ...summaries(rest.get(owner) ?? [])];
     own.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
     const all = [...(owner ? [] : early), ...own, ...(run.get(owner) ?? [])];
-    const isRunnerNew = rest.get(owner)?.some(({ object, isMachinery }) => isMachinery && object.kind === 'Job');
-    if (all.length === 0 && isRunnerNew)
+    // Every change of a release renews its runner, which goes without saying.
+    const release = gatedReleaseOf(owner, index)?.release;
+    if (all.length === 0 && rest.get(owner)?.some(isNewRunner) && !(release && busy.has(release)))
       all.push({ kind: 'runner', text: "renews the runner's Job, which has nothing to start" });
     if (all.length > 0 && at(owner, 'spec', 'suspend') === true)
       all.unshift({ kind: 'suspended', text: 'is suspended, and does the following only once it is resumed' });
     if (all.length > 0) byOwner.set(owner, all);
   }
   return { stages: inOrder(byOwner, context), changes };
+}
+
+function isNewRunner({ action, object, isMachinery }: Change): boolean {
+  const isRunner = isMachinery && object.kind === 'Job' && object.metadata.labels?.[ROLE] !== 'template';
+  return isRunner && action !== 'prune' && action !== 'leave';
 }
 
 /** One line for all that is merely created, and one for all that is merely updated. */
@@ -99,7 +107,11 @@ function summaries(changes: readonly Change[]): Consequence[] {
 }
 
 function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: HistoryContext): Stage[] {
-  const needs = (one: KubeObject): KubeObject[] => knownDependencies(one, context.index);
+  const needs = (one: KubeObject): KubeObject[] => {
+    // A verdict names only the gate, whose runner waits for the release.
+    const chart = gatedReleaseOf(one, context.index);
+    return chart?.verdict === one ? [chart.release] : knownDependencies(one, context.index);
+  };
   const owners = [...byOwner.keys()]
     .flatMap((owner) => owner ?? [])
     .sort((a, b) => (identityOf(a) < identityOf(b) ? -1 : 1));
@@ -108,11 +120,17 @@ function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: HistoryCon
     ...needs(one),
   ]);
 
-  // A dependency with nothing to do passes on what it waits for.
+  // A dependency with nothing to do passes on what it waits for. One that another waits for is left out.
   const awaited = new Map<KubeObject, string[]>();
+  const earlier = new Map<string, ReadonlySet<string>>();
   for (const one of order) {
     const names = needs(one).flatMap((next) => (byOwner.has(next) ? nameOf(next) : (awaited.get(next) ?? [])));
-    awaited.set(one, [...new Set(names)]);
+    const implied = new Set(names.flatMap((name) => [...(earlier.get(name) ?? [])]));
+    awaited.set(
+      one,
+      [...new Set(names)].filter((name) => !implied.has(name)),
+    );
+    if (byOwner.has(one)) earlier.set(nameOf(one), new Set([...implied, ...names]));
   }
   return [undefined, ...order].flatMap((owner) => {
     const consequences = byOwner.get(owner);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { orderByDependency } from '../../base/graph';
 import { at, textAt } from '../../base/json';
 import { counterpart, formerOwner, gateOf, isPruned, keepsPods, rolloutOf } from '../../diff/commits';
+import { isStamp } from '../../diff/machinery';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { WORKLOAD_TYPES } from '../../kube/pod-template';
 import {
@@ -34,7 +35,7 @@ function ownersOf(context: HistoryContext): Owners {
     const owner = context.appliedBy(object);
     if (!owner) continue;
     pairs.add(`${identityOf(object)} ${identityOf(owner)}`);
-    if (!isDeepStrictEqual(object, counterpart(object, context.base))) busy.add(owner);
+    if (!isStamp(object) && !isDeepStrictEqual(object, counterpart(object, context.base))) busy.add(owner);
   }
   owners.set(context, { pairs, busy });
   return { pairs, busy };

@@ -1,7 +1,7 @@
 import { at, mapAt, numberAt } from '../../base/json';
 import { PREFIX } from '../../base/names';
-import { isDeleted, keepsPods, rolloutOf } from '../../diff/commits';
-import { describe, type KubeObject } from '../../kube/object';
+import { isDeleted, keepsPods, rolloutOf, runnersOf } from '../../diff/commits';
+import { describe, type KubeObject, typeOf } from '../../kube/object';
 import { scalingOf } from '../../kube/scaling';
 import { workloadKind } from '../../protocol/workloads';
 import { podLabelsOf, selects } from '../../synth/gate/canary-objects';
@@ -97,7 +97,8 @@ const rolloutRemoved = updateRule(
   {
     id: 'history/rollout-removed',
     severity: 'error',
-    summary: 'A rollout is removed together with its Service, or with a change that it would have tested.',
+    summary:
+      'A rollout is removed together with its Service, with a change that it would have tested, or with the runner that could roll it back.',
     types: ['apps/Deployment', KNATIVE_SERVICE],
   },
   function* (workload, before, context) {
@@ -111,6 +112,21 @@ const rolloutRemoved = updateRule(
         field: ['metadata', 'name'],
         message: `${describe(service)} came from the rollout '${rollout.name}' and is pruned with it, so no client reaches these pods.`,
         fix: 'Declare a Service of that name yourself in this commit, with a selector that the running pods match.',
+      };
+    }
+    const { plan } = runnersOf(base).find((one) => one.plan.rollouts.includes(rollout)) ?? {};
+    const hasRunner = runnersOf(context).some(
+      (one) => one.plan.chart === plan?.chart && one.plan.namespace === plan.namespace,
+    );
+    // The canary of a Deployment is deleted with its runner, but a Knative Service keeps the runner's split.
+    if (typeOf(workload) === KNATIVE_SERVICE && !hasRunner) {
+      yield {
+        field: ['metadata', 'name'],
+        severity: 'warning',
+        message:
+          `The chart has no runner once '${rollout.name}' is removed, so nothing can roll back a rollout that is in progress. ` +
+          'A template change in this commit may then send all traffic to the candidate for a moment.',
+        fix: "Check with 'rollouts status' that no rollout is in progress before you merge this.",
       };
     }
     if (keepsPods(before, workload)) return;

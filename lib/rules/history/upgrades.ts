@@ -4,7 +4,7 @@ import { runnersOf } from '../../diff/commits';
 import { knativeHopsFrom, sameStep } from '../../diff/steps';
 import { identityOf, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
-import type { Plan, UpgradePlan } from '../../protocol/plan';
+import { allSteps, type Plan, type UpgradePlan } from '../../protocol/plan';
 import { plannedJobs } from '../../protocol/planned-jobs';
 import { ledgerAt } from '../../protocol/timeline';
 import { changedVersions, pathBetween } from '../../protocol/version-path';
@@ -30,7 +30,7 @@ function planRule(
 }
 
 function upgradesOf(plan: Plan): UpgradePlan[] {
-  return plan.steps.filter((step) => step.type === 'upgrade');
+  return allSteps(plan).filter((step) => step.type === 'upgrade');
 }
 
 function* continued(plan: Plan, { base }: HistoryContext): Iterable<[upgrade: UpgradePlan, before: UpgradePlan]> {
@@ -91,7 +91,7 @@ const noPath = planRule(
       const path = pathBetween(upgrade.versions, before.to, upgrade.to);
       if ('refusal' in path) yield refused(upgrade.name, path.refusal);
     }
-    for (const step of plan.steps) {
+    for (const step of allSteps(plan)) {
       const hops = step.type === 'knative' ? knativeHopsFrom(context.base, step) : [];
       if ('refusal' in hops) yield refused(step.name, hops.refusal);
     }

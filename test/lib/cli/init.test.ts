@@ -36,6 +36,7 @@ test('in a subfolder of a repository, the paths are those from its root', () => 
 
   const files = readTree(root);
   expect(parse(files['deploy/flux.yaml']).spec.path).toBe('./deploy/dist/flux');
+  expect(Object.keys(parse(files['deploy/flux.yaml']).spec)).toEqual(['sourceRef', 'path', 'prune', 'interval']);
   expect(files['deploy/main.ts']).toContain('path: "deploy/dist"');
   expect(parse(files['.github/workflows/rollouts.yml']).defaults.run['working-directory']).toBe('./deploy/');
 });

@@ -62,6 +62,25 @@ describe('flux/dependency-on-other-source', () => {
   });
 });
 
+describe('a dependency with several entries', () => {
+  const stale = { name: 'b', readyExpr: 'has(dep.status)' };
+
+  test('is at the same commit if a plain entry names it, or one that waits for it', () => {
+    const others = [kustomization('b'), kustomization('after', ['b']), kustomization('beside')];
+
+    expect(rulesIn([kustomization('a', [stale, 'b']), ...others])).toEqual([]);
+    expect(rulesIn([kustomization('a', [stale, 'after']), ...others])).toEqual([]);
+    expect(rulesIn([kustomization('a', [stale, 'beside']), ...others])).toEqual(['flux/ready-expr-ignores-revision']);
+  });
+
+  test('is reported once', () => {
+    const thrice = kustomization('a', ['b', stale, 'b']);
+
+    expect(rulesIn([thrice, kustomization('b', [], { name: 'infra' })])).toEqual(['flux/dependency-on-other-source']);
+    expect(rulesIn([thrice, kustomization('b', [], {}, 'team')])).toEqual(['flux/dependency-not-found']);
+  });
+});
+
 describe('flux/namespace-missing', () => {
   const bare = manifest('v1/ConfigMap', 'a');
 

@@ -1,5 +1,7 @@
 import { Chart, Duration } from 'cdk8s';
 import {
+  KnativeRollout,
+  KnativeService,
   KnativeUpgrade,
   Metric,
   ReleaseJob,
@@ -171,4 +173,21 @@ describe('a rollout', () => {
     expect(findingsOf(withService, plain('web:2'))).toEqual(['warning rollout-removed']);
     expect(findingsOf(withOwnService, plain())).toEqual([]);
   });
+});
+
+test('a KnativeRollout is removed quietly only if the chart keeps a runner, which can roll it back', () => {
+  const knative =
+    (...parts: ('rollout' | 'job')[]): Define =>
+    (chart) => {
+      const target = new KnativeService(chart, 'web', { container: { image: 'web:1' } });
+      if (parts.includes('job')) new ReleaseJob(chart, 'migrate', { container: { image: 'db:1' } });
+      if (!parts.includes('rollout')) return;
+      const metrics = [Metric.promql({ name: 'up', query: 'up', min: 1 })];
+      new KnativeRollout(chart, 'rollout', { target, steps: [10], analysis: { ...analysis, metrics } });
+    };
+
+  expect(planOf(knative('rollout'), knative()).findings).toMatchObject([
+    { rule: 'history/rollout-removed', severity: 'warning', fix: expect.stringContaining("'rollouts status'") },
+  ]);
+  expect(findingsOf(knative('rollout', 'job'), knative('job'))).toEqual([]);
 });

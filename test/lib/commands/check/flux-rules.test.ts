@@ -271,6 +271,7 @@ const CASES = [
   ],
   ['kubernetes/invalid-waiver', waived('flux.job-with-tll', 'why'), waived('flux.job-with-ttl', 'why')],
   ['kubernetes/invalid-waiver', waived('flux.job-with-ttl', ''), waived('rollout.step-not-met', 'why')],
+  ['kubernetes/invalid-waiver', waived('image.untagged', 'why'), waived('images.untagged', 'why')],
   ['flux/stray-yaml', app({}, { replicas: 1 }), { ...app({}, { replicas: 1 }), '.sourceignore': '/app/*.yaml' }],
   ['flux/unquoted-key', app({}, config(new Map([[80, 'web']]))), app({}, config({ 80: 'web' }))],
   [

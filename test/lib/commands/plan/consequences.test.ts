@@ -213,7 +213,7 @@ describe('on our own output', () => {
       checkoutOf(shop('web:1'), { runner: { image: 'node:24-alpine' } }),
     );
     expect(report).toMatchObject({ findings: [], clusters: [{ changes: [] }] });
-    expect(consequencesOf(report).map(({ kind }) => kind)).toEqual(['runner', 'runner']);
+    expect(consequencesOf(report).map(({ kind }) => kind)).toEqual(['runner']);
   });
 
   test('a chart waits for the one that it depends on', () => {
