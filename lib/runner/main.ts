@@ -67,11 +67,10 @@ function exit(code: number, message?: string): void {
 
 async function main(): Promise<void> {
   const stopping = new AbortController();
-  // A pruned runner has lost its Role, so it does not try to roll back. The next gate does that.
   process.once('SIGTERM', () => {
     log('Received SIGTERM. The next runner continues from the ledger.');
     stopping.abort();
-    setTimeout(() => exit(SIGTERM_EXIT_CODE), 3000);
+    setTimeout(() => exit(SIGTERM_EXIT_CODE), 10_000);
   });
 
   const plan = JSON.parse(readFileSync(setting('ROLLOUTS_PLAN'), 'utf8'));

@@ -1,7 +1,6 @@
 import { numberAt, textAt } from '../base/json';
 import { describeRef, jobRef } from '../kube/object-ref';
 import { ledgerRef } from '../protocol/conventions';
-import type { Ledger } from '../protocol/ledger';
 import { emptyLedger } from '../protocol/ledger';
 import type { Plan, StepPlan } from '../protocol/plan';
 import { awaitRelease } from './await-release';
@@ -12,6 +11,13 @@ import { LedgerStore } from './core/ledger-store';
 import { Reporter } from './core/reporter';
 import { type Runner, Session } from './core/session';
 import type { World } from './core/world';
+import {
+  abandonRollouts,
+  hasOpenRollout,
+  rollBackIfPruned,
+  rollBackUnlocked,
+  yieldToNewerCommit,
+} from './rollouts/abandon';
 import { finishRollouts } from './rollouts/finish';
 import { closeRolledBack, rollBackLeftovers, rollBackRollouts } from './rollouts/repair';
 import { refuseRejected, runRollouts } from './rollouts/rollouts';
@@ -94,11 +100,6 @@ async function refuseCrashLoop(runner: Runner): Promise<void> {
   );
 }
 
-async function rollBackUnlocked(runner: Runner, known: Ledger): Promise<void> {
-  if (Object.values(known.rollouts).some(({ open }) => open)) await runner.gate.close();
-  await rollBackLeftovers(new Session(runner, false), known);
-}
-
 /** One release from start to end. */
 async function release(session: Session): Promise<void> {
   // A newer gate may have had its whole turn since the last look, and what it left open is not for this one to repair.
@@ -112,6 +113,7 @@ async function release(session: Session): Promise<void> {
   } catch (error) {
     if (error instanceof Superseded) await yieldToNewerCommit(session, error.message);
     else if (error instanceof GateFailed || error instanceof ApiError) await abandonRollouts(session);
+    else if (error instanceof Stopped) await rollBackIfPruned(session);
     throw error;
   }
 }
@@ -132,33 +134,6 @@ async function passGate(session: Session): Promise<void> {
   const text = 'The gate has passed: Flux applies the release next.';
   await session.gate.mark('Passed', text);
   await session.reporter.event('Passed', text);
-}
-
-/** No candidate keeps its load behind a failed gate, where nothing would watch it. */
-async function abandonRollouts(session: Session): Promise<void> {
-  const { rollouts, tasks } = session.ledger;
-  const going = Object.keys(rollouts).filter(
-    (name) => (rollouts[name]?.open?.phase ?? 'rolling-back') !== 'rolling-back',
-  );
-  // A failed `stop` task leaves its queue fed, and so the canary must go on draining it.
-  if (going.length === 0 || going.some((name) => tasks[`rollout/${name}`]?.failed?.id.startsWith('stop/'))) return;
-  session.isRollingBack = true;
-  if (await rollBackRollouts(session, 'rejected')) await closeRolledBack(session);
-}
-
-async function yieldToNewerCommit(session: Session, why = ''): Promise<void> {
-  session.isRollingBack = true;
-  await session.gate.close();
-  await session.reporter.event(
-    'Superseded',
-    why || 'A newer commit has replaced this one. Rolling back its canaries, if any.',
-  );
-  try {
-    if (await rollBackRollouts(session, 'superseded')) await closeRolledBack(session);
-  } catch (error) {
-    if (!(error instanceof ApiError || error instanceof GateFailed)) throw error;
-    session.reporter.progress('the rollback', `is left to the next runner: ${error.message}`);
-  }
 }
 
 async function runSteps(session: Session, steps: readonly StepPlan[]): Promise<void> {
@@ -193,9 +168,9 @@ async function holdingLock(runner: Runner, work: (session: Session) => Promise<v
 /** A gate that is not the current one stays: Flux prunes it, or a revert makes it current again. */
 async function awaitTurn(runner: Runner): Promise<void> {
   const { world, plan, gate, reporter, store } = runner;
-  while (!(await gate.isCurrent())) {
+  for (let isFirstLook = true; !(await gate.isCurrent()); isFirstLook = false) {
     // An earlier pod of this Job has died before it could roll back, and the newer gate may be blocked for long.
-    if (hasOpenRollout(runner, await store.peek())) {
+    if (isFirstLook && hasOpenRollout(runner, await store.peek())) {
       await holdingLock(runner, async (session) => {
         if (hasOpenRollout(runner, session.ledger) && !(await gate.isCurrent())) await yieldToNewerCommit(session);
       });
@@ -204,10 +179,6 @@ async function awaitTurn(runner: Runner): Promise<void> {
     reporter.progress(describeRef(plan.kustomization), why);
     await idle(world);
   }
-}
-
-function hasOpenRollout({ job }: Runner, ledger: Ledger | undefined): boolean {
-  return Object.values(ledger?.rollouts ?? {}).some(({ open }) => open?.gate === job.metadata.uid);
 }
 
 async function idle(world: World): Promise<void> {

@@ -52,6 +52,12 @@ export class Gate {
     return conditionOf(this.kustomization, 'Ready').detail.startsWith('DependencyNotReady');
   }
 
+  /** Looks again, and says whether a newer commit has replaced this Job, in the annotation or in Flux's inventory. */
+  async isReplaced(): Promise<boolean> {
+    await this.look();
+    return !this.isNamed || (this.kustomization !== undefined && !this.isInInventory);
+  }
+
   /** @throws Superseded if the gate is another Job's by now */
   async mark(reason: MarkReason, text: string): Promise<void> {
     await this.look();
@@ -99,6 +105,11 @@ export class Gate {
     return !this.kustomization || this.annotation(CURRENT_GATE) === this.world.job;
   }
 
+  private get isInInventory(): boolean {
+    const id = `${this.plan.namespace}_${this.world.job}_batch_Job`;
+    return listAt(this.kustomization, 'status', 'inventory', 'entries').some((entry) => textAt(entry, 'id') === id);
+  }
+
   /** A Job of the same name that was deleted, or that a revert has brought back, has another uid. */
   private get ownMark(): Mark | undefined {
     const mark = markOf(this.kustomization, this.world.job);
@@ -113,9 +124,7 @@ export class Gate {
     const live = await this.kube.get(this.plan.kustomization);
     this.kustomization = live;
     const [applied, attempted] = ['Applied', 'Attempted'].map((word) => textAt(live, 'status', `last${word}Revision`));
-    const id = `${this.plan.namespace}_${this.world.job}_batch_Job`;
-    const hasThisJob = listAt(live, 'status', 'inventory', 'entries').some((entry) => textAt(entry, 'id') === id);
-    if (hasThisJob && applied === attempted) this.revisions.add(applied);
+    if (this.isInInventory && applied === attempted) this.revisions.add(applied);
   }
 
   /** A compare-and-swap, since the conditions are one list, which Flux writes too. `next` is asked at each try. */

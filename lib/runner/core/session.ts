@@ -34,6 +34,8 @@ export class Session implements Runner {
   readonly kube: Kube;
   /** Set once the runner is rolling back, which no newer commit should interrupt. */
   isRollingBack = false;
+  /** Set for the last writes of a pod that was told to end. Such a session must not wait. */
+  ignoresStop = false;
   private watch?: { at: number; ms: number };
 
   /** Without `hasLock` it writes to the cluster unguarded. That is only for a rollback when the ledger is of no use. */
@@ -126,7 +128,7 @@ export class Session implements Runner {
   }
 
   private async keepLock(): Promise<void> {
-    if (this.world.isStopping()) throw new Stopped();
+    if (this.world.isStopping() && !this.ignoresStop) throw new Stopped();
     this.elapsed();
     if (this.hasLock) await this.store.renew();
   }

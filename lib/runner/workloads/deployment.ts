@@ -79,10 +79,14 @@ export class DeploymentWorkload implements Workload {
 
   async rollBack(open: OpenRollout): Promise<void> {
     // The canary of another commit has another name, and was deleted with its Job.
-    await removeCanary(this.session, this.plan);
-    const replicas = open.restore?.replicas;
-    if (replicas !== undefined && (await this.session.kube.get(this.rollout.target))) {
-      await this.session.kube.scale(this.rollout.target, replicas);
+    try {
+      await removeCanary(this.session, this.plan);
+    } finally {
+      // A runner that was replaced has lost the right to its canary, and still has the right to scale.
+      const replicas = open.restore?.replicas;
+      if (replicas !== undefined && (await this.session.kube.get(this.rollout.target))) {
+        await this.session.kube.scale(this.rollout.target, replicas);
+      }
     }
   }
 

@@ -1,7 +1,6 @@
 import { Duration } from 'cdk8s';
 import { ReleaseJob } from 'cdk8s-rollouts';
 import { describe, expect, test } from 'vitest';
-import { ENDED } from '../../../lib/protocol/conventions';
 import { keyOf } from './fake/api';
 import type { FakeCluster } from './fake/cluster';
 import { commitOf } from './fake/commit';
@@ -9,7 +8,7 @@ import { atWrite, killAfter } from './faults';
 import { clusterAt, measure, schemaAt, workerAt } from './scenarios';
 import { container, ran } from './workloads';
 
-const [worker1, worker2, worker3] = [1, 2, 3].map(workerAt);
+const [worker1, worker2, worker3] = [1, 2, 3].map((version) => workerAt(version));
 const FED = ['web: 3 of v1', 'canary: 1 of v2', ...ran('feed')];
 const TAKEN_BACK = ['canary: none', 'web: 4 of v1', ...ran('unfeed')];
 
@@ -31,12 +30,12 @@ describe('a runner that a blocked commit supersedes', () => {
     return cluster;
   }
 
-  test('rolls back, and ends neither its Job nor its Lease', async () => {
+  test('rolls back, and neither ends its Job nor opens the gate', async () => {
     const cluster = await superseded();
     await cluster.pass(60_000);
     expect(changes(cluster)).toEqual([...FED, ...TAKEN_BACK]);
     expect(cluster.pods.map(({ ending }) => ending)).toEqual([undefined]);
-    expect(cluster.api.all('Lease').filter(({ metadata }) => metadata.annotations?.[ENDED])).toHaveLength(1);
+    expect(cluster.mark.reason).toBe('Running');
     expect(cluster.ledger).not.toHaveProperty('lock');
   });
 
@@ -84,7 +83,7 @@ test('a gate that is deleted after a rejection gives the version no pods again',
   measure(cluster, () => 9);
   const verdict = await cluster.deliver(worker2);
   cluster.trace.length = 0;
-  cluster.api.remove(keyOf(cluster.jobIn('gate')));
+  cluster.api.remove(keyOf(cluster.job));
   expect(await cluster.deliver({ ...worker2, gate: [...worker2.gate] })).toBe(verdict);
   expect(cluster.pods).toHaveLength(2);
   expect(changes(cluster)).toEqual([]);
@@ -103,7 +102,7 @@ test('a gate whose annotation is late does nothing until that has come', async (
   await cluster.pass(29_000);
   expect(cluster.trace).toEqual([]);
   expect(await cluster.deliver()).toBe('released');
-  expect(cluster.pods.filter(({ plan }) => plan.stage === 'gate')).toHaveLength(1);
+  expect(cluster.pods).toHaveLength(1);
 });
 
 test("a gate that wakes after a newer one's turn leaves that one's candidate alone", async () => {
@@ -119,7 +118,7 @@ test("a gate that wakes after a newer one's turn leaves that one's candidate alo
   // Its node is cut off, so no signal reaches it.
   cluster.pods[0].terminate = () => {};
   cluster.push(worker3);
-  await cluster.until(() => cluster.pods[1]?.ending !== undefined);
+  await cluster.until(() => cluster.mark?.reason === 'Passed');
   cluster.isBlocked = true;
   cluster.trace.length = 0;
   wake();

@@ -26,7 +26,7 @@ describe.each(scenarios)('$name', SWEEP, (scenario) => {
       const cluster = await play(scenario, `Seed ${seed}:`, (one) => {
         one.network = (call) => {
           // A runner that is about to end meets the kills that are left.
-          const isDue = random() < 0.03 || call.request.url.includes('/leases/');
+          const isDue = random() < 0.03 || /"reason":"(Succeeded|Failed)"/.test(call.request.body ?? '');
           if (kills === KILLS || !isDue) return call.send();
           kills++;
           return (random() < 0.5 ? killBefore : killAfter)(call, one);

@@ -10,6 +10,7 @@ import {
   WorkerRollout,
 } from 'cdk8s-rollouts';
 import { expect } from 'vitest';
+import type { LockEdit } from '../../../lib/lock';
 import { FakeCluster, LEDGER } from './fake/cluster';
 import { type Commit, commitOf } from './fake/commit';
 import { container, deployment, ran } from './workloads';
@@ -50,14 +51,14 @@ const analysis = {
   metrics: [Metric.promql({ name: 'errors', query: 'sum(errors{pod=~"{{ pods }}"})', max: 1 })],
 };
 
-export const replicaAt = (version: number) =>
+export const replicaAt = (version: number, lock?: LockEdit[]) =>
   commitOf((chart) => {
     const target = deployment(chart, 'web', version, 4);
     const tested = { ...analysis, smokeTests: job('smoke') };
     new ReplicaRollout(chart, 'rollout', { target, port: 8080, steps: [20, 50], analysis: tested });
-  });
+  }, lock);
 
-export const workerAt = (version: number) =>
+export const workerAt = (version: number, lock?: LockEdit[]) =>
   commitOf((chart) => {
     new WorkerRollout(chart, 'rollout', {
       target: deployment(chart, 'web', version, 4),
@@ -66,13 +67,13 @@ export const workerAt = (version: number) =>
       feed: { start: job('feed'), stop: job('unfeed') },
       analysis,
     });
-  });
+  }, lock);
 
-export const knativeAt = (version: number) =>
+export const knativeAt = (version: number, lock?: LockEdit[]) =>
   commitOf((chart) => {
     const target = new KnativeService(chart, 'web', { container: { image: `ghcr.io/acme/web:${version}` } });
     new KnativeRollout(chart, 'rollout', { target, steps: [10, 50], analysis });
-  });
+  }, lock);
 
 const installed = new Map<Commit | undefined, FakeCluster>();
 

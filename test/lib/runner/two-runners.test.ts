@@ -46,8 +46,8 @@ describe.each(sampleScenarios)('$name', SWEEP, (scenario) => {
   });
 });
 
-describe("a gate beside the last commit's finish Job", () => {
-  test("waits for that Job's task, whenever the commit comes", async () => {
+describe("a commit that comes just after the last one's release", () => {
+  test('waits for its `after` Job, whenever the commit comes', async () => {
     const [one, two] = [schemaAt(1), schemaAt(2)];
     for (let delay = 0; delay <= 8000; delay += 500) {
       const cluster = await clusterAt();

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { HttpReply, HttpRequest } from '../../../../lib/runner/core/world';
 import { fieldsV1, leafAt, leavesOf, merged, without } from './fields';
 
-const PATH = /^\/(?:api|apis\/([^/]+))\/[^/]+\/namespaces\/([^/]+)\/([^/]+)(?:\/([^/]+))?$/;
+const PATH = /^\/(?:api|apis\/([^/]+))\/[^/]+\/namespaces\/([^/]+)\/([^/]+)(?:\/([^/]+))?(\/scale|\/status)?$/;
 const CONFLICT = refusal(409, 'Operation cannot be fulfilled: the object has been modified');
 
-function refusal(status: number, message: string): HttpReply {
+export function refusal(status: number, message: string): HttpReply {
   return { status, body: { kind: 'Status', message } };
 }
 
@@ -21,6 +21,8 @@ export class FakeApi {
   private readonly owners = new Map<string, Map<string, Set<string>>>();
   private version = 1;
   onChange = (_before, _after) => {};
+  /** Admission, for what a runner writes. It does not see subresources. */
+  admit = (_object): HttpReply | undefined => undefined;
 
   copyFrom(other: FakeApi) {
     for (const [key, object] of other.objects) this.objects.set(key, object);
@@ -40,7 +42,7 @@ export class FakeApi {
   /** Serves a request of a ServiceAccount. */
   handle({ method, url, headers, body }: HttpRequest, account: string): HttpReply {
     const [path, search] = url.split('?');
-    const [, group = '', namespace, resource, name] = PATH.exec(path) ?? [];
+    const [, group = '', namespace, resource, name, subresource = ''] = PATH.exec(path) ?? [];
     if (!resource) return refusal(404, 'no such path');
     const key = `${group}/${resource}/${namespace}/${name}`;
     const live = this.get(key);
@@ -49,7 +51,7 @@ export class FakeApi {
 
     const verb = { GET: 'get', PUT: 'update', POST: 'create' }[method] ?? method.toLowerCase();
     for (const needed of isApply && !live ? [verb, 'create'] : [verb]) {
-      if (!this.allows(account, needed, group, resource, namespace, name))
+      if (!this.allows(account, needed, group, resource + subresource, namespace, name))
         return refusal(403, `${account} cannot ${needed} ${key}`);
     }
     if (method === 'POST') return { status: 201 };
@@ -66,6 +68,10 @@ export class FakeApi {
       else this.remove(key);
       return { status: 200 };
     }
+    const denial = subresource ? undefined : this.admit(merged(isApply ? {} : live, given));
+    if (denial) return denial;
+    if (method === 'PUT' && body.length > 2 ** 20) return refusal(422, 'Too long: may not be more than 1048576 bytes');
+    if (subresource === '/status') return this.reply(this.update(key, { status: given.status }));
     if (method === 'PUT') return this.reply(this.store(key, without(given, 'metadata\nmanagedFields')));
 
     const options = new URLSearchParams(search);

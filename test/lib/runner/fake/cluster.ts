@@ -1,4 +1,4 @@
-import { ENDED } from '../../../../lib/protocol/conventions';
+import { FINAL_REASONS, markOf, OPEN_REASONS } from '../../../../lib/protocol/gate-mark';
 import type { Ledger } from '../../../../lib/protocol/ledger';
 import type { HttpReply, HttpRequest } from '../../../../lib/runner/core/world';
 import { FLUX_MANAGER } from '../../../../lib/systems/flux/names';
@@ -10,6 +10,8 @@ import { type Call, RunnerPod } from './pod';
 
 export const LEDGER = '/configmaps/shop/shop-ledger';
 
+export const GATE = 'kustomize.toolkit.fluxcd.io/kustomizations/flux-system/shop-gate';
+export const RELEASE = 'kustomize.toolkit.fluxcd.io/kustomizations/flux-system/shop';
 const TICK_MS = 1000;
 const HOUR_MS = 3_600_000;
 
@@ -29,12 +31,15 @@ export class FakeCluster {
   traffic = '';
   /** A dependency is red, so Flux applies `flux/` alone. */
   isBlocked = false;
+  /** The reason for which Flux cannot apply the release. */
+  releaseError?: string;
   /** How many pods each runner's Job starts with. */
   twins = 1;
   network = (call: Call): HttpReply | Promise<HttpReply> => call.send();
   prometheus = (_request: HttpRequest): HttpReply => ({ status: 503 });
 
   private commit?: Commit;
+  private revision = 0;
   private readonly applied: Partial<Commit> = {};
 
   constructor() {
@@ -52,7 +57,12 @@ export class FakeCluster {
     const copy = new FakeCluster();
     copy.api.copyFrom(this.api);
     for (const [name, tag] of this.revisions) copy.revisions.set(name, tag);
-    return Object.assign(copy, { traffic: this.traffic, commit: this.commit, applied: { ...this.applied } });
+    return Object.assign(copy, {
+      traffic: this.traffic,
+      commit: this.commit,
+      revision: this.revision,
+      applied: { ...this.applied },
+    });
   }
 
   get ledger(): Ledger {
@@ -61,6 +71,7 @@ export class FakeCluster {
 
   push(commit: Commit, annotationDelayMs = 0) {
     this.commit = commit;
+    this.revision++;
     if (annotationDelayMs === 0) this.apply('flux', commit);
     else this.clock.after(annotationDelayMs, () => this.apply('flux', commit));
   }
@@ -68,7 +79,8 @@ export class FakeCluster {
   /** Pushes a commit, and waits until it has had its verdict and every runner has ended. Gives that verdict. */
   async deliver(commit = this.commit) {
     if (commit !== this.commit) this.push(commit);
-    await this.until(() => this.verdict() !== undefined && this.pods.every(({ ending }) => ending));
+    const hasEnded = () => (!this.job || this.job.status?.conditions) && this.pods.every(({ ending }) => ending);
+    await this.until(() => this.verdict() !== undefined && hasEnded());
     await this.pass(4000);
     return this.verdict();
   }
@@ -85,16 +97,18 @@ export class FakeCluster {
     await this.until(() => this.clock.now >= end);
   }
 
-  /** `released`, or the reason of the Job that failed. */
+  /** `released`, or the reason that the runner has marked on the gate. */
   verdict(): string | undefined {
-    for (const folder of ['gate', 'release'] as const) {
-      if (this.applied[folder] !== this.commit[folder]) return undefined;
-      const job = this.jobIn(folder);
-      const failed = this.podsOf(job).find(({ ending }) => ending?.outcome === 'failed');
-      if (failed) return Object(failed.ending).reason;
-      if (!this.isHealthy(job)) return undefined;
-    }
-    return 'released';
+    if (!this.isAtRevision(GATE)) return undefined;
+    if (!this.job) return this.isAtRevision(RELEASE) ? 'released' : undefined;
+    const { reason, text, uid } = this.mark ?? {};
+    if (uid !== this.job.metadata.uid || !FINAL_REASONS.includes(reason)) return undefined;
+    return reason === 'Succeeded' ? 'released' : text;
+  }
+
+  /** What the runner's Job has marked on the gate. */
+  get mark() {
+    return this.job && markOf(this.api.get(GATE), this.job.metadata.name);
   }
 
   startPod(job) {
@@ -103,8 +117,9 @@ export class FakeCluster {
     if (plan) this.pods.push(new RunnerPod(this, job, JSON.parse(plan)));
   }
 
-  jobIn(folder: 'gate' | 'release') {
-    const job = this.applied[folder]?.find(isRunnerJob);
+  /** The runner's Job that Flux has last applied. */
+  get job() {
+    const job = this.applied.gate?.find(isRunnerJob);
     return job && this.api.get(keyOf(job));
   }
 
@@ -112,20 +127,44 @@ export class FakeCluster {
     return this.pods.filter((pod) => pod.job.metadata.uid === job?.metadata.uid);
   }
 
-  private isHealthy(job) {
-    if (!job) return true;
-    const signal = this.api.get(`coordination.k8s.io/leases/shop/${job.metadata.name}`);
-    return job.status?.conditions[0].type === 'Complete' && signal.metadata.annotations?.[ENDED] !== undefined;
+  private isAtRevision(key: string) {
+    return this.api.get(key)?.status?.lastAppliedRevision === String(this.revision);
   }
 
   private reconcile() {
     const { commit } = this;
-    if (!commit || this.isBlocked) return;
-    if (this.applied.gate !== commit.gate) this.apply('gate', commit);
-    else if (this.applied.release !== commit.release && this.isHealthy(this.jobIn('gate'))) {
-      this.trace.push('release');
+    if (!commit || this.api.get(GATE)?.spec.suspend) return;
+    if (this.isBlocked) this.report(GATE, 'False', 'DependencyNotReady');
+    else if (!this.isAtRevision(GATE)) {
+      this.apply('gate', commit);
+      const entries = commit.gate.map(({ kind, metadata }) => ({ id: `shop_${metadata.name}_batch_${kind}` }));
+      this.reportApplied(GATE, { inventory: { entries } });
+    } else if (!this.isAtRevision(RELEASE) && (!this.job || OPEN_REASONS.includes(this.mark?.reason))) {
+      if (this.api.get(RELEASE).spec.suspend) return;
+      if (this.releaseError) {
+        this.report(RELEASE, 'False', this.releaseError, { lastAttemptedRevision: String(this.revision) });
+        return;
+      }
+      if (this.applied.release !== commit.release) this.trace.push('release');
       this.apply('release', commit);
+      this.reportApplied(RELEASE);
     }
+  }
+
+  private reportApplied(key: string, more = {}) {
+    const revision = String(this.revision);
+    this.report(key, 'True', 'ReconciliationSucceeded', {
+      lastAppliedRevision: revision,
+      lastAttemptedRevision: revision,
+      ...more,
+    });
+  }
+
+  private report(key: string, status: string, reason: string, more = {}) {
+    const conditions = this.api.get(key)?.status?.conditions ?? [];
+    const others = conditions.filter(({ type }) => type !== 'Ready');
+    if (this.api.get(key))
+      this.api.update(key, { status: { conditions: [{ type: 'Ready', status, reason }, ...others], ...more } });
   }
 
   private apply(folder: keyof Commit, commit: Commit) {
@@ -140,17 +179,16 @@ export class FakeCluster {
     for (const pod of this.pods) {
       if (!pod.ending && this.api.get(keyOf(pod.job))?.metadata.uid !== pod.job.metadata.uid) pod.terminate();
     }
-    for (const job of [this.jobIn('gate'), this.jobIn('release')]) {
-      if (!job || job.status) continue;
-      const outcomes = this.podsOf(job).map(({ ending }) => ending?.outcome);
-      if (outcomes.includes('failed')) this.api.update(keyOf(job), ended('Failed'));
-      else if (outcomes.includes('passed')) this.api.update(keyOf(job), ended('Complete'));
-      else if (outcomes.length === 0) for (let pod = 0; pod < this.twins; pod++) this.startPod(job);
-      else if (!outcomes.includes(undefined)) this.startPod(job);
-    }
+    const { job } = this;
+    if (!job || job.status?.conditions) return;
+    const outcomes = this.podsOf(job).map(({ ending }) => ending?.outcome);
+    if (outcomes.includes('failed')) this.api.update(keyOf(job), ended('Failed'));
+    else if (outcomes.includes('passed')) this.api.update(keyOf(job), ended('Complete'));
+    else if (outcomes.length === 0) for (let pod = 0; pod < this.twins; pod++) this.startPod(job);
+    else if (!outcomes.includes(undefined)) this.startPod(job);
   }
 }
 
 function isRunnerJob(object) {
-  return object.kind === 'Job' && ['gate', 'finish'].includes(roleOf(object));
+  return object.kind === 'Job' && roleOf(object) === 'gate';
 }

@@ -74,7 +74,7 @@ export function controllers(cluster: FakeCluster) {
     if (!isDeepStrictEqual(before?.spec.template, service.spec.template))
       revisions.set(`${service.metadata.name}-${revisions.size + 1}`, tagOf(service));
     const latest = [...revisions.keys()].at(-1);
-    const traffic = service.spec.traffic.map((target) => ({ revisionName: latest, ...target }));
+    const traffic = (service.spec.traffic ?? [{ percent: 100 }]).map((target) => ({ revisionName: latest, ...target }));
     const split = traffic.filter(({ percent }) => percent > 0);
     const line = `traffic: ${split.map(({ percent, revisionName }) => `${percent}% v${revisions.get(revisionName)}`).join(', ')}`;
     if (line !== cluster.traffic) trace.push(line);

@@ -16,7 +16,7 @@ export interface Call {
 
 const never = () => new Promise<never>(() => {});
 
-/** One pod of a gate Job or a finish Job, running the runner's own code. */
+/** One pod of a runner's Job, running the runner's own code. */
 export class RunnerPod {
   ending?: Ending | { readonly outcome: 'killed' } | { readonly outcome: 'crashed'; readonly reason: string };
   private isStopping = false;
@@ -36,6 +36,7 @@ export class RunnerPod {
       http: async (request) => (this.ending ? never() : cluster.prometheus(request)),
       secret: () => undefined,
       now: () => clock.now,
+      date: () => new Date(clock.now).toISOString(),
       sleep: (ms) =>
         new Promise((resolve) => {
           this.wake = () => this.ending || resolve();
