@@ -18,7 +18,7 @@ import {
   rollBackUnlocked,
   yieldToNewerCommit,
 } from './rollouts/abandon';
-import { finishRollouts } from './rollouts/finish';
+import { finishRollouts, noteEarlierRelease } from './rollouts/finish';
 import { closeRolledBack, rollBackLeftovers, rollBackRollouts } from './rollouts/repair';
 import { refuseRejected, runRollouts } from './rollouts/rollouts';
 import { settleJob } from './tasks/job-task';
@@ -125,9 +125,11 @@ async function passGate(session: Session): Promise<void> {
   await settleJob(session);
   await closeRolledBack(session);
 
+  await noteEarlierRelease(session);
   refuseRejected(session);
   await runSteps(session, session.plan.steps);
   await runRollouts(session);
+  await noteEarlierRelease(session);
   markReleased(session);
   await session.save();
 

@@ -1,7 +1,6 @@
 import { typeOf } from '../../kube/object';
 import type { ObjectRef } from '../../kube/object-ref';
 import { describeRef } from '../../kube/object-ref';
-import { readiness } from '../../kube/readiness';
 import type { Ledger, OpenRollout } from '../../protocol/ledger';
 import { entryOf, targetKindOf } from '../../protocol/ledger';
 import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
@@ -43,7 +42,6 @@ export async function rollBackRollouts(
     const live = await session.kube.get(rollout.target);
     if (!live || canary.appliedVersion(live) === open.version) {
       // Flux has applied it, so there is nothing to roll back.
-      if (live && readiness(live).state === 'done') record.promoted = open.version;
       if (cause === 'superseded') await removeCanary(session, rollout.workload);
       if (open.feeding) open.restore = undefined;
       else {
