@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CliError } from '../base/errors';
 import { orderByDependency } from '../base/graph';
-import { listAt, textAt } from '../base/json';
 import { readProject } from '../commands/shared/config';
 import type { Io } from '../commands/shared/io';
 import { chooseTree, noSuch, type OutputChart, type OutputTree, readCharts } from '../commands/shared/output';
+import { byGit, byRevision, type PlaceOf } from '../commands/status/checkout';
 import { type ClusterReader, kubectlReader } from '../commands/status/kubectl';
 import type { Call, Flag } from './command';
 import { ENVIRONMENT } from './environment';
@@ -41,17 +41,19 @@ export function viewOf(call: Call, io: Io): ClusterView {
     );
   });
 
-  const byRelease = new Map(
-    all.map((chart) => [`${chart.release.metadata.namespace}/${chart.release.metadata.name}`, chart]),
-  );
-  const { order } = orderByDependency(named.length > 0 ? named : all, ({ gate }) =>
-    listAt(gate, 'spec', 'dependsOn').flatMap(
-      (entry) =>
-        byRelease.get(`${textAt(entry, 'namespace') ?? gate.metadata.namespace}/${textAt(entry, 'name')}`) ?? [],
-    ),
+  const byName = new Map(all.map((chart) => [chart.name, chart]));
+  const { order } = orderByDependency(named.length > 0 ? named : all, ({ upstream }) =>
+    [...new Set(upstream.values())].flatMap((name) => byName.get(name) ?? []),
   );
   const flags = ['kubeconfig', 'context'].flatMap((flag) => call.values(flag).map((value) => `--${flag}=${value}`));
   return { tree, charts: order, cluster: kubectlReader(flags, { cwd: io.cwd, env: io.env }) };
+}
+
+/** @throws CliError if the checkout cannot be compared with Flux's revisions */
+export function placeOfCheckout({ tree, charts }: ClusterView, call: Call, io: Io): PlaceOf {
+  const revision = call.value('revision');
+  if (revision !== undefined) return byRevision(revision);
+  return byGit(tree.root, io.env, new Set(charts.flatMap(({ stamps }) => stamps)));
 }
 
 const POLL_MS = 2000;

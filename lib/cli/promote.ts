@@ -12,6 +12,8 @@ import type { Command } from './command';
 import { ENVIRONMENT } from './environment';
 import { draftEdits, type EditedDraft, writeEdits } from './lock-edit';
 
+const FULL_PROMOTION = 'skips all remaining analysis, and is released even if it was rejected';
+
 export const command: Command = {
   operands: 'NAME',
   minOperands: 1,
@@ -19,8 +21,12 @@ export const command: Command = {
   description: [
     "Releases the next pause of a rollout's current candidate, and of no later one: notes that in the lock,",
     'and synthesizes. NAME is CHART/CONSTRUCT, or either part where that fits only one. It does not commit.',
+    'With --full, a new runner releases the candidate, even one that was rolled back.',
   ].join('\n'),
-  flags: { full: { help: 'Skip all remaining analysis, for an emergency' }, environment: ENVIRONMENT },
+  flags: {
+    full: { help: 'For an emergency: skip all remaining analysis, and overrule a rejection' },
+    environment: ENVIRONMENT,
+  },
   formats: ['text', 'json'],
   examples: ['rollouts promote shop/rollout', 'rollouts promote shop --full --environment production'],
 
@@ -36,7 +42,7 @@ export const command: Command = {
     const earlier = promotions.get(name)?.candidate === candidate ? promotions.get(name) : undefined;
     const full = call.has('full') || earlier?.full === true;
     const steps = (earlier?.steps ?? 0) + (full ? 0 : 1);
-    const what = full ? 'skips all remaining analysis' : describePause(name, plan, steps);
+    const what = full ? FULL_PROMOTION : describePause(name, plan, steps);
 
     const edit: LockEdit = { type: 'promote', name, candidate, full };
     const draft = await draftEdits(project, environment, [edit], io);

@@ -1,11 +1,11 @@
 import { CliError } from '../base/errors';
 import type { Io } from '../commands/shared/io';
-import { byGit, byRevision, type PlaceOf } from '../commands/status/checkout';
+import type { PlaceOf } from '../commands/status/checkout';
 import { formatStatus } from '../commands/status/format';
 import { readStatus } from '../commands/status/read';
 import type { ChartStatus } from '../commands/status/state';
 import { printJson } from './changes';
-import { CLUSTER_FLAGS, polling, viewOf } from './cluster-view';
+import { CLUSTER_FLAGS, type ClusterView, placeOfCheckout, polling, viewOf } from './cluster-view';
 import type { Call, Command } from './command';
 
 const CLEAR_SCREEN = '\x1b[H\x1b[2J';
@@ -16,15 +16,17 @@ export const command: Command = {
   maxOperands: Infinity,
   description: [
     "Shows the progress of this checkout's release of each chart: its Jobs, upgrades, rollouts and Flagger's Canaries.",
-    'It reads the cluster through kubectl, and exits with 1 if a release has failed.',
+    'It also shows a live canary of another commit. It reads the cluster through kubectl, and exits with 1 if a release',
+    'has failed or its runner cannot start.',
   ].join('\n'),
   flags: { watch: { help: 'Show each change until interrupted; as JSON, one line for each' }, ...CLUSTER_FLAGS },
   formats: ['text', 'json'],
   examples: ['rollouts status', 'rollouts status shop --watch --context production'],
 
   async run(call, io) {
-    const { tree, charts, cluster } = viewOf(call, io);
-    const placeOf = placeIfKnown(call, tree.root, io);
+    const view = viewOf(call, io);
+    const { tree, charts, cluster } = view;
+    const placeOf = placeIfKnown(view, call, io);
     const look = (): Promise<ChartStatus[]> => readStatus(charts, cluster, placeOf);
     const resultOf = (status: readonly ChartStatus[]): object => ({ environment: tree.environment, charts: status });
 
@@ -47,10 +49,9 @@ export const command: Command = {
 };
 
 /** Unlike `wait`, this is useful even if the checkout cannot be compared with the cluster's revision. */
-function placeIfKnown(call: Call, root: string, io: Io): PlaceOf | undefined {
-  const revision = call.value('revision');
+function placeIfKnown(view: ClusterView, call: Call, io: Io): PlaceOf | undefined {
   try {
-    return revision === undefined ? byGit(root, io.env) : byRevision(revision);
+    return placeOfCheckout(view, call, io);
   } catch (error) {
     if (!(error instanceof CliError)) throw error;
     io.err(`warning: ${error.message} Each chart's state is that of the revision which Flux has.\n`);

@@ -1,15 +1,13 @@
 import { parseDuration } from '../base/duration';
 import { CliError } from '../base/errors';
-import { byGit, byRevision } from '../commands/status/checkout';
 import { formatStatus } from '../commands/status/format';
+import { Patience } from '../commands/status/patience';
 import { readStatus } from '../commands/status/read';
 import { type ChartStatus, hasFailed } from '../commands/status/state';
+import { SILENCE_MINUTES } from '../protocol/gate-mark';
 import { printJson } from './changes';
-import { CLUSTER_FLAGS, polling, viewOf } from './cluster-view';
+import { CLUSTER_FLAGS, placeOfCheckout, polling, viewOf } from './cluster-view';
 import type { Call, Command } from './command';
-
-/** How long to wait for Flux to recover from a failure: three attempts at a release. */
-const RECOVERY_MS = 90_000;
 
 export const command: Command = {
   operands: '[CHART…]',
@@ -17,7 +15,7 @@ export const command: Command = {
   maxOperands: Infinity,
   description: [
     "Waits until this checkout's release of every chart, and no earlier one, is promoted, or until one has failed.",
-    'Commit and push first. It reads the cluster through kubectl.',
+    `A runner that cannot start gets ${SILENCE_MINUTES} minutes. Commit and push first. It reads the cluster through kubectl.`,
   ].join('\n'),
   flags: {
     timeout: { value: 'DURATION', help: 'Give up after this long, such as 30m, and exit with 2 (default: never)' },
@@ -28,12 +26,12 @@ export const command: Command = {
 
   async run(call, io) {
     const deadline = Date.now() + timeoutOf(call);
-    const { tree, charts, cluster } = viewOf(call, io);
-    const revision = call.value('revision');
-    const placeOf = revision === undefined ? byGit(tree.root, io.env) : byRevision(revision);
+    const view = viewOf(call, io);
+    const { tree, charts, cluster } = view;
+    const placeOf = placeOfCheckout(view, call, io);
 
     const latest = new Map<string, ChartStatus>();
-    const failingSince = new Map<string, number>();
+    const patience = new Patience();
     const look = async (): Promise<ChartStatus[]> => {
       // A promotion is final, whatever later commits do to that chart.
       const inProgress = charts.filter(({ name }) => latest.get(name)?.state !== 'promoted');
@@ -44,18 +42,14 @@ export const command: Command = {
         const hasChanged = !before || text !== formatStatus([before], false);
         if (hasChanged && state !== 'promoted' && (mayRecover || !hasFailed(status))) io.err(text);
         latest.set(chart, status);
-        // Never reset, since Flux shows no failure while it tries again.
-        if (mayRecover && !failingSince.has(chart)) failingSince.set(chart, Date.now());
       }
       return [...latest.values()];
     };
-    const hasFailedPermanently = (status: ChartStatus): boolean =>
-      hasFailed(status) && (!status.mayRecover || Date.now() - (failingSince.get(status.chart) ?? 0) >= RECOVERY_MS);
 
     for await (const status of polling(look, io)) {
       const ok = status.every(({ state }) => state === 'promoted');
       const isLate = Date.now() >= deadline;
-      if (!ok && !isLate && !status.some(hasFailedPermanently)) continue;
+      if (!ok && !isLate && !status.some((one) => patience.isOver(one))) continue;
 
       if (call.format === 'json') printJson(io, { ok, environment: tree.environment, charts: status });
       else io.out(formatStatus(status, io.hasColor));

@@ -50,6 +50,54 @@ async function checkout(define: string) {
   return { ...delivery, folder, run, edit, push, glance };
 }
 
+test(
+  "status shows another commit's canary and a runner that cannot start, until the gate is opened",
+  LONG,
+  async () => {
+    const prometheus = await startPrometheus();
+    onTestFinished(() => prometheus.stop());
+    const { run, edit, push, glance, kube, namespace, folder, released, ledger, gate } = await checkout(`
+    const metrics = [Metric.promql({ name: 'errors', query: 'vector(0)', max: 1 })];
+    new ReplicaRollout(chart, 'rollout', { target: web, port: 80, steps: [{ percent: 50, pause: true }],
+      analysis: { interval: Duration.seconds(1), threshold: 9, metrics, prometheus: { address: '${prometheus.url}' } } })`);
+    await push(await edit('synth'));
+    await released();
+    await push(await edit('set-image', 'registry.example/web:2'));
+    await eventually(
+      async () => expect((await ledger()).rollouts.rollout.open).toMatchObject({ paused: true }),
+      PATIENCE,
+    );
+
+    git(folder, 'revert', '--no-commit', 'HEAD');
+    const revert = commitAll(folder);
+    const { stdout } = await run('status');
+    expect(stdout).toMatch(/^shop +pending.*\n +rollout +pending/);
+    expect(stdout).toMatch(/rollout +paused +█{10}░{10} 50% +candidate \w+ of another commit: analysing, step 1 of 1/);
+
+    // Admission reads a quota's status, which no controller fills in here.
+    const quota = ref('v1/ResourceQuota', 'none', namespace);
+    await kube.apply({ ...quota, spec: { hard: { pods: '0' } } });
+    await kube.patchStatus(quota, { hard: { pods: '0' }, used: { pods: '0' } });
+    await push(revert);
+    await eventually(async () => {
+      expect(await glance()).toMatchObject({
+        status: 1,
+        stdout: expect.stringMatching(/^shop +failed .*FailedCreate: .*exceeded quota.*"Opening the gate by hand"/),
+      });
+    }, PATIENCE);
+
+    const kustomization = ref('kustomize.toolkit.fluxcd.io/v1/Kustomization', 'shop-gate', namespace);
+    const mark = { type: 'Gate', status: 'True', reason: 'Succeeded', lastTransitionTime: new Date().toISOString() };
+    await eventually(async () => {
+      const { conditions } = Object((await kube.get(kustomization)).status);
+      const others = conditions.filter(({ type }: { type: string }) => type !== 'Gate');
+      await kube.patchStatus(kustomization, { conditions: [...others, { ...mark, message: (await gate()).job }] });
+      expect(await gate()).toMatchObject({ reason: 'Succeeded' });
+    }, PATIENCE);
+    expect(await run('wait')).toMatchObject({ status: 0, stdout: expect.stringMatching(/^shop +promoted .*by hand/) });
+  },
+);
+
 test('set-image, a failed rollout, retry and promote, as CI sees them through wait', LONG, async () => {
   const prometheus = await startPrometheus();
   onTestFinished(() => prometheus.stop());
@@ -92,7 +140,7 @@ test('set-image, a failed rollout, retry and promote, as CI sees them through wa
   expect(await image()).toContain('web:2');
 });
 
-test('with no gate Job, wait passes on this release under a later commit, and not on its revert', LONG, async () => {
+test('with no runner, wait passes on this release under a later commit, and not on its revert', LONG, async () => {
   const { run, edit, push, glance, folder, released } = await checkout('');
   await push(await edit('synth'));
   await released();

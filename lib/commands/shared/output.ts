@@ -1,13 +1,15 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { parse } from 'yaml';
+import { parseAllDocuments } from 'yaml';
 import { CliError } from '../../base/errors';
-import { isMap, textAt } from '../../base/json';
+import { isMap, listAt, textAt } from '../../base/json';
 import { compareText } from '../../base/names';
 import { suggest } from '../../base/suggest';
 import { FLAGGER_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
+import { ROLE } from '../../protocol/conventions';
+import { RUNNER_FILE, verdictNameOf } from '../../protocol/output-layout';
 import { type PlannedJob, plansIn } from '../../protocol/planned-jobs';
 import { entries } from '../../synth/tree/write';
 import type { Project } from './config';
@@ -24,7 +26,15 @@ export interface OutputChart {
   readonly name: string;
   readonly gate: KubeObject;
   readonly release: KubeObject;
+  /** Absent with no runner, and in the output of 0.1.0. */
+  readonly verdict?: KubeObject;
+  readonly runner?: PlannedJob;
+  /** The runner, and in the output of 0.1.0 the Job that has the work after the release. */
   readonly jobs: readonly PlannedJob[];
+  /** The charts that its Kustomizations wait for, by the `namespace/name` of theirs. */
+  readonly upstream: ReadonlyMap<string, string>;
+  /** The paths of its stamps in the tree. They change with the charts before and after it. */
+  readonly stamps: readonly string[];
   readonly canaries: readonly KubeObject[];
   /** The names of the files in its two folders. */
   readonly files: ReadonlySet<string>;
@@ -57,36 +67,69 @@ export function noSuch(message: string, word: string, known: readonly string[]):
   return new CliError(message, meant ? `Did you mean '${meant}'?` : listed ? `Use one of: ${listed}.` : undefined);
 }
 
+/** Release 0.1.0 wrote a file for each object of a runner. */
+const RUNNER_FILES_OF_0_1 = /^(job\..*|configmap\..*-plan)-[0-9a-f]{10}\.yaml$/;
+
 /** Reads only the files that say how each chart is delivered, however large the tree is. */
 export function readCharts({ root }: OutputTree): OutputChart[] {
   const list = (folder: string): string[] => entries(join(root, folder)).map(({ name }) => `${folder}/${name}`);
-  const read = (paths: readonly string[], pattern: RegExp): KubeObject[] =>
-    paths.filter((path) => pattern.test(posix.basename(path))).map((path) => readObject(join(root, path)));
+  const named = (paths: readonly string[], pattern: RegExp): string[] =>
+    paths.filter((path) => pattern.test(posix.basename(path)));
+  const read = (paths: readonly string[]): KubeObject[] => paths.flatMap((path) => readObjects(join(root, path)));
 
-  const byFolder = new Map(
-    read(list('flux'), /^kustomization\..+\.yaml$/).map((kustomization) => {
-      const path = textAt(kustomization, 'spec', 'path') ?? '';
-      return [path.split('/').slice(-2).join('/'), kustomization];
-    }),
-  );
+  const kustomizations = read(named(list('flux'), /^kustomization\..+\.yaml$/));
+  const byKey = new Map(kustomizations.map((one) => [keyOf(one.metadata), one]));
+  const byFolder = new Map(kustomizations.map((one) => [folderOf(one), one]));
   return [...byFolder].flatMap(([folder, gate]) => {
     const name = posix.dirname(folder);
     const release = byFolder.get(`${name}/release`);
     if (posix.basename(folder) !== 'gate' || !release) return [];
-    const paths = [...list(`${name}/gate`), ...list(`${name}/release`)];
-    const jobs = plansIn(read(paths, /^(job\..*|configmap\..*-plan-[0-9a-f]{10})\.yaml$/));
-    const canaries = read(paths, /^canary\..*\.yaml$/).filter(({ apiVersion }) =>
+    const paths = [...list(folder), ...list(`${name}/release`)];
+    const runnerFile = `${folder}/${RUNNER_FILE}`;
+    const jobs = plansIn(read(paths.includes(runnerFile) ? [runnerFile] : named(paths, RUNNER_FILES_OF_0_1)));
+    const runner = jobs.find(({ job }) => job.metadata.labels?.[ROLE] === 'gate');
+    const { namespace } = release.metadata;
+    const verdict = runner && byKey.get(keyOf({ namespace, name: verdictNameOf(release.metadata.name) }));
+    const canaries = read(named(paths, /^canary\..*\.yaml$/)).filter(({ apiVersion }) =>
       apiVersion.startsWith(`${FLAGGER_GROUP}/`),
     );
-    return { name, gate, release, jobs, canaries, files: new Set(paths.map((path) => posix.basename(path))) };
+    const stamps = named(paths, /^configmap\..*-(content|order)\.yaml$/).filter(
+      (path) => read([path])[0]?.metadata.labels?.[ROLE] === 'stamp',
+    );
+    const files = new Set(paths.map((path) => posix.basename(path)));
+    return { name, gate, release, verdict, runner, jobs, upstream: upstreamOf(gate, byKey), stamps, canaries, files };
   });
 }
 
-function readObject(file: string): KubeObject {
+function keyOf({ namespace, name }: { namespace?: string; name?: string }): string {
+  return `${namespace}/${name}`;
+}
+
+/** The last two parts of a Kustomization's path, such as `shop/gate`. */
+function folderOf(kustomization: KubeObject): string {
+  return (textAt(kustomization, 'spec', 'path') ?? '').split('/').slice(-2).join('/');
+}
+
+/** A release waits for no other chart than its gate does. */
+function upstreamOf(gate: KubeObject, byKey: ReadonlyMap<string, KubeObject>): Map<string, string> {
+  const upstream = new Map<string, string>();
+  for (const entry of listAt(gate, 'spec', 'dependsOn')) {
+    const key = keyOf({
+      namespace: textAt(entry, 'namespace') ?? gate.metadata.namespace,
+      name: textAt(entry, 'name'),
+    });
+    const dependency = byKey.get(key);
+    if (dependency) upstream.set(key, posix.dirname(folderOf(dependency)));
+  }
+  return upstream;
+}
+
+function readObjects(file: string): KubeObject[] {
   try {
-    const object = parse(readFileSync(file, 'utf8'));
-    if (isMap(object) && textAt(object, 'apiVersion') && textAt(object, 'metadata', 'name'))
-      return object as KubeObject;
+    const documents = parseAllDocuments(readFileSync(file, 'utf8'));
+    const objects = documents.map((document) => (document.errors.length === 0 ? document.toJS() : undefined));
+    const isWhole = objects.every((one) => isMap(one) && textAt(one, 'apiVersion') && textAt(one, 'metadata', 'name'));
+    if (isWhole && objects.length > 0) return objects;
   } catch {
     // Reported below, like any other damage.
   }

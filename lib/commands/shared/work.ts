@@ -5,7 +5,7 @@ import { allSteps } from '../../protocol/plan';
 import type { RolloutPlan } from '../../protocol/rollout-plan';
 import { noSuch, type OutputChart } from './output';
 
-/** A construct that a gate Job or a finish Job carries out. */
+/** A construct that a runner carries out. */
 export interface Work<T> {
   /** `<chart>/<construct>`, as the lock has it. */
   readonly name: string;

@@ -24,10 +24,11 @@ export function byRevision(wanted: string): PlaceOf {
 
 /**
  * Asks Git about the tree in `root`. A commit that the checkout lacks is fetched, which moves no branch.
+ * A change to one of the `stamps`, given by their paths in the tree, is a change to another chart.
  *
  * @throws CliError if no commit holds that tree as it is
  */
-export function byGit(root: string, env: NodeJS.ProcessEnv): PlaceOf {
+export function byGit(root: string, env: NodeJS.ProcessEnv, stamps: ReadonlySet<string> = new Set()): PlaceOf {
   const git = (...args: string[]): string | undefined => {
     const quiet = { ...env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' };
     const options = { cwd: root, env: quiet, encoding: 'utf8', timeout: 60_000, maxBuffer: 2 ** 28 } as const;
@@ -65,7 +66,7 @@ export function byGit(root: string, env: NodeJS.ProcessEnv): PlaceOf {
     if (!known.has(commit) && obtain(commit)) {
       const includes = git('merge-base', '--is-ancestor', base, commit) !== undefined;
       const paths = includes ? git('diff', '--name-only', '--no-renames', '--relative', '-z', base, commit) : undefined;
-      const charts = paths?.split('\0').map((path) => path.replace(/\/.*/s, ''));
+      const charts = paths?.split('\0').flatMap((path) => (stamps.has(path) ? [] : path.replace(/\/.*/s, '')));
       known.set(commit, charts && new Set(charts));
     }
     return known.get(commit);

@@ -15,14 +15,15 @@ const MARKS: Readonly<Record<string, string>> = { pass: '✓', fail: '✗', wait
 
 /** A block for each chart, with a line for each of its parts. */
 export function formatStatus(charts: readonly ChartStatus[], hasColor: boolean): string {
-  const names = charts.flatMap(({ chart, parts }) => [chart, ...parts.map(({ name }) => `  ${name}`)]);
+  const blocks = charts.map((one) => ({ ...one, parts: [...one.parts, ...(one.otherCanaries ?? [])] }));
+  const names = blocks.flatMap(({ chart, parts }) => [chart, ...parts.map(({ name }) => `  ${name}`)]);
   const width = names.reduce((most, name) => Math.max(most, name.length), 0) + 2;
   const row = (name: string, state: State, word: string, text: string): string => {
     const shown = paint(word, COLORS[state], hasColor);
     return `${name.padEnd(width)}${shown}${' '.repeat(12 - word.length)}${oneLine(text)}`.trimEnd();
   };
 
-  const lines = charts.flatMap(({ chart, state, detail, parts }) => [
+  const lines = blocks.flatMap(({ chart, state, detail, parts }) => [
     row(chart, state, state, detail),
     ...parts.flatMap((part) => [
       // A reason that the chart's line gives is not said twice.

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { CliError } from '../../base/errors';
-import { listAt } from '../../base/json';
+import { listAt, textAt } from '../../base/json';
 import { identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
 
 export interface Named {
@@ -17,6 +17,8 @@ export interface ClusterReader {
   /** Reads all at once. What does not exist is missing from the result. */
   get(objects: readonly Named[]): Promise<Lookup>;
   podsOf(job: Named): Promise<KubeObject[]>;
+  /** Those about this very object, and not about an earlier one of its name. */
+  eventsOf(object: KubeObject): Promise<KubeObject[]>;
 }
 
 export function nameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): Named {
@@ -67,6 +69,10 @@ export function kubectlReader(
       return (named) => byIdentity.get(identity(typeOf(named), named.namespace, named.name));
     },
     podsOf: ({ namespace, name }) => get(['pods', `--namespace=${namespace}`, `--selector=job-name=${name}`]),
+    eventsOf(object) {
+      const selector = `--field-selector=involvedObject.uid=${textAt(object, 'metadata', 'uid')}`;
+      return get(['events', `--namespace=${object.metadata.namespace}`, selector]);
+    },
   };
 }
 

@@ -1,13 +1,44 @@
 import { counted } from '../../base/counted';
+import { textAt } from '../../base/json';
 import type { Progress } from '../../kube/readiness';
-import { entryOf, type Ledger } from '../../protocol/ledger';
+import { PROMOTIONS } from '../../protocol/conventions';
+import { entryOf, type Ledger, type OpenRollout } from '../../protocol/ledger';
 import type { ReleaseJobPlan, StepPlan } from '../../protocol/plan';
 import { releaseJobChecksum } from '../../protocol/plan';
-import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
+import { candidateOf, type Promotion, type RolloutPlan } from '../../protocol/rollout-plan';
 import { routerKind } from '../../protocol/routers';
+import type { OutputChart } from '../shared/output';
+import type { RunnerStatus } from './runner';
 import type { PartStatus, State } from './state';
 
-/** What a chart's ledger says of one step of this checkout's plan. `job` is how far the Job that runs it is. */
+/** What the cluster says of a chart with a runner. */
+export interface Standing {
+  readonly ledger: Ledger;
+  readonly runner: RunnerStatus;
+  /** Flux has applied this checkout's release. */
+  readonly isApplied: boolean;
+}
+
+/** The work of a chart's runner before the release, and after it. */
+export function plannedParts(chart: OutputChart, standing: Standing): Record<'before' | 'after', PartStatus[]> {
+  const { ledger, runner, isApplied } = standing;
+  const afterRelease = runner.whole === 'done' && !isApplied ? 'waiting' : runner.whole;
+  const plans = chart.jobs.map(({ plan }) => plan);
+  const ofStep = (step: StepPlan, state: Progress['state']): PartStatus =>
+    stepStatus(step, ledger, runner.isByHand && state === 'done' ? 'waiting' : state);
+  const promotions: Record<string, Promotion> = JSON.parse(
+    textAt(chart.gate, 'metadata', 'annotations', PROMOTIONS) ?? '{}',
+  );
+  return {
+    before: plans.flatMap(({ steps, rollouts }) => [
+      ...steps.map((step) => ofStep(step, runner.gate)),
+      ...rollouts.map((rollout) => rolloutStatus(rollout, standing, entryOf(promotions, rollout.name))),
+    ]),
+    after: plans.flatMap(({ after }) => after.map((step) => ofStep(step, afterRelease))),
+  };
+}
+
+/** What a chart's ledger says of one step of this checkout's plan. `job` is how far the runner is with such steps. */
 export function stepStatus(step: StepPlan, ledger: Ledger, job: Progress['state']): PartStatus {
   if (step.type === 'job') return { name: step.name, kind: 'job', ...jobState(step, ledger, job) };
 
@@ -37,30 +68,57 @@ function jobState(step: ReleaseJobPlan, ledger: Ledger, job: Progress['state']):
 }
 
 /** Only what the ledger holds on this checkout's candidate counts. */
-export function rolloutStatus(plan: RolloutPlan, ledger: Ledger, job: Progress['state']): PartStatus {
-  const part = (state: State, detail: string): PartStatus => ({ name: plan.name, kind: 'rollout', state, detail });
+function rolloutStatus(plan: RolloutPlan, { ledger, runner, isApplied }: Standing, promotion?: Promotion): PartStatus {
+  const { name, version } = plan;
   const candidate = candidateOf(plan);
-  const { open, rejected = [] } = entryOf(ledger.rollouts, plan.name) ?? {};
-  const rejection = rejected.find((one) => one.candidate === candidate);
-  if (job === 'done') return part('promoted', `candidate ${candidate} has passed`);
-  if (rejection) return part('failed', rejection.reason);
-  if (open?.candidate !== candidate) return part('pending', `candidate ${candidate} has not started`);
+  const part = (state: State, detail: string): PartStatus => ({ name, kind: 'rollout', state, detail, candidate });
+  const { open, promoted, rejected = [] } = entryOf(ledger.rollouts, name) ?? {};
+  const own = open?.candidate === candidate ? open : undefined;
 
-  const { step, steps, share, pods, readings: metrics, passedRounds, failedRounds, phase, waiting } = open;
-  const rounds = plan.steps[step]?.rounds ?? 1;
+  if (runner.gate === 'done') {
+    const passed = `candidate ${candidate} ${runner.isByHand ? 'was let through by hand' : 'has passed'}`;
+    if (isApplied && (runner.whole === 'done' || (promoted === version && !open))) return part('promoted', passed);
+    const detail = `${passed}, and its release is not ${isApplied ? 'healthy' : 'applied'} yet`;
+    return { ...(own && canaryPart(name, own, plan)), ...part(own || isApplied ? 'running' : 'pending', detail) };
+  }
+  const rejection = promotion?.full ? undefined : rejected.find((one) => one.candidate === candidate);
+  if (rejection) return part('failed', rejection.reason);
+  return own ? canaryPart(name, own, plan) : part('pending', `candidate ${candidate} has not started`);
+}
+
+/** The live canaries that are not of this checkout's `rollouts`, which may have another version or none. */
+export function otherCanaries(rollouts: readonly RolloutPlan[], ledger: Ledger): PartStatus[] {
+  return Object.entries(ledger.rollouts).flatMap(([name, { open }]) => {
+    if (!open || rollouts.some((plan) => plan.name === name && candidateOf(plan) === open.candidate)) return [];
+    const part = canaryPart(name, open);
+    return { ...part, detail: `candidate ${open.candidate} of another commit: ${part.detail}` };
+  });
+}
+
+/** The plan of another commit is not known. */
+function canaryPart(name: string, open: OpenRollout, plan?: RolloutPlan): PartStatus {
+  const { candidate, step, steps, share, pods, readings: metrics, passedRounds, failedRounds, phase, paused } = open;
+  const rounds = plan?.steps[step]?.rounds ?? 1;
+  const isAnalysing = phase === 'analysing';
   const notes = [
-    phase === 'analysing' ? `step ${step + 1} of ${steps}` : phase.replace('-', ' '),
+    !(plan && isAnalysing) && phase.replace('-', ' '),
+    isAnalysing && `step ${step + 1} of ${steps}`,
     pods && counted(pods, 'pod'),
-    phase === 'analysing' && !open.paused && `${Math.min(passedRounds, rounds)} of ${rounds} rounds passed`,
-    failedRounds > 0 && `failed checks: ${failedRounds}/${plan.threshold}`,
-    waiting,
+    plan && isAnalysing && !paused && `${Math.min(passedRounds, rounds)} of ${rounds} rounds passed`,
+    failedRounds > 0 && `failed checks: ${failedRounds}${plan ? `/${plan.threshold}` : ''}`,
+    open.waiting,
   ];
-  const status = part(open.paused ? 'paused' : 'running', notes.filter(Boolean).join(', '));
+  const hasShare = plan ? routerKind(plan.router).unit !== 'pods' : !pods;
   return {
-    ...status,
+    name,
+    kind: 'rollout',
+    state: paused ? 'paused' : 'running',
+    detail: notes.filter(Boolean).join(', '),
+    candidate,
+    phase,
     step: step + 1,
     steps,
-    share: routerKind(plan.router).unit === 'pods' && !share ? undefined : share,
+    share: hasShare || share ? share : undefined,
     metrics,
   };
 }

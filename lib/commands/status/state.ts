@@ -1,3 +1,5 @@
+import type { OpenRollout } from '../../protocol/ledger';
+
 /**
  * - `pending`: Flux has not got to this checkout's version.
  * - `superseded`: a later commit changed the chart before this release was seen to pass.
@@ -10,6 +12,9 @@ export interface PartStatus {
   readonly kind: 'job' | 'upgrade' | 'rollout' | 'canary';
   readonly state: State;
   readonly detail: string;
+  /** Of a rollout: its candidate, and the phase of that candidate's canary while it has one. */
+  readonly candidate?: string;
+  readonly phase?: OpenRollout['phase'];
   /** Counted from 1. */
   readonly step?: number;
   readonly steps?: number;
@@ -24,13 +29,17 @@ export interface PartStatus {
 export interface Verdict {
   readonly state: State;
   readonly detail: string;
-  /** A failure that Flux's next try may not meet, such as a webhook that is down. */
+  /** A failure that the next try may not meet, such as a webhook that is down. */
   readonly mayRecover?: true;
+  /** For a runner that cannot start: the time from which its failure is final. */
+  readonly recoverBy?: string;
 }
 
 export interface ChartStatus extends Verdict {
   readonly chart: string;
   readonly parts: readonly PartStatus[];
+  /** Live canaries of other commits. They do not decide the chart's state. */
+  readonly otherCanaries?: readonly PartStatus[];
 }
 
 export function hasFailed({ state }: Verdict): boolean {

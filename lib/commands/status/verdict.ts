@@ -1,115 +1,124 @@
-import { at, listAt, textAt } from '../../base/json';
-import type { KubeObject } from '../../kube/object';
-import { conditionOf } from '../../kube/readiness';
-import type { Place } from './checkout';
+import { at, textAt } from '../../base/json';
+import type { OutputChart } from '../shared/output';
+import type { Applying } from './applying';
+import type { RunnerStatus } from './runner';
 import type { PartStatus, Verdict } from './state';
 
-/** One Kustomization, as far as this checkout's version of its chart goes. */
-export interface Applying {
-  readonly name: string;
-  readonly live?: KubeObject;
-  /** The revision that Flux has last worked on. */
-  readonly attempted: Place;
-  /** Flux has found this version healthy. */
-  readonly hasPassed: boolean;
-  /** Its objects in the cluster are this version's, healthy or not. */
-  readonly isApplied: boolean;
-  readonly ready?: string;
-  readonly reason: string;
-  readonly message: string;
-}
-
-export function applying(name: string, live: KubeObject | undefined, placeOf: (revision?: string) => Place): Applying {
-  const status = (key: string): string | undefined => textAt(live, 'status', key);
-  const { status: ready, detail } = conditionOf(live, 'Ready');
-  const [, reason = '', message = ''] = /^(\w*)(?:: )?(.*)$/s.exec(detail) ?? [];
-
-  // An OCI artifact has a revision of its own, and says which commit it was made from only once it is applied.
-  const isPassedNow = [status('lastAppliedRevision'), status('lastAppliedOriginRevision')].some(
-    (revision) => placeOf(revision) === 'current',
-  );
-  const isAtRest = isPassedNow && status('lastAttemptedRevision') === status('lastAppliedRevision');
-  const attempted = isAtRest ? 'current' : placeOf(status('lastAttemptedRevision'));
-  const passedBefore = (): boolean =>
-    listAt(live, 'status', 'history').some(
-      (entry) =>
-        textAt(entry, 'lastReconciledStatus') === 'ReconciliationSucceeded' &&
-        placeOf(textAt(entry, 'metadata', 'revision')) === 'current',
-    );
-  const hasPassed = isPassedNow || (attempted === 'later' && passedBefore());
-  const isApplied =
-    attempted === 'current' && (isPassedNow || reason === 'HealthCheckFailed' || isCheckingHealth(live));
-  return { name, live, attempted, hasPassed, isApplied, ready, reason, message };
-}
-
-/** Flux spends half of a Canary's time in this state, in which it has applied everything. */
-function isCheckingHealth(live: KubeObject | undefined): boolean {
-  return conditionOf(live, 'Reconciling').detail.includes('Running health checks for revision');
-}
-
 export interface Evidence {
+  readonly chart: Pick<OutputChart, 'jobs' | 'upstream'>;
   readonly gate: Applying;
   readonly release: Applying;
-  /** Why this checkout's gate Job or finish Job has failed, if one has. */
-  readonly jobFailure?: string;
+  readonly runner?: RunnerStatus;
   readonly parts: readonly PartStatus[];
 }
 
-/** How far this checkout's release of one chart is. */
-export function verdictOn({ gate, release, jobFailure, parts }: Evidence): Verdict {
+/** How far this checkout's release of one chart is. In a chain, the gate can be at an older commit than the release. */
+export function verdictOn(evidence: Evidence): Verdict {
+  const { gate, release, runner, parts } = evidence;
   const canaries = parts.filter(({ kind }) => kind === 'canary');
-  if (release.hasPassed && canaries.every(({ state }) => state === 'promoted')) {
-    const isUnwell = release.attempted === 'current' && release.ready === 'False' && canaries.length === 0;
-    return { state: 'promoted', detail: isUnwell ? `Flux has since reported: ${release.message}` : '' };
+  const isFinished = !runner || runner.whole === 'done';
+  if (isFinished && release.hasPassed && canaries.every(({ state }) => state === 'promoted')) {
+    if (hasFluxFailed(release) && canaries.length === 0)
+      return { state: 'promoted', detail: `Flux has since reported: ${release.message}` };
+    return { state: 'promoted', detail: runner?.isByHand ? 'The gate was opened by hand.' : '' };
   }
 
-  if (jobFailure !== undefined) return { state: 'failed', detail: jobFailure };
-  const failed = parts.find(({ state }) => state === 'failed');
-  if (failed) return { state: 'failed', detail: `${failed.name}: ${failed.detail}` };
-  const failure = fluxFailure(gate) ?? fluxFailure(release);
+  const failure = failureIn(evidence);
   if (failure) return failure;
 
-  // A release that Flux has applied goes on while a later gate runs.
-  if (release.attempted === 'later' || (gate.attempted === 'later' && !isStillJudged(release, canaries))) {
-    const revision = textAt(gate.live, 'status', 'lastAttemptedRevision');
+  // A release that Flux has applied goes on while a later gate runs, unless that gate has replaced its runner.
+  const goesOn = isFinished ? isStillJudged(release, canaries) : runner.exists;
+  if (release.attempted === 'later' || (gate.attempted === 'later' && !goesOn)) {
+    const revision = textAt((release.attempted === 'later' ? release : gate).live, 'status', 'lastAttemptedRevision');
     return { state: 'superseded', detail: `${revision} changed the chart before this release was seen to pass.` };
   }
-  return progressOf(gate, release, parts);
+  return progressOf(evidence);
 }
 
 function isStillJudged(release: Applying, canaries: readonly PartStatus[]): boolean {
   return release.attempted === 'current' && (release.ready === 'Unknown' || (release.hasPassed && canaries.length > 0));
 }
 
-function fluxFailure({ name, attempted, ready, reason, message }: Applying): Verdict | undefined {
-  if (attempted !== 'current' || ready !== 'False' || reason === 'DependencyNotReady') return undefined;
+function failureIn({ chart, gate, release, runner, parts }: Evidence): Verdict | undefined {
+  const ofRelease = fluxFailure(release, chart);
+  // The runner passes on a failed apply, and goes on waiting for Flux's next try.
+  if (runner?.failure) return ofRelease?.mayRecover ? { ...runner.failure, mayRecover: true } : runner.failure;
+  const failed = parts.find(({ state }) => state === 'failed');
+  if (failed) return { state: 'failed', detail: `${failed.name}: ${failed.detail}` };
+  return fluxFailure(gate, chart) ?? ofRelease;
+}
+
+function hasFluxFailed({ attempted, ready, reason }: Applying): boolean {
+  return attempted === 'current' && ready === 'False' && reason !== 'DependencyNotReady';
+}
+
+function fluxFailure(kustomization: Applying, { jobs }: Evidence['chart']): Verdict | undefined {
+  if (!hasFluxFailed(kustomization)) return undefined;
+  const { name, reason, message } = kustomization;
   const detail = `Kustomization ${name}: ${message}`;
   if (reason === 'BuildFailed') return { state: 'failed', detail };
   if (reason !== 'HealthCheckFailed') return { state: 'failed', detail, mayRecover: true };
-  // A Lease only says that its Job runs, and a Canary may show an earlier release's failure.
-  const kinds = [...message.matchAll(/(\w+)\/\S+ status: 'Failed'/g)].map(([, kind]) => kind);
-  return kinds.some((kind) => kind !== 'Lease' && kind !== 'Canary') ? { state: 'failed', detail } : undefined;
+  // A Canary may show an earlier release's failure. Under 0.1.0, what is named after a runner fails while that works.
+  const hasFailedObject = [...message.matchAll(/(\w+)\/(?:\S+\/)?(\S+) status: 'Failed'/g)].some(
+    ([, kind, object]) =>
+      kind === 'Job' || (kind !== 'Canary' && !jobs.some(({ job }) => job.metadata.name === object)),
+  );
+  return hasFailedObject ? { state: 'failed', detail } : undefined;
 }
 
-function progressOf(gate: Applying, release: Applying, parts: readonly PartStatus[]): Verdict {
-  const isRelease = gate.hasPassed || release.attempted === 'current';
-  const { name, live, attempted, reason, message } = isRelease ? release : gate;
-  if (!live) return { state: 'pending', detail: `The cluster has no Kustomization ${name}.` };
-  if (at(live, 'spec', 'suspend') === true)
-    return { state: 'pending', detail: `The Kustomization ${name} is suspended.` };
+function progressOf(evidence: Evidence): Verdict {
+  const { gate, release, parts } = evidence;
+  const absent = [gate, release].find(({ live }) => !live);
+  if (absent) return { state: 'pending', detail: `The cluster has no Kustomization ${absent.name}.` };
 
-  if (parts.some(({ state }) => state === 'paused')) return { state: 'paused', detail: '' };
-  if (parts.some(({ state }) => state === 'running')) return { state: 'running', detail: '' };
-  if (attempted === 'current' && reason !== 'DependencyNotReady') {
-    const [, late] = /timeout waiting for: \[(.*)\]/s.exec(message) ?? [];
-    const what = isRelease ? 'Flux is waiting for the release to be healthy.' : 'The gate is running.';
-    return { state: 'running', detail: late ? `Flux is waiting for ${late}.` : what };
+  const active = (['paused', 'running'] as const).find((one) => parts.some(({ state }) => state === one));
+  const suspended = [gate, release].find(({ live }) => at(live, 'spec', 'suspend') === true);
+  if (suspended) {
+    const { name, live } = suspended;
+    const resume = `flux resume kustomization ${name} -n ${live?.metadata.namespace}`;
+    return { state: active ? 'paused' : 'pending', detail: `The Kustomization ${name} is suspended: run '${resume}'.` };
   }
-  if (isRelease) return { state: 'running', detail: 'The gate has passed, and Flux applies the release next.' };
-  if (reason === 'DependencyNotReady') return { state: 'pending', detail: `Its ${message}.` };
-  const revision = textAt(live, 'status', 'lastAttemptedRevision');
-  const seen = revision
-    ? `Flux is at ${revision.replace(/(:[0-9a-f]{8})[0-9a-f]+$/, '$1')}`
-    : 'Flux has applied nothing';
-  return { state: 'pending', detail: `${seen}, which is not known to include this checkout.` };
+  const awaited = release.isApplied ? undefined : dependencyOf(evidence);
+  if (awaited) return { state: active ?? 'pending', detail: awaited };
+  return active ? { state: active, detail: '' } : nextStep(evidence);
+}
+
+/** Flux names the first dependency that is not ready. A release that waits for its own gate is no news. */
+function dependencyOf({ chart, gate, release }: Evidence): string | undefined {
+  const own = `${gate.live?.metadata.namespace}/${gate.name}`;
+  for (const { reason, message } of [gate, release]) {
+    const [, key] = /dependency '([^']+)'/.exec(message) ?? [];
+    if (reason !== 'DependencyNotReady' || key === own) continue;
+    if (key === undefined) return `It waits for a dependency: ${message}`;
+    const upstream = chart.upstream.get(key);
+    const what = upstream === undefined ? `the Kustomization ${key}` : `the chart ${upstream}`;
+    return `It waits for ${what}${message.includes('not found') ? ', which is not in the cluster' : ''}.`;
+  }
+  return undefined;
+}
+
+function nextStep({ gate, release, runner }: Evidence): Verdict {
+  const running = (detail: string): Verdict => ({ state: 'running', detail });
+  if (gate.attempted !== 'current' && release.attempted !== 'current') {
+    const revision = textAt(gate.live, 'status', 'lastAttemptedRevision');
+    const seen = revision
+      ? `Flux is at ${revision.replace(/(:[0-9a-f]{8})[0-9a-f]+$/, '$1')}`
+      : 'Flux has applied nothing';
+    return { state: 'pending', detail: `${seen}, which is not known to include this checkout.` };
+  }
+  if (runner && runner.gate !== 'done') {
+    if (runner.exists || !gate.hasPassed) return running('The gate is running.');
+    const reconcile = `flux reconcile kustomization ${gate.name} -n ${gate.live?.metadata.namespace}`;
+    return { state: 'pending', detail: `The Job ${runner.name} is gone. To create it again now, run '${reconcile}'.` };
+  }
+  if (release.attempted !== 'current') {
+    const isOpen = runner !== undefined || gate.hasPassed;
+    return running(isOpen ? 'The gate has passed, and Flux applies the release next.' : 'Flux is applying the gate.');
+  }
+  if (runner && release.hasPassed) return running('The runner is waiting for the release to be healthy.');
+  const [, late] = /timeout waiting for: \[(.*)\]/s.exec(release.message) ?? [];
+  if (late) return running(`Flux is waiting for ${late}.`);
+  return running(
+    release.isApplied ? 'Flux is waiting for the release to be healthy.' : 'Flux is applying the release.',
+  );
 }

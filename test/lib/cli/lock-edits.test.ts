@@ -1,8 +1,12 @@
-import { writeFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { readLock } from '../../../lib/lock';
+import { readTree } from '../../support/app';
+import { releasedOutput } from '../../support/released';
+import { checkout } from '../../support/shared';
+import { writeFiles } from '../commands/plan/repository';
 import { appProject } from './app';
 
 // Each test starts the command, and with it the app, up to ten times.
@@ -81,7 +85,7 @@ test('a name may be either of its parts where that fits only one', () => {
   expect(run('retry', 'shop/migrat')).toMatchObject(refused("Did you mean 'shop/migrate'?"));
   expect(run('promote', 'migrate')).toMatchObject(refused("There is no rollout 'migrate'"));
   expect(run('retry', 'migrate').stdout).toMatch(
-    /^shop\/migrate: .*\n(.*\n)* {2}added {4}dist\/shop\/gate\/job\.shop-gate-/,
+    /^shop\/migrate: .*\n(.*\n)* {2}changed {2}dist\/shop\/gate\/runner\.yaml\n/,
   );
   expect(run('retry', 'docs').status).toBe(0);
   expect(Object.fromEntries(readLock(folder).retries)).toEqual({ 'shop/migrate': 1, 'docs/rollout': 1 });
@@ -108,6 +112,25 @@ test('a promotion is for the candidate of that moment, a retried one too, and fo
 
   run('synth');
   expect(promotions()).toEqual({});
-  run('promote', 'shop', '--full');
+  const runner = () =>
+    parse(read('dist/flux/kustomization.shop-gate.yaml')).metadata.annotations['cdk8s-rollouts/gate'];
+  const rejecting = runner();
+  expect(run('promote', 'shop', '--full').stdout).toContain('is released even if it was rejected');
   expect(promotions()).toMatchObject({ rollout: { steps: 0, full: true } });
+  expect(runner()).not.toBe(rejecting);
+});
+
+test.each([
+  [['promote', 'prices', '--full'], 'promotions'],
+  [['retry', 'prices'], 'retries'],
+])('%j works on the output of 0.1.0, and leaves the new layout', (args, section) => {
+  const { folder, run, read } = appProject('', 'app: node --import tsx main.ts\n');
+  copyFileSync(join(checkout, 'examples/rollout-replica/main.ts'), join(folder, 'main.ts'));
+  writeFiles(join(folder, 'dist'), releasedOutput('rollout-replica'));
+
+  expect(run(...args)).toMatchObject({ status: 0 });
+
+  expect([...readLock(folder)[section].keys()]).toEqual([expect.stringMatching(/^prices\//)]);
+  expect(read('dist/prices/gate/runner.yaml')).toContain('kind: Job');
+  expect(Object.keys(readTree(join(folder, 'dist'))).filter((path) => path.includes('lease.'))).toEqual([]);
 });

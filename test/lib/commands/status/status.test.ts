@@ -1,11 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { applying } from '../../../../lib/commands/status/applying';
 import { canaryStatus, sourcesOf } from '../../../../lib/commands/status/canary';
 import { byGit, byRevision } from '../../../../lib/commands/status/checkout';
 import { formatStatus } from '../../../../lib/commands/status/format';
 import { stepStatus } from '../../../../lib/commands/status/parts';
-import { applying, verdictOn } from '../../../../lib/commands/status/verdict';
+import { verdictOn } from '../../../../lib/commands/status/verdict';
 import { tempFolder } from '../../../support/app';
 import { commitAll, git } from '../../../support/git';
 
@@ -43,6 +44,16 @@ describe('a revision', () => {
     expect(byGit(join(folder, 'dist'), process.env)(first, 'shop')).toBe('earlier');
   });
 
+  test('that changes only a stamp of a chart leaves that chart as it is', () => {
+    const { folder, commit } = origin();
+    commit('shop', '1');
+    const later = commit('shop', '2');
+    git(folder, 'checkout', 'HEAD~');
+    const placeWith = (...stamps) => byGit(join(folder, 'dist'), process.env, new Set(stamps))(later, 'shop');
+
+    expect([placeWith(), placeWith('shop/a.yaml')]).toEqual(['later', 'current']);
+  });
+
   test('cannot be placed while the output is not committed', () => {
     const { folder, commit } = origin();
     commit('shop', '1');
@@ -61,11 +72,14 @@ describe('a revision', () => {
   });
 });
 
-describe("a chart's verdict", () => {
+describe('the verdict on a chart with no runner', () => {
   const at = (applied, attempted, reason = 'ReconciliationSucceeded', message = '', more = {}) => {
     const status = { ReconciliationSucceeded: 'True', Progressing: 'Unknown' }[reason] ?? 'False';
     const conditions = [{ type: 'Ready', status, reason, message }];
-    const live = { status: { lastAppliedRevision: applied, lastAttemptedRevision: attempted, conditions, ...more } };
+    const live = {
+      metadata: {},
+      status: { lastAppliedRevision: applied, lastAttemptedRevision: attempted, conditions, ...more },
+    };
     return applying('shop', live as never, (revision = 'earlier') => revision as never);
   };
   const stalled = (kind, attempted = 'current') =>
@@ -76,29 +90,31 @@ describe("a chart's verdict", () => {
       `failed early due to stalled resources: [${kind}/shop/a status: 'Failed']`,
     );
   const [old, passed, later] = ['earlier', 'current', 'later'].map((place) => at(place, place));
+  const chart = { jobs: [], upstream: new Map() };
   const history = [{ lastReconciledStatus: 'ReconciliationSucceeded', metadata: { revision: 'current' } }];
 
   test.each([
     ['an earlier release that is ready', old, old, 'pending'],
-    ["an earlier release's failure", stalled('Job', 'earlier'), old, 'pending'],
-    ['a gate that runs', stalled('Lease'), old, 'running'],
+    ["an earlier release's failure", old, stalled('Deployment', 'earlier'), 'pending'],
+    ['a gate that is being applied', at('earlier', 'current', 'Progressing'), old, 'running'],
+    ['a release that is ahead of its gate', old, passed, 'promoted'],
     ['a gate that has passed', passed, old, 'running'],
     ["Flux's word on a Canary", passed, stalled('Canary'), 'running'],
     ['a failed Deployment', passed, stalled('Deployment'), 'failed'],
     ['a build that fails', at('earlier', 'current', 'BuildFailed'), old, 'failed'],
     ['a release that is ready', passed, passed, 'promoted'],
-    ['the same while a later gate runs', stalled('Lease', 'later'), passed, 'promoted'],
+    ['the same while a later gate runs', later, passed, 'promoted'],
     ['a health check that goes on under a later gate', later, at('earlier', 'current', 'Progressing'), 'running'],
     ['a later release that is ready', later, later, 'superseded'],
     ["the same, with a pass in Flux's history", later, at('later', 'later', undefined, '', { history }), 'promoted'],
   ])('on %s', (_, gate, release, state) => {
-    expect(verdictOn({ gate, release, parts: [] }).state).toBe(state);
+    expect(verdictOn({ chart, gate, release, parts: [] }).state).toBe(state);
   });
 
   test('on an apply that fails leaves room for the next try', () => {
     const release = at('earlier', 'current', 'ReconciliationFailed', 'webhook is down');
 
-    expect(verdictOn({ gate: passed, release, parts: [] })).toMatchObject({ state: 'failed', mayRecover: true });
+    expect(verdictOn({ chart, gate: passed, release, parts: [] })).toMatchObject({ state: 'failed', mayRecover: true });
   });
 });
 

@@ -1,0 +1,108 @@
+import { at, type Json, listAt, numberAt, textAt } from '../../base/json';
+import type { KubeObject } from '../../kube/object';
+import { conditionOf } from '../../kube/readiness';
+import type { Mark } from '../../protocol/gate-mark';
+import { HEARTBEAT_MS, SILENCE_MINUTES } from '../../protocol/gate-mark';
+import type { ClusterReader } from './kubectl';
+import { nameOf } from './kubectl';
+import type { Verdict } from './state';
+
+/** Why every container waits for a while. */
+const USUAL_WAITS = ['ContainerCreating', 'PodInitializing'];
+/** No new node, free quota or recovered registry ends these. */
+const LASTING_WAITS = /^(InvalidImageName|ErrImageNeverPull)\b/;
+const BY_HAND = 'To release without it, see "Opening the gate by hand" in docs/gate.md.';
+
+export interface Unfinished {
+  readonly job: KubeObject;
+  readonly mark?: Mark;
+  /** The verdict Kustomization has failed, though the mark is not final. */
+  readonly isSilentToFlux: boolean;
+}
+
+/** Why a runner is not at work, if it should be. It needs no right to list pods or Events, and says more with them. */
+export async function startFailure(
+  { job, mark, isSilentToFlux }: Unfinished,
+  cluster: ClusterReader,
+): Promise<Verdict | undefined> {
+  const markedAt = mark?.uid === undefined ? 0 : timeOf(mark.at);
+  if (Date.now() - markedAt < 2 * HEARTBEAT_MS) return undefined;
+  const deadline = Math.max(markedAt, createdAt(job)) + SILENCE_MINUTES * 60_000;
+  const isLate = Date.now() >= deadline;
+
+  const pods = (await cluster.podsOf(nameOf(job)).catch(() => undefined))?.filter((pod) => isPodOf(job, pod));
+  const pod = pods?.find(isActive);
+  const { namespace, name } = job.metadata;
+  const failure = (what: string): Verdict => ({ state: 'failed', detail: `The runner ${name} ${what} ${BY_HAND}` });
+  const silence = `for ${SILENCE_MINUTES} minutes`;
+
+  const isRunning = pods ? textAt(pod, 'status', 'phase') === 'Running' : (numberAt(job, 'status', 'ready') ?? 0) > 0;
+  const waits = pod && whyWaiting(pod);
+  if (isRunning && !waits) {
+    // This machine's clock alone must not fail a runner that is there.
+    if (!isLate || !isSilentToFlux) return undefined;
+    return failure(`has not reported ${silence}: see 'kubectl -n ${namespace} logs job/${name}'.`);
+  }
+
+  const hasPod = pods ? pod !== undefined : (numberAt(job, 'status', 'active') ?? 0) > 0;
+  const refusal = async (): Promise<string | undefined> => {
+    if (!hasPod) return lastWarning(job, Math.max(markedAt, ...(pods ?? []).map(createdAt)), cluster);
+    // A volume that cannot be mounted shows only in the pod's Events.
+    return pod && isLate ? lastWarning(pod, 0, cluster) : undefined;
+  };
+  const why = waits ?? (await refusal());
+  if (why === undefined) {
+    const subject = pod ? `pod ${pod.metadata.name}` : `job ${name}`;
+    const see = `see 'kubectl -n ${namespace} describe ${subject}'.`;
+    return isLate ? failure(`has had no running pod ${silence}: ${see}`) : undefined;
+  }
+  const verdict = failure(`cannot start: ${why.replace(/[.\s]*$/, '.')}`);
+  if (isLate || LASTING_WAITS.test(why)) return verdict;
+  return { ...verdict, mayRecover: true, recoverBy: new Date(deadline).toISOString() };
+}
+
+/** The pods of a deleted Job of the same name can still be there. */
+function isPodOf(job: KubeObject, pod: KubeObject): boolean {
+  const uid = textAt(job, 'metadata', 'uid');
+  return listAt(pod, 'metadata', 'ownerReferences').some((owner) => textAt(owner, 'uid') === uid);
+}
+
+function isActive(pod: KubeObject): boolean {
+  const phase = textAt(pod, 'status', 'phase');
+  return phase !== 'Failed' && phase !== 'Succeeded' && !at(pod, 'metadata', 'deletionTimestamp');
+}
+
+function whyWaiting(pod: KubeObject): string | undefined {
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled.status === 'False') return scheduled.detail || 'its pod is not scheduled';
+  const waiting = ['initContainerStatuses', 'containerStatuses']
+    .flatMap((key) => listAt(pod, 'status', key))
+    .map((container) => at(container, 'state', 'waiting'))
+    .find((state) => !USUAL_WAITS.includes(textAt(state, 'reason') ?? 'ContainerCreating'));
+  return waiting ? reasonOf(waiting) : undefined;
+}
+
+/** On a Job, this is `FailedCreate`: a quota or an admission policy refuses its pod. */
+async function lastWarning(object: KubeObject, since: number, cluster: ClusterReader): Promise<string | undefined> {
+  const seenAt = (event: KubeObject): number => timeOf(textAt(event, 'lastTimestamp')) || createdAt(event);
+  const last = (await cluster.eventsOf(object).catch(() => []))
+    .filter((event) => textAt(event, 'type') === 'Warning' && textAt(event, 'reason')?.startsWith('Failed'))
+    // The runner's own Events are on its Job too.
+    .filter((event) => object.kind !== 'Job' || textAt(event, 'reason') === 'FailedCreate')
+    .filter((event) => seenAt(event) >= since)
+    .sort((a, b) => seenAt(a) - seenAt(b))
+    .at(-1);
+  return last && reasonOf(last);
+}
+
+function reasonOf(entry: Json): string {
+  return [textAt(entry, 'reason'), textAt(entry, 'message')].filter(Boolean).join(': ');
+}
+
+function createdAt(object: KubeObject): number {
+  return timeOf(textAt(object, 'metadata', 'creationTimestamp'));
+}
+
+function timeOf(text: string | undefined): number {
+  return Date.parse(text ?? '') || 0;
+}
