@@ -37,6 +37,8 @@ export default defineConfig({
           globalSetup: 'test/e2e/harness/global-setup.ts',
           // All files share Flux's four workers, and one of them measures how long those take.
           fileParallelism: false,
+          // The scenarios of one file mostly wait for Flux's retries.
+          maxConcurrency: 16,
           testTimeout: 1_800_000,
           hookTimeout: 900_000,
         },

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { deployment } from '../cluster/harness/manifests';
 import { rulesIn } from '../support/rules';
 import {
+  CANARY,
   DEPLOYMENT,
   declareDeployment,
   eventually,
@@ -19,7 +20,6 @@ import {
 
 // Each scenario applies what a rule refuses, as Flux would, and sees the harm that the rule foretells.
 
-const CANARY = 'flagger.app/v1beta1/Canary';
 const asFlux = { fieldManager: 'kustomize-controller' };
 
 async function onKnative(context, { canary: more = {}, analysis = {}, traffic = undefined }) {

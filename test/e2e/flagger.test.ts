@@ -6,7 +6,7 @@ import { Canary, KnativeService } from 'cdk8s-rollouts';
 import { describe, expect } from 'vitest';
 import { ROLLOUTS } from '../support/cli';
 import {
-  condition,
+  CANARY,
   DEPLOYMENT,
   declareDeployment,
   eventually,
@@ -26,7 +26,6 @@ import {
   useErrorGauge,
 } from './harness';
 
-const CANARY = 'flagger.app/v1beta1/Canary';
 const errors = useErrorGauge();
 const analysis = (subject) => ({ interval: Duration.seconds(10), threshold: 2, metrics: [errors(subject)] });
 const autoscaler = { minReplicas: 2, maxReplicas: 2, cpu: 70 };
@@ -145,10 +144,7 @@ describe.concurrent.each(PROVIDERS)('on $provider', ({ provider, needs, props, s
       await watchDriftUntil('Failed');
       expect(ticksUntil('Failed'), `${states}`).toBe(timeline.rollbackMs.atOnce / timeline.intervalMs);
       await eventually(async () => expect(await serving(namespace)).toEqual({ 2: all }));
-      await eventually(async () => {
-        const { message } = condition(await repository.get(KUSTOMIZATION, 'shop'), 'Ready');
-        expect(message).toContain(`Canary/${namespace}/web status: 'Failed'`);
-      }, PATIENT);
+      expect(await repository.refused()).toContain(`Canary ${namespace}/web: Flagger has rolled it back`);
       expect(tagOf(await repository.get(DEPLOYMENT, 'client'))).toBe('2');
 
       await repository.revert();

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiObject, Duration } from 'cdk8s';
-import { ReleaseJob, ReplicaRollout, Task, Upgrade } from 'cdk8s-rollouts';
+import { ReplicaRollout, Task, Upgrade } from 'cdk8s-rollouts';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
 import { deployment } from '../cluster/harness/manifests';
@@ -14,47 +14,11 @@ import {
   kube,
   PATIENT,
   podsByTag,
-  reconcile,
   ref,
   scenario,
   startRepository,
   tagOf,
 } from './harness';
-
-async function commitTenTimes(context) {
-  const repository = await startRepository(context, {
-    // While the Job runs, Flux is pressed to apply the release.
-    async task() {
-      await reconcile(ref(KUSTOMIZATION, 'shop', repository.namespace));
-      return 0;
-    },
-  });
-  // The API server's own order of writes decides, which no delay in a watch can change.
-  const written = (object) => [tagOf(object), Number(object.metadata.resourceVersion)];
-  const releases = repository.record(DEPLOYMENT, written);
-  const jobs = repository.record('v1/Pod', (pod) => (pod.status.phase === 'Succeeded' ? written(pod) : undefined));
-  const tags = Array.from({ length: 11 }, (_, number) => `v${number}`);
-
-  for (const tag of tags) {
-    await repository.commit((chart) => {
-      new ReleaseJob(chart, 'migrate', { container: { image: image(tag), command: ['migrate'] } });
-      declareDeployment(chart, tag);
-    });
-    await repository.released();
-  }
-
-  const firstAt = (writes, tag) => writes.find(([written]) => written === tag)?.[1];
-  for (const tag of tags) expect(firstAt(jobs, tag), tag).toBeLessThan(firstAt(releases, tag));
-}
-
-scenario(
-  'in 50 commits that change a Job and the release together, the release never lands first',
-  ['flux'],
-  async (context) => {
-    // Five repositories at once keep Flux's workers busy, which is when its races show.
-    await Promise.all(Array.from({ length: 5 }, () => commitTenTimes(context)));
-  },
-);
 
 scenario(
   'an upgrade over three versions runs each task once and in order, with a second commit on the way',

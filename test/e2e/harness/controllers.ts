@@ -4,11 +4,13 @@ import { removeNamespace } from './namespaces';
 /** What a scenario can need, with what cannot run without it. */
 const NEEDS = {
   flux: ["Flux's source- and kustomize-controller", 'every scenario that makes a commit'],
+  notifications: ["Flux's notification-controller", 'every scenario that counts error events'],
   flagger: ['Flagger', 'the Canary scenarios'],
   knative: ["Knative Serving's admission and controllers", 'all Knative Serving scenarios'],
   images: ["Flux's image-automation-controller", 'the image update'],
   operator: ['The Knative Operator, with no Knative installed', 'the Knative upgrade'],
   restart: ['A command in ROLLOUTS_E2E_RESTART', 'the restart in mid-rollout'],
+  previous: ['A built checkout of release 0.1.0 in ROLLOUTS_E2E_PREVIOUS', 'the upgrades from that release'],
 } as const;
 
 export type Need = keyof typeof NEEDS;
@@ -54,9 +56,10 @@ export async function findControllers(): Promise<Present> {
   // The Operator installs and removes cluster-wide objects, so it is left alone where Knative is in use.
   const isKnativeFree = !(await kube.find(ref('v1/Namespace', 'knative-serving')));
 
-  const [source, kustomize, flagger, knative, images, operator] = await Promise.all([
+  const [source, kustomize, notifications, flagger, knative, images, operator] = await Promise.all([
     answers('source.toolkit.fluxcd.io/v1/GitRepository', { ...idle, url: 'https://git.invalid' }, hasFinalizer),
     answers('kustomize.toolkit.fluxcd.io/v1/Kustomization', { ...idle, sourceRef, prune: false }, hasFinalizer),
+    answers('notification.toolkit.fluxcd.io/v1beta3/Provider', { type: 'generic', suspend: true }, hasFinalizer),
     answers('flagger.app/v1beta1/Canary', { provider: 'kubernetes', targetRef, analysis }, hasStatus),
     answers(
       'serving.knative.dev/v1/Configuration',
@@ -67,5 +70,6 @@ export async function findControllers(): Promise<Present> {
     isKnativeFree && answers('operator.knative.dev/v1beta1/KnativeServing', { version: '0.0.1' }, hasFinalizer),
   ]);
   await removeNamespace(namespace);
-  return { flux: source && kustomize, flagger, knative, images, operator, restart: !!process.env.ROLLOUTS_E2E_RESTART };
+  const [restart, previous] = [!!process.env.ROLLOUTS_E2E_RESTART, !!process.env.ROLLOUTS_E2E_PREVIOUS];
+  return { flux: source && kustomize, notifications, flagger, knative, images, operator, restart, previous };
 }

@@ -1,11 +1,14 @@
 export { condition, eventually, freshNamespace, kube, ref, run } from '../../cluster/harness';
 export { KUSTOMIZATION, reconcile } from './flux';
 export { simulateKnativeDataPlane } from './knative-data-plane';
+export { CURRENT, previousRelease } from './library';
 export { useErrorGauge } from './metrics';
 export { removeNamespace } from './namespaces';
+export { watchNotifications } from './notifications';
 export { PATIENT, type Repository, startRepository } from './repository';
 export { scenario } from './scenario';
 export {
+  CANARY,
   DEPLOYMENT,
   declareDeployment,
   INGRESS,

@@ -1,12 +1,17 @@
-import { Metric } from 'cdk8s-rollouts';
+import type { Metric } from 'cdk8s-rollouts';
 import { afterAll, beforeAll, inject } from 'vitest';
 import { type KubeObject, kube, type Prometheus, type Series, startPrometheus } from '../../cluster/harness';
+import { CURRENT, type Library } from './library';
 
 /**
  * Runs a real Prometheus for one file. It has a gauge for each Deployment and Revision, which is 1 where an image's name
  * holds `bad`, and otherwise 0. The metric that this gives reads it for `target` or `route`.
  */
-export function useErrorGauge(): (subject: 'target' | 'route', options?: { noData?: 'wait' }) => Metric {
+export function useErrorGauge(): (
+  subject: 'target' | 'route',
+  options?: { noData?: 'wait' },
+  library?: Library,
+) => Metric {
   let prometheus: Prometheus;
   const watches: (() => void)[] = [];
   beforeAll(async () => {
@@ -24,8 +29,8 @@ export function useErrorGauge(): (subject: 'target' | 'route', options?: { noDat
     for (const stop of watches) stop();
     await prometheus?.stop();
   });
-  return (subject, options) =>
-    Metric.promql({
+  return (subject, options, library = CURRENT) =>
+    library.Metric.promql({
       name: 'errors',
       // A scrape can fail while a synth keeps this process busy.
       query: `max(last_over_time(errors{namespace="{{ namespace }}",name="{{ ${subject} }}"}[5m]))`,

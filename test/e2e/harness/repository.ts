@@ -1,15 +1,19 @@
 import { join } from 'node:path';
-import { Chart } from 'cdk8s';
-import { GitOpsApp, type GitOpsAppProps } from 'cdk8s-rollouts';
+import type { Chart } from 'cdk8s';
+import type { GitOpsApp, GitOpsAppProps } from 'cdk8s-rollouts';
 import { inject, type TestContext } from 'vitest';
+import { entryIn } from '../../../lib/base/maps';
 import { editLock, type LockEdit } from '../../../lib/lock';
+import { MARK_TYPE } from '../../../lib/protocol/gate-mark';
 import type { Ledger } from '../../../lib/protocol/ledger';
+import { verdictNameOf } from '../../../lib/protocol/output-layout';
 import {
   condition,
   eventually,
   freshNamespace,
   type KubeObject,
   kube,
+  type Pod,
   ref,
   type StandInKubelet,
   sharedCluster,
@@ -17,25 +21,30 @@ import {
 } from '../../cluster/harness';
 import type { KubeletOptions } from '../../cluster/harness/kubelet/kubelet';
 import { scratchFolder } from '../../cluster/harness/processes';
-import { describeFlux, hurryFlux, isReadyAt, KUSTOMIZATION, type Kustomization, reconcile } from './flux';
+import { describeFlux, hasFailedAt, isReadyAt, KUSTOMIZATION, type Kustomization, reconcile } from './flux';
 import { type GitRemote, startGit } from './git';
 import { simulateKnativeDataPlane } from './knative-data-plane';
+import { CURRENT, type Library } from './library';
 import { removeNamespace } from './namespaces';
 
 export interface RepositoryOptions extends Partial<KubeletOptions> {
   /** Props of the app at every commit. */
   readonly app?: GitOpsAppProps;
-  /** Whether Flux is asked to try again as soon as that is of use. Without it, Flux keeps its own pace. @default true */
-  readonly hurry?: boolean;
+  /** How long each pod that is not a Job's, and each Knative revision, takes to turn ready. @default 0 */
+  readonly startupMs?: number;
 }
 
 /** Declares one commit's objects. The chart is called `shop`. */
-export type Define = (chart: Chart, app: GitOpsApp) => void;
+export type Define = (chart: Chart, app: GitOpsApp, library: Library) => void;
 
 /** A Git repository that real Flux delivers to a fresh namespace. All of it goes when the test ends. */
 export interface Repository extends Pick<GitRemote, 'checkout' | 'git'> {
   readonly namespace: string;
   readonly kubelet: StandInKubelet;
+  /** The release of this package that the next synth uses. */
+  library: Library;
+  /** The last commit's id. */
+  head(): Promise<string>;
   /** Synthesizes into the checkout, after these edits to the lock. */
   synth(define: Define, lock?: LockEdit[]): void;
   /** Commits all of the checkout, pushes, and tells source-controller. */
@@ -44,8 +53,10 @@ export interface Repository extends Pick<GitRemote, 'checkout' | 'git'> {
   /** `git revert` of the last commit. */
   revert(): Promise<void>;
   /** Waits until a Kustomization is ready at the last commit. */
+  applied(name: string): Promise<void>;
+  /** The same for a chart's release, and for its verdict if it has one. */
   released(name?: string): Promise<void>;
-  /** Waits until Flux reports that the newest gate Job has failed, and gives the runner's verdict. */
+  /** Waits until a chart's verdict has failed at the last commit, and gives the runner's reason. */
   refused(chart?: string): Promise<string>;
   ledger(chart?: string): Promise<Ledger>;
   get<T = KubeObject>(type: string, name: string): Promise<T>;
@@ -54,17 +65,20 @@ export interface Repository extends Pick<GitRemote, 'checkout' | 'git'> {
 }
 
 /** For waits that span several of Flux's retries or Flagger's ticks. */
-export const PATIENT = { timeout: 480_000, interval: 500 };
+export const PATIENT = { timeout: 900_000, interval: 1000 };
 
 export async function startRepository(context: TestContext, options: RepositoryOptions = {}): Promise<Repository> {
-  const { app: props, hurry = true, ...hooks } = options;
+  const { app: props, startupMs = 0, ...hooks } = options;
   const namespace = await freshNamespace('e2e');
   const scratch = scratchFolder('repository', sharedCluster().folder);
   const { url, checkout, git, stop } = await startGit(scratch.path);
-  const kubelet = await startKubelet({ ...hooks, namespaces: [namespace, ...(hooks.namespaces ?? [])] });
+  const kubelet = await startKubelet({
+    ready: startupMs > 0 ? readyAfter(startupMs) : undefined,
+    ...hooks,
+    namespaces: [namespace, ...(hooks.namespaces ?? [])],
+  });
   const stops = [stop];
-  if (hurry) stops.push(hurryFlux(namespace));
-  if (inject('present').knative) stops.push(simulateKnativeDataPlane(namespace));
+  if (inject('present').knative) stops.push(simulateKnativeDataPlane(namespace, startupMs));
 
   const source = ref('source.toolkit.fluxcd.io/v1/GitRepository', 'repository', namespace);
   const sourceRef = { kind: 'GitRepository', name: 'repository' } as const;
@@ -87,6 +101,8 @@ export async function startRepository(context: TestContext, options: RepositoryO
     checkout,
     git,
     kubelet,
+    library: CURRENT,
+    head: () => git('rev-parse', 'HEAD'),
     synth(define, lock) {
       if (lock) editLock(checkout, undefined, lock);
       // Synth reads the lock from the working directory.
@@ -94,8 +110,9 @@ export async function startRepository(context: TestContext, options: RepositoryO
       process.chdir(checkout);
       try {
         const flux = { namespace, path: 'dist', source: sourceRef, ...props?.flux };
-        const app = new GitOpsApp({ ...props, outdir: join(checkout, 'dist'), flux });
-        define(new Chart(app, 'shop', { namespace, disableResourceNameHashes: true }), app);
+        const { library } = repository;
+        const app = new library.GitOpsApp({ ...props, outdir: join(checkout, 'dist'), flux });
+        define(new library.Chart(app, 'shop', { namespace, disableResourceNameHashes: true }), app, library);
         app.synth();
       } finally {
         process.chdir(before);
@@ -120,24 +137,26 @@ export async function startRepository(context: TestContext, options: RepositoryO
       await git('revert', '--no-commit', 'HEAD');
       await repository.push();
     },
-    async released(name = 'shop') {
-      const sha = await git('rev-parse', 'HEAD');
+    async applied(name) {
+      const sha = await repository.head();
       await eventually(async () => {
         if (!isReadyAt(await repository.get<Kustomization>(KUSTOMIZATION, name), sha))
           throw new Error(`Kustomization ${name} is not ready at ${sha}`);
       }, PATIENT);
     },
+    async released(name = 'shop') {
+      await repository.applied('root');
+      await repository.applied(name);
+      const verdict = verdictNameOf(name);
+      if (await kube.find(ref(KUSTOMIZATION, verdict, namespace))) await repository.applied(verdict);
+    },
     async refused(chart = 'shop') {
-      await repository.released('root');
-      return eventually(async () => {
-        const gate = await repository.get(KUSTOMIZATION, `${chart}-gate`);
-        const job = gate.metadata.annotations?.['cdk8s-rollouts/gate'];
-        const { message = '' } = condition(gate, 'Ready') ?? {};
-        if (!message.includes(`Job/${namespace}/${job} status: 'Failed'`)) throw new Error(`Not failed: ${message}`);
-        const pods = await kube.list('v1/Pod', { namespace, labels: `job-name=${job}` });
-        const ends = pods.map((pod) => Object(pod.status).containerStatuses?.[0]?.state?.terminated);
-        return String(ends.find((end) => end?.exitCode === 42)?.message);
+      const sha = await repository.head();
+      await eventually(async () => {
+        if (!hasFailedAt(await repository.get<Kustomization>(KUSTOMIZATION, verdictNameOf(chart)), sha))
+          throw new Error(`The verdict of ${chart} has not failed at ${sha}`);
       }, PATIENT);
+      return condition(await repository.get(KUSTOMIZATION, `${chart}-gate`), MARK_TYPE)?.message ?? '';
     },
     async ledger(chart = 'shop') {
       return JSON.parse(String((await repository.get('v1/ConfigMap', `${chart}-ledger`)).data?.['ledger.json']));
@@ -154,4 +173,9 @@ export async function startRepository(context: TestContext, options: RepositoryO
     },
   };
   return repository;
+}
+
+function readyAfter(startupMs: number): (pod: Pod) => boolean {
+  const starts = new Map<string, number>();
+  return ({ metadata }) => Date.now() - entryIn(starts, metadata.uid, Date.now) >= startupMs;
 }

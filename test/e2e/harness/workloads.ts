@@ -2,6 +2,7 @@ import { ApiObject, type Chart } from 'cdk8s';
 import { type KubeObject, kube } from '../../cluster/harness';
 import { deployment } from '../../cluster/harness/manifests';
 
+export const CANARY = 'flagger.app/v1beta1/Canary';
 export const DEPLOYMENT = 'apps/v1/Deployment';
 export const KNATIVE_SERVICE = 'serving.knative.dev/v1/Service';
 
