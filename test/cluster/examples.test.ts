@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { parse } from 'yaml';
+import { parseAllDocuments } from 'yaml';
+import { RUNNER_FILE, RUNNER_FOLDER } from '../../lib/protocol/output-layout';
 import { readTree } from '../support/app';
 import { examples } from '../support/examples';
 import { fluxBuild } from './flux-build';
@@ -16,7 +18,9 @@ describe.each(examples)('$name', ({ project }) => {
   const dist = join(project, 'dist');
   const files = Object.entries(readTree(dist))
     .filter(([path]) => basename(path) !== 'kustomization.yaml')
-    .map(([path, content]) => ({ folder: dirname(path), object: parse(content) }));
+    .flatMap(([path, content]) =>
+      parseAllDocuments(content).map((one) => ({ folder: dirname(path), object: one.toJS() })),
+    );
   const objects = files.map(({ object }) => object);
 
   test('every object passes a strict server-side apply twice, and the second changes nothing', async () => {
@@ -26,7 +30,8 @@ describe.each(examples)('$name', ({ project }) => {
     for (const { folder, object } of files) {
       const moved = structuredClone(object);
       if (object.kind === 'Namespace') moved.metadata.name = uniqueName('example');
-      if (object.metadata.namespace) {
+      // The runner's script gets its namespace from each gate.
+      if (object.metadata.namespace || folder.endsWith(RUNNER_FOLDER)) {
         const key = `${folder.replace(/(flux|[^/]+\/(gate|release))$/, '')} ${object.metadata.namespace}`;
         if (!namespaces.has(key)) namespaces.set(key, await freshNamespace('example'));
         moved.metadata.namespace = namespaces.get(key);
@@ -43,12 +48,15 @@ describe.each(examples)('$name', ({ project }) => {
     const kustomizations = objects.filter(({ kind }) => kind === 'Kustomization');
     for (const folder of new Set(Object.keys(readTree(dist)).map(dirname))) {
       const owner = kustomizations.find(({ spec }) => spec.path.endsWith(`/${folder}`));
-      expect(owner === undefined, `${folder} has a Kustomization`).toBe(basename(folder) === 'flux');
+      const isApplied = basename(folder) !== 'flux' && !folder.endsWith(RUNNER_FOLDER);
+      expect(owner !== undefined, `${folder} has a Kustomization`).toBe(isApplied);
 
       const { code, stdout, stderr } = await fluxBuild(join(dist, folder), owner);
 
       expect(code, `${folder}: ${stderr}`).toBe(0);
-      expect(stdout.match(/^kind: /gm) ?? []).toHaveLength(files.filter((file) => file.folder === folder).length);
+      const scripts = existsSync(join(dist, folder, RUNNER_FILE)) ? 1 : 0;
+      const own = files.filter((file) => file.folder === folder).length;
+      expect(stdout.match(/^kind: /gm) ?? [], folder).toHaveLength(own + scripts);
     }
   });
 

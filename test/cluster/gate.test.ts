@@ -1,15 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiObject, Chart, Duration, JsonPatch } from 'cdk8s';
-import { Canary, GitOpsApp, ReleaseJob, Task, Upgrade } from 'cdk8s-rollouts';
+import { Canary, ReleaseJob, Task, Upgrade } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { runnerBundle } from '../../lib/synth/gate/bundle';
 import { CLUSTER, ISTIO, workload } from '../constructs/flagger/fixtures';
 import { configMap } from '../constructs/gate/fixtures';
-import { synth } from '../support/app';
 import { fluxBuild } from './flux-build';
-import { eventually, freshNamespace, kube, ref } from './harness';
+import { eventually, kube, ref } from './harness';
 import { container, mark, startSteps, step } from './harness/steps';
 
 test('release Jobs run in order around the release, once for each change of themselves or their config', async () => {
@@ -99,22 +98,24 @@ test("a chart that depends on a Canary waits until this very release is promoted
   await cluster.released('front');
 
   await cluster.commit(commit('2'));
-  await eventually(async () => {
-    expect(cluster.kubelet.logs()).toContain('api-primary: waiting: it runs another version');
-    expect((await flux.status('shop')).message).toMatch(/stalled resources: \[Lease\/[^ ]+ status: 'Failed'\]$/);
-  });
+  const logged = (text) => eventually(() => expect(cluster.kubelet.logs()).toContain(text));
+  await logged('api-primary: it runs another version');
   expect([await cluster.applied(), await cluster.applied('front')]).toEqual(['2', '1']);
+  expect([(await cluster.gate()).reason, flux.errors]).toEqual(['Passed', []]);
 
-  // The Lease says "running", which alerts leave out, so it must not stand in front of a rollback.
-  const reports = async (phase, kind) => {
+  const reports = (phase) => {
     const status = { phase, lastAppliedSpec: 'new', lastPromotedSpec: 'old' };
-    await kube.patchStatus(ref('flagger.app/v1beta1/Canary', 'api', namespace), status);
-    await eventually(async () => expect((await flux.status('shop')).message).toContain(`stalled resources: [${kind}/`));
+    return kube.patchStatus(ref('flagger.app/v1beta1/Canary', 'api', namespace), status);
   };
-  await reports('Failed', 'Canary');
-  await reports('Progressing', 'Lease');
+  await reports('Progressing');
+  await logged('its phase is Progressing');
+  await reports('Failed');
+  expect(await cluster.refused()).toContain('Flagger has rolled it back');
+  expect(flux.errors).toMatchObject([{ kustomization: 'shop-verdict' }]);
+  expect(await cluster.applied('front')).toBe('1');
 
   await promote();
+  await cluster.released();
   await cluster.released('front');
   expect(await cluster.applied('front')).toBe('2');
 });
@@ -157,11 +158,13 @@ test("the runner's account may do what its plan names and nothing else, and its 
       `jobs/${gate.metadata.name}: get`,
       'jobs/shop-task: create delete get patch',
       'kustomizations/shop-gate: get',
-      `leases/${gate.metadata.name}: patch`,
+      'kustomizations/shop: get',
+      'kustomizations/status/shop-gate: patch',
     ].sort(),
   );
 
   const map = (name, within = namespace) => ref('v1/ConfigMap', name, within);
+  const flux = (name) => ref('kustomize.toolkit.fluxcd.io/v1/Kustomization', name, namespace);
   const { selector: _selector, ...spec } = template.spec;
   const job = (name) => ({ ...ref('batch/v1/Job', name, namespace), spec });
   const requests = {
@@ -176,6 +179,8 @@ test("the runner's account may do what its plan names and nothing else, and its 
     'apply another ConfigMap': () => runner.apply(map('new')),
     'apply another Job': () => runner.apply(job('other')),
     'create another Job': () => runner.create(job('other')),
+    "patch its gate's spec": () => runner.patch(flux('shop-gate'), { spec: { suspend: true } }),
+    "patch the release's status": () => runner.patchStatus(flux('shop'), { lastAppliedRevision: 'other' }),
     'start a template': () => runner.patch(template, { spec: { suspend: false } }),
   };
   for (const [what, request] of Object.entries(requests)) {
@@ -193,30 +198,4 @@ test("the runner's account may do what its plan names and nothing else, and its 
   expect(built.flatMap(({ data }) => data?.['runner.js'] ?? [])).toEqual([runnerBundle()]);
   expect(stdout).toContain('${HOME}');
   expect(Buffer.byteLength(runnerBundle())).toBeLessThan(200_000);
-});
-
-test("a tenant's account can apply a gate with the rights that the manual lists", async () => {
-  const namespace = await freshNamespace();
-  const app = new GitOpsApp({ flux: { namespace, createNamespace: false } });
-  new ReleaseJob(new Chart(app, 'shop', { namespace }), 'migrate', { container: container('migrate') });
-  const rbac = 'rbac.authorization.k8s.io';
-  const all = ['jobs', 'configmaps', 'leases', 'serviceaccounts', 'roles', 'rolebindings'];
-  const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
-  const rules = [
-    { apiGroups: ['', 'batch', 'coordination.k8s.io', rbac], resources: all, verbs },
-    { apiGroups: [''], resources: ['events'], verbs: ['create'] },
-    { apiGroups: ['kustomize.toolkit.fluxcd.io'], resources: ['kustomizations'], verbs: ['get'] },
-  ];
-  await kube.create({ ...ref(`${rbac}/v1/Role`, 'tenant', namespace), rules });
-  await kube.create({
-    ...ref(`${rbac}/v1/RoleBinding`, 'tenant', namespace),
-    roleRef: { apiGroup: rbac, kind: 'Role', name: 'tenant' },
-    subjects: [{ kind: 'ServiceAccount', name: 'default', namespace }],
-  });
-  const tenant = await kube.asServiceAccount('default', namespace);
-  const gate = synth(app).objects.filter(({ kind }) => kind !== 'Kustomization');
-
-  await eventually(() => Promise.all(gate.map((object) => tenant.apply(object))));
-
-  expect(await kube.list('batch/v1/Job', { namespace })).toHaveLength(2);
 });

@@ -33,7 +33,7 @@ test.each(KINDS)('a $name takes the steps that the plan printed', LONG, async (k
   const [loads, history] = [web.loadsFromNow(), await historyFromNow(environment)];
 
   const consequences = await planned(environment.delivery, () => web.commit({ tag: '2' }));
-  await environment.delivery.flux.waitReady('shop', LONG);
+  await environment.delivery.released();
   await web.settledOn('2');
 
   expect(consequences.map(({ kind }) => kind)).toEqual(['canary', 'promotes']);
@@ -70,12 +70,12 @@ test('release Jobs and an upgrade run in the order that the plan printed, up and
     new Upgrade(chart, 'schema', { to, onInstall: 'run', versions });
   };
   await delivery.commit(define('1', '1'));
-  await delivery.flux.waitReady('shop', LONG);
+  await delivery.released();
 
   const walk = async (tag: string, to: string) => {
     const history = await historyFromNow(environment);
     const consequences = await planned(delivery, () => delivery.commit(define(tag, to)));
-    await delivery.flux.waitReady('shop', LONG);
+    await delivery.released();
     const labels = consequences.flatMap(({ tasks = [] }) => tasks.map(({ label }) => label));
     const ended = / succeeded\.$|: \S+ \S+ meets the condition\.$/;
     expect((await history(ended)).map((event) => event.replace(ended, ''))).toEqual(labels);

@@ -42,6 +42,9 @@ async function startUpgrade(names: string[], options: DeliveryOptions = {}) {
       await delivery.released();
       expect(trace).toEqual(ran(...names));
       expect((await delivery.ledger()).upgrades.schema).toMatchObject({ state: 'Stable', version: `${names.length}` });
+      // The verdict comes just before the runner's end.
+      const count = (type) => delivery.kubelet.history.filter((event) => event.type === type).length;
+      await eventually(() => count('start') === count('end'));
       return delivery.kubelet.history.flatMap(({ process, exitCode }) => (process ? (exitCode ?? []) : []));
     },
   };
@@ -109,8 +112,8 @@ test('a SIGKILL and an eviction in mid-task repeat nothing, and only the kill co
   await upgrade.end('c');
 
   expect(await upgrade.done()).toEqual([137, 143, 0]);
-  const [gate] = await kube.list('batch/v1/Job', { namespace, labels: 'cdk8s-rollouts/role=gate' });
-  expect(gate.status).toMatchObject({ failed: 1, succeeded: 1 });
+  const gate = ref('batch/v1/Job', (await upgrade.gate()).job, namespace);
+  await eventually(async () => expect((await kube.get(gate)).status).toMatchObject({ failed: 1, succeeded: 1 }));
 });
 
 test('of two runners one works at a time, also when the first is frozen past its lock and then wakes', async () => {

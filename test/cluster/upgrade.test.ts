@@ -127,8 +127,10 @@ test('a failed task holds the release and says why; a retry or a mended commit r
   expect(why).toMatch(/^schema: version 2, upgrade failed: .*logs job\/shop-task.*rollouts retry shop\/schema/);
   expect([cluster.ran(), await cluster.applied()]).toEqual([['pre-2', 'broken'], '1']);
   expect(await cluster.watchable()).toEqual({ 'schema.state': 'Failed', 'schema.version': '1' });
-  expect(await cluster.kube.list('v1/Event', { namespace: cluster.namespace })).toContainEqual(
-    expect.objectContaining({ type: 'Warning', reason: 'Failed', message: why }),
+  await eventually(async () =>
+    expect(await cluster.kube.list('v1/Event', { namespace: cluster.namespace })).toContainEqual(
+      expect.objectContaining({ type: 'Warning', reason: 'Failed', message: why }),
+    ),
   );
 
   await cluster.refusal(broken, { lock: [{ type: 'retry', name: 'shop/schema' }] });

@@ -1,3 +1,4 @@
+export { enforce } from './admission';
 export { ApiError, Client } from './client';
 export { type Cluster, freshNamespace, kube, run, serverCertificate, sharedCluster, uniqueName } from './cluster';
 export { type ControlPlane, startControlPlane } from './control-plane';

@@ -211,4 +211,22 @@ export const worker: Kind = {
   },
 };
 
+/** Gives up a stable pod for each canary pod. */
+export const replacingWorker: Kind = {
+  ...worker,
+  whole: 3,
+  steps: [
+    [2, 1],
+    [1, 2],
+  ],
+  define: (environment, release) => (chart) => {
+    new WorkerRollout(chart, 'rollout', {
+      target: deployment(chart, release, 3),
+      steps: [{ pods: 1, pause: release.pause }, { pods: 2 }],
+      replaceStable: true,
+      ...optionsOf(environment, release),
+    });
+  },
+};
+
 export const KINDS = [knative, replica, worker];

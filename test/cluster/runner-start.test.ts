@@ -1,0 +1,108 @@
+import { ReleaseJob, Upgrade } from 'cdk8s-rollouts';
+import { expect, test } from 'vitest';
+import { enforce, eventually, kube, type Pod, ref, run } from './harness';
+import { container, mark, type StepDelivery, startSteps } from './harness/steps';
+
+const MINUTES = 60_000;
+
+const commit =
+  (version: string, runner = {}, job = {}) =>
+  (chart, app) => {
+    app.configure(chart, { runner });
+    mark(chart, version);
+    new ReleaseJob(chart, 'migrate', { container: container('migrate', version), ...job });
+  };
+
+/** No quota controller runs here, so this writes the status that admission goes by. */
+async function setQuota(namespace: string, hard: Record<string, string>) {
+  await kube.apply(ref('v1/Namespace', namespace));
+  const quota = await kube.create({ ...ref('v1/ResourceQuota', 'quota', namespace), spec: { hard } });
+  await kube.patchStatus(quota, { hard, used: Object.fromEntries(Object.keys(hard).map((key) => [key, '0'])) });
+}
+
+/** The verdict waits for five minutes of silence, and then fails with one error event. */
+async function expectFailedStart({ flux, namespace, gate }: StepDelivery, cause: RegExp) {
+  await flux.waitReady('shop-gate');
+  const { job } = await gate();
+  await eventually(async () => {
+    const events = await kube.list('v1/Event', { namespace });
+    const refusal = events.find((one) => one.involvedObject.name === job && one.reason === 'FailedCreate');
+    expect(refusal?.message).toMatch(cause);
+  });
+
+  flux.setClockAhead(2 * MINUTES);
+  await eventually(async () => {
+    const { status } = await kube.get(ref('kustomize.toolkit.fluxcd.io/v1/Kustomization', 'shop-gate', namespace));
+    expect(Date.parse(status.history[0].lastReconciled)).toBeGreaterThan(Date.now());
+    expect((await flux.status('shop-verdict')).message).toContain('not ready according to readyExpr');
+  });
+  expect(flux.errors).toEqual([]);
+
+  flux.setClockAhead(6 * MINUTES);
+  await flux.waitFailed('shop-verdict');
+  expect(flux.errors).toMatchObject([{ kustomization: 'shop-verdict', reason: 'HealthCheckFailed' }]);
+}
+
+test('a runner that a quota keeps from starting fails the verdict, and kubectl opens the gate by hand', async () => {
+  const cluster = await startSteps();
+  const { namespace, flux } = cluster;
+  await cluster.passes(commit('1'));
+  await setQuota(namespace, { pods: '0' });
+
+  await cluster.commit(commit('2'));
+  await expectFailedStart(cluster, /exceeded quota/);
+  expect(await cluster.applied()).toBe('1');
+
+  const { job } = await cluster.gate();
+  const markByHand = async (reason: string) => {
+    const value = { type: 'Gate', status: 'True', reason, message: job, lastTransitionTime: '2000-01-01T00:00:00Z' };
+    const patch = JSON.stringify([{ op: 'add', path: '/status/conditions/-', value }]);
+    const command = `-n ${namespace} patch kustomization shop-gate --subresource=status --type=json -p`;
+    expect(await run('kubectl', [...command.split(' '), patch])).toMatchObject({ code: 0, stderr: '' });
+  };
+  await markByHand('Passed');
+  await flux.waitReady('shop');
+  expect([await cluster.applied(), (await flux.status('shop-verdict')).ready]).toEqual(['2', false]);
+
+  await markByHand('Succeeded');
+  await cluster.released();
+  expect(cluster.ran()).toEqual([]);
+});
+
+test('where admission refuses user 65532 the verdict fails, and with runAsNonRoot the runner names no user', async () => {
+  const cluster = await startSteps();
+  const { namespace, flux, kubelet } = cluster;
+  await kube.create(ref('v1/Namespace', namespace));
+  await enforce(namespace, {
+    resource: '/pods',
+    refuses: 'object.spec.?securityContext.?runAsUser.orValue(0) == 65532',
+    message: 'the user is out of range',
+  });
+
+  await cluster.commit(commit('1'));
+  await expectFailedStart(cluster, /the user is out of range/);
+  expect(await cluster.applied()).toBeUndefined();
+
+  flux.setClockAhead(0);
+  const anyUser = { podSecurityContext: { runAsNonRoot: true } };
+  expect(await cluster.passes(commit('1', anyUser, anyUser))).toEqual(['migrate']);
+  const runner: Pod = kubelet.history.find(({ process }) => process).pod;
+  expect(runner.spec.securityContext.runAsNonRoot).toBe(true);
+  expect(JSON.stringify(runner.spec)).not.toContain('runAsUser');
+});
+
+test("the runner's defaults pass a quota on requests and limits", async () => {
+  const cluster = await startSteps();
+  const { namespace } = cluster;
+  await setQuota(namespace, {
+    ...{ 'requests.cpu': '1', 'requests.memory': '1Gi' },
+    ...{ 'limits.cpu': '1', 'limits.memory': '1Gi' },
+  });
+  const bare = { ...ref('v1/Pod', 'bare', namespace), spec: { containers: [{ name: 'main', image: 'app:1' }] } };
+  await eventually(() => expect(kube.create(bare, { dryRun: true })).rejects.toThrow(/must specify limits.cpu/));
+
+  await cluster.passes(
+    (chart) => new Upgrade(chart, 'schema', { to: '1', onInstall: 'skip', versions: [{ version: '1' }] }),
+  );
+  expect(await cluster.gate()).toMatchObject({ reason: 'Succeeded' });
+});
