@@ -11,7 +11,7 @@ import type { Verdict } from './state';
 const USUAL_WAITS = ['ContainerCreating', 'PodInitializing'];
 /** No new node, free quota or recovered registry ends these. */
 const LASTING_WAITS = /^(InvalidImageName|ErrImageNeverPull)\b/;
-const BY_HAND = 'To release without it, see "Opening the gate by hand" in docs/gate.md.';
+const BY_HAND = 'see "Opening the gate by hand" in docs/gate.md.';
 
 export interface Unfinished {
   readonly job: KubeObject;
@@ -33,7 +33,11 @@ export async function startFailure(
   const pods = (await cluster.podsOf(nameOf(job)).catch(() => undefined))?.filter((pod) => isPodOf(job, pod));
   const pod = pods?.find(isActive);
   const { namespace, name } = job.metadata;
-  const failure = (what: string): Verdict => ({ state: 'failed', detail: `The runner ${name} ${what} ${BY_HAND}` });
+  const aim = mark?.reason === 'Passed' ? 'The gate has passed. To end the release' : 'To release';
+  const failure = (what: string): Verdict => ({
+    state: 'failed',
+    detail: `The runner ${name} ${what} ${aim} without it, ${BY_HAND}`,
+  });
   const silence = `for ${SILENCE_MINUTES} minutes`;
 
   const isRunning = pods ? textAt(pod, 'status', 'phase') === 'Running' : (numberAt(job, 'status', 'ready') ?? 0) > 0;

@@ -95,6 +95,9 @@ test('an old runner whose pod was evicted gets five minutes from its last mark',
 test('a mark that is set by hand counts, and no Job is said to have run', async () => {
   const { state, markByHand, applied, release, look } = scene();
   state.pods = [pod(waiting('ImagePullBackOff'))];
+  markByHand('Passed');
+  expect(await look()).toMatchObject(failed('The gate has passed. To end the release without it'));
+
   markByHand('Succeeded');
   expect(await look()).toMatchObject({ state: 'running', detail: expect.stringContaining('applies the release next') });
 
