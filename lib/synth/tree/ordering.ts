@@ -33,13 +33,17 @@ export interface OrderedChart {
   add(folder: Folder, stamp: KubeObject): void;
 }
 
+/** Each chart that is waited for by content costs two entries of `dependsOn`. */
+const MAX_UPSTREAM = 20;
+
 /** Sets `dependsOn` of each chart's gate and release, and adds the stamps that they need. */
 export function orderCharts(charts: readonly OrderedChart[], hasReadyExpr: boolean): void {
   const heads = new Map<OrderedChart, OrderedChart>();
+  const upstreamOf = new Map<OrderedChart, OrderedChart[]>();
   const hashes = new Map<OrderedChart, string>();
   const { order } = orderByDependency(charts, ({ dependencies }) => dependencies);
 
-  // The hash of a release covers all that it waits for, so a chart needs to look only at its direct dependencies.
+  // The hash of a release covers all that it waits for, so it is applied again after each of their changes.
   const releaseStamp = (chart: OrderedChart): string => {
     const known = hashes.get(chart);
     if (known !== undefined) return known;
@@ -55,10 +59,15 @@ export function orderCharts(charts: readonly OrderedChart[], hasReadyExpr: boole
     const { dependencies } = chart;
     const isComparable = (one: OrderedChart): boolean => heads.has(one) && sourceIn(one) === sourceIn(chart);
     const [first] = dependencies;
-    const head = hasReadyExpr && first && dependencies.every(isComparable) ? heads.get(first) : undefined;
-    if (head) byContent(chart, head, dependencies.map(releaseStamp));
+    // After a revert, a chart in between can still have the right stamp from before, so each remove is looked at.
+    const upstream = [...new Set([...dependencies, ...dependencies.flatMap((one) => upstreamOf.get(one) ?? [])])];
+    const canCompare = hasReadyExpr && upstream.length <= MAX_UPSTREAM && dependencies.every(isComparable);
+    const head = canCompare && first ? heads.get(first) : undefined;
+    if (head) byContent(chart, head, upstream, upstream.map(releaseStamp));
     else byRevision(chart, hasReadyExpr);
-    if (!chart.isAutomated && (head || !first)) heads.set(chart, head ?? chart);
+    if (chart.isAutomated || (first && !head)) continue;
+    heads.set(chart, head ?? chart);
+    upstreamOf.set(chart, upstream);
   }
 }
 
@@ -72,14 +81,19 @@ function byRevision(chart: OrderedChart, hasReadyExpr: boolean): void {
   setDependsOn(chart, 'release', hasReadyExpr ? atThisCommit(gate, gateIsOpen(chart.name)) : [gate]);
 }
 
-function byContent(chart: OrderedChart, head: OrderedChart, upstreamStamps: readonly string[]): void {
+function byContent(
+  chart: OrderedChart,
+  head: OrderedChart,
+  upstreamCharts: readonly OrderedChart[],
+  upstreamStamps: readonly string[],
+): void {
   const gateBase = `${chart.name}-gate-content`;
   const orderBase = `${chart.name}-order`;
   const awaited = [stamp(chart, 'gate', gateBase, chart.hashOf('gate')), ...upstreamStamps];
   awaited.push(stamp(head, 'gate', orderBase, awaited));
   for (const kustomization of Object.values(chart.kustomizations)) annotate(kustomization, AWAITS, awaited.join(' '));
 
-  const upstream = chart.dependencies.flatMap((one) => [
+  const upstream = upstreamCharts.flatMap((one) => [
     { ...refFrom(chart, one, 'release'), readyExpr: `${hasAwaitedStamp(releaseBase(one))} && ${IS_WELL}` },
     { ...refFrom(chart, one, 'gate'), readyExpr: runnerHasSucceeded(one.name) },
   ]);
