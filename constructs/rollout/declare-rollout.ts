@@ -7,8 +7,9 @@ import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { refTo } from '../../lib/kube/object-ref';
 import type { JobTask } from '../../lib/protocol/plan';
 import type { HookPlan, RolloutBase, RolloutStep } from '../../lib/protocol/rollout-plan';
-import { versionHash } from '../../lib/synth/gate/config';
+import { configCopy, configOf, versionHash } from '../../lib/synth/gate/config';
 import { flaggerTargetIn, stampVersion } from '../../lib/synth/gate/released';
+import { KNATIVE_SERVICE } from '../../lib/systems/knative/names';
 import { checkAnalysis, DEFAULT_INTERVAL_MILLIS } from '../analysis/analysis';
 import { webhookSpecs } from '../analysis/webhook-spec';
 import { checkProps, refuse, report } from '../core/check';
@@ -95,6 +96,7 @@ export function declareRollout(rollout: Construct, draft: RolloutDraft): Rollout
     const target = gate.app.objectOf(draft.target);
     if (!target || !isFree(gate, rollout, target)) return undefined;
     const { index } = gate.app;
+    const { knative } = gate.app.cluster;
     const template = mapAt(target, 'spec', 'template');
     const version = versionHash(template, gate.namespace, index);
     stampVersion(target, version);
@@ -116,6 +118,11 @@ export function declareRollout(rollout: Construct, draft: RolloutDraft): Rollout
       version,
       target: refTo(target, index),
       template: template ?? {},
+      config: heldConfig(gate, rollout, target),
+      knative:
+        typeOf(target) === KNATIVE_SERVICE
+          ? { defaultResources: knative?.defaultResources, features: knative?.features }
+          : undefined,
       steps,
       intervalMs,
       threshold: analysis.threshold,
@@ -126,6 +133,17 @@ export function declareRollout(rollout: Construct, draft: RolloutDraft): Rollout
     };
     return { target, base };
   };
+}
+
+/** A ConfigMap of another chart is not held by this gate, so its live content says nothing about the running pods. */
+function heldConfig(gate: GateBuilder, rollout: Construct, target: KubeObject): RolloutBase['config'] {
+  const used = configOf(mapAt(target, 'spec', 'template', 'spec'), gate.namespace, gate.app.index);
+  const held = new Set(used.map(({ object }) => object).filter((object) => gate.release.has(object)));
+  return [...held].map((original) => {
+    const copy = configCopy(original, gate.namespace, gate.chart);
+    gate.add(copy, rollout);
+    return { original: original.metadata.name, copy: copy.metadata.name };
+  });
 }
 
 function stepPlans(rollout: Construct, { steps, props }: RolloutDraft, intervalMs: number): RolloutStep[] {

@@ -2,11 +2,11 @@ import { differences } from '../base/differences';
 import { at, mapAt, textAt } from '../base/json';
 import { identity, identityOf, type KubeObject, typeOf } from '../kube/object';
 import type { ObjectIndex } from '../kube/object-index';
-import { podTemplatePath } from '../kube/pod-template';
-import { storedPod, withPodDefaults } from '../kube/stored';
-import { runsTemplate } from '../protocol/conditions';
+import { configReferences, podTemplatePath } from '../kube/pod-template';
+import { storedPod } from '../kube/stored';
 import { type PlannedJob, plannedJobs } from '../protocol/planned-jobs';
 import type { RolloutPlan } from '../protocol/rollout-plan';
+import { hasSameData, runsTemplate } from '../protocol/same-pods';
 import { KUSTOMIZATION } from '../systems/flux/names';
 import { hasPolicy, isForcedBy } from '../systems/flux/policy';
 import type { Snapshot } from '../systems/flux/snapshot';
@@ -57,10 +57,19 @@ export function changesPods(before: KubeObject, after: KubeObject): boolean {
   return path !== undefined && differences(storedPod(at(before, ...path)), storedPod(at(after, ...path))).length > 0;
 }
 
-/** Whether the runner sees the pods as unchanged. It ignores labels and our own annotations. */
-export function keepsPods(before: KubeObject, after: KubeObject): boolean {
-  const live = { ...before, spec: { template: withPodDefaults(at(before, 'spec', 'template')) } };
-  return runsTemplate(live, { template: mapAt(after, 'spec', 'template') ?? {} });
+/** Whether the runner sees the pods as unchanged. Under a rollout, the content of their ConfigMaps counts too. */
+export function keepsPods(before: KubeObject, after: KubeObject, base: Snapshot, now: Snapshot): boolean {
+  const { config = [], knative } = rolloutOf(after, now) ?? rolloutOf(before, base) ?? {};
+  const template = mapAt(after, 'spec', 'template') ?? {};
+  const keepsData = (name: string): boolean => {
+    const [old, next] = [base, now].map(({ index }) => index.get('core/ConfigMap', after.metadata.namespace, name));
+    if (old && next) return hasSameData(old, next);
+    // One that the pods cannot start without exists outside of Git, and only the cluster knows its content.
+    return configReferences(template.spec).some(
+      (one) => one.name === name && !at(template.spec, ...one.path.slice(0, -1), 'optional'),
+    );
+  };
+  return runsTemplate(before, { template, knative }) && config.every(({ original }) => keepsData(original));
 }
 
 export function runnersOf({ index }: Snapshot): readonly PlannedJob[] {

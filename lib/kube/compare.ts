@@ -27,17 +27,28 @@ export function appliedBy(object: KubeObject, manager: string): JsonObject | und
     (one) => textAt(one, 'manager') === manager && textAt(one, 'operation') === 'Apply' && !textAt(one, 'subresource'),
   );
   const fields = mapAt(entry, 'fieldsV1');
-  return fields && pick(object, fields);
+  return fields && ownedPart(object, fields);
 }
 
-/** A list is copied whole, which is correct for the atomic lists of Knative. */
-function pick(value: JsonObject, fields: JsonObject): JsonObject {
+/** The part of a map that a `fieldsV1` names. In a list with keys, an item that it does not name is left empty. */
+export function ownedPart(value: JsonObject, fields: JsonObject): JsonObject {
   const picked: JsonObject = {};
   for (const [field, inner] of Object.entries(fields)) {
     const key = field.slice(2);
     const member = value[key];
     if (!field.startsWith('f:') || member === undefined) continue;
-    picked[key] = isMap(member) && isMap(inner) && Object.keys(inner).length > 0 ? pick(member, inner) : member;
+    if (!isMap(inner) || Object.keys(inner).length === 0) picked[key] = member;
+    else if (Array.isArray(member)) picked[key] = member.map((item) => ownedItem(item, inner));
+    else picked[key] = isMap(member) ? ownedPart(member, inner) : member;
   }
   return picked;
+}
+
+function ownedItem(item: Json, fields: JsonObject): Json {
+  if (!isMap(item)) return item;
+  const [, inner] =
+    Object.entries(fields).find(([field]) => field.startsWith('k:') && contains(item, JSON.parse(field.slice(2)))) ??
+    [];
+  if (!isMap(inner)) return {};
+  return Object.keys(inner).length > 0 ? ownedPart(item, inner) : item;
 }

@@ -51,6 +51,10 @@ export function jobRef(namespace: string, name: string): ObjectRef {
   return { apiVersion: 'batch/v1', kind: 'Job', resource: 'jobs', namespace, name };
 }
 
+export function configMapRef(namespace: string, name: string): ObjectRef {
+  return { apiVersion: 'v1', kind: 'ConfigMap', resource: 'configmaps', namespace, name };
+}
+
 export function describeRef({ kind, namespace, name }: ObjectRef): string {
   return `${kind} ${namespace === undefined ? '' : `${namespace}/`}${name}`;
 }

@@ -11,6 +11,7 @@ const POD = {
   terminationGracePeriodSeconds: 30,
 };
 const CONTAINER = { terminationMessagePath: '/dev/termination-log', terminationMessagePolicy: 'File' };
+const HTTP_GET = { path: '/', scheme: 'HTTP' };
 const PROBE = { failureThreshold: 3, periodSeconds: 10, successThreshold: 1, timeoutSeconds: 1 };
 
 /** Sets the keys that a map leaves out. */
@@ -25,6 +26,11 @@ export function withPodDefaults(template: Json | undefined): JsonObject {
   for (const volume of listAt(copy, 'spec', 'volumes')) {
     for (const source of ['configMap', 'secret', 'projected', 'downwardAPI'])
       fill(at(volume, source), { defaultMode: 0o644 });
+    fill(at(volume, 'ephemeral', 'volumeClaimTemplate', 'spec'), { volumeMode: 'Filesystem' });
+    for (const source of [volume, ...listAt(volume, 'projected', 'sources')]) {
+      fill(at(source, 'serviceAccountToken'), { expirationSeconds: 3600 });
+      for (const item of listAt(source, 'downwardAPI', 'items')) fill(at(item, 'fieldRef'), { apiVersion: 'v1' });
+    }
   }
   for (const [container] of containersOf(copy.spec)) {
     const image = textAt(container, 'image') ?? '';
@@ -34,8 +40,9 @@ export function withPodDefaults(template: Json | undefined): JsonObject {
     for (const variable of listAt(container, 'env')) fill(at(variable, 'valueFrom', 'fieldRef'), { apiVersion: 'v1' });
     for (const probe of ['readinessProbe', 'livenessProbe', 'startupProbe']) {
       fill(at(container, probe), PROBE);
-      fill(at(container, probe, 'httpGet'), { path: '/', scheme: 'HTTP' });
+      fill(at(container, probe, 'httpGet'), HTTP_GET);
     }
+    for (const hook of ['postStart', 'preStop']) fill(at(container, 'lifecycle', hook, 'httpGet'), HTTP_GET);
   }
   return copy;
 }

@@ -2,7 +2,7 @@ import type { JsonObject } from '../base/json';
 import { append } from '../base/maps';
 import { compareText } from '../base/names';
 import { typeOf } from '../kube/object';
-import { builtInRef, jobRef } from '../kube/object-ref';
+import { builtInRef, configMapRef, jobRef } from '../kube/object-ref';
 import type { Grant, GrantTarget } from '../kube/rights';
 import { MANAGE, subresourceOf } from '../kube/rights';
 import { ledgerRef, loadJobRef, taskJobRef } from './conventions';
@@ -93,12 +93,17 @@ function* stepGrants(step: StepPlan): Iterable<Grant> {
   }
 }
 
-function* rolloutGrants({ namespace }: Plan, { target, workload, router, tasks }: RolloutPlan): Iterable<Grant> {
+function* rolloutGrants(
+  { namespace }: Plan,
+  { target, workload, router, tasks, config = [] }: RolloutPlan,
+): Iterable<Grant> {
   for (const object of workloadKind(workload).canaryObjects(workload)) {
     yield [builtInRef(object), ...MANAGE];
   }
 
   yield [target, 'get'];
+  for (const { original, copy } of config)
+    for (const name of [original, copy]) yield [configMapRef(namespace, name), 'get'];
   yield* workloadKind(workload).rights(workload, target);
   yield* routerKind(router).rights(router, target);
   for (const { template } of tasks.load) yield [loadJobRef(namespace, template), ...MANAGE];

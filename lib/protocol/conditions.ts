@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { at, ensureMap, formatPath, type Json, type JsonObject, listAt, numberAt, textAt } from '../base/json';
-import { contains } from '../kube/compare';
+import { at, formatPath, type Json, listAt, numberAt, textAt } from '../base/json';
 import type { KubeObject } from '../kube/object';
 import type { Progress } from '../kube/readiness';
 import { conditionOf, DONE, isObserved, NOT_OBSERVED, readiness, waiting } from '../kube/readiness';
@@ -11,19 +10,6 @@ import type { Condition } from './plan';
 
 export function versionOf(workload: Json | undefined): string | undefined {
   return textAt(workload, 'spec', 'template', 'metadata', 'annotations', VERSION);
-}
-
-/** Whether a target that comes under a rollout for the first time already runs this template, but for our own marks. */
-export function runsTemplate(live: KubeObject, { template }: { readonly template: JsonObject }): boolean {
-  const wanted = structuredClone(template);
-  delete ensureMap(wanted, 'metadata', 'annotations')[VERSION];
-  delete ensureMap(wanted, 'metadata').labels;
-  // A Knative Service can hold a template while an older revision serves.
-  const own = textAt(live, 'spec', 'template', 'metadata', 'name');
-  const servesOwn = listAt(live, 'spec', 'traffic').every(
-    (entry) => !numberAt(entry, 'percent') || (textAt(entry, 'revisionName') ?? own) === own,
-  );
-  return servesOwn && contains(at(live, 'spec', 'template'), wanted);
 }
 
 /** Like `progressOf`, but a Knative object that is not Ready has failed, as in the health check of a release. */

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../base/json';
 import type { ObjectRef } from '../kube/object-ref';
+import type { KnativeCluster } from '../systems/knative/settings';
 import type { MetricSourcePlan } from './metrics';
 import type { JobTask, TaskPlan } from './plan';
 import type { RouterPlan } from './routers';
@@ -59,6 +60,10 @@ export interface RolloutBase {
   readonly target: ObjectRef;
   /** The target's pod template as the release has it, to recognise a target that ran before it had a rollout. */
   readonly template: JsonObject;
+  /** For the same purpose: the release's ConfigMaps that those pods use, each with its copy in the gate. */
+  readonly config?: readonly { readonly original: string; readonly copy: string }[];
+  /** For the same purpose: the settings from which Knative takes a template's defaults. */
+  readonly knative?: Pick<KnativeCluster, 'defaultResources' | 'features'>;
   readonly steps: readonly RolloutStep[];
   readonly intervalMs: number;
   readonly threshold: number;

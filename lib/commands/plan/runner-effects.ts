@@ -133,8 +133,8 @@ export function startOf(rollout: RolloutPlan, base: Snapshot, now: Snapshot): 'c
   // A retry follows a rejection, so the cluster is still on a version before the base's.
   if (versionOf(before) === rollout.version)
     return rollout.retry > (rolloutOf(before, base)?.retry ?? rollout.retry) ? 'canary' : undefined;
-  if (formerOwner(target, base, now)) return keepsPods(before, target) ? undefined : 'refusal';
-  return versionOf(before) === undefined && keepsPods(before, target) ? undefined : 'canary';
+  if (formerOwner(target, base, now)) return keepsPods(before, target, base, now) ? undefined : 'refusal';
+  return versionOf(before) === undefined && keepsPods(before, target, base, now) ? undefined : 'canary';
 }
 
 function* canary(

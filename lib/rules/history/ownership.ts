@@ -80,7 +80,12 @@ const movedWithChange = updateRule(
   function* (workload, before, context) {
     const old = formerOwner(workload, context.base, context);
     const rollout = rolloutOf(workload, context);
-    if (!old || !(rollout || gateOf(context.appliedBy(workload), context)) || keepsPods(before, workload)) return;
+    if (
+      !old ||
+      !(rollout || gateOf(context.appliedBy(workload), context)) ||
+      keepsPods(before, workload, context.base, context)
+    )
+      return;
     const effect = rollout
       ? `The gate fails, because it does not start a rollout on a workload that ${describe(old)} owns.`
       : `If the new pods fail, a revert moves it back to ${describe(old)}, and can prune it.`;

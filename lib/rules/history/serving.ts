@@ -129,7 +129,7 @@ const rolloutRemoved = updateRule(
         fix: "Check with 'rollouts status' that no rollout is in progress before you merge this.",
       };
     }
-    if (keepsPods(before, workload)) return;
+    if (keepsPods(before, workload, base, context)) return;
     yield {
       field: ['spec', 'template'],
       severity: 'warning',
@@ -162,7 +162,7 @@ const canaryAdded = updateRule(
         ),
       };
     }
-    if (keepsPods(before, workload)) return;
+    if (keepsPods(before, workload, base, context)) return;
     yield {
       field: ['spec', 'template'],
       severity: 'warning',

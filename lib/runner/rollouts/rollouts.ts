@@ -1,9 +1,9 @@
 import type { KubeObject } from '../../kube/object';
-import { describeRef } from '../../kube/object-ref';
+import { configMapRef, describeRef } from '../../kube/object-ref';
 import { DONE, waiting } from '../../kube/readiness';
-import { runsTemplate } from '../../protocol/conditions';
 import { entryOf, type OpenRollout, type RolloutRecord, remember } from '../../protocol/ledger';
 import { candidateOf, type RolloutPlan } from '../../protocol/rollout-plan';
+import { hasSameData, runsTemplate } from '../../protocol/same-pods';
 import { FLUX_OWNER, FLUX_OWNER_NAMESPACE } from '../../systems/flux/names';
 import { GateFailed } from '../core/endings';
 import type { Session } from '../core/session';
@@ -100,7 +100,7 @@ async function needsCanary(
   // A target that a rollback could not restore has the rejected template, to which Flux's apply would send traffic.
   if (record.promoted === rollout.version && !canary.workload.isAltered(live))
     return skip('this is a return to the last promoted version');
-  if (applied === undefined && !canary.workload.isAltered(live) && runsTemplate(live, rollout))
+  if (applied === undefined && !canary.workload.isAltered(live) && (await keepsPods(session, rollout, live)))
     return skip('its pods do not change');
 
   const owner = `${live.metadata.labels?.[FLUX_OWNER_NAMESPACE]}/${live.metadata.labels?.[FLUX_OWNER]}`;
@@ -108,11 +108,21 @@ async function needsCanary(
     live.metadata.labels?.[FLUX_OWNER] &&
     owner !== `${session.plan.kustomization.namespace}/${session.plan.release}`
   ) {
-    if (runsTemplate(live, rollout)) return skip('its pods do not change');
+    if (await keepsPods(session, rollout, live)) return skip('its pods do not change');
     throw new GateFailed(
       `${rollout.name}: ${describeRef(rollout.target)} belongs to the Kustomization ${owner}, which would undo a rollout. ` +
-        'Adopt it with its pod template unchanged, and change it in a later commit.',
+        'Adopt it with its pod template and its ConfigMaps unchanged, and change them in a later commit.',
     );
+  }
+  return true;
+}
+
+/** A copy in the gate has this commit's content, as Flux has substituted it. */
+async function keepsPods({ kube, plan }: Session, rollout: RolloutPlan, live: KubeObject): Promise<boolean> {
+  if (!runsTemplate(live, rollout)) return false;
+  const read = (name: string): Promise<KubeObject | undefined> => kube.get(configMapRef(plan.namespace, name));
+  for (const { original, copy } of rollout.config ?? []) {
+    if (!hasSameData(await read(original), await read(copy))) return false;
   }
   return true;
 }

@@ -46,15 +46,19 @@ export function useConfigCopies(
   chart: string,
 ): KubeObject[] {
   return configOf(podSpec, namespace, index).map(({ reference, object }) => {
-    const content = contentOf(object);
-    const name = withSuffix(reference.name, contentHash([chart, reference.name, content]));
+    const copy = configCopy(object, namespace, chart);
     const holder = at(podSpec, ...reference.path.slice(0, -1));
-    if (isMap(holder)) holder.name = name;
-
-    // The copy must be substituted exactly when its original is.
-    const annotations = optsOut(object) ? { ...NO_SUBSTITUTION } : undefined;
-    return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { annotations, name, namespace }, ...content };
+    if (isMap(holder)) holder.name = copy.metadata.name;
+    return copy;
   });
+}
+
+/** A ConfigMap's copy in the gate of a chart, which is substituted exactly when its original is. */
+export function configCopy(original: KubeObject, namespace: string, chart: string): KubeObject {
+  const content = contentOf(original);
+  const name = withSuffix(original.metadata.name, contentHash([chart, original.metadata.name, content]));
+  const annotations = optsOut(original) ? { ...NO_SUBSTITUTION } : undefined;
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { annotations, name, namespace }, ...content };
 }
 
 function contentOf({ data, binaryData, stringData }: KubeObject): JsonObject {

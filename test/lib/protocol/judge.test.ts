@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { appliedBy, contains } from '../../../lib/kube/compare';
-import { runsTemplate } from '../../../lib/protocol/conditions';
 import { judgeMetric } from '../../../lib/protocol/judge-metric';
+import { runsTemplate } from '../../../lib/protocol/same-pods';
 import { measure } from '../../../lib/runner/rollouts/measure';
 import { sampleOf } from '../../../lib/systems/prometheus/reply';
 
