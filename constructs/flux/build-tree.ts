@@ -19,7 +19,7 @@ import type { RenderedApp } from '../gate/gate-builder';
 import { workOf } from '../gate/work';
 import { assemble, type ChartUnits, type Unit } from './assemble';
 import { automationsIn, imageFindings, imagesUnit, updateFindings } from './build-images';
-import { type ChartLayout, folderFindings, layoutOf, linkCharts } from './chart-layout';
+import { type ChartLayout, folderFindings, layoutOf, linkCharts, verdictFindings } from './chart-layout';
 import { deliver } from './deliver';
 import type { ChartOptions } from './flux-options';
 import { alertsIn } from './rollout-alert';
@@ -77,6 +77,10 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
     ...new Set([...collected.findings, ...constructs.flatMap((construct) => notesOn(construct).findings ?? [])]),
     ...validationFindings(app, constructs),
     ...folderFindings(layouts.values()),
+    ...verdictFindings(
+      verdicts.map(({ kustomization }) => kustomization),
+      [...layouts.values()],
+    ),
     ...[...gates.drafts.values()].flatMap((draft) => draft?.findings ?? []),
     ...automationFindings,
     ...(automations.length > 0 ? updateFindings(appLayout) : []),

@@ -2,8 +2,10 @@ import { posix } from 'node:path';
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { isDnsLabel, toKebabCase } from '../../lib/base/names';
+import { verdictNameOf } from '../../lib/protocol/output-layout';
 import type { FluxSettings } from '../../lib/synth/tree/kustomizations';
 import { FLUX_SYSTEM } from '../../lib/systems/flux/names';
+import type { Entry } from '../core/collect';
 import type { SynthFinding } from '../core/synth-error';
 import { durationText } from '../core/values';
 import type { ChartOptions } from './flux-options';
@@ -39,7 +41,11 @@ export function settingsOf(
   const { source, decryption, namespace = FLUX_SYSTEM } = options;
   const sourceNamespace = source ? source.namespace : FLUX_SYSTEM;
   return {
-    names: { release, gate: options.gateName ?? `${release}-gate` },
+    names: {
+      release,
+      gate: options.gateName ?? `${release}-gate`,
+      verdict: options.verdictName ?? verdictNameOf(release),
+    },
     namespace,
     sourceRef: {
       kind: source?.kind ?? 'GitRepository',
@@ -76,6 +82,28 @@ export function linkCharts(constructs: readonly IConstruct[], layouts: ReadonlyM
         for (const to of chartsOf(dependency, construct)) if (from !== to) from.dependencies.add(to);
       }
     }
+  }
+}
+
+/** Verdicts that have the name of a gate or a release. Renaming that one would prune its objects. */
+export function* verdictFindings(verdicts: readonly Entry[], layouts: readonly ChartLayout[]): Iterable<SynthFinding> {
+  const taken = new Set(
+    layouts.flatMap(({ settings: { names, namespace } }) =>
+      [names.gate, names.release].map((name) => `${namespace}/${name}`),
+    ),
+  );
+  for (const { object, source } of verdicts) {
+    const { name, namespace } = object.metadata;
+    if (!taken.has(`${namespace}/${name}`)) continue;
+    yield {
+      rule: 'gate/name-taken',
+      severity: 'error',
+      path: source.node.path,
+      prop: 'verdictName',
+      value: name,
+      message: "Another Kustomization of the app has the name of this chart's verdict.",
+      fix: 'Give the verdict another name: app.configure(chart, { verdictName }).',
+    };
   }
 }
 

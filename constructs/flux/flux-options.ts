@@ -105,6 +105,13 @@ export interface ChartOptions extends FluxOptions {
   readonly gateName?: string;
 
   /**
+   * The name of the Kustomization that reports how a release has ended. Only a chart with a runner has one.
+   *
+   * @default - `name` and `-verdict`, shortened with a hash if that is over 63 characters
+   */
+  readonly verdictName?: string;
+
+  /**
    * The pod of this chart's runner.
    *
    * @default - the app's `runner`
@@ -144,5 +151,6 @@ export const chartOptionsSchema = strict<ChartOptions>({
   ...shape,
   name: text.optional(),
   gateName: text.optional(),
+  verdictName: text.optional(),
   runner: runnerOptionsSchema.optional(),
 });

@@ -185,6 +185,7 @@ export class GitOpsApp extends App {
         ...options,
         name: undefined,
         gateName: undefined,
+        verdictName: undefined,
         ...own,
         dependsOn,
         runner: { ...options.runner, ...own?.runner },

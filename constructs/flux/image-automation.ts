@@ -6,6 +6,7 @@ import { parseImage } from '../../lib/kube/image';
 import { patternFault } from '../../lib/systems/flux/image-policy';
 import { IMAGE_API } from '../../lib/systems/flux/names';
 import { checkProps, report } from '../core/check';
+import { checkFluxVersion } from '../core/flux-version';
 import { note } from '../core/notes';
 import { durationText, positiveSeconds } from '../core/values';
 import { AUTOMATION } from './build-images';
@@ -130,7 +131,11 @@ export class ImageAutomation extends Construct {
 
   constructor(scope: Construct, id: string, props: ImageAutomationProps) {
     super(scope, id);
-    const checks = [checkProps(this, schema, props), checkApp(this, 'An ImageAutomation keeps its tag in the lock')];
+    const checks = [
+      checkProps(this, schema, props),
+      checkApp(this, 'An ImageAutomation keeps its tag in the lock'),
+      checkFluxVersion(this, 'An ImageAutomation', 'images/unavailable'),
+    ];
     const usable = checks.every(Boolean) ? props : undefined;
 
     const declare = (kind: string, spec: object | undefined): ApiObject =>

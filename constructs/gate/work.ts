@@ -1,9 +1,9 @@
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { toKebabCase } from '../../lib/base/names';
-import { GATE_MINOR, isTooOldForRunner } from '../../lib/systems/flux/version';
 import { refuse } from '../core/check';
-import { clusterOf, defineNote, isUnderGitOpsApp } from '../core/notes';
+import { checkFluxVersion } from '../core/flux-version';
+import { defineNote, isUnderGitOpsApp } from '../core/notes';
 import type { GateBuilder } from './gate-builder';
 
 export type GateWork = (gate: GateBuilder) => void;
@@ -27,10 +27,7 @@ export function checkGate(construct: IConstruct, what: string): boolean {
   if (!isUnderGitOpsApp(construct)) {
     return fail(`${what} is run by the gate, which needs GitOpsApp.`, "Use 'new GitOpsApp()' in place of 'new App()'.");
   }
-  if (isTooOldForRunner(clusterOf(construct))) {
-    const message = `${what} needs Flux 2.${GATE_MINOR} or later, and 'cluster.flux.version' is ${clusterOf(construct).flux?.version}.`;
-    return fail(message, 'Upgrade Flux, and state its new version.');
-  }
+  if (!checkFluxVersion(construct, what, 'gate/unavailable')) return false;
   if (!chart) return fail(`${what} has to be inside a chart.`, 'Pass a Chart as its scope.');
   if (!chart.namespace)
     return fail(`${what} is run by a Job in its chart's namespace.`, "Set 'namespace' on the chart.");

@@ -2,7 +2,7 @@ import { listAt, textAt } from '../base/json';
 import type { KubeObject } from '../kube/object';
 import type { ObjectIndex } from '../kube/object-index';
 import { MARK_TYPE } from '../protocol/gate-mark';
-import { VERDICT_FOLDER, verdictNameOf } from '../protocol/output-layout';
+import { VERDICT_FOLDER } from '../protocol/output-layout';
 import { dependenciesOf } from '../systems/flux/kustomization';
 import { KUSTOMIZATION } from '../systems/flux/names';
 
@@ -15,11 +15,16 @@ export interface GatedRelease {
 
 function gatedReleases(index: ObjectIndex): Map<KubeObject | undefined, GatedRelease> {
   const found = new Map<KubeObject | undefined, GatedRelease>();
-  for (const release of index.ofType(KUSTOMIZATION)) {
-    const verdict = index.get(KUSTOMIZATION, release.metadata.namespace, verdictNameOf(release.metadata.name));
-    if (!verdict || !textAt(verdict, 'spec', 'path')?.endsWith(`/${VERDICT_FOLDER}`)) continue;
-    const [gate] = dependenciesOf(verdict, index);
-    if (gate) for (const member of [gate, release, verdict]) found.set(member, { gate, release, verdict });
+  const at = (folder: string): KubeObject[] =>
+    index.ofType(KUSTOMIZATION).filter((one) => textAt(one, 'spec', 'path')?.endsWith(`/${folder}`));
+  // Each of the three can have any name. The release and the verdict both depend on their gate first.
+  const verdicts = new Map(at(VERDICT_FOLDER).map((verdict) => [dependenciesOf(verdict, index)[0], verdict]));
+  for (const release of verdicts.size > 0 ? at('release') : []) {
+    const [gate] = dependenciesOf(release, index);
+    const verdict = verdicts.get(gate);
+    const isOwn = textAt(gate, 'spec', 'path') === textAt(release, 'spec', 'path')?.replace(/release$/, 'gate');
+    if (gate && verdict && isOwn)
+      for (const member of [gate, release, verdict]) found.set(member, { gate, release, verdict });
   }
   return found;
 }

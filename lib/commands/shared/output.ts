@@ -9,7 +9,7 @@ import { FLAGGER_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
 import { ROLE } from '../../protocol/conventions';
-import { RUNNER_FILE, verdictNameOf } from '../../protocol/output-layout';
+import { RUNNER_FILE, VERDICT_FOLDER } from '../../protocol/output-layout';
 import { type PlannedJob, plansIn } from '../../protocol/planned-jobs';
 import { entries } from '../../synth/tree/write';
 import type { Project } from './config';
@@ -80,6 +80,11 @@ export function readCharts({ root }: OutputTree): OutputChart[] {
   const kustomizations = read(named(list('flux'), /^kustomization\..+\.yaml$/));
   const byKey = new Map(kustomizations.map((one) => [keyOf(one.metadata), one]));
   const byFolder = new Map(kustomizations.map((one) => [folderOf(one), one]));
+  const verdictsByGate = new Map(
+    kustomizations
+      .filter((one) => textAt(one, 'spec', 'path')?.endsWith(`/${VERDICT_FOLDER}`))
+      .map((one) => [keyOf({ ...one.metadata, name: textAt(one, 'spec', 'dependsOn', 0, 'name') ?? '' }), one]),
+  );
   return [...byFolder].flatMap(([folder, gate]) => {
     const name = posix.dirname(folder);
     const release = byFolder.get(`${name}/release`);
@@ -88,8 +93,7 @@ export function readCharts({ root }: OutputTree): OutputChart[] {
     const runnerFile = `${folder}/${RUNNER_FILE}`;
     const jobs = plansIn(read(paths.includes(runnerFile) ? [runnerFile] : named(paths, RUNNER_FILES_OF_0_1)));
     const runner = jobs.find(({ job }) => job.metadata.labels?.[ROLE] === 'gate');
-    const { namespace } = release.metadata;
-    const verdict = runner && byKey.get(keyOf({ namespace, name: verdictNameOf(release.metadata.name) }));
+    const verdict = runner && verdictsByGate.get(keyOf(gate.metadata));
     const canaries = read(named(paths, /^canary\..*\.yaml$/)).filter(({ apiVersion }) =>
       apiVersion.startsWith(`${FLAGGER_GROUP}/`),
     );

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../base/json';
 import { ensureMap } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import type { Folder } from '../../protocol/output-layout';
-import { VERDICT_FOLDER, verdictNameOf } from '../../protocol/output-layout';
+import { VERDICT_FOLDER } from '../../protocol/output-layout';
 import { FLAGGER_API } from '../../systems/flagger/names';
 import { CANARY_HEALTH } from '../../systems/flagger/status';
 import { KUSTOMIZE_API, SHARD } from '../../systems/flux/names';
@@ -18,7 +18,7 @@ export interface KustomizationRef extends JsonObject {
 
 /** How Flux applies one chart, with every default filled in. */
 export interface FluxSettings {
-  readonly names: Readonly<Record<Folder, string>>;
+  readonly names: Readonly<Record<Folder | 'verdict', string>>;
   readonly namespace: string;
   readonly sourceRef: JsonObject;
   /** The chart's folder, from the root of the source. */
@@ -85,7 +85,7 @@ export function verdictKustomization(chart: string, settings: FluxSettings): Kub
   const gate = { apiVersion: KUSTOMIZE_API, kind: 'Kustomization' };
   return kustomization(
     { ...settings, path: `./${posix.join(root, VERDICT_FOLDER)}`, decryption: undefined },
-    verdictNameOf(names.release),
+    names.verdict,
     atThisCommit({ name: names.gate }, verdictIsKnown(chart)),
     {
       retryInterval: '15m',
