@@ -1,5 +1,5 @@
 import { App, Chart, Duration, JsonPatch, Testing } from 'cdk8s';
-import { ImageAutomation, KnativeService, RolloutAlert, waive } from 'cdk8s-rollouts';
+import { ImageAutomation, KnativeService, ReleaseJob, RolloutAlert, waive } from 'cdk8s-rollouts';
 import { describe, expect, test } from 'vitest';
 import { errorsOf, shop, synth } from '../../support/app';
 
@@ -113,27 +113,32 @@ describe('a RolloutAlert', () => {
     expect(names('shop-own')).toEqual(['shop', 'shop-gate']);
   });
 
-  const stalled = (...objects) =>
-    `failed early due to stalled resources: [${objects.map((one) => `${one} status: 'Failed'`).join(', ')}]`;
-  const late = (...objects) =>
-    `timeout waiting for: [${objects.map((one) => `${one} status: 'InProgress'`).join(', ')}]`;
-  test.each([
-    [false, stalled('Lease/shop/shop-gate-1')],
-    [false, late('Canary/shop/api')],
-    [false, late('Deployment/shop/api', 'Canary/shop/api')],
-    [false, late('Deployment/shop/api', 'Deployment/shop/web')],
-    [true, stalled('Job/shop/shop-gate-1')],
-    [true, stalled('Job/shop/shop-gate-1', 'Lease/shop/shop-gate-1')],
-    [true, stalled('Lease/shop/shop-finish-1', 'Canary/shop/api')],
-    [true, stalled('Canary/shop/api')],
-    [true, stalled('Deployment/shop/api')],
-    [true, late('Deployment/shop/api', 'PersistentVolumeClaim/shop/data')],
-  ])('is sent (%s) for: %s', (isSent, message) => {
-    const { app } = shop();
-    new RolloutAlert(app, 'alert', { provider: 'slack' });
-    const { exclusionList } = synth(app).one('Alert').spec;
+  test('reports every error, and with a second Alert the recovery of each verdict', () => {
+    const { app, chart } = shop();
+    new Chart(app, 'other');
+    new ReleaseJob(chart, 'migrate', { container: { image: 'ghcr.io/acme/migrate:1' } });
+    new RolloutAlert(app, 'all', { provider: 'slack', eventMetadata: { cluster: 'eu-1' } });
+    const { one } = synth(app);
+    const both = { providerRef: { name: 'slack' }, eventMetadata: { cluster: 'eu-1' } };
+    const sources = (...names) => names.map((name) => ({ kind: 'Kustomization', name, namespace: 'flux-system' }));
 
-    const event = `health check failed after 30.01s: ${message}`;
-    expect(!exclusionList.some((pattern) => new RegExp(pattern).test(event))).toBe(isSent);
+    expect(one('Alert', 'all').spec).toEqual({
+      ...both,
+      eventSeverity: 'error',
+      eventSources: sources('other', 'other-gate', 'shop', 'shop-gate', 'shop-verdict'),
+    });
+    expect(one('Alert', 'all-recovery').spec).toEqual({
+      ...both,
+      eventSeverity: 'info',
+      eventSources: sources('shop-verdict'),
+      inclusionList: ['^Health check passed', '^Reconciliation finished'],
+    });
+  });
+
+  test('is one Alert where no chart has a runner', () => {
+    const { app } = shop();
+    new RolloutAlert(app, 'all', { provider: 'slack' });
+
+    expect(synth(app).all('Alert')).toMatchObject([{ metadata: { name: 'all' } }]);
   });
 });

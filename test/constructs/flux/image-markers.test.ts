@@ -157,11 +157,7 @@ function hashInGate(chart, find) {
   const construct = new Construct(chart, 'custom');
   enlist(construct, (gate) => {
     const hash = contentHash(JSON.parse(JSON.stringify(find(gate).spec.template)));
-    gate.add(
-      'gate',
-      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `v-${hash}`, namespace: 'shop' } },
-      construct,
-    );
+    gate.add({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `v-${hash}`, namespace: 'shop' } }, construct);
   });
 }
 

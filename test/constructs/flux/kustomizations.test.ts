@@ -1,22 +1,50 @@
 import { Chart, Duration } from 'cdk8s';
-import { GitOpsApp } from 'cdk8s-rollouts';
+import { GitOpsApp, ReleaseJob } from 'cdk8s-rollouts';
 import { Construct } from 'constructs';
 import { describe, expect, test } from 'vitest';
 import { errorsOf, shop, synth, tempFolder } from '../../support/app';
 import { add, running } from '../../support/objects';
 
 const kustomization = (app, name) => synth(app).one('Kustomization', name);
+const when = (name, more = {}) => ({ name, ...more, readyExpr: expect.any(String) });
+const atThisCommit = (name, more = {}) => [{ name, ...more }, when(name, more), { name, ...more }];
 
-test('the release waits for the gate, and both wait, prune and read the bootstrap source', () => {
+test('the gate only applies, the release waits for it and for health, and both prune and read the bootstrap source', () => {
   const { app } = shop();
-  const both = { sourceRef: { kind: 'GitRepository', name: 'flux-system' }, prune: true, wait: true, interval: '10m' };
+  const both = { sourceRef: { kind: 'GitRepository', name: 'flux-system' }, prune: true, interval: '10m' };
 
-  expect(kustomization(app, 'shop-gate').spec).toMatchObject({ ...both, path: './dist/shop/gate' });
-  expect(kustomization(app, 'shop-gate').spec.dependsOn).toBeUndefined();
+  expect(kustomization(app, 'shop-gate').spec).toEqual({
+    ...both,
+    path: './dist/shop/gate',
+    retryInterval: '1m',
+    timeout: '2m',
+  });
   expect(kustomization(app, 'shop')).toMatchObject({
     metadata: { namespace: 'flux-system' },
-    spec: { ...both, path: './dist/shop/release', dependsOn: [{ name: 'shop-gate' }] },
+    spec: {
+      ...both,
+      path: './dist/shop/release',
+      dependsOn: atThisCommit('shop-gate'),
+      wait: true,
+      timeout: '5m',
+      retryInterval: '10m',
+    },
   });
+});
+
+test('with a runner the release checks no health, and a verdict over an empty folder watches the gate', () => {
+  const { app, chart } = shop({ flux: { decryption: {}, serviceAccount: 'deployer' } });
+  new ReleaseJob(chart, 'migrate', { container: { image: 'ghcr.io/acme/migrate:1' } });
+  const [release, verdict] = ['shop', 'shop-verdict'].map((name) => kustomization(app, name).spec);
+
+  expect(Object.keys(release).filter((key) => /wait|health/.test(key))).toEqual([]);
+  expect(verdict).toMatchObject({
+    path: './dist/flux/verdict',
+    serviceAccountName: 'deployer',
+    dependsOn: atThisCommit('shop-gate'),
+    healthChecks: [{ kind: 'Kustomization', name: 'shop-gate', namespace: 'flux-system' }],
+  });
+  expect(verdict).not.toHaveProperty('decryption');
 });
 
 test("a chart's content never changes its Kustomizations", () => {
@@ -72,7 +100,7 @@ test("a chart's settings add up over calls and win over the app's, and undefined
 
   expect(kustomization(app, 'store')).toMatchObject({
     metadata: { labels: { 'sharding.fluxcd.io/key': 'b' } },
-    spec: { serviceAccountName: 'deployer', dependsOn: [{ name: 'store-first' }], path: './dist/shop/release' },
+    spec: { serviceAccountName: 'deployer', dependsOn: atThisCommit('store-first'), path: './dist/shop/release' },
   });
   expect(kustomization(app, 'store-first').spec.path).toBe('./dist/shop/gate');
 });
@@ -138,8 +166,16 @@ describe('dependencies', () => {
     app.configure(db, { name: 'postgres', namespace: 'data' });
     chart.addDependency(orders, db);
 
-    expect(waitsFor(app)).toEqual([{ name: 'postgres', namespace: 'data' }, { name: 'orders' }]);
-    expect(waitsFor(app, 'shop')).toEqual([{ name: 'shop-gate' }]);
+    const data = { namespace: 'data' };
+    const upstream = [
+      when('postgres', data),
+      when('postgres-gate', data),
+      when('orders'),
+      when('orders-gate'),
+      ...atThisCommit('postgres-gate', data),
+    ];
+    expect(waitsFor(app)).toEqual(upstream);
+    expect(waitsFor(app, 'shop')).toEqual([when('shop-gate'), ...upstream]);
     expect(waitsFor(app, 'orders-gate')).toBeUndefined();
   });
 
@@ -149,7 +185,7 @@ describe('dependencies', () => {
     web.addDependency(add(chart, 'v1/ConfigMap', 'own'));
     web.addDependency(add(new Chart(app, 'db', { namespace: 'db' }), 'v1/ConfigMap', 'schema'));
 
-    expect(waitsFor(app)).toEqual([{ name: 'db' }]);
+    expect(waitsFor(app)).toEqual([when('db'), when('db-gate'), ...atThisCommit('db-gate')]);
   });
 
   test('a construct that groups charts stands for all of them', () => {
@@ -158,7 +194,10 @@ describe('dependencies', () => {
     for (const id of ['mesh', 'dns']) new Chart(platform, id);
     chart.addDependency(platform);
 
-    expect(waitsFor(app)).toEqual([{ name: 'platform-dns' }, { name: 'platform-mesh' }]);
+    expect(waitsFor(app)).toEqual([
+      ...['dns', 'dns-gate', 'mesh', 'mesh-gate'].map((name) => when(`platform-${name}`)),
+      ...atThisCommit('platform-dns-gate'),
+    ]);
   });
 
   test("a chart's outside dependencies are added to the app's, each once", () => {

@@ -36,21 +36,22 @@ test("a new runner changes the runner's own objects, and no template, plan, work
   const changed = (await objectsWith('// new')).filter((object) => !old.includes(JSON.stringify(object)));
 
   expect(changed.map(({ kind, metadata }) => `${kind} ${metadata.name.replace(/-[0-9a-f]{10}$/, '')}`).sort()).toEqual([
-    ...['ConfigMap shop-finish-runner', 'ConfigMap shop-gate-runner', 'Job shop-finish', 'Job shop-gate'],
-    ...['Lease shop-finish', 'Lease shop-gate', 'Role shop-finish', 'Role shop-gate'],
+    'ConfigMap cdk8s-rollouts-runner',
+    'Job shop-gate',
+    'Role shop-gate',
   ]);
 });
 
-test('a chart gets a gate Job only for work before its release, and a finish Job only for work after it', () => {
+test('a chart gets one runner for work before or after its release, or for a Canary that a chart waits for', () => {
   const roles = (app) => synth(app).all('Job').map(roleOf).sort();
   const { app, chart } = shop({ cluster: CLUSTER });
   new Canary(chart, 'canary', { ...ISTIO, target: workload(chart) });
 
   expect(roles(appWith())).toEqual(['gate', 'template']);
-  expect(roles(appWith({ when: 'after' }))).toEqual(['finish', 'template']);
+  expect(roles(appWith({ when: 'after' }))).toEqual(['gate', 'template']);
   expect(roles(app)).toEqual([]);
   new Chart(app, 'front', { namespace: 'shop' }).addDependency(chart);
-  expect(roles(app)).toEqual(['finish']);
+  expect(roles(app)).toEqual(['gate']);
 });
 
 test("a Job's options reach its suspended template", () => {

@@ -20,11 +20,11 @@ test('Git holds the end state: the Operator, and after it the resources, and aft
       knativeService(apps);
     }),
   );
-  const before = (name) => one('Kustomization', name).spec.dependsOn.map(({ name }) => name);
+  const before = (name) => [...new Set(one('Kustomization', name).spec.dependsOn.map(({ name }) => name))];
 
   expect(one('HelmRelease').spec.chart.spec).toMatchObject({ chart: 'knative-operator', version: '1.22.3' });
   expect([one('KnativeServing').spec, one('KnativeEventing').spec]).toEqual([{ version: '1.22' }, { version: '1.22' }]);
-  expect(before('shop-knative-resources-gate')).toEqual(['shop']);
+  expect(before('shop-knative-resources-gate')).toEqual(['shop', 'shop-gate']);
   expect(before('apps-gate')).toContain('shop-knative-resources');
 });
 

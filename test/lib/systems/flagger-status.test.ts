@@ -21,10 +21,9 @@ function canaryWith(status: JsonObject) {
 }
 
 function healthInFlux(status: JsonObject) {
-  return {
-    current: cel.evaluate(CANARY_HEALTH.current, { status }),
-    failed: cel.evaluate(CANARY_HEALTH.failed, { status }),
-  };
+  // Flux evaluates `failed` first.
+  const failed = cel.evaluate(CANARY_HEALTH.failed, { status });
+  return { current: !failed && cel.evaluate(CANARY_HEALTH.current, { status }), failed };
 }
 
 test("Flux's CEL and the TypeScript agree on the health of a Canary in any state", () => {
@@ -33,8 +32,8 @@ test("Flux's CEL and the TypeScript agree on the health of a Canary in any state
     fc.property(statuses, (status) => {
       const canary = canaryWith(status);
       const isReverted = status.phase === 'Failed' && isAtPromotedSpec(canary);
-      const current = isReverted || status.phase === 'Initialized' || status.phase === 'Succeeded';
       const failed = hasFailedAnalysis(canary);
+      const current = status.phase !== undefined && !failed;
 
       expect(healthInFlux(status)).toEqual({ current, failed });
       outcomes.add(isReverted ? 'reverted' : failed ? 'failed' : current ? 'current' : 'in progress');
