@@ -40,9 +40,11 @@ export function deliver(charts: readonly AssembledChart[], markers: Markers, clu
         );
       });
 
+    const isAutomated = markers.size > 0 && units.release.entries.some(({ object }) => markers.has(object));
     units.gate.runner = gate?.addRunner(hashOf('release'));
     if (units.gate.runner) {
-      leaveHealthToRunner(units.release.kustomization.object);
+      // A commit by Flux's image automation starts no runner, so Flux has to judge the health of such a release.
+      if (!isAutomated) leaveHealthToRunner(units.release.kustomization.object);
       const kustomization = { object: verdictKustomization(name, settings), source: chart };
       verdicts.push({ path: VERDICT_FOLDER, kustomization, entries: [] });
     }
@@ -53,7 +55,7 @@ export function deliver(charts: readonly AssembledChart[], markers: Markers, clu
       kustomizations: { gate: units.gate.kustomization.object, release: units.release.kustomization.object },
       dependencies: [],
       outside: outsideDependencies(layout),
-      isAutomated: markers.size > 0 && units.release.entries.some(({ object }) => markers.has(object)),
+      isAutomated,
       hashOf,
       add: (folder, object) => units[folder].entries.push({ object, source: chart }),
     });

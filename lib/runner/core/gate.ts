@@ -87,6 +87,8 @@ export class Gate {
     if (isOurs('lastAppliedRevision')) return DONE;
     const { status, detail } = conditionOf(release, 'Ready');
     const hasFailed = isOurs('lastAttemptedRevision') && status === 'False' && !detail.startsWith('DependencyNotReady');
+    // Where Flux checks health too, the release is applied, and the runner's own checks say what is wrong.
+    if (hasFailed && detail.startsWith('HealthCheckFailed')) return DONE;
     return hasFailed ? { state: 'failed', why: detail } : waiting('Flux has not applied it yet');
   }
 
