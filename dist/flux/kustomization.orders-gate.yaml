@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-689437b288
+    cdk8s-rollouts/gate: orders-gate-ca699aa6c5
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: orders
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: orders-content-929f4476e0
+    reconcile.fluxcd.io/requestedAt: orders-content-74d71e870b
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-929f4476e0 shop-order-f945e6478b
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-74d71e870b shop-order-214561fdeb
 spec:
   sourceRef:
     kind: GitRepository

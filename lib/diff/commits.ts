@@ -69,7 +69,10 @@ export function keepsPods(before: KubeObject, after: KubeObject, base: Snapshot,
       (one) => one.name === name && !at(template.spec, ...one.path.slice(0, -1), 'optional'),
     );
   };
-  return runsTemplate(before, { template, knative }) && config.every(({ original }) => keepsData(original));
+  return (
+    runsTemplate(before, { template, knative }, formerOwner(after, base, now) !== undefined) &&
+    config.every(({ original }) => keepsData(original))
+  );
 }
 
 export function runnersOf({ index }: Snapshot): readonly PlannedJob[] {

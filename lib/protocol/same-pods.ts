@@ -12,13 +12,19 @@ import type { RolloutBase } from './rollout-plan';
 // A target that comes under a rollout for the first time carries no version. The runner and `plan` compare it with
 // the commit instead.
 
-/** Whether a target already runs this template, but for our own marks: the commit adds, changes and removes nothing. */
+/**
+ * Whether a target already runs this template, but for our own marks: the commit adds, changes and removes nothing.
+ * In an adoption labels do not count, since they often name the tool or the chart, and no canary is possible.
+ */
 export function runsTemplate(
   live: KubeObject,
   { template, knative }: Pick<RolloutBase, 'template' | 'knative'>,
+  isAdoption = false,
 ): boolean {
   const withDefaults = (one: JsonObject): Json | undefined =>
     live.apiVersion === KNATIVE_API ? storedRevision({ ...live, spec: { template: one } }, knative) : storedPod(one);
+  const sections = isAdoption ? ['annotations'] : ['annotations', 'labels'];
+  const comparable = (one: Json | undefined): JsonObject => normalized(one, sections);
   const wanted = comparable(template);
   return (
     servesOwnTemplate(live) &&
@@ -55,7 +61,7 @@ const UNSET_WHEN_ZERO = /^((initialDelay|period|timeout)Seconds|(success|failure
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 /** A copy of a template without a revision's name, our own marks, and the differences in spelling that are not stored. */
-function comparable(template: Json | undefined): JsonObject {
+function normalized(template: Json | undefined, sections: readonly string[]): JsonObject {
   const theirs = (section: string): JsonObject =>
     Object.fromEntries(
       Object.entries(mapAt(template, 'metadata', section) ?? {}).filter(
@@ -68,7 +74,7 @@ function comparable(template: Json | undefined): JsonObject {
       (value === 0 || value === '0') && UNSET_WHEN_ZERO.test(key) ? undefined : value,
     ),
   );
-  return { metadata: { annotations: theirs('annotations'), labels: theirs('labels') }, spec };
+  return { metadata: Object.fromEntries(sections.map((section) => [section, theirs(section)])), spec };
 }
 
 /** Whether `whole` has all of `part`. A `false` or a zero counts, since it can switch off a default. */

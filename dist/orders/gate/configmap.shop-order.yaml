@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-f945e6478b
+  name: shop-order-214561fdeb
   namespace: orders

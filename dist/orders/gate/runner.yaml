@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-689437b288
+  name: orders-gate-ca699aa6c5
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-689437b288
+              value: orders-gate-ca699aa6c5
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-7fc67e0b1a
+            name: orders-gate-runner-df36231e28
         - name: plan
           configMap:
             name: orders-gate-plan-6473077e69
@@ -247,7 +247,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-689437b288
+      - orders-gate-ca699aa6c5
     verbs:
       - get
   - apiGroups:

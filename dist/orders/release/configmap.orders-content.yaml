@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: orders-content-929f4476e0
+  name: orders-content-74d71e870b
   namespace: orders

@@ -108,7 +108,7 @@ async function needsCanary(
     live.metadata.labels?.[FLUX_OWNER] &&
     owner !== `${session.plan.kustomization.namespace}/${session.plan.release}`
   ) {
-    if (await keepsPods(session, rollout, live)) return skip('its pods do not change');
+    if (await keepsPods(session, rollout, live, true)) return skip('its pods do not change');
     throw new GateFailed(
       `${rollout.name}: ${describeRef(rollout.target)} belongs to the Kustomization ${owner}, which would undo a rollout. ` +
         'Adopt it with its pod template and its ConfigMaps unchanged, and change them in a later commit.',
@@ -118,8 +118,13 @@ async function needsCanary(
 }
 
 /** A copy in the gate has this commit's content, as Flux has substituted it. */
-async function keepsPods({ kube, plan }: Session, rollout: RolloutPlan, live: KubeObject): Promise<boolean> {
-  if (!runsTemplate(live, rollout)) return false;
+async function keepsPods(
+  { kube, plan }: Session,
+  rollout: RolloutPlan,
+  live: KubeObject,
+  isAdoption = false,
+): Promise<boolean> {
+  if (!runsTemplate(live, rollout, isAdoption)) return false;
   const read = (name: string): Promise<KubeObject | undefined> => kube.get(configMapRef(plan.namespace, name));
   for (const { original, copy } of rollout.config ?? []) {
     if (!hasSameData(await read(original), await read(copy))) return false;

@@ -60,6 +60,8 @@ test.each([
   );
   const committed = readTree(folder);
   expect(synthIn(folder, make)).toEqual(committed);
+  // No runner starts for that commit, so Flux has to check its health.
+  expect(committed['dist/flux/kustomization.shop.yaml']).toContain('wait: true');
 });
 
 test("the script is written once, and goes with the verdict's folder when the last runner goes", () => {

@@ -71,3 +71,21 @@ test("the resources that a cluster's Knative adds are no change, if the settings
 
   expect(['0.4', '1'].map(runs)).toEqual([true, false]);
 });
+
+test('a changed label is a change, but not in an adoption', () => {
+  const labelled = (tool) => ({
+    metadata: { labels: { tool } },
+    spec: { containers: [{ name: 'web', image: 'web:1' }] },
+  });
+  const live = {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name: 'web' },
+    spec: { template: labelled('helm') },
+  };
+
+  expect([false, true].map((isAdoption) => runsTemplate(live, { template: labelled('cdk8s') }, isAdoption))).toEqual([
+    false,
+    true,
+  ]);
+});

@@ -5,7 +5,7 @@ metadata:
   name: web-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: web-gate-f7d558d92b
+    cdk8s-rollouts/gate: web-gate-b8904e4e38
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: shop-gate-5b890c595f
+    cdk8s-rollouts/gate: shop-gate-c05781b71d
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: prices-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: prices-gate-6389b8c946
+    cdk8s-rollouts/gate: prices-gate-f508dc8b86
 spec:
   sourceRef:
     kind: GitRepository

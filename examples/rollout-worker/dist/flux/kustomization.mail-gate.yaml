@@ -5,7 +5,7 @@ metadata:
   name: mail-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: mail-gate-cfb99f1cdb
+    cdk8s-rollouts/gate: mail-gate-5c3584a969
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-f9a65aa1ef
+    cdk8s-rollouts/gate: platform-gate-bc448cd347
 spec:
   sourceRef:
     kind: GitRepository

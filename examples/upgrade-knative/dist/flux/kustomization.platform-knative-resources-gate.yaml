@@ -5,7 +5,7 @@ metadata:
   name: platform-knative-resources-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: platform-knative-resources-gate-content-11bbacfea6 platform-content-75b347d3ae platform-knative-resources-order-abc4b03e56
+    cdk8s-rollouts/awaits: platform-knative-resources-gate-content-11bbacfea6 platform-content-ab2471023e platform-knative-resources-order-d8e1f4b9e7
 spec:
   sourceRef:
     kind: GitRepository

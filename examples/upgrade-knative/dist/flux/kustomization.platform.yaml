@@ -5,7 +5,7 @@ metadata:
   name: platform
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: platform-content-75b347d3ae
+    reconcile.fluxcd.io/requestedAt: platform-content-ab2471023e
 spec:
   sourceRef:
     kind: GitRepository

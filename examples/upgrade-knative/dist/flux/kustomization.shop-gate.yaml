@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-75b347d3ae platform-knative-resources-content-a2f03388ea shop-order-5dc8e7c736
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-ab2471023e platform-knative-resources-content-8e2e6e8472 shop-order-ea9dfa9dc6
 spec:
   sourceRef:
     kind: GitRepository

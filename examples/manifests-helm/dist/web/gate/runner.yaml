@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: web-gate-f7d558d92b
+  name: web-gate-b8904e4e38
   namespace: web
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: web-gate-f7d558d92b
+              value: web-gate-b8904e4e38
           resources:
             requests:
               cpu: 20m
@@ -84,17 +84,17 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: web-gate-runner-7fc67e0b1a
+            name: web-gate-runner-df36231e28
         - name: plan
           configMap:
-            name: web-gate-plan-c4579a91c1
+            name: web-gate-plan-b40a57bf1f
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
-  name: web-gate-plan-c4579a91c1
+  name: web-gate-plan-b40a57bf1f
   namespace: web
 data:
   plan.json: |
@@ -164,6 +164,7 @@ data:
               ]
             }
           },
+          "config": [],
           "steps": [
             {
               "size": 10,
@@ -359,7 +360,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-f7d558d92b
+      - web-gate-b8904e4e38
     verbs:
       - get
   - apiGroups:

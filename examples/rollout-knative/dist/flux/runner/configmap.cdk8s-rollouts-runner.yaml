@@ -135,6 +135,9 @@ data:
     function jobRef(namespace, name) {
       return { apiVersion: "batch/v1", kind: "Job", resource: "jobs", namespace, name };
     }
+    function configMapRef(namespace, name) {
+      return { apiVersion: "v1", kind: "ConfigMap", resource: "configmaps", namespace, name };
+    }
     function describeRef({ kind, namespace, name }) {
       return `${kind} ${namespace === void 0 ? "" : `${namespace}/`}${name}`;
     }
@@ -353,49 +356,6 @@ data:
     // lib/protocol/conditions.ts
     var import_node_util = require("node:util");
 
-    // lib/kube/quantity.ts
-    var QUANTITY = /^([-+]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d+))?$/;
-    var DECIMAL_PREFIXES = "num kMGTPE";
-    function parseQuantity(value) {
-      if (typeof value === "number") return value;
-      const [, amount, binary, decimal, exponent] = typeof value === "string" && QUANTITY.exec(value.trim()) || [];
-      if (amount === void 0) return void 0;
-      if (binary) return Number(amount) * 1024 ** ("KMGTPE".indexOf(binary) + 1);
-      return Number(`${amount}e${decimal ? (DECIMAL_PREFIXES.indexOf(decimal) - 3) * 3 : exponent ?? 0}`);
-    }
-
-    // lib/kube/compare.ts
-    function contains(live, wanted, isAmount = false) {
-      if (Array.isArray(wanted)) {
-        const items = Array.isArray(live) ? live : [];
-        return items.length === wanted.length && wanted.every((item, position) => contains(items[position], item));
-      }
-      if (isMap(wanted)) {
-        return Object.entries(wanted).every(
-          ([key, value]) => contains(isMap(live) ? live[key] : void 0, value, isAmount || /^(requests|limits|sizeLimit)$/.test(key))
-        );
-      }
-      if (live === void 0) return !wanted;
-      return live === wanted || isAmount && parseQuantity(live) !== void 0 && parseQuantity(live) === parseQuantity(wanted);
-    }
-    function appliedBy(object, manager) {
-      const entry2 = listAt(object, "metadata", "managedFields").find(
-        (one) => textAt(one, "manager") === manager && textAt(one, "operation") === "Apply" && !textAt(one, "subresource")
-      );
-      const fields = mapAt(entry2, "fieldsV1");
-      return fields && pick(object, fields);
-    }
-    function pick(value, fields) {
-      const picked = {};
-      for (const [field, inner] of Object.entries(fields)) {
-        const key = field.slice(2);
-        const member = value[key];
-        if (!field.startsWith("f:") || member === void 0) continue;
-        picked[key] = isMap(member) && isMap(inner) && Object.keys(inner).length > 0 ? pick(member, inner) : member;
-      }
-      return picked;
-    }
-
     // lib/systems/flagger/names.ts
     var FLAGGER_API = `${FLAGGER_GROUP}/v1beta1`;
     var CANARY = `${FLAGGER_GROUP}/Canary`;
@@ -432,16 +392,6 @@ data:
     // lib/protocol/conditions.ts
     function versionOf(workload) {
       return textAt(workload, "spec", "template", "metadata", "annotations", VERSION);
-    }
-    function runsTemplate(live, { template }) {
-      const wanted = structuredClone(template);
-      delete ensureMap(wanted, "metadata", "annotations")[VERSION];
-      delete ensureMap(wanted, "metadata").labels;
-      const own = textAt(live, "spec", "template", "metadata", "name");
-      const servesOwn = listAt(live, "spec", "traffic").every(
-        (entry2) => !numberAt(entry2, "percent") || (textAt(entry2, "revisionName") ?? own) === own
-      );
-      return servesOwn && contains(at(live, "spec", "template"), wanted);
     }
     function healthOf(condition, object) {
       const { status, detail } = conditionOf(object, "Ready");
@@ -798,6 +748,11 @@ data:
       get isBlocked() {
         return conditionOf(this.kustomization, "Ready").detail.startsWith("DependencyNotReady");
       }
+      /** Looks again, and says whether a newer commit has replaced this Job, in the annotation or in Flux's inventory. */
+      async isReplaced() {
+        await this.look();
+        return !this.isNamed || this.kustomization !== void 0 && !this.isInInventory;
+      }
       /** @throws Superseded if the gate is another Job's by now */
       async mark(reason, text) {
         await this.look();
@@ -824,6 +779,7 @@ data:
         if (isOurs("lastAppliedRevision")) return DONE;
         const { status, detail } = conditionOf(release2, "Ready");
         const hasFailed = isOurs("lastAttemptedRevision") && status === "False" && !detail.startsWith("DependencyNotReady");
+        if (hasFailed && detail.startsWith("HealthCheckFailed")) return DONE;
         return hasFailed ? { state: "failed", why: detail } : waiting("Flux has not applied it yet");
       }
       /** What was allowed to this very candidate, as of the last look. */
@@ -838,6 +794,10 @@ data:
       get isNamed() {
         return !this.kustomization || this.annotation(CURRENT_GATE) === this.world.job;
       }
+      get isInInventory() {
+        const id = `${this.plan.namespace}_${this.world.job}_batch_Job`;
+        return listAt(this.kustomization, "status", "inventory", "entries").some((entry2) => textAt(entry2, "id") === id);
+      }
       /** A Job of the same name that was deleted, or that a revert has brought back, has another uid. */
       get ownMark() {
         const mark = markOf(this.kustomization, this.world.job);
@@ -850,9 +810,7 @@ data:
         const live = await this.kube.get(this.plan.kustomization);
         this.kustomization = live;
         const [applied2, attempted] = ["Applied", "Attempted"].map((word) => textAt(live, "status", `last${word}Revision`));
-        const id = `${this.plan.namespace}_${this.world.job}_batch_Job`;
-        const hasThisJob = listAt(live, "status", "inventory", "entries").some((entry2) => textAt(entry2, "id") === id);
-        if (hasThisJob && applied2 === attempted) this.revisions.add(applied2);
+        if (this.isInInventory && applied2 === attempted) this.revisions.add(applied2);
       }
       /** A compare-and-swap, since the conditions are one list, which Flux writes too. `next` is asked at each try. */
       async update(next) {
@@ -1034,6 +992,8 @@ data:
       kube;
       /** Set once the runner is rolling back, which no newer commit should interrupt. */
       isRollingBack = false;
+      /** Set for the last writes of a pod that was told to end. Such a session must not wait. */
+      ignoresStop = false;
       watch;
       /** Change it, then `save` with no `await` in between: any wait may write it too. */
       get ledger() {
@@ -1100,61 +1060,11 @@ data:
         await this.until(describeRef(ref), look, timeoutMs);
       }
       async keepLock() {
-        if (this.world.isStopping()) throw new Stopped();
+        if (this.world.isStopping() && !this.ignoresStop) throw new Stopped();
         this.elapsed();
         if (this.hasLock) await this.store.renew();
       }
     };
-
-    // lib/kube/rights.ts
-    function subresourceOf(ref, subresource) {
-      return { ...ref, resource: `${ref.resource}/${subresource}` };
-    }
-
-    // lib/protocol/workloads/deployment.ts
-    var deployment = {
-      targetType: "apps/Deployment",
-      canaryObjects: ({ canary, preview, canaryService }) => [canary, preview, canaryService].flatMap((one) => one ?? []),
-      rights: ({ autoscaled }, target) => autoscaled ? [[target, "patch"]] : [],
-      rollbackRights: (target) => [[subresourceOf(target, "scale"), "patch"]],
-      keepsReplicas: ({ autoscaled }) => autoscaled
-    };
-
-    // lib/protocol/workloads/knative-service.ts
-    var knativeService = {
-      targetType: KNATIVE_SERVICE,
-      canaryObjects: () => [],
-      rights: (_plan, target) => [[target, "patch"]],
-      rollbackRights: (target) => [[target, "patch"]],
-      keepsReplicas: () => false
-    };
-
-    // lib/protocol/workloads/index.ts
-    var WORKLOAD_KINDS = {
-      deployment,
-      "knative-service": knativeService
-    };
-    function workloadKind({ type }) {
-      return WORKLOAD_KINDS[type];
-    }
-
-    // lib/runner/workloads/remove-canary.ts
-    async function removeCanary({ kube }, plan) {
-      for (const object of workloadKind(plan).canaryObjects(plan)) await kube.delete(builtInRef(object));
-    }
-
-    // lib/runner/rollouts/finish.ts
-    async function finishRollouts(session) {
-      for (const rollout of session.plan.rollouts) {
-        const { name, version } = rollout;
-        const record = entryOf(session.ledger.rollouts, name) ?? { rejected: [] };
-        await removeCanary(session, rollout.workload);
-        if (record.promoted === version && !record.open) continue;
-        session.ledger.rollouts[name] = { ...record, promoted: version, open: void 0 };
-        const event = `${name}: version ${version} is rolled out.`;
-        await session.record("Promoted", { owner: `rollout/${name}`, event, checksum: version });
-      }
-    }
 
     // lib/protocol/routers/knative-traffic.ts
     var knativeTraffic = {
@@ -1162,6 +1072,11 @@ data:
       unit: "percent",
       rights: (_plan, target) => [[target, "patch"]]
     };
+
+    // lib/kube/rights.ts
+    function subresourceOf(ref, subresource) {
+      return { ...ref, resource: `${ref.resource}/${subresource}` };
+    }
 
     // lib/protocol/routers/pod-arithmetic.ts
     function shareOf(canary, stable) {
@@ -1205,6 +1120,33 @@ data:
     };
     function routerKind({ type }) {
       return ROUTER_KINDS[type];
+    }
+
+    // lib/protocol/workloads/deployment.ts
+    var deployment = {
+      targetType: "apps/Deployment",
+      canaryObjects: ({ canary, preview, canaryService }) => [canary, preview, canaryService].flatMap((one) => one ?? []),
+      rights: ({ autoscaled }, target) => autoscaled ? [[target, "patch"]] : [],
+      rollbackRights: (target) => [[subresourceOf(target, "scale"), "patch"]],
+      keepsReplicas: ({ autoscaled }) => autoscaled
+    };
+
+    // lib/protocol/workloads/knative-service.ts
+    var knativeService = {
+      targetType: KNATIVE_SERVICE,
+      canaryObjects: () => [],
+      rights: (_plan, target) => [[target, "patch"]],
+      rollbackRights: (target) => [[target, "patch"]],
+      keepsReplicas: () => false
+    };
+
+    // lib/protocol/workloads/index.ts
+    var WORKLOAD_KINDS = {
+      deployment,
+      "knative-service": knativeService
+    };
+    function workloadKind({ type }) {
+      return WORKLOAD_KINDS[type];
     }
 
     // lib/runner/tasks/job-copy.ts
@@ -1324,6 +1266,62 @@ data:
           why: `its pod did not start within ${formatDuration(limit)}. ${causes}: \`${command} get events\`.`
         };
       };
+    }
+
+    // lib/runner/workloads/remove-canary.ts
+    async function removeCanary({ kube }, plan) {
+      for (const object of workloadKind(plan).canaryObjects(plan)) await kube.delete(builtInRef(object));
+    }
+
+    // lib/kube/quantity.ts
+    var QUANTITY = /^([-+]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d+))?$/;
+    var DECIMAL_PREFIXES = "num kMGTPE";
+    function parseQuantity(value) {
+      if (typeof value === "number") return value;
+      const [, amount, binary, decimal, exponent] = typeof value === "string" && QUANTITY.exec(value.trim()) || [];
+      if (amount === void 0) return void 0;
+      if (binary) return Number(amount) * 1024 ** ("KMGTPE".indexOf(binary) + 1);
+      return Number(`${amount}e${decimal ? (DECIMAL_PREFIXES.indexOf(decimal) - 3) * 3 : exponent ?? 0}`);
+    }
+
+    // lib/kube/compare.ts
+    function contains(live, wanted, isAmount = false) {
+      if (Array.isArray(wanted)) {
+        const items = Array.isArray(live) ? live : [];
+        return items.length === wanted.length && wanted.every((item, position) => contains(items[position], item));
+      }
+      if (isMap(wanted)) {
+        return Object.entries(wanted).every(
+          ([key, value]) => contains(isMap(live) ? live[key] : void 0, value, isAmount || /^(requests|limits|sizeLimit)$/.test(key))
+        );
+      }
+      if (live === void 0) return !wanted;
+      return live === wanted || isAmount && parseQuantity(live) !== void 0 && parseQuantity(live) === parseQuantity(wanted);
+    }
+    function appliedBy(object, manager) {
+      const entry2 = listAt(object, "metadata", "managedFields").find(
+        (one) => textAt(one, "manager") === manager && textAt(one, "operation") === "Apply" && !textAt(one, "subresource")
+      );
+      const fields = mapAt(entry2, "fieldsV1");
+      return fields && ownedPart(object, fields);
+    }
+    function ownedPart(value, fields) {
+      const picked = {};
+      for (const [field, inner] of Object.entries(fields)) {
+        const key = field.slice(2);
+        const member = value[key];
+        if (!field.startsWith("f:") || member === void 0) continue;
+        if (!isMap(inner) || Object.keys(inner).length === 0) picked[key] = member;
+        else if (Array.isArray(member)) picked[key] = member.map((item) => ownedItem(item, inner));
+        else picked[key] = isMap(member) ? ownedPart(member, inner) : member;
+      }
+      return picked;
+    }
+    function ownedItem(item, fields) {
+      if (!isMap(item)) return item;
+      const [, inner] = Object.entries(fields).find(([field]) => field.startsWith("k:") && contains(item, JSON.parse(field.slice(2)))) ?? [];
+      if (!isMap(inner)) return {};
+      return Object.keys(inner).length > 0 ? ownedPart(item, inner) : item;
     }
 
     // lib/systems/flux/names.ts
@@ -1566,10 +1564,13 @@ data:
         return { canary: subject(this.plan.canary.metadata.name), stable: subject(this.rollout.target.name) };
       }
       async rollBack(open) {
-        await removeCanary(this.session, this.plan);
-        const replicas = open.restore?.replicas;
-        if (replicas !== void 0 && await this.session.kube.get(this.rollout.target)) {
-          await this.session.kube.scale(this.rollout.target, replicas);
+        try {
+          await removeCanary(this.session, this.plan);
+        } finally {
+          const replicas = open.restore?.replicas;
+          if (replicas !== void 0 && await this.session.kube.get(this.rollout.target)) {
+            await this.session.kube.scale(this.rollout.target, replicas);
+          }
         }
       }
       /** Writes only on a difference, since this runs at every poll. */
@@ -1966,7 +1967,6 @@ data:
         const canary = new Canary(session, rollout);
         const live = await session.kube.get(rollout.target);
         if (!live || canary.appliedVersion(live) === open.version) {
-          if (live && readiness(live).state === "done") record.promoted = open.version;
           if (cause === "superseded") await removeCanary(session, rollout.workload);
           if (open.feeding) open.restore = void 0;
           else {
@@ -2044,6 +2044,351 @@ data:
         workload: { type: workload },
         router: { type: router }
       };
+    }
+
+    // lib/runner/rollouts/abandon.ts
+    async function abandonRollouts(session) {
+      const { rollouts, tasks } = session.ledger;
+      const going = Object.keys(rollouts).filter(
+        (name) => (rollouts[name]?.open?.phase ?? "rolling-back") !== "rolling-back"
+      );
+      if (going.length === 0 || going.some((name) => tasks[`rollout/${name}`]?.failed?.id.startsWith("stop/"))) return;
+      session.isRollingBack = true;
+      if (await rollBackRollouts(session, "rejected")) await closeRolledBack(session);
+    }
+    async function yieldToNewerCommit(session, why = "") {
+      session.isRollingBack = true;
+      await session.gate.close();
+      await session.reporter.event(
+        "Superseded",
+        why || "A newer commit has replaced this one. Rolling back its canaries, if any."
+      );
+      try {
+        if (await rollBackRollouts(session, "superseded")) await closeRolledBack(session);
+      } catch (error) {
+        if (!(error instanceof ApiError || error instanceof GateFailed)) throw error;
+        session.reporter.progress("the rollback", `is left to the next runner: ${error.message}`);
+      }
+    }
+    async function rollBackIfPruned(session) {
+      if (!hasOpenRollout(session, session.ledger)) return;
+      session.ignoresStop = true;
+      try {
+        if (await session.gate.isReplaced()) await rollBackRollouts(session, "superseded");
+      } catch (error) {
+        session.world.log(`The rollback is left to the next runner: ${messageOf(error)}`);
+      }
+    }
+    async function rollBackUnlocked(runner, known) {
+      if (Object.values(known.rollouts).some(({ open }) => open)) await runner.gate.close();
+      await rollBackLeftovers(new Session(runner, false), known);
+    }
+    function hasOpenRollout({ job }, ledger) {
+      return Object.values(ledger?.rollouts ?? {}).some(({ open }) => open?.gate === job.metadata.uid);
+    }
+
+    // lib/runner/rollouts/finish.ts
+    async function finishRollouts(session) {
+      for (const { name, version, workload } of session.plan.rollouts) {
+        await removeCanary(session, workload);
+        const record = entryOf(session.ledger.rollouts, name);
+        if (record) record.open = void 0;
+        await notePromoted(session, name, version);
+        await session.save();
+      }
+    }
+    async function noteEarlierRelease(session) {
+      for (const rollout of session.plan.rollouts) {
+        const live = await session.kube.get(rollout.target);
+        const version = live && readiness(live).state === "done" && new Canary(session, rollout).appliedVersion(live);
+        if (version) await notePromoted(session, rollout.name, version);
+      }
+    }
+    async function notePromoted(session, name, version) {
+      const record = entryOf(session.ledger.rollouts, name) ?? { rejected: [] };
+      if (record.promoted === version) return;
+      session.ledger.rollouts[name] = Object.assign(record, { promoted: version });
+      const event = `${name}: version ${version} is rolled out.`;
+      await session.record("Promoted", { owner: `rollout/${name}`, event, checksum: version });
+    }
+
+    // lib/protocol/same-pods.ts
+    var import_node_util2 = require("node:util");
+
+    // lib/kube/pod-template.ts
+    var TEMPLATE = ["spec", "template"];
+    var TEMPLATE_PATHS = /* @__PURE__ */ new Map([
+      ["apps/Deployment", TEMPLATE],
+      ["apps/DaemonSet", TEMPLATE],
+      ["apps/StatefulSet", TEMPLATE],
+      ["apps/ReplicaSet", TEMPLATE],
+      ["batch/Job", TEMPLATE],
+      ["batch/CronJob", ["spec", "jobTemplate", ...TEMPLATE]],
+      [`${KNATIVE_SERVING_GROUP}/Service`, TEMPLATE],
+      [`${KNATIVE_SERVING_GROUP}/Configuration`, TEMPLATE]
+    ]);
+    var WORKLOAD_TYPES = [...TEMPLATE_PATHS.keys()];
+    function* containersOf(podSpec) {
+      for (const key of ["initContainers", "containers"]) {
+        for (const [position, container] of listAt(podSpec, key).entries()) yield [container, [key, position]];
+      }
+    }
+
+    // lib/kube/stored.ts
+    var POD = {
+      dnsPolicy: "ClusterFirst",
+      restartPolicy: "Always",
+      schedulerName: "default-scheduler",
+      terminationGracePeriodSeconds: 30
+    };
+    var CONTAINER = { terminationMessagePath: "/dev/termination-log", terminationMessagePolicy: "File" };
+    var HTTP_GET = { path: "/", scheme: "HTTP" };
+    var PROBE = { failureThreshold: 3, periodSeconds: 10, successThreshold: 1, timeoutSeconds: 1 };
+    function fill(map, defaults) {
+      if (isMap(map)) for (const [key, value] of Object.entries(defaults)) map[key] ??= value;
+    }
+    function withPodDefaults(template) {
+      const copy = structuredClone(mapAt(template) ?? {});
+      fill(copy.spec, POD);
+      for (const volume of listAt(copy, "spec", "volumes")) {
+        for (const source of ["configMap", "secret", "projected", "downwardAPI"])
+          fill(at(volume, source), { defaultMode: 420 });
+        fill(at(volume, "ephemeral", "volumeClaimTemplate", "spec"), { volumeMode: "Filesystem" });
+        for (const source of [volume, ...listAt(volume, "projected", "sources")]) {
+          fill(at(source, "serviceAccountToken"), { expirationSeconds: 3600 });
+          for (const item of listAt(source, "downwardAPI", "items")) fill(at(item, "fieldRef"), { apiVersion: "v1" });
+        }
+      }
+      for (const [container] of containersOf(copy.spec)) {
+        const image = textAt(container, "image") ?? "";
+        const imagePullPolicy = /:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? "Always" : "IfNotPresent";
+        fill(container, { ...CONTAINER, imagePullPolicy });
+        for (const port of listAt(container, "ports")) fill(port, { protocol: "TCP" });
+        for (const variable of listAt(container, "env")) fill(at(variable, "valueFrom", "fieldRef"), { apiVersion: "v1" });
+        for (const probe of ["readinessProbe", "livenessProbe", "startupProbe"]) {
+          fill(at(container, probe), PROBE);
+          fill(at(container, probe, "httpGet"), HTTP_GET);
+        }
+        for (const hook of ["postStart", "preStop"]) fill(at(container, "lifecycle", hook, "httpGet"), HTTP_GET);
+      }
+      return copy;
+    }
+    var OMITTED_WHEN_FALSE = /^(hostNetwork|hostPID|hostIPC|readOnly|stdin|stdinOnce|tty)$/;
+    function essence(value, isAmount = false) {
+      if (Array.isArray(value)) return value.length > 0 ? value.map((item) => essence(item) ?? null) : void 0;
+      if (!isMap(value))
+        return value === "" || value === null ? void 0 : (isAmount ? parseQuantity(value) : value) ?? value;
+      const members = Object.entries(value).flatMap(([key, member]) => {
+        const kept = essence(member, isAmount || /^(requests|limits|sizeLimit)$/.test(key));
+        return kept === void 0 || kept === false && OMITTED_WHEN_FALSE.test(key) ? [] : [[key, kept]];
+      });
+      return members.length > 0 ? Object.fromEntries(members) : void 0;
+    }
+    function storedPod(template) {
+      return essence(withPodDefaults(template));
+    }
+    function storedData(config) {
+      const plain = Object.entries(mapAt(config, "stringData") ?? {});
+      const encoded = plain.map(([key, value]) => [key, Buffer.from(String(value)).toString("base64")]);
+      return { ...mapAt(config, "data"), ...mapAt(config, "binaryData"), ...Object.fromEntries(encoded) };
+    }
+
+    // lib/systems/knative/features.ts
+    var ON_BY_DEFAULT = ["multi-container", "kubernetes.podspec-volumes-emptydir"];
+    var FEATURES = [
+      ...ON_BY_DEFAULT,
+      "autodetect-http2",
+      "kubernetes.containerspec-addcapabilities",
+      "kubernetes.podspec-affinity",
+      "kubernetes.podspec-dnsconfig",
+      "kubernetes.podspec-dnspolicy",
+      "kubernetes.podspec-fieldref",
+      "kubernetes.podspec-hostaliases",
+      "kubernetes.podspec-hostipc",
+      "kubernetes.podspec-hostnetwork",
+      "kubernetes.podspec-hostpid",
+      "kubernetes.podspec-init-containers",
+      "kubernetes.podspec-nodeselector",
+      "kubernetes.podspec-persistent-volume-claim",
+      "kubernetes.podspec-persistent-volume-write",
+      "kubernetes.podspec-priorityclassname",
+      "kubernetes.podspec-runtimeclassname",
+      "kubernetes.podspec-schedulername",
+      "kubernetes.podspec-securitycontext",
+      "kubernetes.podspec-shareprocessnamespace",
+      "kubernetes.podspec-tolerations",
+      "kubernetes.podspec-topologyspreadconstraints",
+      "kubernetes.podspec-volumes-csi",
+      "kubernetes.podspec-volumes-ephemeral",
+      "kubernetes.podspec-volumes-hostpath",
+      "kubernetes.podspec-volumes-image",
+      "kubernetes.podspec-volumes-mount-propagation",
+      "multi-container-probing",
+      "queueproxy.mount-podinfo",
+      "queueproxy.resource-defaults",
+      "secure-pod-defaults",
+      "tag-header-based-routing"
+    ];
+    function featureValue(features, feature) {
+      return features?.[feature] ?? (ON_BY_DEFAULT.some((key) => key === feature) ? "enabled" : "disabled");
+    }
+
+    // lib/systems/knative/container-defaults.ts
+    var PROBES = ["readinessProbe", "livenessProbe", "startupProbe"];
+    var HANDLERS = ["httpGet", "tcpSocket", "exec", "grpc"];
+    function isServing(pod, [list, position = 0]) {
+      if (list !== "containers") return false;
+      return listAt(pod, list).length === 1 || listAt(pod, list, position, "ports").length > 0;
+    }
+    function isWritable(volume) {
+      return ["emptyDir", "persistentVolumeClaim", "ephemeral"].some((source) => at(volume, source));
+    }
+    function missingDefaults(pod, cluster = {}) {
+      const found = [
+        ...missingNames(pod, "containers", "user-container"),
+        ...missingNames(pod, "initContainers", "init-container")
+      ];
+      for (const [container, path2] of containersOf(pod)) {
+        if (!isMap(container)) continue;
+        const own = [...missingSecurity(container, pod, cluster)];
+        if (path2[0] === "containers") {
+          own.push(
+            ...missingProbes(container, isServing(pod, path2)),
+            ...missingReadOnly(container, pod),
+            ...missingResources(container, cluster)
+          );
+        }
+        found.push(...own.map(([field, value]) => [[...path2, ...field], value]));
+      }
+      return found;
+    }
+    function writeDefaults(pod, cluster) {
+      for (const [field, value] of missingDefaults(pod, cluster)) {
+        let parent = pod;
+        for (const [depth, step] of field.entries()) {
+          if (typeof step === "string" && isMap(parent)) parent[step] ??= depth === field.length - 1 ? value : {};
+          parent = at(parent, step);
+        }
+      }
+    }
+    function* missingNames(pod, list, base) {
+      const taken = new Set([...containersOf(pod)].map(([container]) => textAt(container, "name")));
+      const containers = listAt(pod, list);
+      let next = 0;
+      for (const [position, container] of containers.entries()) {
+        if (at(container, "name")) continue;
+        let name = containers.length > 1 ? `${base}-${next++}` : base;
+        while (taken.has(name)) name = `${base}-${next++}`;
+        yield [[list, position, "name"], name];
+      }
+    }
+    function* missingProbes(container, serving) {
+      const readiness2 = container.readinessProbe;
+      if (serving && !HANDLERS.some((handler) => at(readiness2, handler))) yield [["readinessProbe", "tcpSocket"], {}];
+      if (serving || readiness2) {
+        const periodic = at(readiness2, "periodSeconds") ? { failureThreshold: 3, timeoutSeconds: 1 } : {};
+        for (const [key, value] of Object.entries({ successThreshold: 1, ...periodic })) {
+          if (!at(readiness2, key)) yield [["readinessProbe", key], value];
+        }
+      }
+      for (const probe of PROBES) {
+        const grpc = at(container, probe, "grpc");
+        if (grpc && textAt(grpc, "service") === void 0) yield [[probe, "grpc", "service"], ""];
+      }
+    }
+    function* missingReadOnly(container, pod) {
+      const writable = listAt(pod, "volumes").filter(isWritable).map((volume) => textAt(volume, "name"));
+      for (const [position, mount] of listAt(container, "volumeMounts").entries()) {
+        if (at(mount, "readOnly") || writable.includes(textAt(mount, "name"))) continue;
+        yield [["volumeMounts", position, "readOnly"], true];
+      }
+    }
+    function* missingResources(container, { defaultResources }) {
+      for (const section of ["limits", "requests"]) {
+        for (const [resource, amount] of Object.entries(defaultResources?.[section] ?? {})) {
+          const field = ["resources", section, resource];
+          if (at(container, ...field) === void 0) yield [field, amount];
+        }
+      }
+    }
+    function* missingSecurity(container, pod, { features }) {
+      const mode = featureValue(features, "secure-pod-defaults");
+      if (mode === "disabled") return;
+      const hasLowPort = listAt(container, "ports").some((port) => (numberAt(port, "containerPort") ?? 0) < 1024);
+      const inherits = (key) => at(pod, "securityContext", key) !== void 0;
+      const defaults = {
+        allowPrivilegeEscalation: false,
+        capabilities: hasLowPort ? { add: ["NET_BIND_SERVICE"], drop: ["ALL"] } : { drop: ["ALL"] },
+        runAsNonRoot: mode === "enabled" && !inherits("runAsNonRoot") ? true : void 0,
+        seccompProfile: inherits("seccompProfile") ? void 0 : { type: "RuntimeDefault" }
+      };
+      for (const [key, value] of Object.entries(defaults)) {
+        if (value !== void 0 && at(container, "securityContext", key) === void 0)
+          yield [["securityContext", key], value];
+      }
+    }
+
+    // lib/systems/knative/stored-revision.ts
+    function storedRevision(object, cluster) {
+      const template = structuredClone(mapAt(object, "spec", "template") ?? {});
+      const pod = ensureMap(template, "spec");
+      writeDefaults(pod, cluster);
+      fill(pod, { containerConcurrency: 0, enableServiceLinks: false, timeoutSeconds: 300 });
+      for (const [container] of containersOf(pod)) {
+        fill(mapAt(container, "readinessProbe", "tcpSocket"), { port: 0 });
+        for (const port of listAt(container, "ports")) fill(port, { protocol: "TCP" });
+      }
+      return essence(template);
+    }
+
+    // lib/protocol/same-pods.ts
+    function runsTemplate(live, { template, knative }, isAdoption = false) {
+      const withDefaults = (one) => live.apiVersion === KNATIVE_API ? storedRevision({ ...live, spec: { template: one } }, knative) : storedPod(one);
+      const sections = isAdoption ? ["annotations"] : ["annotations", "labels"];
+      const comparable = (one) => normalized(one, sections);
+      const wanted = comparable(template);
+      return servesOwnTemplate(live) && covers(withDefaults(comparable(at(live, "spec", "template"))), essence(wanted)) && replacedParts(live).every((part) => covers(withDefaults(wanted), essence(comparable(at(part, "spec", "template")))));
+    }
+    function hasSameData(one, other) {
+      return one !== void 0 && other !== void 0 && (0, import_node_util2.isDeepStrictEqual)(storedData(one), storedData(other));
+    }
+    function servesOwnTemplate(live) {
+      const own = textAt(live, "spec", "template", "metadata", "name");
+      return listAt(live, "spec", "traffic").every(
+        (entry2) => !numberAt(entry2, "percent") || (textAt(entry2, "revisionName") ?? own) === own
+      );
+    }
+    function replacedParts(live) {
+      const entries = listAt(live, "metadata", "managedFields");
+      if (entries.length === 0) return [live];
+      return entries.flatMap((entry2) => {
+        const manager = textAt(entry2, "manager") ?? "";
+        const isReplaced = [FLUX_MANAGER, "before-first-apply"].includes(manager) || manager.startsWith("kubectl");
+        return isReplaced ? [ownedPart(live, mapAt(entry2, "fieldsV1") ?? {})] : [];
+      });
+    }
+    var UNSET_WHEN_ZERO = /^((initialDelay|period|timeout)Seconds|(success|failure)Threshold|hostPort|port|divisor)$/;
+    var RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
+    function normalized(template, sections) {
+      const theirs = (section) => Object.fromEntries(
+        Object.entries(mapAt(template, "metadata", section) ?? {}).filter(
+          ([key]) => !key.startsWith(PREFIX) && key !== RESTARTED_AT
+        )
+      );
+      const { serviceAccount, ...pod } = mapAt(template, "spec") ?? {};
+      const spec = JSON.parse(
+        JSON.stringify(
+          { serviceAccountName: serviceAccount, ...pod },
+          (key, value) => (value === 0 || value === "0") && UNSET_WHEN_ZERO.test(key) ? void 0 : value
+        )
+      );
+      return { metadata: Object.fromEntries(sections.map((section) => [section, theirs(section)])), spec };
+    }
+    function covers(whole, part) {
+      if (Array.isArray(part))
+        return Array.isArray(whole) && whole.length === part.length && part.every((item, place) => covers(whole[place], item));
+      if (isMap(part)) return Object.entries(part).every(([key, value]) => covers(at(whole, key), value));
+      return part === void 0 || part === null || whole === part;
     }
 
     // lib/protocol/judge-metric.ts
@@ -2371,14 +2716,22 @@ data:
       if (applied2 === rollout.version) return skip("this version is the one that runs");
       if (record.promoted === rollout.version && !canary.workload.isAltered(live))
         return skip("this is a return to the last promoted version");
-      if (applied2 === void 0 && !canary.workload.isAltered(live) && runsTemplate(live, rollout))
+      if (applied2 === void 0 && !canary.workload.isAltered(live) && await keepsPods(session, rollout, live))
         return skip("its pods do not change");
       const owner = `${live.metadata.labels?.[FLUX_OWNER_NAMESPACE]}/${live.metadata.labels?.[FLUX_OWNER]}`;
       if (live.metadata.labels?.[FLUX_OWNER] && owner !== `${session.plan.kustomization.namespace}/${session.plan.release}`) {
-        if (runsTemplate(live, rollout)) return skip("its pods do not change");
+        if (await keepsPods(session, rollout, live, true)) return skip("its pods do not change");
         throw new GateFailed(
-          `${rollout.name}: ${describeRef(rollout.target)} belongs to the Kustomization ${owner}, which would undo a rollout. Adopt it with its pod template unchanged, and change it in a later commit.`
+          `${rollout.name}: ${describeRef(rollout.target)} belongs to the Kustomization ${owner}, which would undo a rollout. Adopt it with its pod template and its ConfigMaps unchanged, and change them in a later commit.`
         );
+      }
+      return true;
+    }
+    async function keepsPods({ kube, plan }, rollout, live, isAdoption = false) {
+      if (!runsTemplate(live, rollout, isAdoption)) return false;
+      const read = (name) => kube.get(configMapRef(plan.namespace, name));
+      for (const { original, copy } of rollout.config ?? []) {
+        if (!hasSameData(await read(original), await read(copy))) return false;
       }
       return true;
     }
@@ -2955,10 +3308,6 @@ data:
         `The runner has crashed ${crashes} times, so it has rolled back its canaries, if any, and stopped. See \`kubectl -n ${plan.namespace} logs -l job-name=${world.job} --tail=20\`, and delete the Job to try again.`
       );
     }
-    async function rollBackUnlocked(runner, known) {
-      if (Object.values(known.rollouts).some(({ open }) => open)) await runner.gate.close();
-      await rollBackLeftovers(new Session(runner, false), known);
-    }
     async function release(session) {
       await session.checkpoint();
       try {
@@ -2970,6 +3319,7 @@ data:
       } catch (error) {
         if (error instanceof Superseded) await yieldToNewerCommit(session, error.message);
         else if (error instanceof GateFailed || error instanceof ApiError) await abandonRollouts(session);
+        else if (error instanceof Stopped) await rollBackIfPruned(session);
         throw error;
       }
     }
@@ -2978,37 +3328,16 @@ data:
       await rollBackLeftovers(session);
       await settleJob(session);
       await closeRolledBack(session);
+      await noteEarlierRelease(session);
       refuseRejected(session);
       await runSteps(session, session.plan.steps);
       await runRollouts(session);
+      await noteEarlierRelease(session);
       markReleased(session);
       await session.save();
       const text = "The gate has passed: Flux applies the release next.";
       await session.gate.mark("Passed", text);
       await session.reporter.event("Passed", text);
-    }
-    async function abandonRollouts(session) {
-      const { rollouts, tasks } = session.ledger;
-      const going = Object.keys(rollouts).filter(
-        (name) => (rollouts[name]?.open?.phase ?? "rolling-back") !== "rolling-back"
-      );
-      if (going.length === 0 || going.some((name) => tasks[`rollout/${name}`]?.failed?.id.startsWith("stop/"))) return;
-      session.isRollingBack = true;
-      if (await rollBackRollouts(session, "rejected")) await closeRolledBack(session);
-    }
-    async function yieldToNewerCommit(session, why = "") {
-      session.isRollingBack = true;
-      await session.gate.close();
-      await session.reporter.event(
-        "Superseded",
-        why || "A newer commit has replaced this one. Rolling back its canaries, if any."
-      );
-      try {
-        if (await rollBackRollouts(session, "superseded")) await closeRolledBack(session);
-      } catch (error) {
-        if (!(error instanceof ApiError || error instanceof GateFailed)) throw error;
-        session.reporter.progress("the rollback", `is left to the next runner: ${error.message}`);
-      }
     }
     async function runSteps(session, steps) {
       const runStep = (step) => {
@@ -3038,8 +3367,8 @@ data:
     }
     async function awaitTurn(runner) {
       const { world, plan, gate, reporter, store } = runner;
-      while (!await gate.isCurrent()) {
-        if (hasOpenRollout(runner, await store.peek())) {
+      for (let isFirstLook = true; !await gate.isCurrent(); isFirstLook = false) {
+        if (isFirstLook && hasOpenRollout(runner, await store.peek())) {
           await holdingLock(runner, async (session) => {
             if (hasOpenRollout(runner, session.ledger) && !await gate.isCurrent()) await yieldToNewerCommit(session);
           });
@@ -3048,9 +3377,6 @@ data:
         reporter.progress(describeRef(plan.kustomization), why);
         await idle(world);
       }
-    }
-    function hasOpenRollout({ job }, ledger) {
-      return Object.values(ledger?.rollouts ?? {}).some(({ open }) => open?.gate === job.metadata.uid);
     }
     async function idle(world) {
       await world.sleep(world.pollMs);
@@ -3113,7 +3439,7 @@ data:
       process.once("SIGTERM", () => {
         log("Received SIGTERM. The next runner continues from the ledger.");
         stopping.abort();
-        setTimeout(() => exit(SIGTERM_EXIT_CODE), 3e3);
+        setTimeout(() => exit(SIGTERM_EXIT_CODE), 1e4);
       });
       const plan = JSON.parse((0, import_node_fs.readFileSync)(setting("ROLLOUTS_PLAN"), "utf8"));
       log(`This is the runner of ${plan.chart}.`);

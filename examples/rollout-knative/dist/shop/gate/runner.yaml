@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: shop-gate-5b890c595f
+  name: shop-gate-c05781b71d
   namespace: shop
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: shop-gate-5b890c595f
+              value: shop-gate-c05781b71d
           resources:
             requests:
               cpu: 20m
@@ -84,17 +84,17 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: shop-gate-runner-7fc67e0b1a
+            name: shop-gate-runner-df36231e28
         - name: plan
           configMap:
-            name: shop-gate-plan-59d19f343d
+            name: shop-gate-plan-a704ab22f1
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
-  name: shop-gate-plan-59d19f343d
+  name: shop-gate-plan-a704ab22f1
   namespace: shop
 data:
   plan.json: |
@@ -158,6 +158,8 @@ data:
               }
             }
           },
+          "config": [],
+          "knative": {},
           "steps": [
             {
               "size": 0,
@@ -357,7 +359,7 @@ rules:
     resourceNames:
       - rollout-load-test-25a53dd754
       - rollout-smoke-test-fab6077db3
-      - shop-gate-5b890c595f
+      - shop-gate-c05781b71d
     verbs:
       - get
   - apiGroups:

@@ -11,4 +11,4 @@ patches:
   - target:
       kind: ConfigMap
       name: cdk8s-rollouts-runner
-    patch: '[{"op":"add","path":"/metadata/name","value":"prices-gate-runner-7fc67e0b1a"},{"op":"add","path":"/metadata/namespace","value":"prices"}]'
+    patch: '[{"op":"add","path":"/metadata/name","value":"prices-gate-runner-df36231e28"},{"op":"add","path":"/metadata/namespace","value":"prices"}]'

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: prices-gate-6389b8c946
+  name: prices-gate-f508dc8b86
   namespace: prices
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: prices-gate-6389b8c946
+              value: prices-gate-f508dc8b86
           resources:
             requests:
               cpu: 20m
@@ -84,17 +84,17 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: prices-gate-runner-7fc67e0b1a
+            name: prices-gate-runner-df36231e28
         - name: plan
           configMap:
-            name: prices-gate-plan-52ab524513
+            name: prices-gate-plan-326f873818
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
-  name: prices-gate-plan-52ab524513
+  name: prices-gate-plan-326f873818
   namespace: prices
 data:
   plan.json: |
@@ -205,6 +205,12 @@ data:
               "terminationGracePeriodSeconds": 30
             }
           },
+          "config": [
+            {
+              "original": "prices-settings",
+              "copy": "prices-settings-f8cd94d7ee"
+            }
+          ],
           "steps": [
             {
               "size": 10,
@@ -538,6 +544,15 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - configmaps
+    resourceNames:
+      - prices-settings
+      - prices-settings-f8cd94d7ee
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
       - events
     verbs:
       - create
@@ -586,7 +601,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-6389b8c946
+      - prices-gate-f508dc8b86
       - rollout-smoke-test-82815b3006
     verbs:
       - get

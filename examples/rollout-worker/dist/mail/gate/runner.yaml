@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: mail-gate-cfb99f1cdb
+  name: mail-gate-5c3584a969
   namespace: mail
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: mail-gate-cfb99f1cdb
+              value: mail-gate-5c3584a969
           resources:
             requests:
               cpu: 20m
@@ -84,17 +84,17 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: mail-gate-runner-7fc67e0b1a
+            name: mail-gate-runner-df36231e28
         - name: plan
           configMap:
-            name: mail-gate-plan-4722471d3b
+            name: mail-gate-plan-2bf29b9e3d
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   annotations:
     kustomize.toolkit.fluxcd.io/substitute: disabled
-  name: mail-gate-plan-4722471d3b
+  name: mail-gate-plan-2bf29b9e3d
   namespace: mail
 data:
   plan.json: |
@@ -206,6 +206,7 @@ data:
               "terminationGracePeriodSeconds": 30
             }
           },
+          "config": [],
           "steps": [
             {
               "size": 1,
@@ -399,6 +400,7 @@ data:
               "terminationGracePeriodSeconds": 30
             }
           },
+          "config": [],
           "steps": [
             {
               "size": 1,
@@ -641,7 +643,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-gate-cfb99f1cdb
+      - mail-gate-5c3584a969
       - sender-rollout-start-38c60b24c3
       - sender-rollout-stop-66b970ec98
     verbs:

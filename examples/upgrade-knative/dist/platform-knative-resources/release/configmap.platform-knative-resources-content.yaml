@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-content-a2f03388ea
+  name: platform-knative-resources-content-8e2e6e8472
   namespace: flux-system

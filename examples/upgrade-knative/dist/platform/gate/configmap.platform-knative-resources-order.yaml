@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-order-abc4b03e56
+  name: platform-knative-resources-order-d8e1f4b9e7
   namespace: knative-operator

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-5dc8e7c736
+  name: shop-order-ea9dfa9dc6
   namespace: knative-operator

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: platform-gate-f9a65aa1ef
+  name: platform-gate-bc448cd347
   namespace: knative-operator
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-f9a65aa1ef
+              value: platform-gate-bc448cd347
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: platform-gate-runner-7fc67e0b1a
+            name: platform-gate-runner-df36231e28
         - name: plan
           configMap:
             name: platform-gate-plan-ac12cf1a96
@@ -309,7 +309,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-f9a65aa1ef
+      - platform-gate-bc448cd347
     verbs:
       - get
   - apiGroups:

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-content-75b347d3ae
+  name: platform-content-ab2471023e
   namespace: knative-operator
