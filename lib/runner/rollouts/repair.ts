@@ -51,8 +51,11 @@ export async function rollBackRollouts(
       }
     } else if (isPromotedInFull(session, rollout, open) && cause !== 'rejected') {
       // The promotion replaces the runner, and the next one lets the release through.
-      open.phase = 'passed';
-      await session.save();
+      if (open.phase === 'passed') continue;
+      Object.assign(open, { phase: 'passed', waiting: undefined, paused: undefined });
+      const event = `${name}: candidate ${open.candidate} is promoted in full, by hand.`;
+      await session.record('RolloutPassed', { owner: `rollout/${name}`, event, checksum: open.candidate });
+      await notify(session, rollout, 'Succeeded', event);
       continue;
     } else if (cause === 'left open' && open.candidate === candidateOf(rollout) && open.phase !== 'rolling-back') {
       if (open.phase === 'passed' || open.gate === session.job.metadata.uid) continue;
