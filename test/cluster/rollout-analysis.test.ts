@@ -153,7 +153,7 @@ test('an answer that is no single number passes only where `noData` says so', as
   const subject = { target: 'web', pods: 'web-.*', revision: 'web' };
   const judge = async (query, address = prometheus) => {
     const readings = ['fail', 'wait', 'pass'].map((noData) => {
-      const metric = { name: 'm', unit: '', max: 5, query, noData, prometheus: { address } };
+      const metric = { name: 'm', unit: '', max: 5, query, noData, source: { type: 'prometheus', address } };
       return measure(session, metric, { canary: subject, stable: subject });
     });
     const all = await Promise.all(readings);

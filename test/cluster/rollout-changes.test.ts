@@ -97,6 +97,6 @@ test('a promotion in full takes a paused candidate to all the traffic, with no s
 
   await web.settledOn('2');
   expect(loads()).toEqual([{ 1: 90, 2: 10 }, { 2: 100 }]);
-  expect(await history(/step 2|rolled back/)).toEqual([]);
+  expect(await history(/step 2|rolled back|in full/)).toEqual([expect.stringContaining('promoted in full')]);
   expect(delivery.flux.errors).toEqual([]);
 });
