@@ -107,7 +107,7 @@ test('a SIGKILL and an eviction in mid-task repeat nothing, and only the kill co
   await upgrade.end('a');
   await upgrade.started('b');
   await kubelet.evict(await kubelet.waitRunning('shop-gate'));
-  await eventually(() => kubelet.logs().match(/This is the gate Job/g).length === 3, SLOW);
+  await eventually(() => kubelet.logs().match(/This is the runner of shop/g).length === 3, SLOW);
   await upgrade.end('b');
   await upgrade.end('c');
 
