@@ -6,7 +6,11 @@ import { VERDICT_FOLDER } from '../../lib/protocol/output-layout';
 import type { Markers } from '../../lib/synth/images/markers';
 import { folderHash } from '../../lib/synth/tree/folder-hash';
 import type { KustomizationRef } from '../../lib/synth/tree/kustomizations';
-import { leaveHealthToRunner, verdictKustomization } from '../../lib/synth/tree/kustomizations';
+import {
+  allowForGradualRollouts,
+  leaveHealthToRunner,
+  verdictKustomization,
+} from '../../lib/synth/tree/kustomizations';
 import type { OrderedChart } from '../../lib/synth/tree/ordering';
 import { orderCharts } from '../../lib/synth/tree/ordering';
 import type { Cluster } from '../../lib/systems/cluster';
@@ -41,6 +45,10 @@ export function deliver(charts: readonly AssembledChart[], markers: Markers, clu
       });
 
     const isAutomated = markers.size > 0 && units.release.entries.some(({ object }) => markers.has(object));
+    allowForGradualRollouts(
+      units.release.kustomization.object,
+      units.release.entries.map(({ object }) => object),
+    );
     units.gate.runner = gate?.addRunner(hashOf('release'));
     if (units.gate.runner) {
       // A commit by Flux's image automation starts no runner, so Flux has to judge the health of such a release.

@@ -10,7 +10,7 @@ import { hasFailedAnalysis, isSettled } from '../systems/flagger/status';
 import { GateFailed, Superseded } from './core/endings';
 import type { Session } from './core/session';
 
-/** How long an object other than a Deployment, which has a deadline of its own, may take to turn healthy. */
+/** How long an object may take to turn healthy. Deployments and Jobs have deadlines of their own. */
 const HEALTH_TIMEOUT_MS = 600_000;
 /** A controller can report a failure for a moment while it creates what an object needs. */
 const FAILURE_POLLS = 5;
@@ -77,10 +77,14 @@ function applied(session: Session): Check {
 }
 
 function healthy(session: Session, condition: Condition): Check {
-  const deadline = condition.target.kind === 'Deployment' ? Infinity : session.elapsed() + HEALTH_TIMEOUT_MS;
+  const deadline = ['Deployment', 'Job'].includes(condition.target.kind)
+    ? Infinity
+    : session.elapsed() + HEALTH_TIMEOUT_MS;
   const look = async (): Promise<Progress> => {
     const progress = healthOf(condition, await session.kube.get(condition.target));
     if (progress.state !== 'waiting' || session.elapsed() < deadline) return progress;
+    // Knative's gradual rollout ends by itself.
+    if (progress.why.includes('RolloutInProgress')) return progress;
     return { state: 'failed', why: `it is not healthy after ${formatDuration(HEALTH_TIMEOUT_MS)}: ${progress.why}` };
   };
   return { subject: describeRef(condition.target), look };

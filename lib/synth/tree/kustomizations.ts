@@ -1,13 +1,14 @@
 import { posix } from 'node:path';
+import { formatDuration, parseDuration } from '../../base/duration';
 import type { JsonObject } from '../../base/json';
-import { ensureMap } from '../../base/json';
+import { ensureMap, toText } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import type { Folder } from '../../protocol/output-layout';
 import { VERDICT_FOLDER } from '../../protocol/output-layout';
 import { FLAGGER_API } from '../../systems/flagger/names';
 import { CANARY_HEALTH } from '../../systems/flagger/status';
 import { KUSTOMIZE_API, SHARD } from '../../systems/flux/names';
-import { KNATIVE_API } from '../../systems/knative/names';
+import { KNATIVE_API, ROLLOUT_DURATION } from '../../systems/knative/names';
 import { runnerHasNotSucceeded, verdictIsKnown } from './ready-expressions';
 
 export interface KustomizationRef extends JsonObject {
@@ -56,7 +57,13 @@ const RELEASE_HEALTH: JsonObject[] = [
 const APPLY_ONLY = { retryInterval: '1m', timeout: '2m' };
 
 // Each health check that fails or times out is an error event. So slow pods get time, and a failure is repeated seldom.
-const HEALTHY = { retryInterval: '10m', timeout: '5m', wait: true, healthCheckExprs: RELEASE_HEALTH };
+const HEALTH_TIMEOUT_MS = 300_000;
+const HEALTHY = {
+  retryInterval: '10m',
+  timeout: formatDuration(HEALTH_TIMEOUT_MS),
+  wait: true,
+  healthCheckExprs: RELEASE_HEALTH,
+};
 
 /** The Flux Kustomization of one folder of a chart, as it is with no runner. `orderCharts` adds what it depends on. */
 export function kustomizationFor(folder: Folder, settings: FluxSettings): KubeObject {
@@ -67,6 +74,15 @@ export function kustomizationFor(folder: Folder, settings: FluxSettings): KubeOb
     [],
     folder === 'gate' ? APPLY_ONLY : HEALTHY,
   );
+}
+
+/** A Knative object is not Ready during its gradual rollout, so the health check gets that time on top. */
+export function allowForGradualRollouts(release: KubeObject, objects: readonly KubeObject[]): void {
+  const durations = objects.flatMap(
+    ({ metadata }) => parseDuration(toText(metadata.annotations?.[ROLLOUT_DURATION])) ?? [],
+  );
+  if (durations.length > 0)
+    ensureMap(release, 'spec').timeout = formatDuration(HEALTH_TIMEOUT_MS + Math.max(...durations));
 }
 
 /** The runner judges the health of its release, which takes none of Flux's workers. */
