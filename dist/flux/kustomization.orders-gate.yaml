@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-ca699aa6c5
+    cdk8s-rollouts/gate: orders-gate-325427fb0b
 spec:
   sourceRef:
     kind: GitRepository

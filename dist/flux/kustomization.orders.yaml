@@ -5,7 +5,7 @@ metadata:
   name: orders
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: orders-content-74d71e870b
+    reconcile.fluxcd.io/requestedAt: orders-content-2e8d9af457
 spec:
   sourceRef:
     kind: GitRepository

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-214561fdeb
+  name: shop-order-fcff248428
   namespace: orders

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-ca699aa6c5
+  name: orders-gate-325427fb0b
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-ca699aa6c5
+              value: orders-gate-325427fb0b
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-df36231e28
+            name: orders-gate-runner-0e1fba2545
         - name: plan
           configMap:
             name: orders-gate-plan-6473077e69
@@ -247,7 +247,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-ca699aa6c5
+      - orders-gate-325427fb0b
     verbs:
       - get
   - apiGroups:

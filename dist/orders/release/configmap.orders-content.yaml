@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: orders-content-74d71e870b
+  name: orders-content-2e8d9af457
   namespace: orders

@@ -5,7 +5,7 @@ metadata:
   name: web-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: web-gate-b8904e4e38
+    cdk8s-rollouts/gate: web-gate-9c3f941fee
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: shop-gate-c05781b71d
+    cdk8s-rollouts/gate: shop-gate-a0969720ee
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: prices-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: prices-gate-f508dc8b86
+    cdk8s-rollouts/gate: prices-gate-a7d60c3427
 spec:
   sourceRef:
     kind: GitRepository

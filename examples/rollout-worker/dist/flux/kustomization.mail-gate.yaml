@@ -5,7 +5,7 @@ metadata:
   name: mail-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: mail-gate-5c3584a969
+    cdk8s-rollouts/gate: mail-gate-6a8123b33a
 spec:
   sourceRef:
     kind: GitRepository

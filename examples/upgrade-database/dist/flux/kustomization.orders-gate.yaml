@@ -5,7 +5,7 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-6536a3cf52
+    cdk8s-rollouts/gate: orders-gate-112a6bbbf7
 spec:
   sourceRef:
     kind: GitRepository

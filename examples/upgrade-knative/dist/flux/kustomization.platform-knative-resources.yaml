@@ -5,7 +5,7 @@ metadata:
   name: platform-knative-resources
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: platform-knative-resources-gate-content-11bbacfea6 platform-content-ab2471023e platform-knative-resources-order-d8e1f4b9e7
+    cdk8s-rollouts/awaits: platform-knative-resources-gate-content-11bbacfea6 platform-content-4904bf1bba platform-knative-resources-order-a7df3cd815
 spec:
   sourceRef:
     kind: GitRepository

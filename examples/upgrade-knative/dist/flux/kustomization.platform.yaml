@@ -5,7 +5,7 @@ metadata:
   name: platform
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: platform-content-ab2471023e
+    reconcile.fluxcd.io/requestedAt: platform-content-4904bf1bba
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-ab2471023e platform-knative-resources-content-8e2e6e8472 shop-order-ea9dfa9dc6
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-4904bf1bba platform-knative-resources-content-0fa965e19d shop-order-d8be53880e
 spec:
   sourceRef:
     kind: GitRepository

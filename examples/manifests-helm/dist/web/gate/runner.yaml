@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: web-gate-b8904e4e38
+  name: web-gate-9c3f941fee
   namespace: web
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: web-gate-b8904e4e38
+              value: web-gate-9c3f941fee
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: web-gate-runner-df36231e28
+            name: web-gate-runner-0e1fba2545
         - name: plan
           configMap:
             name: web-gate-plan-b40a57bf1f
@@ -360,7 +360,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-b8904e4e38
+      - web-gate-9c3f941fee
     verbs:
       - get
   - apiGroups:

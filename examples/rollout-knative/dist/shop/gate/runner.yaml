@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: shop-gate-c05781b71d
+  name: shop-gate-a0969720ee
   namespace: shop
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: shop-gate-c05781b71d
+              value: shop-gate-a0969720ee
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: shop-gate-runner-df36231e28
+            name: shop-gate-runner-0e1fba2545
         - name: plan
           configMap:
             name: shop-gate-plan-a704ab22f1
@@ -359,7 +359,7 @@ rules:
     resourceNames:
       - rollout-load-test-25a53dd754
       - rollout-smoke-test-fab6077db3
-      - shop-gate-c05781b71d
+      - shop-gate-a0969720ee
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: prices-gate-f508dc8b86
+  name: prices-gate-a7d60c3427
   namespace: prices
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: prices-gate-f508dc8b86
+              value: prices-gate-a7d60c3427
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: prices-gate-runner-df36231e28
+            name: prices-gate-runner-0e1fba2545
         - name: plan
           configMap:
             name: prices-gate-plan-326f873818
@@ -601,7 +601,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-f508dc8b86
+      - prices-gate-a7d60c3427
       - rollout-smoke-test-82815b3006
     verbs:
       - get

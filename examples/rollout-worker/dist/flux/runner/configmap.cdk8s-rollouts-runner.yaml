@@ -534,10 +534,11 @@ data:
       return { subject, look };
     }
     function healthy(session, condition) {
-      const deadline = condition.target.kind === "Deployment" ? Infinity : session.elapsed() + HEALTH_TIMEOUT_MS;
+      const deadline = ["Deployment", "Job"].includes(condition.target.kind) ? Infinity : session.elapsed() + HEALTH_TIMEOUT_MS;
       const look = async () => {
         const progress = healthOf(condition, await session.kube.get(condition.target));
         if (progress.state !== "waiting" || session.elapsed() < deadline) return progress;
+        if (progress.why.includes("RolloutInProgress")) return progress;
         return { state: "failed", why: `it is not healthy after ${formatDuration(HEALTH_TIMEOUT_MS)}: ${progress.why}` };
       };
       return { subject: describeRef(condition.target), look };
@@ -1975,8 +1976,11 @@ data:
             continue;
           }
         } else if (isPromotedInFull(session, rollout, open) && cause !== "rejected") {
-          open.phase = "passed";
-          await session.save();
+          if (open.phase === "passed") continue;
+          Object.assign(open, { phase: "passed", waiting: void 0, paused: void 0 });
+          const event = `${name}: candidate ${open.candidate} is promoted in full, by hand.`;
+          await session.record("RolloutPassed", { owner: `rollout/${name}`, event, checksum: open.candidate });
+          await notify(session, rollout, "Succeeded", event);
           continue;
         } else if (cause === "left open" && open.candidate === candidateOf(rollout) && open.phase !== "rolling-back") {
           if (open.phase === "passed" || open.gate === session.job.metadata.uid) continue;

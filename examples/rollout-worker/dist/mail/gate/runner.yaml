@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: mail-gate-5c3584a969
+  name: mail-gate-6a8123b33a
   namespace: mail
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: mail-gate-5c3584a969
+              value: mail-gate-6a8123b33a
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: mail-gate-runner-df36231e28
+            name: mail-gate-runner-0e1fba2545
         - name: plan
           configMap:
             name: mail-gate-plan-2bf29b9e3d
@@ -643,7 +643,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-gate-5c3584a969
+      - mail-gate-6a8123b33a
       - sender-rollout-start-38c60b24c3
       - sender-rollout-stop-66b970ec98
     verbs:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-6536a3cf52
+  name: orders-gate-112a6bbbf7
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-6536a3cf52
+              value: orders-gate-112a6bbbf7
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-df36231e28
+            name: orders-gate-runner-0e1fba2545
         - name: plan
           configMap:
             name: orders-gate-plan-03cf2f92db
@@ -415,7 +415,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-6536a3cf52
+      - orders-gate-112a6bbbf7
       - schema-1-upgrade-293e226bcf
       - schema-2-down-upgrade-5327f4df94
       - schema-2-post-68875ca828

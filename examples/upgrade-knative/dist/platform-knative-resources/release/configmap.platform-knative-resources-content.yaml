@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-content-8e2e6e8472
+  name: platform-knative-resources-content-0fa965e19d
   namespace: flux-system

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-order-d8e1f4b9e7
+  name: platform-knative-resources-order-a7df3cd815
   namespace: knative-operator

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-ea9dfa9dc6
+  name: shop-order-d8be53880e
   namespace: knative-operator

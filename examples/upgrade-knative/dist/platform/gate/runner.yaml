@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: platform-gate-bc448cd347
+  name: platform-gate-999a87a8e8
   namespace: knative-operator
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-bc448cd347
+              value: platform-gate-999a87a8e8
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: platform-gate-runner-df36231e28
+            name: platform-gate-runner-0e1fba2545
         - name: plan
           configMap:
             name: platform-gate-plan-ac12cf1a96
@@ -309,7 +309,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-bc448cd347
+      - platform-gate-999a87a8e8
     verbs:
       - get
   - apiGroups:

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-content-ab2471023e
+  name: platform-content-4904bf1bba
   namespace: knative-operator
