@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { ApiObject, Duration } from 'cdk8s';
 import { KnativeRollout, KnativeRoute, KnativeService } from 'cdk8s-rollouts';
 import { describe, expect } from 'vitest';
-import { parse } from 'yaml';
+import { parseAllDocuments } from 'yaml';
 import { readTree } from '../support/app';
 import { examples } from '../support/examples';
 import {
@@ -34,10 +34,12 @@ const withKnative = synthesized.flatMap(({ name, project }) => {
   const files = Object.entries(readTree(join(project, 'dist'))).filter(
     ([path]) => basename(path) !== 'kustomization.yaml',
   );
-  const objects = files.map(([path, text]) => ({
-    environment: path.split('/').slice(0, -3).join('/'),
-    ...parse(text),
-  }));
+  const objects = files.flatMap(([path, text]) =>
+    parseAllDocuments(text).map((document) => ({
+      environment: path.split('/').slice(0, -3).join('/'),
+      ...document.toJS(),
+    })),
+  );
   const environments = [...new Set(objects.map(({ environment }) => environment))];
   return environments.flatMap((wanted) => {
     const own = objects.flatMap(({ environment, ...object }) => (environment === wanted ? object : []));
