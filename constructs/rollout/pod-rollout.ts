@@ -74,7 +74,7 @@ export function checkCanaryLabels(
   }
 }
 
-/** What gives pods their protection, their requests or their metrics, and where its selector stands in its spec. */
+/** What gives pods their protection, their requests or their metrics, and where its selector is in its spec. */
 const POD_SELECTORS = [
   ['networking.k8s.io/NetworkPolicy', 'podSelector', 'matchLabels'],
   ['security.istio.io/AuthorizationPolicy', 'selector', 'matchLabels'],
