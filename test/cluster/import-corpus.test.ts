@@ -93,7 +93,7 @@ test.skipIf(!hasShared)(
       if (wanted.length === 0) continue;
       const out = join(project, `app${position}.ts`);
       let said = '';
-      const io = { cwd: project, env: {}, out: (text) => (said += text), err: (text) => (said += text) };
+      const io = { cwd: project, env: process.env, out: (text) => (said += text), err: (text) => (said += text) };
       const status = await dispatch(['import', source, '--out', out], io);
       if (Object.keys(comparable(wanted)).length < wanted.length) {
         expect(said, path).toMatch(/is in both/);
