@@ -17,16 +17,16 @@ export function pairViews(now: Repository, base: Repository): Pair[] {
     view?.objects.flatMap((object) =>
       view.appliedBy(object) || (other && counterpart(object, other)) ? [] : placeOf(object, view),
     ) ?? [];
-  const arconflicts = pairs.map(lone);
+  const arrivals = pairs.map(lone);
   const departures = pairs.map(([view, before]) => lone([before, view]));
-  const [arrived, departed] = [new Set(arconflicts.flat()), new Set(departures.flat())];
+  const [arrived, departed] = [new Set(arrivals.flat()), new Set(departures.flat())];
   const isSplit = (before: View | undefined): boolean =>
     before?.objects.every((object) => !before.appliedBy(object)) === true &&
     pairs.filter((pair) => pair[1] === before).length > 1;
   const regrouped = pairs.filter(
     ([, before], i) =>
       isSplit(before) ||
-      arconflicts[i]?.some((place) => departed.has(place)) ||
+      arrivals[i]?.some((place) => departed.has(place)) ||
       departures[i]?.some((place) => arrived.has(place)),
   );
   const isRegrouped = regrouped.some(([view, before]) => view?.name !== before?.name);
