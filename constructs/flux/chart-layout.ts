@@ -40,6 +40,7 @@ export function settingsOf(
 ): FluxSettings {
   const { source, decryption, namespace = FLUX_SYSTEM } = options;
   const sourceNamespace = source ? source.namespace : FLUX_SYSTEM;
+  const root = posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? '');
   return {
     names: {
       release,
@@ -52,8 +53,8 @@ export function settingsOf(
       name: source?.name ?? FLUX_SYSTEM,
       namespace: sourceNamespace === namespace ? undefined : sourceNamespace,
     },
-    path: `./${posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? '', folder)}`,
-    root: posix.join((options.path ?? '').replaceAll('\\', '/'), environment ?? ''),
+    path: `./${posix.join(root, folder)}`,
+    root,
     interval: durationText(options.interval) ?? '10m',
     decryption: decryption && {
       provider: 'sops',
