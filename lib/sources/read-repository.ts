@@ -55,6 +55,8 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
     views: trees.filter(({ placed }) => placed.length > 0).map((tree) => viewOf(tree, top, markers, reading)),
     problems: [...disk.problems.values()],
     unchecked: [...disk.unchecked.values()],
+    top: disk.nameOf(top),
+    builds: builder.builds,
     textOf: (file) => texts.get(file),
   };
 }

@@ -2,6 +2,7 @@ import type { FieldPath } from '../base/json';
 import type { KubeObject } from '../kube/object';
 import type { Snapshot } from '../systems/flux/snapshot';
 import type { FileFacts } from './file-facts';
+import type { Build } from './files/item';
 import type { Problem, Unchecked } from './files/problem';
 import type { Source } from './files/read-manifests';
 
@@ -12,6 +13,9 @@ export interface Repository {
   /** What is wrong with the files themselves. */
   readonly problems: readonly Problem[];
   readonly unchecked: readonly Unchecked[];
+  /** The folder that holds all the paths that were given. The names of views start there. */
+  readonly top: string;
+  readonly builds: readonly Build[];
   /** The text of a file that was read, by the name that sources and problems give it. */
   textOf(file: string): string | undefined;
 }

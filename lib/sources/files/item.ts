@@ -11,6 +11,16 @@ export interface Item {
   readonly patches?: readonly (Source & { readonly object: KubeObject })[];
 }
 
+/** A folder that was built, or that was to be. Its names are those of sources and problems. */
+export interface Build {
+  readonly folder: string;
+  /** The Flux Kustomization that builds it, if one does. */
+  readonly owner?: KubeObject;
+  /** The files that it reads, as far as those are known. */
+  readonly files: readonly string[];
+  readonly isComplete: boolean;
+}
+
 /** What a folder or a file builds to. */
 export interface Built {
   readonly items: readonly Item[];

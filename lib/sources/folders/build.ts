@@ -5,7 +5,7 @@ import { type KubeObject, typeOf } from '../../kube/object';
 import { scopeOf } from '../../kube/scope';
 import { DUPLICATE_KEY } from '../../yaml/read-value';
 import { type Disk, realPath } from '../files/disk';
-import type { Built, Item } from '../files/item';
+import type { Build, Built, Item } from '../files/item';
 import { builtFile } from '../files/manifest-file';
 import { readManifests, type Source } from '../files/read-manifests';
 import { buildOffline, type Kustomize } from '../programs/kustomize';
@@ -33,6 +33,8 @@ const NAMES_NAMESPACES = /Binding$|WebhookConfiguration$|^APIService$/;
 
 /** Builds folders as Flux does. Without patches, generators and transformers it needs no other program. */
 export class Builder {
+  /** Every build so far. */
+  readonly builds: Build[] = [];
   private readonly outcomes = new Map<string, Built>();
 
   constructor(
@@ -60,6 +62,15 @@ export class Builder {
 
   /** `owner` is the Flux Kustomization that builds `folder`, if one does. The objects are shared: copy before a change. */
   build(folder: string, resources: readonly string[], used: Set<string>, owner?: Item): Built {
+    const paths = new Set<string>();
+    const built = this.run(folder, resources, paths, owner);
+    for (const path of paths) used.add(path);
+    const files = [...paths].map((path) => this.disk.nameOf(path));
+    this.builds.push({ folder: this.disk.nameOf(folder), owner: owner?.object, files, isComplete: built.isComplete });
+    return built;
+  }
+
+  private run(folder: string, resources: readonly string[], used: Set<string>, owner?: Item): Built {
     const spec = mapAt(owner?.object, 'spec') ?? {};
     const named = referencesIn({ components: spec.components }, folder);
     const components = named.flatMap(({ path }) => (path && this.disk.kindOf(path) === 'folder' ? path : []));
