@@ -1,6 +1,7 @@
 import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { at, type FieldPath, findField, formatPath, textAt } from '../../lib/base/json';
+import { exactInteger } from '../../lib/base/json-text';
 import type { KubeObject } from '../../lib/kube/object';
 import { FILL_IMAGES } from './images';
 import { notesOn } from './notes';
@@ -66,13 +67,13 @@ export function render(
   }
 
   FILL_IMAGES.get(source.node.root)?.(object, source, false);
-  const field = findField(object, (key, value) => !isJson(key) || !isJson(value))?.field;
+  const field = firstNotJson(object);
   if (!field) return { object };
   return {
     prop: formatPath(field),
     value: valueToShow(object, field),
     message: 'This value cannot be represented in JSON, which Kubernetes requires.',
-    fix: 'Give a finite number, valid Unicode text, a boolean, a list or a plain object.',
+    fix: 'Give a finite number, an integer of at most 64 bits, valid Unicode text, a boolean, a list or a plain object.',
   };
 }
 
@@ -81,8 +82,20 @@ export function valueToShow(object: KubeObject, field: FieldPath): unknown {
   return field.length === 0 || (object.kind === 'Secret' && field[0] !== 'metadata') ? undefined : at(object, ...field);
 }
 
+/** On the way, it turns each bigint that a number can hold into one, so that `3n` is judged and hashed as `3` is. */
+function firstNotJson(object: KubeObject): FieldPath | undefined {
+  for (;;) {
+    const field = findField(object, (key, value) => !isJson(key) || !isJson(value))?.field;
+    const value = field && at(object, ...field);
+    if (!field || typeof value !== 'bigint' || !isJson(field.at(-1))) return field;
+    if (BigInt.asIntN(64, value) !== value && BigInt.asUintN(64, value) !== value) return field;
+    Object(at(object, ...field.slice(0, -1)))[field.at(-1) ?? ''] = Number(value);
+  }
+}
+
 function isJson(value: unknown): boolean {
   if (typeof value === 'string') return value.isWellFormed();
   if (typeof value === 'number') return Number.isFinite(value);
+  if (typeof value === 'bigint') return exactInteger(value) === value;
   return value === undefined || typeof value === 'boolean' || typeof value === 'object';
 }

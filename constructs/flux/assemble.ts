@@ -1,5 +1,6 @@
 import type { IConstruct } from 'constructs';
 import { orderByDependency } from '../../lib/base/graph';
+import { stringifyJson } from '../../lib/base/json-text';
 import { compareText } from '../../lib/base/names';
 import type { KubeObject } from '../../lib/kube/object';
 import { typeOf } from '../../lib/kube/object';
@@ -88,7 +89,7 @@ function withoutDuplicates(entries: Collected['entries']): Collected['entries'] 
   return entries.filter(({ object, source }) => {
     const { author } = notesOn(source);
     if (!author || typeOf(object) !== KNATIVE_CONFIGURATION) return true;
-    const key = `${author.node.path} ${JSON.stringify(object)}`;
+    const key = `${author.node.path} ${stringifyJson(object)}`;
     return !seen.has(key) && seen.add(key);
   });
 }

@@ -1,6 +1,7 @@
 import { Construct, type IConstruct } from 'constructs';
 import { contentHash } from '../../lib/base/hash';
 import { at, type FieldPath, formatPath, isMap, type Json, listAt, textAt } from '../../lib/base/json';
+import { parseJson, stringifyJson } from '../../lib/base/json-text';
 import { toKebabCase } from '../../lib/base/names';
 import { shapeFaults } from '../../lib/base/schema';
 import { parseImage } from '../../lib/kube/image';
@@ -85,7 +86,7 @@ function declareTask(author: Construct, { description }: Task, place: TasksPlace
     const heldBack = declared !== undefined && gate.holds(declared);
     const identity = [place.phase, typeOf(target), target.namespace, target.name];
     if (description.kind === 'patch') {
-      const patch = JSON.parse(JSON.stringify(description.options.patch));
+      const patch = parseJson(stringifyJson(description.options.patch));
       if (declared && !heldBack && overlaps(declared, patch)) {
         gate.report(author, {
           rule: 'gate/patch-is-undone',

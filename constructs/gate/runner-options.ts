@@ -1,6 +1,7 @@
 import { JsonPatch } from 'cdk8s';
 import * as z from 'zod';
 import type { JsonObject } from '../../lib/base/json';
+import { parseJson, stringifyJson } from '../../lib/base/json-text';
 import { strict, text, textMap } from '../../lib/base/schema';
 import { restrictedPod } from '../../lib/synth/gate/pod-defaults';
 import { RUNNER_VARIABLES, type RunnerPod } from '../../lib/synth/gate/runner-objects';
@@ -78,7 +79,7 @@ export const runnerOptionsSchema = strict<RunnerOptions>({
 
 /** @internal */
 export function runnerPod(options: RunnerOptions, onFailedPatch: (message: string) => void): RunnerPod {
-  const plain = (fields: object): JsonObject => JSON.parse(JSON.stringify(fields));
+  const plain = (fields: object): JsonObject => parseJson(stringifyJson(fields));
   const sidecar = sidecarMarks(options.mesh);
   return {
     labels: { ...sidecar.labels, ...options.podLabels },

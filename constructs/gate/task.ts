@@ -136,7 +136,10 @@ function isJson(value: unknown): boolean {
   if (Array.isArray(value)) return value.every(isJson);
   if (isMap(value)) return Object.getPrototypeOf(value) === Object.prototype && Object.values(value).every(isJson);
   return (
-    value === undefined || value === null || ['string', 'boolean'].includes(typeof value) || Number.isFinite(value)
+    value === undefined ||
+    value === null ||
+    ['string', 'boolean', 'bigint'].includes(typeof value) ||
+    Number.isFinite(value)
   );
 }
 

@@ -1,5 +1,6 @@
 import { Construct } from 'constructs';
 import { at, ensureMap } from '../../lib/base/json';
+import { stringifyJson } from '../../lib/base/json-text';
 import { strict } from '../../lib/base/schema';
 import type { KubeObject } from '../../lib/kube/object';
 import type { ObjectIndex } from '../../lib/kube/object-index';
@@ -78,7 +79,7 @@ export class KnativeRollout extends Construct {
 function frontEndHosts(index: ObjectIndex): Set<string> {
   const routes = [...index.ofType('networking.istio.io/VirtualService'), ...index.ofType(HTTP_ROUTE_TYPE)];
   const rewrites = routes.flatMap((route) => [
-    ...JSON.stringify(route.spec ?? {}).matchAll(/"(?:authority|hostname)":"([^".]+\.[^".]+)/g),
+    ...stringifyJson(route.spec ?? {}).matchAll(/"(?:authority|hostname)":"([^".]+\.[^".]+)/g),
   ]);
   return new Set(rewrites.map(([, host = '']) => host));
 }

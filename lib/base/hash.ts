@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isMap } from './json';
+import { stringifyJson } from './json-text';
 
 /**
  * Ten hex digits that depend on a value's content alone, not on the order of its keys.
@@ -11,7 +12,7 @@ export function contentHash(value: unknown): string {
 
 function canonical(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
-  if (!isMap(value)) return JSON.stringify(value ?? null);
+  if (!isMap(value)) return stringifyJson(value ?? null);
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
   const members = keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`);
   return `{${members.join(',')}}`;

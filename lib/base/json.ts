@@ -1,4 +1,7 @@
-export type Json = string | number | boolean | null | Json[] | JsonObject;
+import { stringifyJson } from './json-text';
+
+/** A bigint is an integer that a number would round: see `exactInteger`. `JSON.stringify` throws on one. */
+export type Json = string | number | bigint | boolean | null | Json[] | JsonObject;
 
 export interface JsonObject {
   [key: string]: Json | undefined;
@@ -20,9 +23,10 @@ export function textAt(root: Json | undefined, ...path: FieldPath): string | und
   return typeof value === 'string' ? value : undefined;
 }
 
+/** For arithmetic and comparisons. It rounds a bigint, so use `at` to copy a value. */
 export function numberAt(root: Json | undefined, ...path: FieldPath): number | undefined {
   const value = follow(root, path);
-  return typeof value === 'number' ? value : undefined;
+  return typeof value === 'number' || typeof value === 'bigint' ? Number(value) : undefined;
 }
 
 export function mapAt(root: Json | undefined, ...path: FieldPath): JsonObject | undefined {
@@ -38,7 +42,7 @@ export function listAt(root: Json | undefined, ...path: FieldPath): Json[] {
 
 /** Any value as text. Unlike a template string, it does not throw on a map with a key called `toString`. */
 export function toText(value: Json | undefined): string {
-  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+  return typeof value === 'string' ? value : (stringifyJson(value) ?? '');
 }
 
 function follow(root: Json | undefined, path: FieldPath): Json | undefined {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { CliError } from '../base/errors';
+import { stringifyJson } from '../base/json-text';
 import { renderMarkdown } from '../commands/plan/markdown';
 import { type Report, reportOn } from '../commands/plan/report';
 import { renderText } from '../commands/plan/text';
@@ -60,7 +61,7 @@ function rateOf(text: string | undefined): number | undefined {
 }
 
 function render(report: Report, format: string, { hasColor, isTerminal }: Io): string {
-  if (format === 'json') return `${JSON.stringify(report, null, 2)}\n`;
+  if (format === 'json') return `${stringifyJson(report, undefined, 2)}\n`;
   if (format === 'markdown') return renderMarkdown(report);
   return renderText(report, { hasColor, width: isTerminal ? Math.min(process.stdout.columns || 100, 120) : Infinity });
 }

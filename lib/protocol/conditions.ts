@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, formatPath, type Json, listAt, numberAt, textAt } from '../base/json';
+import { stringifyJson } from '../base/json-text';
 import type { KubeObject } from '../kube/object';
 import type { Progress } from '../kube/readiness';
 import { conditionOf, DONE, isObserved, NOT_OBSERVED, readiness, waiting } from '../kube/readiness';
@@ -50,7 +51,7 @@ export function progressOf(condition: Condition, object: KubeObject | undefined)
       // The API server leaves out most zeros, such as the `replicas` of a Deployment that has none.
       const value = at(object, ...condition.path) ?? (condition.equals === 0 ? 0 : null);
       if (isDeepStrictEqual(value, condition.equals)) return DONE;
-      const shown = object.kind === 'Secret' ? 'another value' : JSON.stringify(value);
+      const shown = object.kind === 'Secret' ? 'another value' : stringifyJson(value);
       return waiting(`${formatPath(condition.path)} is ${shown}`);
     }
   }

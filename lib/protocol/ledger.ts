@@ -1,4 +1,5 @@
 import { at, isMap, type JsonObject } from '../base/json';
+import { parseJson, stringifyJson } from '../base/json-text';
 import { clip } from '../base/text';
 import type { Reading } from './judge-metric';
 import type { MetricMemory } from './metric-memory';
@@ -200,7 +201,7 @@ export function ledgerData(ledger: Ledger): Record<string, string> {
     data[`${name}.state`] = state;
     if (version !== undefined) data[`${name}.version`] = version;
   }
-  data['ledger.json'] = JSON.stringify(ledger, null, 1);
+  data['ledger.json'] = stringifyJson(ledger, undefined, 1);
   return data;
 }
 
@@ -231,7 +232,7 @@ export function parseLedger(data: JsonObject | undefined): Ledger | { unreadable
 
   let ledger: unknown;
   try {
-    ledger = JSON.parse(String(data?.['ledger.json']));
+    ledger = parseJson(String(data?.['ledger.json']));
   } catch {
     // Reported below, like any other damage.
   }

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../base/json';
 import { isMap, listAt, mapAt, toText } from '../base/json';
+import { parseJson, stringifyJson } from '../base/json-text';
 
 // Release 0.1.0 wrote plans with no `format`. A rollout had one `type`, and the fields of its workload and its router
 // beside the common ones. A second Job, with the `stage` 'finish', did the work after the release.
@@ -41,7 +42,7 @@ function rolloutOf(old: Json): Json {
     worker: { workload: deployment, router: { type: 'none', maxPods: cap, replaceStable } },
   };
   // The copy drops fields that are undefined, as a plan that is read from a file has none.
-  return JSON.parse(JSON.stringify({ ...common, metrics, ...mapAt(parts, toText(type)) }));
+  return parseJson(stringifyJson({ ...common, metrics, ...mapAt(parts, toText(type)) }));
 }
 
 function metricOf(old: Json): Json {

@@ -1,5 +1,6 @@
 import type { Json } from '../base/json';
 import { isMap, numberAt, textAt } from '../base/json';
+import { parseJson } from '../base/json-text';
 import { entryOf } from './ledger';
 import { METRIC_SOURCE_KINDS } from './metrics';
 import type { Plan } from './plan';
@@ -26,7 +27,7 @@ export function readPlan(text: string): PlanReading {
 
 function parse(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return undefined;
   }

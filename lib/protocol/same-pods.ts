@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, isMap, type Json, type JsonObject, listAt, mapAt, numberAt, textAt } from '../base/json';
+import { parseJson, stringifyJson } from '../base/json-text';
 import { PREFIX } from '../base/names';
 import { ownedPart } from '../kube/compare';
 import type { KubeObject } from '../kube/object';
@@ -69,8 +70,8 @@ function normalized(template: Json | undefined, sections: readonly string[]): Js
       ),
     );
   const { serviceAccount, ...pod } = mapAt(template, 'spec') ?? {};
-  const spec: JsonObject = JSON.parse(
-    JSON.stringify({ serviceAccountName: serviceAccount, ...pod }, (key, value) =>
+  const spec: JsonObject = parseJson(
+    stringifyJson({ serviceAccountName: serviceAccount, ...pod }, (key, value) =>
       (value === 0 || value === '0') && UNSET_WHEN_ZERO.test(key) ? undefined : value,
     ),
   );

@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/errors';
+import { parseJson } from '../base/json-text';
 import { SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../protocol/conventions';
 import { steadyClock } from './core/clock';
 import { send } from './core/http';
@@ -76,7 +77,7 @@ async function main(): Promise<void> {
     setTimeout(() => exit(SIGTERM_EXIT_CODE), 10_000);
   });
 
-  const plan = JSON.parse(readFileSync(setting('ROLLOUTS_PLAN'), 'utf8'));
+  const plan = parseJson(readFileSync(setting('ROLLOUTS_PLAN'), 'utf8'));
   log(`This is the runner of ${plan.chart}.`);
   const ending = await run(realWorld(stopping.signal), plan);
   if (ending.outcome === 'failed') exit(VERDICT_EXIT_CODE, ending.reason);

@@ -76,7 +76,7 @@ class Printer {
         `${keyOf(key)}: ${this.value(member, inner, keyOf(key).length + 3)}`;
       return block('{', entriesOf(value).map(line), '}');
     }
-    if (!(value instanceof Code)) return String(value);
+    if (!(value instanceof Code)) return literal(value);
 
     const { args } = value;
     const callee = this.callee(value);
@@ -130,13 +130,17 @@ class Printer {
     } else if (isFields(value)) {
       const parts = entriesOf(value).map(([key, member]) => [`${keyOf(key)}: `, member] as const);
       line = parts.length === 0 ? '{}' : joined('{ ', parts, ' }');
-    } else line = String(value);
+    } else line = literal(value);
     return line !== undefined && line.length <= room ? line : undefined;
   }
 
   private callee({ callee: [head, ...members], isNew }: Code): string {
     return `${isNew ? 'new ' : ''}${[typeof head === 'string' ? head : this.names.get(head), ...members].join('.')}`;
   }
+}
+
+function literal(value: number | bigint | boolean | null | undefined): string {
+  return typeof value === 'bigint' ? `${value}n` : String(value);
 }
 
 function entriesOf(fields: Readonly<Record<string, Value>>): [string, Value][] {

@@ -1,6 +1,6 @@
 // A program as data. Text from the input appears in it only as a value or a key, never as a name or as code.
 
-export type Value = string | number | boolean | null | undefined | Code | readonly Value[] | Fields;
+export type Value = string | number | bigint | boolean | null | undefined | Code | readonly Value[] | Fields;
 
 export interface Fields {
   [key: string]: Value;

@@ -1,5 +1,6 @@
 import { counted } from '../../base/counted';
 import type { Json } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import type { Range, Timeline } from '../../base/timeline';
 import type { Action, FieldChange } from '../../diff/changes';
 import { describe } from '../../kube/object';
@@ -151,7 +152,7 @@ const MAX_LINES = 12;
 function valueText(value: Json): string {
   // Quotes tell the text '1' from the number.
   const isPlain = typeof value === 'string' && /^[A-Za-z/][^\s"]*$/.test(value) && !/^(true|false|null)$/.test(value);
-  return isPlain ? value : JSON.stringify(value);
+  return isPlain ? value : stringifyJson(value);
 }
 
 /** A changed field as the lines of a diff, each printable and starting with `~`, `-` or `+`. */

@@ -1,5 +1,6 @@
 import { contentHash } from '../../base/hash';
 import { at, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { parseJson, stringifyJson } from '../../base/json-text';
 import { FLUX_DOMAIN } from '../../kube/api-groups';
 import { contains } from '../../kube/compare';
 import type { KubeObject } from '../../kube/object';
@@ -92,11 +93,11 @@ function isSame(a: Json | undefined, b: Json | undefined): boolean {
 
 /** A pod template less what Flagger changes: its suffix on names and labels, and how it parks a DaemonSet. */
 function plain(template: Json | undefined): Json {
-  const text = JSON.stringify(template ?? {}, (key, value) =>
+  const text = stringifyJson(template ?? {}, (key, value) =>
     key === SCALE_TO_ZERO || key.includes(FLUX_DOMAIN) ? undefined : value,
   );
-  return JSON.parse(text.replaceAll(`${PRIMARY_SUFFIX}"`, '"'), (key, value) =>
-    key === 'nodeSelector' && Object.keys(value).length === 0 ? undefined : value,
+  return parseJson(text.replaceAll(`${PRIMARY_SUFFIX}"`, '"'), (key, value) =>
+    key === 'nodeSelector' && Object.keys(Object(value)).length === 0 ? undefined : value,
   );
 }
 

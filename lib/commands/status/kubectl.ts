@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { CliError } from '../../base/errors';
 import { listAt, textAt } from '../../base/json';
+import { parseJson, stringifyJson } from '../../base/json-text';
 import { identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
 
 export interface Named {
@@ -43,7 +44,7 @@ export function kubectlReader(
           else if (error) reject(failure(error.killed ? 'no answer in two minutes' : err));
           else {
             try {
-              const found = JSON.parse(out.trim() || '{"items":[]}');
+              const found = parseJson(out.trim() || '{"items":[]}');
               resolve(found.items ? (listAt(found, 'items') as KubeObject[]) : [found]);
             } catch {
               reject(failure('what it printed is not JSON'));
@@ -62,7 +63,7 @@ export function kubectlReader(
         kind,
         metadata: { name: metadata.name, namespace: metadata.namespace },
       }));
-      const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+      const list = stringifyJson({ apiVersion: 'v1', kind: 'List', items });
       const found =
         items.length > 0 ? await get(['--filename=-', '--ignore-not-found', '--show-managed-fields'], list) : [];
       const byIdentity = new Map(found.map((object) => [identityOf(object), object]));

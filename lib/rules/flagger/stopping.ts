@@ -1,4 +1,5 @@
 import { at, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
 import { missingPreStop, shortGracePeriod } from '../../kube/pre-stop';
 import { apexOf, BUILT_IN_METRICS, entriesOf, providerOf, TYPES_WITH_PRIMARY } from '../../systems/flagger/canary';
@@ -22,7 +23,7 @@ function servesWithoutMesh(target: KubeObject, canary: KubeObject, { cluster, in
 function isCalled(canary: KubeObject): boolean {
   return (
     entriesOf(canary, 'metrics').some(([metric]) => BUILT_IN_METRICS.includes(textAt(metric, 'name') ?? '')) ||
-    entriesOf(canary, 'webhooks').some(([hook]) => JSON.stringify(hook).includes(`${apexOf(canary)}-canary`))
+    entriesOf(canary, 'webhooks').some(([hook]) => stringifyJson(hook).includes(`${apexOf(canary)}-canary`))
   );
 }
 

@@ -1,5 +1,6 @@
 import type { Fault } from '../../base/fault';
 import { at, mapAt, toText } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { suggest } from '../../base/suggest';
 import { type KubeObject, typeOf } from '../../kube/object';
 import { currentApiVersion, FLUX_SPEC_KEYS, FLUX_TYPES, FLUX_VERSIONS } from '../../systems/flux/kinds';
@@ -50,11 +51,11 @@ const invalidSpec: Rule = {
       const isPlain = /^\d+$/.test(text);
       const such = days ? `${Number(days) * 24}h` : isPlain ? `${text}s` : '10m';
       const fix = `Use the units ms, s, m and h, as in '${such}'.`;
-      yield { field: ['spec', key], message: `Flux does not accept ${JSON.stringify(value)} as a duration.`, fix };
+      yield { field: ['spec', key], message: `Flux does not accept ${stringifyJson(value)} as a duration.`, fix };
     }
     for (const key of BOOLEANS) {
       if (typeof (spec[key] ?? false) === 'boolean') continue;
-      const message = `Flux does not accept ${JSON.stringify(spec[key])} as a boolean.`;
+      const message = `Flux does not accept ${stringifyJson(spec[key])} as a boolean.`;
       yield { field: ['spec', key], message, fix: 'Write true or false, without quotes.' };
     }
     if (version === FLUX_VERSIONS[group]?.now) yield* checkKeys(object, context);

@@ -1,4 +1,5 @@
 import { at, mapAt, numberAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { PREFIX } from '../../base/names';
 import { canaryObstacle, isDeleted, keepsPods, rolloutOf, runnersOf } from '../../diff/commits';
 import { describe, type KubeObject, typeOf } from '../../kube/object';
@@ -56,7 +57,7 @@ const replicasDropped = updateRule(
         `Without 'replicas' it falls from ${replicas} pods to 1${autoscaler ? `, unless ${describe(autoscaler)} was the last to set them` : ''}.` +
         (canary ? ' Flagger then starts its primary with that one.' : ''),
       fix:
-        `Keep it, or take two steps. First, give the field a second owner in each cluster: apply ${JSON.stringify(manifest)} ` +
+        `Keep it, or take two steps. First, give the field a second owner in each cluster: apply ${stringifyJson(manifest)} ` +
         "with 'kubectl apply --server-side --field-manager=handover -f -'. Then commit this, with this rule waived.",
     };
   },

@@ -1,5 +1,6 @@
 import { parseDuration } from '../../base/duration';
 import { at, type FieldPath, mapAt, numberAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
 import { parseQuantity } from '../../kube/quantity';
 import { awaits } from '../../systems/flux/kustomization';
@@ -154,7 +155,7 @@ const invalidSidecarResources = servingRule({
       const isResource = key.startsWith(QUEUE_SIDECAR) && SIDECAR_RESOURCE.test(key.slice(QUEUE_SIDECAR.length));
       if (!isResource || parseQuantity(amount) !== undefined) continue;
       const fix = "Write it as Kubernetes does: '250m' for CPU, '512Mi' for memory.";
-      yield { field: [...TEMPLATE, key], message: `Knative refuses ${JSON.stringify(amount)} as an amount.`, fix };
+      yield { field: [...TEMPLATE, key], message: `Knative refuses ${stringifyJson(amount)} as an amount.`, fix };
     }
   },
 });

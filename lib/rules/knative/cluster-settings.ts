@@ -1,5 +1,6 @@
 import type { Fault } from '../../base/fault';
 import { at, type FieldPath, mapAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { FEATURES, type Feature, type FeatureValue, featureValue, valuesOf } from '../../systems/knative/features';
@@ -76,7 +77,7 @@ export const flagValueIgnored: Rule = {
     if (!path) return;
     for (const feature of FEATURES) {
       const value = at(object, ...path, feature) ?? undefined;
-      const given = typeof value === 'string' ? value : JSON.stringify(value);
+      const given = typeof value === 'string' ? value : stringifyJson(value);
       if (value === undefined || understood(feature, given)) continue;
       const kept = featureValue(undefined, feature);
       const isHarmless = given.toLowerCase() === (kept === 'enabled' ? 'true' : 'false');

@@ -1,4 +1,5 @@
 import { at, type FieldPath, formatPath, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { isDns1035Label, MAX_LABEL } from '../../base/names';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
@@ -65,7 +66,7 @@ const lacksDefaults = servingRule({
   *check(object, { cluster }) {
     const missing = textAt(object, ...NAME) ? missingDefaults(at(object, ...POD), cluster.knative) : [];
     if (missing.length === 0) return;
-    const lines = missing.map(([field, value]) => `${formatPath(field)}: ${JSON.stringify(value)}`);
+    const lines = missing.map(([field, value]) => `${formatPath(field)}: ${stringifyJson(value)}`);
     yield {
       field: NAME,
       message:

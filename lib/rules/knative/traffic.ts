@@ -1,5 +1,6 @@
 import type { Fault } from '../../base/fault';
 import { at, type Json, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { isDns1035Label, isQualifiedName, toKebabCase } from '../../base/names';
 import { typeOf } from '../../kube/object';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
@@ -38,7 +39,7 @@ const invalidPercent = servingRule({
       if (isPercent(percent)) continue;
       yield {
         field: [...path, 'percent'],
-        message: `Knative refuses ${JSON.stringify(percent)} as a share.`,
+        message: `Knative refuses ${stringifyJson(percent)} as a share.`,
         fix: 'Give a whole number from 0 to 100, without quotes.',
       };
     }
@@ -54,7 +55,7 @@ const invalidTag = servingRule({
     for (const [target, path] of targetsOf(object)) {
       const tag = at(target, 'tag') ?? '';
       if (tag === '' || (typeof tag === 'string' && isDns1035Label(tag))) continue;
-      const shown = typeof tag === 'string' ? tag : JSON.stringify(tag);
+      const shown = typeof tag === 'string' ? tag : stringifyJson(tag);
       const suggested = toKebabCase(shown).replace(/^\d/, 'v$&');
       const example = isDns1035Label(suggested) ? `, such as '${suggested}'` : '';
       yield {

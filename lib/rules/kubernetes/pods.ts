@@ -1,5 +1,6 @@
 import type { Fault } from '../../base/fault';
 import { at, type FieldPath, type Json, listAt, mapAt, numberAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { isDnsLabel } from '../../base/names';
 import { parseImage } from '../../kube/image';
 import { containersOf, podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
@@ -97,7 +98,7 @@ const invalidResources = podRule(
           const limit = at(container, 'resources', 'limits', resource);
           if (amount === undefined || amount < 0) {
             const fix = "Write it as Kubernetes does: '250m' or 2 for CPU, '512Mi' or '1Gi' for memory.";
-            yield { field, message: `${JSON.stringify(given)} is not an amount of ${resource}.`, fix };
+            yield { field, message: `${stringifyJson(given)} is not an amount of ${resource}.`, fix };
           } else if (amount > (parseQuantity(limit) ?? Infinity)) {
             const message = `The request for ${resource} (${given}) is above its limit (${limit}).`;
             yield { field, message, fix: 'Lower the request, or raise the limit.' };
@@ -142,7 +143,7 @@ function* envFaults(container: Json): Iterable<Fault> {
       yield { field: ['env', position, 'name'], message: 'This variable has no name.', fix: 'Give it one.' };
     }
     if (typeof value !== 'string') {
-      const message = `The value of a variable has to be text, and ${JSON.stringify(value)} is not.`;
+      const message = `The value of a variable has to be text, and ${stringifyJson(value)} is not.`;
       yield { field: ['env', position, 'value'], message, fix: 'Put it in quotes.' };
     }
   }

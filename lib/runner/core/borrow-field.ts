@@ -1,4 +1,5 @@
 import { at, type Json, mapAt, textAt } from '../../base/json';
+import { parseJson, stringifyJson } from '../../base/json-text';
 import { appliedBy } from '../../kube/compare';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectRef } from '../../kube/object-ref';
@@ -17,11 +18,11 @@ export function isBorrowed(live: KubeObject): boolean {
 /** The value that Git has given a field of the spec. */
 export function originalOf(live: KubeObject, field: string): Json | undefined {
   const saved = savedOn(live);
-  return saved ? at(JSON.parse(saved), field) : at(appliedBy(live, FLUX_MANAGER) ?? live, 'spec', field);
+  return saved ? at(parseJson(saved), field) : at(appliedBy(live, FLUX_MANAGER) ?? live, 'spec', field);
 }
 
 export function borrow(kube: Kube, ref: ObjectRef, live: KubeObject, field: string, value: Json): Promise<KubeObject> {
-  return write(kube, ref, live, { [field]: value }, JSON.stringify({ [field]: originalOf(live, field) }));
+  return write(kube, ref, live, { [field]: value }, stringifyJson({ [field]: originalOf(live, field) }));
 }
 
 export function giveBack(kube: Kube, ref: ObjectRef, live: KubeObject, field: string): Promise<KubeObject> {

@@ -3,6 +3,7 @@ import { Agent as TlsAgent, type RequestOptions as TlsOptions, request as tlsReq
 import { isIP, type Socket } from 'node:net';
 import { connect } from 'node:tls';
 import type { Json } from '../../base/json';
+import { parseJson } from '../../base/json-text';
 import { type HttpProxy, hostOf } from './proxy';
 import { CallRefused, type HttpReply, type HttpRequest } from './world';
 
@@ -98,7 +99,7 @@ function exchange(request: ClientRequest, body?: string): Promise<HttpReply> {
 
 function parse(text: string): Json {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return text;
   }

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration';
 import { messageOf } from '../../base/errors';
 import { type Json, type JsonObject, listAt, mapAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { clip } from '../../base/text';
 import type { KubeObject } from '../../kube/object';
 import type { KindRef, ObjectRef } from '../../kube/object-ref';
@@ -215,5 +216,5 @@ function query(manager = FIELD_MANAGER): string {
 }
 
 function withBody(method: string, url: string, type: string, body: JsonObject): HttpRequest {
-  return { method, url, headers: { 'content-type': `application/${type}` }, body: JSON.stringify(body) };
+  return { method, url, headers: { 'content-type': `application/${type}` }, body: stringifyJson(body) };
 }

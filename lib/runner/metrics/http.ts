@@ -1,4 +1,4 @@
-import { at, type FieldPath, formatPath, type Json, listAt, textAt, toText } from '../../base/json';
+import { at, type FieldPath, formatPath, type Json, listAt, numberAt, textAt, toText } from '../../base/json';
 import { NO_DATA, type Sample, severalSeries, unusable } from '../../base/sample';
 import type { HttpPlan } from '../../protocol/metrics/http';
 import { ask, requiredKey, trustOf } from '../core/ask';
@@ -43,8 +43,9 @@ function numberIn(body: Json | undefined, path: FieldPath): Sample {
     value = next;
   }
   if (value === null) return NO_DATA;
-  const number = typeof value === 'string' && /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(value) ? Number(value) : value;
-  if (typeof number === 'number' && Number.isFinite(number)) return { value: number };
+  const number =
+    typeof value === 'string' && /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(value) ? Number(value) : numberAt(value);
+  if (number !== undefined && Number.isFinite(number)) return { value: number };
   const shown = value && typeof value === 'object' ? `an object${keysOf(value)}` : toText(value);
   return unusable(`${formatPath(path) || 'the answer'} is not a number, but ${shown}`);
 }

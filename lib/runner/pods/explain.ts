@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { type Json, listAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { clip } from '../../base/text';
 import type { KubeObject } from '../../kube/object';
 import { builtInRef, eventsIn } from '../../kube/object-ref';
@@ -52,7 +53,7 @@ async function lastLines(session: Session, pod: KubeObject, container: string, i
   const options = { container, previous: String(isPrevious), tailLines: String(logLines), limitBytes: '1000000' };
   const body = await session.kube.peek(builtInRef(pod), options, '/log');
   // A log of one line of JSON arrives parsed.
-  const text = typeof body === 'string' ? body : (JSON.stringify(body) ?? '');
+  const text = typeof body === 'string' ? body : (stringifyJson(body) ?? '');
   const lines = redact(text).split('\n').map(oneLine).filter(Boolean);
   if (lines.length === 0) return '';
   const copy = lines.map((line) => `\n  ${clip(line)}`).join('');

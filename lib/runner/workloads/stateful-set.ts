@@ -1,4 +1,5 @@
 import { at, ensureMap, isMap, type JsonObject, mapAt, numberAt, textAt } from '../../base/json';
+import { parseJson, stringifyJson } from '../../base/json-text';
 import { clip } from '../../base/text';
 import { appliedBy } from '../../kube/compare';
 import type { KubeObject } from '../../kube/object';
@@ -137,7 +138,7 @@ export class StatefulSetWorkload implements Workload {
 
   stableTemplate(_open: unknown, live: KubeObject): JsonObject {
     try {
-      const saved = JSON.parse(textAt(live, 'metadata', 'annotations', STABLE_TEMPLATE) ?? '');
+      const saved = parseJson(textAt(live, 'metadata', 'annotations', STABLE_TEMPLATE) ?? '');
       if (isMap(saved)) return saved;
     } catch {
       // No canary has started, so the template is the stable one.
@@ -241,7 +242,7 @@ export class StatefulSetWorkload implements Workload {
     const annotations = {
       ...mapAt(applied, 'metadata', 'annotations'),
       [CANDIDATE]: candidate,
-      [STABLE_TEMPLATE]: candidate && JSON.stringify(this.stableTemplate(undefined, live)),
+      [STABLE_TEMPLATE]: candidate && stringifyJson(this.stableTemplate(undefined, live)),
     };
     const manifest = { ...applied, metadata: { ...mapAt(applied, 'metadata'), annotations } };
     const spec = { template, updateStrategy: strategyWith(applied, partition) };

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { at, type FieldPath, isMap, type Json, mapAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { decodeText } from '../../base/text';
 import type { KubeObject } from '../../kube/object';
 import { type Marker, parseMarker } from '../../systems/flux/marker';
@@ -152,7 +153,7 @@ function asObject(value: Json): KubeObject | undefined {
     return undefined;
   const { namespace } = metadata;
   if (namespace === '' || namespace === null) delete metadata.namespace;
-  else if (namespace !== undefined && typeof namespace !== 'string') metadata.namespace = JSON.stringify(namespace);
+  else if (namespace !== undefined && typeof namespace !== 'string') metadata.namespace = stringifyJson(namespace);
   return value as KubeObject;
 }
 

@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { at, findField, isSet, type JsonObject, listAt, mapAt, textAt, toText } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { KUSTOMIZE_GROUP } from '../../kube/api-groups';
 import { type KubeObject, typeOf } from '../../kube/object';
 import { scopeOf } from '../../kube/scope';
@@ -91,7 +92,7 @@ export class Builder {
     if (!inputs.needsKustomize && !isSet(changes)) return { items: inputs.items, isComplete: !inputs.hasGaps };
 
     const overlay = { resources: [...resources], components, namespace, ...changes };
-    const key = JSON.stringify(overlay);
+    const key = stringifyJson(overlay);
     const built = this.outcomes.get(key) ?? this.kustomize(folder, overlay, inputs, source, owner);
     this.outcomes.set(key, built);
     return built;

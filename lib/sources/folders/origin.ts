@@ -1,4 +1,5 @@
 import { at, type FieldPath } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { append } from '../../base/maps';
 import type { KubeObject } from '../../kube/object';
 import type { Disk } from '../files/disk';
@@ -43,5 +44,5 @@ function manifestOf({ kind, metadata }: KubeObject, manifests: readonly Manifest
 export function sourceOfField({ object, source, patches }: Item, field: FieldPath | undefined): Source {
   const value = field && field[0] !== 'metadata' ? at(object, ...field) : undefined;
   if (!field || value === undefined) return source;
-  return patches?.find((patch) => JSON.stringify(at(patch.object, ...field)) === JSON.stringify(value)) ?? source;
+  return patches?.find((patch) => stringifyJson(at(patch.object, ...field)) === stringifyJson(value)) ?? source;
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Json, type JsonObject, textAt } from '../../base/json';
+import { parseJson } from '../../base/json-text';
 import { typeOf } from '../../kube/object';
 import { SCRIPT_NAME } from '../../protocol/output-layout';
 import type { Item } from '../files/item';
@@ -43,7 +44,7 @@ export function renameScript(items: Item[], start: number, rename: Rename): bool
 
 function parse(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return undefined;
   }

@@ -1,3 +1,4 @@
+import { stringifyJson } from '../../base/json-text';
 import { type Rendered, runProgram } from './run';
 
 export interface HelmCall {
@@ -27,7 +28,7 @@ export function renderChart(call: HelmCall): Rendered {
     values.flatMap((value) => (value ? `--${flag}=${value}` : [])),
   );
   const args = ['template', '--include-crds', '--skip-tests', ...given, '--', call.releaseName, call.chart];
-  const result = runProgram('helm', args, { input: JSON.stringify(call.values ?? {}) });
+  const result = runProgram('helm', args, { input: stringifyJson(call.values ?? {}) });
   if (result.ok) return result;
   if (result.cause === 'not-installed') return { ok: false, message: 'helm is not on the PATH.', fix: 'Install it.' };
   const reason = result.reason.replace(/^Error: /, '').replace(/\s*\n\s*/g, ' ');

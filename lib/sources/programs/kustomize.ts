@@ -2,6 +2,7 @@ import { accessSync, constants, mkdtempSync, realpathSync, rmSync, statSync, wri
 import { tmpdir } from 'node:os';
 import { basename, delimiter, join, relative, resolve } from 'node:path';
 import { type JsonObject, listAt, mapAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
 import { LIMITS, readManifests } from '../files/read-manifests';
 import { type Rendered, runProgram } from './run';
@@ -102,7 +103,7 @@ export function buildOffline(
   try {
     const from = (key: string): string[] => listAt(overlay, key).map((path) => relative(folder, String(path)));
     const paths = { resources: from('resources'), components: from('components') };
-    const text = JSON.stringify({ ...overlay, ...paths, buildMetadata: ['originAnnotations'] });
+    const text = stringifyJson({ ...overlay, ...paths, buildMetadata: ['originAnnotations'] });
     writeFileSync(join(folder, 'kustomization.yaml'), text);
 
     const result = build(kustomize, folder, { PATH: '', HOME: folder });

@@ -1,5 +1,6 @@
 import { contentHash } from '../../base/hash';
 import { type JsonObject, listAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import { withSuffix } from '../../base/names';
 import type { KubeObject } from '../../kube/object';
 import { accessFor } from '../../protocol/access';
@@ -76,7 +77,7 @@ export function runnerObjects(plan: Plan, pod: RunnerPod, credentials: readonly 
 
 /** A line for each field keeps a diff small. The indent is one space, since plans are the largest part of a tree. */
 export function planText(plan: Plan): string {
-  return `${JSON.stringify(plan, null, 1)}\n`;
+  return `${stringifyJson(plan, undefined, 1)}\n`;
 }
 
 /** The ConfigMap with the runner's script. */

@@ -30,7 +30,7 @@ export function datadogSample(body: Json | undefined, endMs: number, windowMs: n
 
   const values: number[] = [];
   for (const point of listAt(series, 0, 'pointlist')) {
-    const [start, value] = listAt(point);
+    const [start, value] = listAt(point).map((one) => numberAt(one) ?? one);
     if (typeof start !== 'number' || (value !== null && typeof value !== 'number'))
       return unusable(`Datadog gave the point ${toText(point)}`);
     const age = endMs - (start + bucketMs);

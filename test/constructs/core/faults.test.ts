@@ -66,7 +66,7 @@ describe('an object that cannot be written', () => {
   test.each([
     [{ spec: { replicas: Number.NaN } }, 'spec.replicas'],
     [{ spec: { limits: [1, Infinity] } }, 'spec.limits[1]'],
-    [{ spec: { size: 1n } }, 'spec.size'],
+    [{ spec: { size: 2n ** 64n } }, 'spec.size'],
     [{ spec: { run: () => 1 } }, 'spec.run'],
     [{ spec: { text: '🚀'.slice(0, 1) } }, 'spec.text'],
     [{ spec: { ['🚀'.slice(0, 1)]: 1 } }, 'spec["\\ud83d"]'],

@@ -62,7 +62,10 @@ test('a value of any shape, in any field, gives whole findings and no crash', ()
       [holder, key],
       ...(typeof value === 'object' && value !== null ? slotsOf(value) : []),
     ]);
-  const odd = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constantFrom('constructor', '__proto__', [null], {}));
+  const odd = fc.oneof(
+    fc.jsonValue({ maxDepth: 2 }),
+    fc.constantFrom('constructor', '__proto__', [null], {}, 2n ** 63n - 1n),
+  );
 
   fc.assert(
     fc.property(fc.constantFrom(...CASES), fc.nat(), odd, ([, , , fires, , cluster = {}], position, value) => {

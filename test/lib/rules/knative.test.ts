@@ -542,7 +542,7 @@ test('no rule throws, whatever stands in any one field of a sound object', () =>
   const fields = places(objects).filter((path) => path[1] === 'spec' || path.length > 3);
   const odd = fc.oneof(
     fc.jsonValue({ maxDepth: 2 }),
-    fc.constantFrom(null, [null], [[]], { toString: 1 }, [{ toString: 1 }]),
+    fc.constantFrom(null, [null], [[]], { toString: 1 }, [{ toString: 1 }], 2n ** 63n - 1n),
   );
 
   fc.assert(

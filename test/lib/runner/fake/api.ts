@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { parseJson, stringifyJson } from '../../../../lib/base/json-text';
 import type { HttpReply, HttpRequest } from '../../../../lib/runner/core/world';
 import { fieldsV1, leafAt, leavesOf, merged, without } from './fields';
 
@@ -74,7 +75,7 @@ export class FakeApi {
     if (!live && !isApply) return refusal(404, `${key} not found`);
     if (method === 'GET') return this.reply(live);
 
-    const given = JSON.parse(body);
+    const given = parseJson(body);
     const { uid, resourceVersion } = (method === 'DELETE' ? given.preconditions : given.metadata) ?? {};
     if (live && resourceVersion && resourceVersion !== live.metadata.resourceVersion) return CONFLICT;
     if (uid && uid !== live?.metadata.uid)
@@ -164,7 +165,7 @@ export class FakeApi {
   }
 
   private reply(object): HttpReply {
-    const body = JSON.parse(JSON.stringify(object));
+    const body = parseJson(stringifyJson(object));
     // The runner looks at these on its targets alone, and they are slow to build.
     if (
       /^(Deployment|StatefulSet|Service|ConfigMap|\w+Route|Horizontal\w+)$/.test(object.kind) &&

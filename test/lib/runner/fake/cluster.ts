@@ -1,3 +1,4 @@
+import { parseJson } from '../../../../lib/base/json-text';
 import { FINAL_REASONS, markOf, OPEN_REASONS } from '../../../../lib/protocol/gate-mark';
 import type { Ledger } from '../../../../lib/protocol/ledger';
 import type { HttpReply, HttpRequest } from '../../../../lib/runner/core/world';
@@ -72,7 +73,7 @@ export class FakeCluster {
   }
 
   get ledger(): Ledger {
-    return JSON.parse(this.api.get(LEDGER).data['ledger.json']);
+    return parseJson(this.api.get(LEDGER).data['ledger.json']);
   }
 
   push(commit: Commit, annotationDelayMs = 0) {
@@ -120,7 +121,7 @@ export class FakeCluster {
   startPod(job) {
     const { configMap } = job.spec.template.spec.volumes.find(({ name }) => name === 'plan');
     const plan = this.api.get(`/configmaps/shop/${configMap.name}`)?.data['plan.json'];
-    if (plan) this.pods.push(new RunnerPod(this, job, JSON.parse(plan)));
+    if (plan) this.pods.push(new RunnerPod(this, job, parseJson(plan)));
   }
 
   /** The runner's Job that Flux has last applied. */
