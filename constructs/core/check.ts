@@ -1,7 +1,7 @@
 import type { IConstruct } from 'constructs';
 import type * as z from 'zod';
 import { formatPath } from '../../lib/base/json';
-import { shapeFaults } from '../../lib/base/schema';
+import { type ShapeFault, shapeFaults } from '../../lib/base/schema';
 import { collect } from './collect';
 import { judge } from './judge';
 import { clusterOf, note, notesOn } from './notes';
@@ -32,10 +32,18 @@ export function refuse(scope: IConstruct, problem: OwnFinding): void {
  * Reports each way in which props violate their schema, and says whether they can be used. If not, the construct should
  * still declare its main object with a name alone, so that the code after it continues to the synth.
  */
-export function checkProps(scope: IConstruct, schema: z.ZodType, props: unknown): boolean {
+export function checkProps(
+  scope: IConstruct,
+  schema: z.ZodType,
+  props: unknown,
+  showsValue = (_: ShapeFault) => true,
+): boolean {
   watch(scope);
   const problems = shapeFaults(schema, props);
-  for (const { path, ...problem } of problems) refuse(scope, { ...problem, prop: formatPath(path) || 'props' });
+  for (const fault of problems) {
+    const { path, value, ...problem } = fault;
+    refuse(scope, { ...problem, value: showsValue(fault) ? value : undefined, prop: formatPath(path) || 'props' });
+  }
   return problems.length === 0;
 }
 

@@ -3,6 +3,7 @@ import type { IConstruct } from 'constructs';
 import { at, type FieldPath, findField, formatPath, textAt } from '../../lib/base/json';
 import { exactInteger } from '../../lib/base/json-text';
 import type { KubeObject } from '../../lib/kube/object';
+import { mayShow } from '../../lib/kube/secret-values';
 import { FILL_IMAGES } from './images';
 import { notesOn } from './notes';
 import { rendererOf } from './renderer';
@@ -79,7 +80,7 @@ export function render(
 
 /** The value of a field for a message, which ends up in CI logs: never that of a Secret's data. */
 export function valueToShow(object: KubeObject, field: FieldPath): unknown {
-  return field.length === 0 || (object.kind === 'Secret' && field[0] !== 'metadata') ? undefined : at(object, ...field);
+  return field.length > 0 && mayShow(object, field) ? at(object, ...field) : undefined;
 }
 
 /** On the way, it turns each bigint that a number can hold into one, so that `3n` is judged and hashed as `3` is. */

@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { Construct } from 'constructs';
 import { counted } from '../../lib/base/counted';
 import type { Severity } from '../../lib/base/fault';
+import { printable } from '../../lib/base/printable';
 
 /** One problem that synth found. */
 export interface SynthFinding {
@@ -85,7 +86,8 @@ function formatFindings(findings: readonly SynthFinding[]): string {
   return findings
     .map(({ severity, path, prop, value, message, fix, rule }) => {
       const given = prop === undefined ? '' : `, ${prop}${value === undefined ? '' : ` = ${show(value)}`}`;
-      return `${severity}: ${path || 'app'}${given} [${rule}]\n  ${message}\n  Fix: ${fix}\n\n`;
+      const lines = [`${severity}: ${path || 'app'}${given} [${rule}]`, `  ${message}`, `  Fix: ${fix}`];
+      return `${lines.map(printable).join('\n')}\n\n`;
     })
     .join('');
 }

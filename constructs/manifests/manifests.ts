@@ -2,6 +2,7 @@ import { ApiObject, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
 import { at, ensureMap, isMap } from '../../lib/base/json';
 import { toKebabCase } from '../../lib/base/names';
+import type { ShapeFault } from '../../lib/base/schema';
 import { suggest } from '../../lib/base/suggest';
 import { type KubeObject, typeOf } from '../../lib/kube/object';
 import { isEncrypted, moveTo, replaceImages } from '../../lib/kube/transform';
@@ -23,7 +24,7 @@ export class Manifests extends Construct {
 
   constructor(scope: Construct, id: string, props: ManifestsProps) {
     super(scope, id);
-    if (!checkProps(this, manifestsSchema, props)) {
+    if (!checkProps(this, manifestsSchema, props, isPlainSetting)) {
       this.isIncomplete = true;
       return;
     }
@@ -87,7 +88,6 @@ export class Manifests extends Construct {
       report(this, {
         rule: 'props/invalid',
         prop: 'fields',
-        value: fields,
         message: 'The patch must be an object.',
         fix,
       });
@@ -164,6 +164,11 @@ export class Manifests extends Construct {
     note(placeholder, { refused: true });
     return placeholder;
   }
+}
+
+/** YAML text and Helm values may hold a Secret's values, also when they are given under the wrong name. */
+function isPlainSetting({ rule, path, value }: ShapeFault): boolean {
+  return rule === 'props/invalid' && typeof value !== 'object' && path.length > 0 && !/^yaml|values$/.test(path.join());
 }
 
 function isLoaded(construct: Construct): construct is LoadedObject {

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { counted } from '../base/counted';
 import { CliError } from '../base/errors';
 import { applyBaseline, writeBaseline } from '../commands/check/baseline';
@@ -11,6 +10,7 @@ import type { Report } from '../commands/check/report';
 import { asText } from '../commands/check/text';
 import type { Io } from '../commands/shared/io';
 import { loadBase } from '../sources/base-commit';
+import { readStream } from '../sources/files/read-stream';
 import { type Repository, readRepository } from '../sources/read-repository';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
 import type { Call, Command } from './command';
@@ -48,7 +48,7 @@ export const command: Command = {
     const missing = paths.find((path) => path !== '-' && !existsSync(resolve(io.cwd, path)));
     if (missing !== undefined) throw new CliError(`There is no file or folder '${missing}'.`, 'Check the path.');
     const [cluster, base] = [clusterOf(call, io), baseOf(call, paths, io)];
-    const stdin = paths.includes('-') ? await buffer(process.stdin) : undefined;
+    const stdin = paths.includes('-') ? await readStream(process.stdin) : undefined;
     const found = checkRepository(readRepository(paths, { cwd: io.cwd, env: io.env, stdin }), cluster, base);
 
     const report = withBaseline(found, call, io);

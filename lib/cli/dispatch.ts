@@ -2,12 +2,14 @@ import { parseArgs } from 'node:util';
 import { CliError } from '../base/errors';
 import { suggest } from '../base/suggest';
 import type { Io } from '../commands/shared/io';
+import { withoutEscapes } from '../commands/shared/terminal';
 import type { Call, Command, ExitCode } from './command';
 import { COMMANDS } from './commands';
 import { commandHelp, flagsOf, mainHelp } from './help';
 
 /** Runs the command that the arguments name. It never rejects. */
-export async function dispatch(args: readonly string[], io: Io): Promise<ExitCode> {
+export async function dispatch(args: readonly string[], given: Io): Promise<ExitCode> {
+  const io = withoutEscapes(given);
   try {
     return await run(args, io);
   } catch (error) {

@@ -1,7 +1,8 @@
-import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { counted } from '../base/counted';
 import { CliError } from '../base/errors';
+import { printable } from '../base/printable';
 import type { Input } from '../commands/import/express';
 import { printProgram } from '../commands/import/print';
 import { type Program, programFor } from '../commands/import/program';
@@ -10,6 +11,7 @@ import type { Io } from '../commands/shared/io';
 import { describe, identityOf, typeOf } from '../kube/object';
 import { scopeOf } from '../kube/scope';
 import type { Source } from '../sources/files/read-manifests';
+import { readStream } from '../sources/files/read-stream';
 import { Loader } from '../sources/load';
 import type { Call, Command, ExitCode } from './command';
 
@@ -35,14 +37,14 @@ export const command: Command = {
   run,
 };
 
-function run(call: Call, io: Io): ExitCode {
+async function run(call: Call, io: Io): Promise<ExitCode> {
   const out = call.value('out');
   if (!out || !/\.[cm]?ts$/.test(out))
     throw new CliError('import needs the name of a TypeScript file.', 'Add --out main.ts.');
   const file = resolve(io.cwd, out);
   if (existsSync(file) && !call.has('force')) throw exists(out);
 
-  const { inputs, skipped } = read(call, io);
+  const { inputs, skipped } = await read(call, io);
   const title = basename(out).replace(/\..*/, '');
   // The generated code is tried against the very exports that it will import.
   const program = programFor(inputs, title, { ...require('cdk8s'), ...require('cdk8s-rollouts') });
@@ -51,11 +53,12 @@ function run(call: Call, io: Io): ExitCode {
   const result = summary(program, out, skipped);
   if (call.format === 'json') io.out(`${JSON.stringify(result, null, 2)}\n`);
   else {
-    for (const { where, reason } of skipped) io.err(`skipped: ${where}: ${reason}\n`);
+    const tell = (...lines: string[]): void => io.err(`${lines.map(printable).join('\n')}\n`);
+    for (const { where, reason } of skipped) tell(`skipped: ${where}: ${reason}`);
     for (const { severity, where, rule, message, fix } of result.waived)
-      io.err(`${severity}: ${where} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
+      tell(`${severity}: ${where} [${rule}]`, `  ${message}`, `  Fix: ${fix}`);
     for (const { path, rule, message, fix } of result.errors)
-      io.err(`error: ${path} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
+      tell(`error: ${path} [${rule}]`, `  ${message}`, `  Fix: ${fix}`);
     if (program.automations.length > 0) {
       io.err(
         "note: Image tags are now in the lock. Check that your ImageUpdateAutomation's path includes the lock and the output.\n",
@@ -71,10 +74,10 @@ function run(call: Call, io: Io): ExitCode {
   return result.errors.length > 0 ? 1 : 0;
 }
 
-function read(call: Call, io: Io): { inputs: Located[]; skipped: Skipped[] } {
+async function read(call: Call, io: Io): Promise<{ inputs: Located[]; skipped: Skipped[] }> {
   const loaded = new Loader(io.env);
   for (const path of call.operands)
-    path === '-' ? loaded.addText(readFileSync(0), 'standard input') : loaded.addPath(path);
+    path === '-' ? loaded.addText(await readStream(process.stdin), 'standard input') : loaded.addPath(path);
   const [error, ...more] = loaded.errors;
   if (error) {
     const rest = more.map(({ where, message }) => `\n  ${where}: ${message}`).join('');

@@ -1,5 +1,6 @@
 import { CliError } from '../base/errors';
 import type { Io } from '../commands/shared/io';
+import { CLEAR_SCREEN } from '../commands/shared/terminal';
 import type { PlaceOf } from '../commands/status/checkout';
 import { formatStatus } from '../commands/status/format';
 import { readStatus } from '../commands/status/read';
@@ -7,8 +8,6 @@ import type { ChartStatus } from '../commands/status/state';
 import { printJson } from './changes';
 import { CLUSTER_FLAGS, type ClusterView, placeOfCheckout, polling, viewOf } from './cluster-view';
 import type { Call, Command } from './command';
-
-const CLEAR_SCREEN = '\x1b[H\x1b[2J';
 
 export const command: Command = {
   operands: '[CHART…]',

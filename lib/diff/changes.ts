@@ -1,8 +1,9 @@
 import { type Difference, differences } from '../base/differences';
-import { findField, type Json, mapAt } from '../base/json';
+import { formatPath, type Json, mapAt } from '../base/json';
 import { append } from '../base/maps';
 import { compareText } from '../base/names';
 import { identityOf, type KubeObject, typeOf } from '../kube/object';
+import { HIDDEN, holdsSecret, isSecretField } from '../kube/secret-values';
 import { AWAITS, CURRENT_GATE, ON_INSTALL, PROMOTIONS, ROLE, VERSION } from '../protocol/conventions';
 import { METRIC_TEMPLATE } from '../systems/flagger/names';
 import { distinctDependencies, knownDependencies, waitsFor } from '../systems/flux/kustomization';
@@ -111,20 +112,11 @@ function isDerived({ field }: Difference, all: readonly Difference[]): boolean {
   return [CURRENT_GATE, ON_INSTALL, PROMOTIONS].some((mark) => field.at(-1) === mark);
 }
 
-const OPEN_IN_SECRET = ['apiVersion', 'metadata', 'type', 'immutable'];
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-/** Where other kinds hold a Secret's values. */
-const SECRET_KEYS = ['stringData', 'encryptedData'];
-
 function shown(object: KubeObject, { field, label, before, after }: Difference): FieldChange {
-  const holdsSecret = (value: Json | undefined): boolean =>
-    findField(value, (key, inner) => SECRET_KEYS.includes(`${key}`) || (key === 'kind' && inner === 'Secret')) !==
-    undefined;
-  const isSecret =
-    (object.kind === 'Secret' && (!OPEN_IN_SECRET.includes(`${field[0]}`) || field.includes(LAST_APPLIED))) ||
-    field.some((step) => SECRET_KEYS.includes(`${step}`)) ||
-    [before, after].some(holdsSecret);
-  if (!isSecret) return { field: label, before, after };
-  const mask = (value: Json | undefined): Json | undefined => (value === undefined ? undefined : '(hidden)');
-  return { field: label, before: mask(before), after: mask(after), masked: true };
+  if (!isSecretField(object, field) && ![before, after].some(holdsSecret)) return { field: label, before, after };
+  const mask = (value: Json | undefined): Json | undefined => (value === undefined ? undefined : HIDDEN);
+  // A value in braces is read as a map, whose keys are then the secret.
+  const isInValue = field.length > 2 && (field[0] === 'data' || field[0] === 'stringData');
+  const name = isInValue ? formatPath(field.slice(0, 2)) : label;
+  return { field: name, before: mask(before), after: mask(after), masked: true };
 }

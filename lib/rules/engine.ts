@@ -2,6 +2,7 @@ import { textAt } from '../base/json';
 import { append, entryIn } from '../base/maps';
 import { counterpart } from '../diff/commits';
 import { type KubeObject, typeOf } from '../kube/object';
+import { withoutSecret } from '../kube/secret-values';
 import type { Finding, Rule, RuleContext } from './core/rule';
 import { flaggerRules } from './flagger';
 import { promqlRules } from './flagger/promql';
@@ -49,7 +50,9 @@ function judge(
     for (const object of objects) {
       for (const fault of rule[method]?.(object, context) ?? []) {
         if (isWaived(object, rule.id)) continue;
-        append(byObject, object, { ...fault, rule: rule.id, severity: fault.severity ?? rule.severity, object });
+        const hide = (text: string): string => withoutSecret(text, object, fault.field);
+        const told = { ...fault, message: hide(fault.message), fix: hide(fault.fix) };
+        append(byObject, object, { ...told, rule: rule.id, severity: fault.severity ?? rule.severity, object });
       }
     }
   };

@@ -49,7 +49,10 @@ export class Loader {
 
   /** A file, or a folder as Flux would build it: by its `kustomization.yaml`, or else every YAML file under it. */
   addPath(path: string): void {
-    if (!existsSync(path)) {
+    if (path.includes('\n') && !existsSync(path)) {
+      const fix = "Give the name of a file. In Manifests, give YAML text as 'yaml'.";
+      this.errors.push({ where: 'path', message: 'This is text of several lines, and not a path.', fix });
+    } else if (!existsSync(path)) {
       const fix = 'Give a path relative to the working directory.';
       this.errors.push({ where: path, message: 'There is no such file or folder.', fix });
     } else if (this.disk.kindOf(path) === 'folder') this.addFolder(path);

@@ -41,6 +41,12 @@ export function parseSyntax(given: string): Syntax {
   const deep = given.search(DEEP);
   if (deep >= 0 && /^[^'"|>]*$/.test(given.slice(0, deep))) throw tooDeep(deep);
 
+  const mark = given.indexOf('\n\ufeff') + 1;
+  if (mark > 0) {
+    const message = 'This line starts with a byte-order mark, which kustomize takes for text.';
+    throw new Unreadable(mark, message, "Remove it. When you join files, put a line of '---' before each.");
+  }
+
   let text = given;
   let first: Unreadable | undefined;
   for (let repairs = 0; ; repairs++) {
@@ -60,16 +66,31 @@ function goAccepts({ code, message }: YAMLError): boolean {
   return code === 'MISSING_CHAR' && message.startsWith('Comments must be separated');
 }
 
+const QUOTE_IT = 'Put a value that starts with a special character in quotes.';
+
+/** Mostly errors for which the parser's own message quotes the text, which may be a Secret's value. */
+const OWN_WORDS: Partial<Record<string, readonly [cause: string, fix: string]>> = {
+  BAD_DIRECTIVE: ["A line that starts with '%' is not a directive", 'Indent the line, or remove it.'],
+  BAD_DQ_ESCAPE: [
+    'A backslash in double quotes starts no known escape',
+    'Use single quotes, or write two backslashes.',
+  ],
+  BAD_PROP_ORDER: ['An anchor or a tag is in the wrong place', QUOTE_IT],
+  BAD_SCALAR_START: ['A value starts with a reserved character', QUOTE_IT],
+  MULTIPLE_DOCS: ['Text follows the end of a document', "Put '---' between documents."],
+  TAG_RESOLVE_FAILED: ["A value starts with '!', and is not a valid tag", QUOTE_IT],
+  UNEXPECTED_TOKEN: ['There is unexpected text here', `Check the indentation, quotes and brackets. ${QUOTE_IT}`],
+};
+
 function explain({ code, message, pos }: YAMLError): Unreadable {
   if (code === 'RESOURCE_EXHAUSTION') return tooDeep(pos[0]);
   const fixes: Partial<Record<string, string>> = {
     TAB_AS_INDENT: 'Indent with spaces.',
     BLOCK_AS_IMPLICIT_KEY: "Check the indentation of this line and the next, and quote a value that holds ': '.",
     BAD_INDENT: 'Line this up with the entries beside it, and close each bracket.',
-    MULTIPLE_DOCS: "Put '---' between documents.",
   };
-  const cause = code === 'MULTIPLE_DOCS' ? 'Text follows the end of a document' : message;
-  return new Unreadable(pos[0], `This is not valid YAML: ${cause}.`, fixes[code] ?? 'Fix the syntax at this line.');
+  const [cause, fix] = OWN_WORDS[code] ?? [message, fixes[code] ?? 'Fix the syntax at this line.'];
+  return new Unreadable(pos[0], `This is not valid YAML: ${cause}.`, fix);
 }
 
 /** Indents the further lines of the first quoted text or bracket that the parser gave up on. */

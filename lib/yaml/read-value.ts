@@ -1,4 +1,4 @@
-import type { ParsedNode, Scalar, YAMLMap } from 'yaml';
+import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
 import { type FieldPath, isMap, type Json, type JsonObject } from '../base/json';
 import { yaml } from './library';
 import { type Dialect, resolvePlain } from './read-scalar';
@@ -28,30 +28,57 @@ const COMMENT = /[ \t,]*#([^\n]*\$imagepolicy[^\n]*)/y;
 export function toValue({ document, text }: Syntax, state: FileState): Value {
   const path: (string | number)[] = [];
   const comments: Value['comments'][number][] = [];
-  const anchors = new Map<string, Json>();
+  const anchors = new Map<string, ParsedNode>();
+  // A later anchor may take the same name, and must not change an alias inside an earlier one.
+  const targets = new Map<Alias, ParsedNode>();
+  let expanding: Alias.Parsed | undefined;
   const hasMarkers = text.includes('$imagepolicy');
   let oddKey: FieldPath | undefined;
 
   function convert(node: ParsedNode | null): Json {
     if (node === null) return null;
-    if (path.length > LIMITS.depth) throw tooDeep(node.range[0]);
-    if (yaml().isAlias(node)) {
-      const anchored = anchors.get(node.source);
-      if (anchored !== undefined) return copy(anchored, node.range[0], path.length);
-      const fix = `Define '&${node.source}' before it, or quote a value that starts with '*'.`;
-      throw new Unreadable(
-        node.range[0],
-        `The alias '*${node.source}' refers to an anchor that is not defined before it.`,
-        fix,
-      );
+    if (path.length > LIMITS.depth) throw tooDeep((expanding ?? node).range[0]);
+    if (expanding && ++state.aliasedValues > LIMITS.aliasedValues) {
+      const message = `The aliases of this file expand to more than ${LIMITS.aliasedValues} values.`;
+      throw new Unreadable(expanding.range[0], message, 'Use fewer aliases inside anchored values.');
     }
+    if (yaml().isAlias(node)) return expand(node);
 
     let value: Json;
     if (yaml().isScalar(node)) value = scalar(node);
     else if (yaml().isSeq(node)) value = node.items.map((item, position) => member(position, item));
     else value = map(node);
-    if (node.anchor) anchors.set(node.anchor, value);
+    if (node.anchor && !expanding) anchors.set(node.anchor, node);
     return value;
+  }
+
+  /** Reads the anchored node again in the place of its alias: `8080` is text in an annotation, and a number elsewhere. */
+  function expand(alias: Alias.Parsed): Json {
+    const anchored = targets.get(alias) ?? anchors.get(alias.source);
+    if (!anchored) {
+      // The name is left out, since it may be a password that starts with '*'.
+      const message = 'This alias refers to an anchor that is not defined before it.';
+      throw new Unreadable(alias.range[0], message, "Define the anchor first, or quote a value that starts with '*'.");
+    }
+    targets.set(alias, anchored);
+    const outer = expanding;
+    expanding ??= alias;
+    const value = convert(anchored);
+    expanding = outer;
+    return value;
+  }
+
+  /** In a `List`, each item has annotations of its own. */
+  function isAnnotation(): boolean {
+    if (path.at(-2) !== 'annotations' || path.at(-3) !== 'metadata') return false;
+    if (path.length === 3) return true;
+    const isInItems = path.slice(0, -3).every((step, i) => (i % 2 === 0 ? step === 'items' : typeof step === 'number'));
+    return isInItems && String(document.get('kind')).endsWith('List');
+  }
+
+  /** The maps that `<<` merges, each read in the place of the map that takes its keys. */
+  function mergedMaps(node: ParsedNode | null): Json {
+    return yaml().isSeq(node) && !node.anchor ? node.items.map(convert) : convert(node);
   }
 
   function member(step: string | number, node: ParsedNode | null): Json {
@@ -62,7 +89,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
   }
 
   function scalar(node: Scalar.Parsed): Json {
-    if (hasMarkers) {
+    if (hasMarkers && !expanding) {
       COMMENT.lastIndex = node.range[1];
       const comment = COMMENT.exec(text)?.[1]?.trim();
       if (comment) comments.push({ field: [...path], comment });
@@ -72,8 +99,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
     const source = isCutShort ? String(node.value).replace(/\n$/, '') : String(node.value ?? '');
     if (node.tag === `${TAG}binary`) return Buffer.from(source, 'base64').toString();
     const isTyped = node.tag ? /:(int|float|bool|null)$/.test(node.tag) : node.type === 'PLAIN';
-    const isAnnotation = path.length === 3 && path[1] === 'annotations' && path[0] === 'metadata';
-    return isTyped && !(isAnnotation && state.dialect === 'flux') ? resolvePlain(source, state.dialect) : source;
+    return isTyped && !(state.dialect === 'flux' && isAnnotation()) ? resolvePlain(source, state.dialect) : source;
   }
 
   function map(node: YAMLMap.Parsed): JsonObject {
@@ -83,7 +109,7 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
       const offset = pair.key?.range[0] ?? node.range[0];
       if (yaml().isScalar(pair.key) && pair.key.type === 'PLAIN' && pair.key.value === '<<') {
         merged ??= new Set();
-        merge(result, convert(pair.value), merged, offset);
+        merge(result, mergedMaps(pair.value), merged, offset);
         continue;
       }
       const key = keyOf(pair.key, offset);
@@ -103,17 +129,6 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
     }
     oddKey ??= [...path, String(key)];
     return String(key);
-  }
-
-  function copy(value: Json | undefined, offset: number, depth: number): Json {
-    if (depth > LIMITS.depth) throw tooDeep(offset);
-    if (++state.aliasedValues > LIMITS.aliasedValues) {
-      const message = `The aliases of this file expand to more than ${LIMITS.aliasedValues} values.`;
-      throw new Unreadable(offset, message, 'Use fewer aliases inside anchored values.');
-    }
-    if (Array.isArray(value)) return value.map((item) => copy(item, offset, depth + 1));
-    if (!isMap(value)) return value ?? null;
-    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, copy(inner, offset, depth + 1)]));
   }
 
   const value = convert(document.contents);

@@ -2,6 +2,7 @@ import { formatPath } from '../../base/json';
 import { compareText } from '../../base/names';
 import { counterpart } from '../../diff/commits';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
+import { holdsSecret } from '../../kube/secret-values';
 import type { Finding } from '../../rules/core/rule';
 import { isWaived, runRules } from '../../rules/engine';
 import { severityOf } from '../../rules/flux/files';
@@ -84,8 +85,12 @@ function placeOf(
   object: KubeObject | undefined,
 ): Pick<Located, 'file' | 'line' | 'object' | 'excerpt'> {
   const text = repository.textOf(file) ?? '';
-  const mayBeSecret = object ? object.kind === 'Secret' : /secret/i.test(text);
-  const excerpt = mayBeSecret ? undefined : text.split('\n', line)[line - 1];
+  const written = text.split('\n', line)[line - 1];
+  // In JSON, or a List in brackets, a line may hold other objects too.
+  const mayBeSecret = object
+    ? object.kind === 'Secret' || holdsSecret([object, written ?? ''])
+    : /secret|stringData/i.test(text);
+  const excerpt = mayBeSecret ? undefined : written;
   const { namespace, name = '' } = object?.metadata ?? {};
   return { file, line, object: object && { kind: object.kind, namespace, name }, excerpt };
 }

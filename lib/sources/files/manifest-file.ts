@@ -1,4 +1,5 @@
 import { at, mapAt, textAt } from '../../base/json';
+import { HIDDEN, isSecretField } from '../../kube/secret-values';
 import { DUPLICATE_KEY } from '../../yaml/read-value';
 import type { Disk } from './disk';
 import type { Built } from './item';
@@ -21,7 +22,9 @@ export function builtFile(path: string, disk: Disk): Built {
   }
   for (const { oddKey, object, lineOf } of manifests) {
     if (!oddKey || isLocalConfig(object)) continue;
-    const message = `The key ${oddKey.at(-1)} is not a string, which can make kustomize fail with 'unsupported type'.`;
+    // A Secret's value in braces is read as a key.
+    const key = oddKey.length > 2 && isSecretField(object, oddKey) ? HIDDEN : oddKey.at(-1);
+    const message = `The key ${key} is not a string, which can make kustomize fail with 'unsupported type'.`;
     disk.report({ rule: 'flux/unquoted-key', file, line: lineOf(oddKey), message, fix: 'Put it in quotes.', object });
   }
   return { items: itemsIn(path, contents, disk), isComplete: faults.length + nonObjects.length === 0 };

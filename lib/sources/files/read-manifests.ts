@@ -73,7 +73,8 @@ export function readManifests(input: Uint8Array | string, file: string, dialect:
   const decoded = decodeText(typeof input === 'string' ? Buffer.from(input) : input);
   if (!('text' in decoded)) return refused({ file, ...decoded });
 
-  const { text } = decoded;
+  // kustomize cuts a file at each '---' after its first line, so each part may start with a byte-order mark.
+  const text = decoded.text.replace(/(?<=\n)(---(?:[ \t].*)?\n)\ufeff/g, '$1');
   const contents: Gathered = { file, text, manifests: [], others: [], faults: [] };
   const state: FileState = { dialect, aliasedValues: 0 };
   let line = 1;

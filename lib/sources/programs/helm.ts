@@ -1,4 +1,5 @@
 import { stringifyJson } from '../../base/json-text';
+import { hideValues } from './hide-values';
 import { type Rendered, runProgram } from './run';
 
 export interface HelmCall {
@@ -31,6 +32,8 @@ export function renderChart(call: HelmCall): Rendered {
   const result = runProgram('helm', args, { input: stringifyJson(call.values ?? {}) });
   if (result.ok) return result;
   if (result.cause === 'not-installed') return { ok: false, message: 'helm is not on the PATH.', fix: 'Install it.' };
-  const reason = result.reason.replace(/^Error: /, '').replace(/\s*\n\s*/g, ' ');
+  const reason = hideValues(result.reason)
+    .replace(/^Error: /, '')
+    .replace(/\s*\n\s*/g, ' ');
   return { ok: false, message: `helm failed: ${reason}`, fix: 'Fix the error that helm reports.' };
 }

@@ -5,6 +5,7 @@ import { type JsonObject, listAt, mapAt, textAt } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
 import { LIMITS, readManifests } from '../files/read-manifests';
+import { hideValues } from './hide-values';
 import { type Rendered, runProgram } from './run';
 
 const ORIGIN = 'config.kubernetes.io/origin';
@@ -58,7 +59,11 @@ function build(
   const result = runProgram(path, args, { env, timeout: timeoutMs, maxBuffer: LIMITS.bytes });
   if (result.ok) return result;
   const error = result.cause === 'exit' ? inputErrorIn(result.reason) : undefined;
-  return { ok: false, isInputError: error !== undefined, reason: (error ?? result.reason).replace(/\s+/g, ' ') };
+  return {
+    ok: false,
+    isInputError: error !== undefined,
+    reason: hideValues(error ?? result.reason).replace(/\s+/g, ' '),
+  };
 }
 
 function inputErrorIn(stderr: string): string | undefined {
