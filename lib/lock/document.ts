@@ -38,7 +38,8 @@ export class LockDocument {
   data(): unknown {
     const plain = (node: unknown): unknown => {
       if (yaml().isScalar(node)) return node.value || undefined;
-      if (!yaml().isMap<Scalar>(node)) return node ? [] : undefined;
+      if (yaml().isSeq(node)) return node.items.map(plain);
+      if (!yaml().isMap<Scalar>(node)) return undefined;
       return Object.fromEntries(node.items.map(({ key, value }) => [key.value, plain(value)]));
     };
     return plain(this.document.contents);
@@ -74,6 +75,17 @@ export class LockDocument {
     pair.value = scalar;
   }
 
+  /** Sets a list of text, on one line. */
+  setList(path: Path, values: readonly string[]): void {
+    const pair = this.ensurePair(path);
+    const list = new (yaml().YAMLSeq)();
+    list.items = values.map(textNode);
+    list.flow = true;
+    list.comment = pair.value?.comment;
+    pair.key.commentBefore = joined(pair.key.commentBefore, pair.value?.commentBefore);
+    pair.value = list;
+  }
+
   /** Sets the comment on the line of a value. With `keep`, the one that was there moves above that line. */
   setComment(path: Path, comment: string | undefined, keep: boolean): void {
     const { key, value } = this.ensurePair(path);
@@ -82,16 +94,20 @@ export class LockDocument {
     value.comment = comment;
   }
 
-  /** Removes a key with its comments. */
+  /** Removes a key with its comments, and each map that this leaves empty. */
   delete(path: Path): void {
-    if (this.pair(path)) this.document.deleteIn(path);
+    if (!this.pair(path)) return;
+    this.document.deleteIn(path);
+    const parent = this.pair(path.slice(0, -1))?.value;
+    if (yaml().isMap(parent) && parent.items.length === 0) this.delete(path.slice(0, -1));
   }
 
   toString(): string {
-    return this.document.toString({ lineWidth: 0 });
+    return this.document.toString({ lineWidth: 0, flowCollectionPadding: false });
   }
 
   private pair(path: Path): Entry | undefined {
+    if (path.length === 0) return undefined;
     const map = path.length === 1 ? this.document.contents : this.pair(path.slice(0, -1))?.value;
     return yaml().isMap<Scalar, Node>(map) ? map.items.find(({ key }) => key.value === path.at(-1)) : undefined;
   }

@@ -23,6 +23,11 @@ export function applyEdit(document: LockDocument, environment: string, lock: Loc
       document.setComment(path, edit.policy === undefined ? undefined : markerFor(edit.policy), isUserComment);
       return;
     }
+    case 'follow':
+      if (edit.environments.length === 0) document.delete([...base, 'follows']);
+      else if (String(lock.follows) !== String(edit.environments))
+        document.setList([...base, 'follows'], edit.environments);
+      return;
     case 'retry':
       document.set([...base, 'retries', edit.name], (lock.retries.get(edit.name) ?? 0) + 1);
       return;

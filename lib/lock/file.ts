@@ -28,6 +28,11 @@ export function readText(file: string): string | undefined {
       fix: 'Check that it is a file and that you have permission to read it.',
     });
   }
+  return textOf(bytes, file);
+}
+
+/** @throws LockError if the bytes are not text */
+export function textOf(bytes: Buffer, file: string): string {
   const decoded = decodeText(bytes);
   if ('text' in decoded) return decoded.text;
   throw new LockError(file, { code: 'lock/damaged', ...decoded });

@@ -34,6 +34,7 @@ export interface StoredPromotion {
 }
 
 export interface StoredEnvironment {
+  readonly follows?: readonly string[];
   readonly images?: Record<string, StoredImage>;
   readonly retries?: Record<string, string>;
   readonly promotions?: Record<string, StoredPromotion>;
@@ -53,7 +54,10 @@ const reference = z
   .string()
   .refine((text) => parseImage(text)?.tag !== undefined, "an image with its tag, such as 'ghcr.io/acme/web:1.4.0'");
 
+const environmentName = z.string().refine(isDnsLabel, "a name of lower-case letters, digits and '-'");
+
 const environment = strict<StoredEnvironment>({
+  follows: z.array(environmentName).optional(),
   images: z.record(repository, strict<StoredImage>({ image: reference, hold: reference.optional() })).optional(),
   retries: z.record(name, count).optional(),
   promotions: z
@@ -72,9 +76,7 @@ export const lockSchema = strict<StoredLock>({
   apiVersion: z.literal(`${GROUP}/v${FORMAT_VERSION}`),
   kind: z.literal('Lock'),
   metadata: strict<StoredLock['metadata']>({ name: z.string(), annotations: textMap }),
-  environments: z
-    .record(z.string().refine(isDnsLabel, "a name of lower-case letters, digits and '-'"), environment.optional())
-    .optional(),
+  environments: z.record(environmentName, environment.optional()).optional(),
 });
 
 /** The comment, without its '#', by which Flux knows to write a policy's whole image. */

@@ -9,4 +9,4 @@ export {
   type LockFault,
   type Promotion,
 } from './lock';
-export { editLock, type LockChange, readLock, readLocks } from './store';
+export { editLock, type LockChange, parseLocks, readLock, readLocks } from './store';

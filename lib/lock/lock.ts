@@ -26,6 +26,8 @@ export interface Promotion {
 
 /** What the lock holds for one environment. Names are `<chart>/<construct>`. */
 export interface Lock {
+  /** The environments that this one follows. Absent if it follows none. */
+  readonly follows?: readonly string[];
   /** By repository. */
   readonly images: ReadonlyMap<string, LockedImage>;
   /** By name. A construct that is not listed has 0. */
@@ -47,6 +49,8 @@ export type LockEdit =
     }
   /** Sets the marker of a locked image to a policy, `namespace:name`, or removes its marker. */
   | { readonly type: 'mark-image'; readonly repository: string; readonly policy: string | undefined }
+  /** Records which environments this one follows. An empty list removes the record. */
+  | { readonly type: 'follow'; readonly environments: readonly string[] }
   /** Adds one to a retry count. */
   | { readonly type: 'retry'; readonly name: string }
   /** Releases one more pause of a candidate, or with `full` all its analysis. Replaces another candidate's promotion. */

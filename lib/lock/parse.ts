@@ -90,6 +90,7 @@ function environmentsIn(stored: StoredLock, document: LockDocument, damaged: Dam
   const environments = mapOf(
     stored.environments,
     (environment, name): Lock => ({
+      ...(environment?.follows?.length && { follows: environment.follows }),
       images: mapOf(environment?.images, (entry, repository) => lockedImage(name, repository, entry)),
       retries: mapOf(environment?.retries, Number),
       promotions: mapOf(

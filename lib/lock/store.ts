@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { applyEdit } from './edit';
-import { readText, replaceText } from './file';
+import { readText, replaceText, textOf } from './file';
 import { NEW_LOCK } from './format';
 import { DEFAULT_ENVIRONMENT, EMPTY_LOCK, LOCK_FILE, type Lock, type LockEdit, LockError } from './lock';
 import { type ParsedLock, parseLock } from './parse';
@@ -14,6 +14,15 @@ export function readLocks(folder: string): ReadonlyMap<string, Lock> {
   const file = join(folder, LOCK_FILE);
   const text = readText(file);
   return text === undefined ? new Map() : parseLock(text, file).environments;
+}
+
+/**
+ * Every environment of a lock that is not in a folder, such as one from Git. `file` is used only in an error.
+ *
+ * @throws LockError
+ */
+export function parseLocks(content: string | Buffer, file: string = LOCK_FILE): ReadonlyMap<string, Lock> {
+  return parseLock(textOf(Buffer.from(content), file), file).environments;
 }
 
 /**

@@ -15,7 +15,7 @@ import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { EMPTY_LOCK, editLock, readLock } from '../../../lib/lock';
+import { EMPTY_LOCK, editLock, parseLocks, readLock, readLocks } from '../../../lib/lock';
 import { checkout } from '../../support/shared';
 import { API, DIGEST, faultOf, HEAD, SAMPLE, WEB, withLock } from './sample';
 
@@ -135,6 +135,35 @@ test('wherever comments stand, edits keep them in order, keep markers on their l
     }),
     { seed: 7, numRuns: 200 },
   );
+});
+
+describe('follows', () => {
+  const follow = (...environments) => ({ type: 'follow', environments });
+
+  test('is one line, which can be changed and removed with no trace', () => {
+    const text = edited(SAMPLE, 'eu', follow('staging', 'no'));
+
+    expect(text).toBe(`${SAMPLE}  eu:\n    follows: [staging, "no"]\n`);
+    expect(edited(text, 'eu', follow('production'))).toBe(`${SAMPLE}  eu:\n    follows: [production]\n`);
+    expect(edited(text, 'eu', follow())).toBe(SAMPLE);
+  });
+
+  test('is read from a folder and from a text alike, in block style too', () => {
+    const text = `${SAMPLE}  eu:\n    follows:\n      - staging\n`;
+    const { folder } = withLock(text);
+
+    expect(readLock(folder, 'eu').follows).toEqual(['staging']);
+    expect(readLock(folder, 'staging').follows).toBeUndefined();
+    expect(parseLocks(`\ufeff${text.replaceAll('\n', '\r\n')}`)).toEqual(readLocks(folder));
+    expect(editLock(folder, 'eu', [follow('staging')]).written).toBe(false);
+  });
+
+  test.each(['staging', '[Pro d]', '[[a]]', '[a: b]'])('is refused as %s', (value) => {
+    expect(faultOf(() => parseLocks(`${HEAD}environments:\n  eu:\n    follows: ${value}\n`))).toMatchObject({
+      code: 'lock/damaged',
+      line: 10,
+    });
+  });
 });
 
 describe('the file', () => {
