@@ -26,6 +26,12 @@ export function fileChanges(project: Project, { changes, changesLock }: Draft): 
   return changesLock ? [{ path: LOCK_FILE, change: 'changed' }, ...files] : files;
 }
 
+/** All that has to be committed, from the project's folder. */
+export function filesToCommit(project: Project, { paths, hasLock }: Draft): string[] {
+  const output = outputOf(project);
+  return [...(hasLock ? [LOCK_FILE] : []), ...paths.map((path) => `${output}/${path}`)];
+}
+
 export function listChanges(files: readonly FileChange[]): string {
   const lines = files.slice(0, MAX_LISTED).map(({ path, change }) => `  ${change.padEnd(7)}  ${path}\n`);
   return lines.join('') + (files.length > MAX_LISTED ? `  and ${files.length - MAX_LISTED} more\n` : '');

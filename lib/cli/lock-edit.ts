@@ -1,11 +1,12 @@
 import { CliError } from '../base/errors';
 import type { Project } from '../commands/shared/config';
 import { type Draft, draftProject } from '../commands/shared/draft';
+import { reportIgnored } from '../commands/shared/ignored';
 import type { Io } from '../commands/shared/io';
 import { SYNTH_FIRST } from '../commands/shared/output';
 import { DEFAULT_ENVIRONMENT, editLock, type LockEdit } from '../lock';
 import type { StagedTree } from '../synth/staging';
-import { fileChanges, listChanges, printJson, warnOfDifferences } from './changes';
+import { fileChanges, filesToCommit, listChanges, printJson, warnOfDifferences } from './changes';
 import type { Call, ExitCode } from './command';
 
 export interface EditedDraft extends Draft {
@@ -42,6 +43,7 @@ export async function writeEdits(
 ): Promise<ExitCode> {
   await draft.write();
   warnOfDifferences(project, draft, io);
+  reportIgnored(filesToCommit(project, draft), 'warning', io);
   const files = fileChanges(project, draft);
   if (call.format === 'json') printJson(io, { ok: true, ...outcome.fields, files });
   else io.out(`${outcome.lines.join('\n')}\n${listChanges(files)}`);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { CliError } from '../../base/errors';
 import { at, isMap, type Json } from '../../base/json';
-import { pathWithin } from '../../base/paths';
+import { pathWithin, realPathOf } from '../../base/paths';
 import { suggest } from '../../base/suggest';
 import { decodeText } from '../../base/text';
 import { yaml } from '../../yaml/library';
@@ -36,7 +36,7 @@ export function readProject(folder: string): Project {
   const app = setting('app', 'node --import tsx main.ts');
   const output = resolve(folder, setting('output', 'dist', 'dist'));
 
-  if (pathWithin(output, folder) !== undefined) {
+  if ((pathWithin(output, folder) ?? pathWithin(realPathOf(output), realPathOf(folder))) !== undefined) {
     const message = `'output' in ${CONFIG_FILE} contains the project itself, which 'cdk8s synth' would delete.`;
     throw new CliError(message, "Give the output a folder of its own, such as 'dist'.");
   }

@@ -14,7 +14,10 @@ import { runApp, withSignalsCaught } from './run-app';
 /** What the app gives now, with nothing written yet. */
 export interface Draft {
   readonly trees: readonly StagedTree[];
+  /** Of every file in the output folder that the app writes, changed or not. */
+  readonly paths: readonly string[];
   readonly changes: TreeChanges;
+  readonly hasLock: boolean;
   readonly changesLock: boolean;
   /** Puts the lock and the files in place. An interruption waits until both are. */
   write(): Promise<void>;
@@ -50,7 +53,14 @@ export function draftProject(
       };
       const write = (): Promise<void> =>
         withSignalsCaught(async () => inOutput(project, () => swapTree(project.output, files, changes, writeLock)));
-      return { trees, changes, changesLock: after !== before, write };
+      return {
+        trees,
+        paths: [...files.keys()],
+        changes,
+        hasLock: after !== undefined,
+        changesLock: after !== before,
+        write,
+      };
     } finally {
       rmSync(staging.folder, { recursive: true, force: true, maxRetries: 3 });
     }

@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { compareText } from '../../base/names';
-import { entries, isGenerated, removeFile } from './write';
+import { entries, isCheckoutOf, isGenerated, removeFile } from './write';
 
 /** By path, with '/'. */
 export type Files = ReadonlyMap<string, string | Buffer>;
@@ -59,7 +59,8 @@ export function compareTree(root: string, files: Files): TreeChanges {
 }
 
 function holds(file: string, content: string | Buffer): boolean {
-  return typeof content === 'string' ? readFileSync(file, 'utf8') === content : readFileSync(file).equals(content);
+  if (typeof content === 'string') return isCheckoutOf(readFileSync(file, 'utf8'), content);
+  return isCheckoutOf(readFileSync(file, 'latin1'), content.toString('latin1'));
 }
 
 function checkWay(path: string, existing: ReadonlyMap<string, EntryKind>): void {

@@ -32,7 +32,7 @@ export function writeTree(root: string, files: Iterable<[path: string, content: 
   const left = new Map(old);
   const made = new Set<string>();
   for (const [path, content] of files) {
-    const isSame = left.get(path) === content;
+    const isSame = isCheckoutOf(left.get(path), content);
     left.delete(path);
     if (isSame) continue;
     const folder = dirname(path);
@@ -42,6 +42,11 @@ export function writeTree(root: string, files: Iterable<[path: string, content: 
   }
 
   for (const [path, content] of left) if (isGenerated(content)) removeFile(root, path);
+}
+
+/** Whether a file holds this content. With `core.autocrlf`, as on Windows, Git checks it out with CRLF line ends. */
+export function isCheckoutOf(found: string | undefined, content: string): boolean {
+  return found === content || found?.replaceAll('\r\n', '\n') === content;
 }
 
 export function isGenerated(content: string): boolean {
