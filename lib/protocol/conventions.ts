@@ -13,6 +13,8 @@ export const ROLE = `${PREFIX}role`;
 export const CURRENT_GATE = `${PREFIX}gate`;
 /** On the same: the promotions of the chart's rollouts by name, as JSON. */
 export const PROMOTIONS = `${PREFIX}promotions`;
+/** On the same: the chart was rolled back, and is held at this version. */
+export const ROLLBACK = `${PREFIX}rollback`;
 /** On the Kustomizations of a chart that depends on others: the names of the stamps that they wait for. */
 export const AWAITS = `${PREFIX}awaits`;
 /** On a copy of a template: what it is, in words, and which start of a task it is. */

@@ -16,6 +16,15 @@ export const RUNNER_FOLDER = 'flux/runner';
 /** The empty folder that every verdict Kustomization applies. */
 export const VERDICT_FOLDER = 'flux/verdict';
 
+/** The folder beside the output from which an environment that follows others is applied. Synth never writes it. */
+export const LIVE_FOLDER = 'live';
+
+/** In the tree of such an environment: what it follows, and when it may move. Flux does not apply it. */
+export const PIPELINE_FILE = 'flux/pipeline.yaml';
+
+/** In its tree in `live/`: a file for each chart, which says where that came from. Flux does not apply them. */
+export const RECORDS_FOLDER = 'flux/records';
+
 /** In a gate's folder: the runner's Job, plan, account and rights. */
 export const RUNNER_FILE = 'runner.yaml';
 

@@ -7,7 +7,7 @@ import { AWAITS, ROLE } from '../../protocol/conventions';
 import type { Folder } from '../../protocol/output-layout';
 import { sourceOf } from '../../systems/flux/kustomization';
 import { REQUESTED_AT } from '../../systems/flux/names';
-import type { FluxSettings, KustomizationRef } from './kustomizations';
+import type { KustomizationRef } from './kustomizations';
 import { atThisCommit } from './kustomizations';
 import { gateIsOpen, hasAwaitedStamp, IS_NOT_SUSPENDED, IS_WELL, runnerHasSucceeded } from './ready-expressions';
 
@@ -20,7 +20,8 @@ import { gateIsOpen, hasAwaitedStamp, IS_NOT_SUSPENDED, IS_WELL, runnerHasSuccee
 
 export interface OrderedChart {
   readonly name: string;
-  readonly settings: FluxSettings;
+  /** The names and the namespace of its Kustomizations. */
+  readonly settings: { readonly names: Readonly<Record<Folder, string>>; readonly namespace: string };
   /** Where its stamps go. */
   readonly namespace: string;
   readonly kustomizations: Readonly<Record<Folder, KubeObject>>;
@@ -47,7 +48,7 @@ export function orderCharts(charts: readonly OrderedChart[], hasReadyExpr: boole
   const releaseStamp = (chart: OrderedChart): string => {
     const known = hashes.get(chart);
     if (known !== undefined) return known;
-    const upstream = chart.dependencies.map((one) => hashes.get(one));
+    const upstream = upstreamOf.get(chart)?.map((one) => hashes.get(one));
     const name = stamp(chart, 'release', releaseBase(chart), [chart.hashOf('gate'), chart.hashOf('release'), upstream]);
     hashes.set(chart, name);
     // This second try often comes just after the gate is at the commit, and then saves the whole chain 30 seconds.

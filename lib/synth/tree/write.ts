@@ -12,9 +12,7 @@ export function readTree(root: string): TreeFiles {
   const files = new Map<string, string>();
   for (const top of entries(root)) {
     if (!top.isDirectory()) continue;
-    for (const folder of top.name === 'flux'
-      ? ['flux', IMAGES_FOLDER, RUNNER_FOLDER, VERDICT_FOLDER]
-      : [`${top.name}/gate`, `${top.name}/release`]) {
+    for (const folder of top.name === 'flux' ? fluxFolders(root) : [`${top.name}/gate`, `${top.name}/release`]) {
       for (const entry of entries(`${root}/${folder}`)) {
         const path = `${folder}/${entry.name}`;
         if (entry.isFile() && path.endsWith('.yaml')) files.set(path, readFileSync(`${root}/${path}`, AS_TEXT));
@@ -22,6 +20,18 @@ export function readTree(root: string): TreeFiles {
     }
   }
   return files;
+}
+
+/** Charts of different commits can have different scripts, each in a folder of its own. */
+function fluxFolders(root: string): string[] {
+  const scripts = entries(`${root}/${RUNNER_FOLDER}`).filter((entry) => entry.isDirectory());
+  return [
+    'flux',
+    IMAGES_FOLDER,
+    RUNNER_FOLDER,
+    VERDICT_FOLDER,
+    ...scripts.map(({ name }) => `${RUNNER_FOLDER}/${name}`),
+  ];
 }
 
 /**
