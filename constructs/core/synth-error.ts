@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { Construct } from 'constructs';
 import { counted } from '../../lib/base/counted';
 import type { Severity } from '../../lib/base/fault';
+import { append, entryIn } from '../../lib/base/maps';
 import { printable } from '../../lib/base/printable';
 
 /** One problem that synth found. */
@@ -11,6 +12,14 @@ export interface SynthFinding {
   readonly rule: string;
   /** An `error` stops the synth. */
   readonly severity: Severity;
+
+  /**
+   * The `environment` of the app.
+   *
+   * @default - the app has none
+   */
+  readonly environment?: string;
+
   /** The path of the construct. */
   readonly path: string;
 
@@ -65,6 +74,33 @@ export function conclude(findings: readonly SynthFinding[]): void {
   if (findings.length > 0) process.stderr.write(formatFindings(findings));
 }
 
+/** The environment in which each warning was first printed. */
+const printedIn = new Map<string, string>();
+
+/**
+ * As `conclude`, for one of a program's environments. They mostly share their code, so a warning that an earlier one
+ * has printed is only counted.
+ *
+ * @internal
+ */
+export function concludeOnce(findings: readonly SynthFinding[]): void {
+  if (findings.some(({ severity }) => severity === 'error')) conclude(findings);
+  const repeats = new Map<string, SynthFinding[]>();
+  const fresh = findings.filter((finding) => {
+    const { environment, ...rest } = finding;
+    const first = environment && entryIn(printedIn, formatFindings([rest]), () => environment);
+    if (!first || first === environment) return true;
+    append(repeats, first, finding);
+    return false;
+  });
+  conclude(fresh);
+  for (const [first, same] of repeats) {
+    const rules = [...new Set(same.map(({ rule }) => rule))].join(', ');
+    const count = counted(same.length, 'finding');
+    process.stderr.write(`warning: ${same[0]?.environment}: also has ${count} of ${first}, above [${rules}]\n\n`);
+  }
+}
+
 // A monitor, unlike a handler, leaves Node's treatment of all other errors as it is.
 function exitQuietly(error: Error): void {
   const isHandled = process.listenerCount('uncaughtException') > 0 || process.hasUncaughtExceptionCaptureCallback();
@@ -84,9 +120,10 @@ function exitQuietly(error: Error): void {
 
 function formatFindings(findings: readonly SynthFinding[]): string {
   return findings
-    .map(({ severity, path, prop, value, message, fix, rule }) => {
+    .map(({ severity, environment, path, prop, value, message, fix, rule }) => {
       const given = prop === undefined ? '' : `, ${prop}${value === undefined ? '' : ` = ${show(value)}`}`;
-      const lines = [`${severity}: ${path || 'app'}${given} [${rule}]`, `  ${message}`, `  Fix: ${fix}`];
+      const place = `${environment ? `${environment}: ` : ''}${path || 'app'}`;
+      const lines = [`${severity}: ${place}${given} [${rule}]`, `  ${message}`, `  Fix: ${fix}`];
       return `${lines.map(printable).join('\n')}\n\n`;
     })
     .join('');

@@ -10,7 +10,7 @@ import { writeTree } from '../../lib/synth/tree/write';
 import { type Cluster, clusterSchema } from '../../lib/systems/cluster';
 import { checkProps } from '../core/check';
 import { note } from '../core/notes';
-import { conclude } from '../core/synth-error';
+import { conclude, concludeOnce } from '../core/synth-error';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
 import { filesOf } from './assemble';
 import { buildTree, lockFinding, type Tree } from './build-tree';
@@ -143,8 +143,12 @@ export class GitOpsApp extends App {
     const staging = currentStaging();
     const root = join(realOutdir(staging, this.outdir), environment ?? '');
     const oldFiles = !staging && this.node.children.length >= MANY_CHARTS ? readAhead(root) : undefined;
-    const tree = this.build();
+    const tree = this.build(concludeOnce);
     const files = filesOf(tree);
+    const { lockedImages } = tree;
+    const untaggedImages = tree.findings.flatMap(({ rule, value }) =>
+      rule === 'images/untagged' ? String(value) : [],
+    );
     try {
       if (tree.lockEdits.length > 0) editLock(lockFolder(), environment, tree.lockEdits);
     } catch (error) {
@@ -153,7 +157,7 @@ export class GitOpsApp extends App {
 
     try {
       if (!staging) writeTree(root, files, oldFiles?.());
-      else handOver(staging, { root: resolve(root), environment, lockedImages: tree.lockedImages, files: [...files] });
+      else handOver(staging, { root: resolve(root), environment, lockedImages, untaggedImages, files: [...files] });
     } catch (error) {
       const message = `The tree cannot be written: ${error instanceof Error ? error.message : error}.`;
       const fix = 'Check that the output path is a writable folder, then synthesize again.';
@@ -165,14 +169,15 @@ export class GitOpsApp extends App {
 
   /** Checks the whole app, and gives all objects of its tree as one YAML stream, for tests and for review. */
   override synthYaml(): string {
-    const files = [...filesOf(this.build())].filter(([path]) => !path.endsWith('/kustomization.yaml'));
+    const files = [...filesOf(this.build(conclude))].filter(([path]) => !path.endsWith('/kustomization.yaml'));
     files.sort(([a], [b]) => compareText(a, b));
     return files.map(([, content]) => content).join('---\n');
   }
 
-  private build(): Tree {
+  private build(report: typeof conclude): Tree {
     const tree = buildTree(this, lockFolder(), (chart) => this.optionsFor(chart));
-    conclude(tree.findings);
+    const { environment } = this;
+    report(environment ? tree.findings.map((finding) => ({ ...finding, environment })) : tree.findings);
     return tree;
   }
 

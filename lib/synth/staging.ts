@@ -21,6 +21,8 @@ export interface StagedTree {
   readonly environment?: string;
   /** The repositories whose images took their tag from the lock. */
   readonly lockedImages: readonly string[];
+  /** The repositories of the containers that are left with no tag, and have no waiver for that. */
+  readonly untaggedImages: readonly string[];
   readonly files: readonly (readonly [path: string, content: string])[];
 }
 
