@@ -21,6 +21,26 @@ export interface Ledger {
   upgrades: Record<string, UpgradeRecord>;
   rollouts: Record<string, RolloutRecord>;
   history: HistoryEntry[];
+  /** How the latest releases have ended, the oldest first. Release 0.1.0 wrote none. */
+  outcomes?: ReleaseOutcome[];
+}
+
+/** The verdict of one runner. The next runner adds what became of a release that had passed. */
+export interface ReleaseOutcome {
+  /** The name and the uid of the runner's Job. */
+  job: string;
+  uid?: string;
+  /** The revision of the gate's Kustomization at the verdict. */
+  revision?: string;
+  at: string;
+  /** Why it has failed, at its verdict or since. */
+  failure?: string;
+  /** When the next runner began. */
+  until?: string;
+  /** What was wrong then, if that was too new to count as a failure. */
+  unhealthy?: string;
+  /** When it last became healthy again, if that was after its verdict. */
+  recoveredAt?: string;
 }
 
 export interface RunningJob {
@@ -251,6 +271,7 @@ function isWhole(ledger: unknown): ledger is Ledger {
     isMap(ledger) &&
     isMap(ledger.released) &&
     lists(ledger.history, 'event') &&
+    (ledger.outcomes === undefined || lists(ledger.outcomes, 'job')) &&
     mayHave(ledger.lock, 'holder') &&
     mayHave(ledger.running, 'owner', 'id', 'key') &&
     each(ledger.tasks, ({ done }) => lists(done, 'id')) &&

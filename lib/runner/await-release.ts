@@ -10,6 +10,7 @@ import { hasFailedAnalysis, isSettled } from '../systems/flagger/status';
 import { GateFailed, Superseded } from './core/endings';
 import { ProgressDeadline } from './core/progress-deadline';
 import type { Session } from './core/session';
+import { noteOutcome } from './outcomes';
 
 /** How long an object may take to turn healthy. Deployments and Jobs have deadlines of their own. */
 const HEALTH_TIMEOUT_MS = 600_000;
@@ -49,6 +50,7 @@ async function awaitAll(session: Session, checks: readonly Check[], watch?: () =
       failedPolls.set(check, progress.state === 'failed' ? polls + 1 : 0);
       if (failedPolls.get(check) !== FAILURE_POLLS) continue;
       const text = `${check.subject}: ${progress.why}`;
+      noteOutcome(session, text);
       await session.gate.fail(text);
       await session.reporter.event('ReleaseFailed', text, 'Warning');
     }

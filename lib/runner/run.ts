@@ -12,6 +12,7 @@ import { Reporter } from './core/reporter';
 import { type Runner, Session } from './core/session';
 import type { World } from './core/world';
 import { finishRollouts, noteEarlierRelease, noteWatched } from './finish';
+import { noteOutcome, notePredecessor } from './outcomes';
 import {
   abandonRollouts,
   hasOpenRollout,
@@ -110,10 +111,13 @@ async function release(session: Session): Promise<void> {
   // A newer gate may have had its whole turn since the last look, and what it left open is not for this one to repair.
   await session.checkpoint();
   try {
+    await notePredecessor(session);
     await rollBackRelease(session);
     if (!session.gate.hasPassed) await passGate(session);
     await finishRelease(session);
+    noteOutcome(session);
   } catch (error) {
+    if (error instanceof GateFailed || error instanceof ApiError) noteOutcome(session, error.message);
     if (error instanceof Superseded) await yieldToNewerCommit(session, error.message);
     else if (error instanceof GateFailed || error instanceof ApiError) await abandonRollouts(session);
     else if (error instanceof Stopped) await rollBackIfPruned(session);

@@ -47,6 +47,12 @@ export class Gate {
     return OPEN_REASONS.some((reason) => reason === this.ownMark?.reason);
   }
 
+  /** The gate's revision as of the last look. For an OCI artifact, it is that of the commit behind it. */
+  get revision(): string | undefined {
+    const status = (key: string): string | undefined => textAt(this.kustomization, 'status', key);
+    return status('lastAppliedOriginRevision') || status('lastAttemptedRevision');
+  }
+
   /** Whether a dependency keeps Flux from applying the gate, and so the release, as of the last look. */
   get isBlocked(): boolean {
     return conditionOf(this.kustomization, 'Ready').detail.startsWith('DependencyNotReady');

@@ -73,7 +73,13 @@ test('the ledger stops growing, however many releases it has seen', SWEEP, async
     });
     expect(await cluster.deliver(commit)).toBe('released');
     sizes.push(cluster.api.get(LEDGER).data['ledger.json'].length);
+    if (release !== 20) continue;
+    // As after many more releases.
+    const { ledger } = cluster;
+    ledger.outcomes = [...Array(149).fill(ledger.outcomes.at(-2)), ledger.outcomes.at(-1)];
+    cluster.api.update(LEDGER, { data: { 'ledger.json': JSON.stringify(ledger) } });
   }
+  expect(cluster.ledger.outcomes).toHaveLength(150);
   expect(cluster.ledger.history).toHaveLength(100);
   expect(new Set(sizes.slice(-4)).size).toBe(1);
 });

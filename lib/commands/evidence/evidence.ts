@@ -1,0 +1,23 @@
+import type { Release } from '../releases/release';
+
+/** What became of a release in its environment. Times are in milliseconds, and each `detail` is whole sentences. */
+export type Outcome =
+  | {
+      readonly state: 'passed';
+      /** The start of its latest unbroken healthy time, which is never before its verdict. */
+      readonly since: number;
+      /** Set once it is replaced, also by a commit that the checkout lacks: when it was last known to run. */
+      readonly seenUntil?: number;
+      readonly detail: string;
+    }
+  /** Also a release that has passed, and is unhealthy since. */
+  | { readonly state: 'failed'; readonly detail: string }
+  /** Flux has it, and there is no verdict yet, or its health is in doubt for the moment. */
+  | { readonly state: 'running'; readonly detail: string }
+  /** It was not reached, was overtaken or is forgotten. `isError`: the source did not answer, or none was given. */
+  | { readonly state: 'unknown'; readonly detail: string; readonly isError?: true };
+
+export interface Evidence {
+  /** Asks its source once for each release, and never rejects because a source is down. */
+  outcomeOf(release: Release): Promise<Outcome>;
+}
