@@ -1,9 +1,11 @@
 import { ApiObject } from 'cdk8s';
 import type { IConstruct } from 'constructs';
+import { CliError } from '../../lib/base/errors';
 import { type FieldPath, formatPath } from '../../lib/base/json';
 import { ObjectIndex } from '../../lib/kube/object-index';
 import type { RuleContext } from '../../lib/rules/core/rule';
 import { runRules } from '../../lib/rules/engine';
+import { readCrds } from '../../lib/rules/kubernetes/schemas/crd-folder';
 import type { Cluster } from '../../lib/systems/cluster';
 import { type Entry, valueToShow } from './collect';
 import { notesOn, type PropMap } from './notes';
@@ -18,7 +20,16 @@ export function judge(
   const sources = new Map(entries.map(({ object, source }) => [object, source]));
   const index = new ObjectIndex([...sources.keys()]);
 
-  return runRules({ index, cluster, appliedBy }).flatMap(({ object, field, rule, severity, message, fix }) => {
+  let crds: ObjectIndex[];
+  try {
+    crds = cluster.crds === undefined ? [] : [readCrds(cluster.crds)];
+  } catch (error) {
+    if (!(error instanceof CliError)) throw error;
+    const { message, fix = '' } = error;
+    return [{ rule: 'props/invalid', severity: 'error', path: '', prop: 'cluster.crds', message, fix }];
+  }
+
+  return runRules({ index, cluster, crds, appliedBy }).flatMap(({ object, field, rule, severity, message, fix }) => {
     const source = sources.get(object);
     if (!source || isRefused(source)) return [];
     return { rule, severity, ...describeField(source, field), value: valueToShow(object, field), message, fix };

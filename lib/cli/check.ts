@@ -12,6 +12,7 @@ import type { Io } from '../commands/shared/io';
 import { loadBase } from '../sources/base-commit';
 import { readStream } from '../sources/files/read-stream';
 import { type Repository, readRepository } from '../sources/read-repository';
+import type { Cluster } from '../systems/cluster';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
 import type { Call, Command } from './command';
 
@@ -25,6 +26,7 @@ export const command: Command = {
   flags: {
     base: { value: 'REF_OR_DIR', help: 'Also check the change since this git ref or folder' },
     ...CLUSTER_FLAGS,
+    crds: { value: 'DIR', help: 'Check custom resources against the CRDs in this folder or file too' },
     baseline: { value: 'FILE', help: 'Hide the findings that this file lists' },
     'write-baseline': { value: 'FILE', help: 'Write all findings to this file, and exit with 0' },
     unchecked: { help: 'List everything that could not be checked, not just the first few' },
@@ -47,7 +49,7 @@ export const command: Command = {
     const paths = call.operands.length > 0 ? call.operands : ['.'];
     const missing = paths.find((path) => path !== '-' && !existsSync(resolve(io.cwd, path)));
     if (missing !== undefined) throw new CliError(`There is no file or folder '${missing}'.`, 'Check the path.');
-    const [cluster, base] = [clusterOf(call, io), baseOf(call, paths, io)];
+    const [cluster, base] = [withCrds(clusterOf(call, io), call, io), baseOf(call, paths, io)];
     const stdin = paths.includes('-') ? await readStream(process.stdin) : undefined;
     const found = checkRepository(readRepository(paths, { cwd: io.cwd, env: io.env, stdin }), cluster, base);
 
@@ -59,6 +61,11 @@ export const command: Command = {
     return report.findings.some(({ severity }) => severity === 'error') ? 1 : 0;
   },
 };
+
+function withCrds(cluster: Cluster, call: Call, { cwd }: Io): Cluster {
+  const crds = call.value('crds') ?? cluster.crds;
+  return crds === undefined ? cluster : { ...cluster, crds: resolve(cwd, crds) };
+}
 
 function baseOf(call: Call, paths: readonly string[], { cwd, env }: Io): Repository | undefined {
   const base = call.value('base');

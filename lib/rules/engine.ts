@@ -1,4 +1,4 @@
-import { textAt } from '../base/json';
+import { formatPath, textAt } from '../base/json';
 import { append, entryIn } from '../base/maps';
 import { counterpart } from '../diff/commits';
 import { type KubeObject, typeOf } from '../kube/object';
@@ -49,7 +49,6 @@ function judge(
   const apply = (rule: Rule, objects: readonly KubeObject[]): void => {
     for (const object of objects) {
       for (const fault of rule[method]?.(object, context) ?? []) {
-        if (isWaived(object, rule.id)) continue;
         const hide = (text: string): string => withoutSecret(text, object, fault.field);
         const told = { ...fault, message: hide(fault.message), fix: hide(fault.fix) };
         append(byObject, object, { ...told, rule: rule.id, severity: fault.severity ?? rule.severity, object });
@@ -61,7 +60,21 @@ function judge(
     for (const object of subjects.slice(start, start + BATCH)) append(batch, typeOf(object), object);
     for (const [type, objects] of batch) for (const rule of entryIn(rulesByType, type, rulesFor)) apply(rule, objects);
   }
-  return byObject.size === 0 ? [] : subjects.flatMap((object) => byObject.get(object) ?? []);
+  return byObject.size === 0 ? [] : subjects.flatMap((object) => worthReporting(byObject.get(object) ?? []));
+}
+
+const FALLBACKS = new Set(RULES.flatMap(({ id, isFallback }) => (isFallback ? id : [])));
+
+/** Of one object's findings. One that is waived still stands in for a fallback, so that one waiver is enough. */
+function worthReporting(findings: readonly Finding[]): Finding[] {
+  const isCovered = ({ field, severity }: Finding): boolean =>
+    findings.some(
+      (other) =>
+        !FALLBACKS.has(other.rule) &&
+        (other.severity === 'error' || other.severity === severity) &&
+        formatPath(other.field) === formatPath(field),
+    );
+  return findings.filter((one) => !isWaived(one.object, one.rule) && !(FALLBACKS.has(one.rule) && isCovered(one)));
 }
 
 /** The annotation that waives a rule for one object. Its value is the reason. */

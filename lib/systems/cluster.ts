@@ -21,6 +21,14 @@ export interface Cluster {
    */
   readonly scrapeInterval?: string;
 
+  /**
+   * A folder or a file with the cluster's CustomResourceDefinitions, relative to the working directory. The fields of
+   * custom resources are checked against them.
+   *
+   * @default - only the CRDs among the objects are used
+   */
+  readonly crds?: string;
+
   /** @default - the version is read from Flux's own manifests, where they are among the objects */
   readonly flux?: FluxCluster;
 
@@ -38,6 +46,7 @@ export const clusterSchema = strict<Cluster>({
     .string()
     .refine((text) => (parseDuration(text) ?? 0) >= 1, "a duration with its unit, such as '30s'")
     .optional(),
+  crds: z.string().min(1).optional(),
   flux: fluxClusterSchema.optional(),
   knative: knativeClusterSchema.optional(),
   flagger: flaggerClusterSchema.optional(),

@@ -2,10 +2,13 @@ import { formatPath } from '../../base/json';
 import { compareText } from '../../base/names';
 import { counterpart } from '../../diff/commits';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
+import { ObjectIndex } from '../../kube/object-index';
 import { holdsSecret } from '../../kube/secret-values';
 import type { Finding } from '../../rules/core/rule';
 import { isWaived, runRules } from '../../rules/engine';
 import { severityOf } from '../../rules/flux/files';
+import { readCrds } from '../../rules/kubernetes/schemas/crd-folder';
+import { CRD } from '../../rules/kubernetes/schemas/custom';
 import { counterpartOf, type Repository, type Unchecked, type View } from '../../sources/read-repository';
 import type { Cluster } from '../../systems/cluster';
 import { comparable } from '../shared/views';
@@ -31,12 +34,13 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
   const counted = new Set<string>();
   const unreadable = new Set(findings.flatMap(({ severity, file }) => (severity === 'error' ? file : [])));
 
+  const crds = crdsFor(repository, cluster);
   for (const view of repository.views) {
     const before = base && counterpartOf(view, base, repository);
     const { index, appliedBy, files } = view;
     const seen = before && comparable(before, view, unreadable);
     for (const finding of [
-      ...runRules({ index, appliedBy, files, cluster, base: seen }),
+      ...runRules({ index, appliedBy, files, cluster, crds, base: seen }),
       ...ineffectiveWaivers(view),
     ]) {
       const { object } = finding;
@@ -70,6 +74,12 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
     ),
     unchecked: distinct(unchecked, ({ file, reason }: Unchecked) => `${file} ${reason}`),
   };
+}
+
+/** The folder that the user has named says more about the cluster than the CRDs of another cluster do. */
+function crdsFor({ views }: Repository, cluster: Cluster): ObjectIndex[] {
+  const anywhere = new ObjectIndex(views.flatMap(({ index }) => index.ofType(CRD)));
+  return cluster.crds === undefined ? [anywhere] : [readCrds(cluster.crds), anywhere];
 }
 
 function locate({ rule, severity, message, fix, object, field }: Finding, view: View, from: Repository): Located {

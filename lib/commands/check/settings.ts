@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { CliError } from '../../base/errors';
 import { ensureMap, formatPath, isMap, type Json, type JsonObject } from '../../base/json';
 import { shapeFaults } from '../../base/schema';
@@ -21,6 +21,9 @@ export function readSettings(file: string | undefined, settings: readonly string
     );
   }
 
+  // A file means the same from any working directory.
+  if (typeof cluster.crds === 'string') cluster.crds = resolve(cwd, dirname(file ?? '.'), cluster.crds);
+
   for (const setting of settings) {
     const [, key, text = ''] = /^([^=]+)=(.*)$/s.exec(setting) ?? [];
     if (!key)
@@ -40,6 +43,6 @@ function assign(cluster: JsonObject, key: string, text: string): void {
   let value: Json = text;
   if (last === 'selectorLabels') value = text.split(',');
   else if (text === '{}') value = {};
-  else if (last !== 'version' && !steps.includes('defaultResources')) value = resolvePlain(text);
+  else if (last !== 'version' && last !== 'crds' && !steps.includes('defaultResources')) value = resolvePlain(text);
   ensureMap(cluster, ...steps)[last] = value;
 }

@@ -27,7 +27,8 @@ function holds(pattern: RegExp, value: Json | undefined): boolean {
 
 /** Whether a finding depends on a value that is not filled in yet, and so may be false. */
 export function dependsOnPlaceholder({ rule, object, field, message }: Finding, view: View): boolean {
-  if (READS_PLACEHOLDERS.test(rule)) return false;
+  // No value makes a field known.
+  if (READS_PLACEHOLDERS.test(rule) || rule === 'kubernetes/unknown-field') return false;
   const value = field.length > 0 ? at(object, ...field) : undefined;
   // A map or a list can hold a script, so only their short values count.
   const parts = typeof value === 'object' ? shortTexts(value) : [value ?? null];

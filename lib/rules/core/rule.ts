@@ -1,5 +1,6 @@
 import type { Fault, Severity } from '../../base/fault';
 import type { KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
 import type { FileFacts } from '../../sources/file-facts';
 import type { Cluster } from '../../systems/cluster';
 import type { Snapshot } from '../../systems/flux/snapshot';
@@ -10,6 +11,8 @@ export interface RuleContext extends Snapshot {
   readonly base?: Snapshot;
   /** What only files can tell. Missing at synth. */
   readonly files?: FileFacts;
+  /** CRDs that are not among the objects, in the order in which they are looked up. */
+  readonly crds?: readonly ObjectIndex[];
 }
 
 /** One kind of mistake. */
@@ -25,6 +28,8 @@ export interface RuleInfo {
 export interface Rule extends RuleInfo {
   /** The objects to check, as `typeOf` names them. */
   readonly types: readonly string[] | 'all';
+  /** It says nothing of a field that another rule, which knows more about it, reports as no less severe. */
+  readonly isFallback?: boolean;
   check?(object: KubeObject, context: RuleContext): Iterable<Fault>;
   /** Checks an object of `context.base` that this commit no longer has. It is reported at its old location. */
   checkRemoved?(object: KubeObject, context: RuleContext): Iterable<Fault>;
