@@ -9,6 +9,7 @@ import { promqlRules } from './flagger/promql';
 import { fluxRules } from './flux';
 import { gateRules } from './gate';
 import { historyRules } from './history';
+import { kedaRules } from './keda';
 import { knativeRules } from './knative';
 import { operatorRules } from './knative/operator';
 import { kubernetesRules } from './kubernetes';
@@ -20,6 +21,7 @@ export const RULES: readonly Rule[] = [
   ...operatorRules,
   ...flaggerRules,
   ...promqlRules,
+  ...kedaRules,
   ...gateRules,
   ...historyRules,
 ];

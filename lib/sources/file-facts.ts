@@ -16,6 +16,8 @@ export interface FileFacts {
   readonly markers: readonly PlacedMarker[];
   /** The markers in the manifest of an object, at the object's own fields. */
   markersOf(object: KubeObject): readonly PlacedMarker[];
+  /** The name in the manifest of an object, before an overlay or a Kustomization changed it. */
+  writtenNameOf(object: KubeObject): string | undefined;
   /** The top folder of the source that an object names, if that is this repository and was read whole. */
   rootOf(object: KubeObject): string | undefined;
 }

@@ -36,6 +36,11 @@ export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[]
           .filter(({ field }) => at(object, ...field) === at(written, ...field))
           .map((marker) => ({ ...marker, path }));
       },
+      writtenNameOf: (object) => {
+        const { source } = placeOf(object);
+        const written = 'object' in source ? (source.object as KubeObject) : undefined;
+        return written?.kind === object.kind ? written.metadata.name : undefined;
+      },
       rootOf: (object) => {
         const root = locator.rootOf(placeOf(object));
         return root !== undefined && locator.isGiven(root) ? root : undefined;

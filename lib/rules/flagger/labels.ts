@@ -7,14 +7,19 @@ import type { Cluster } from '../../systems/cluster';
 import { apexOf, canariesOf, TYPES_WITH_PRIMARY } from '../../systems/flagger/canary';
 import { canaryNameOf, primaryOf } from '../../systems/flagger/names';
 import { type PodLabel, podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
+import { objectRule } from '../core/object-rule';
 import type { Rule } from '../core/rule';
-import { objectRule } from './canary-rule';
 import { targetRule } from './target';
 
 const SELECTORS: Readonly<Record<string, FieldPath>> = {
   'core/Service': ['spec', 'selector'],
   'policy/PodDisruptionBudget': ['spec', 'selector', 'matchLabels'],
   'networking.k8s.io/NetworkPolicy': ['spec', 'podSelector', 'matchLabels'],
+  'cilium.io/CiliumNetworkPolicy': ['spec', 'endpointSelector', 'matchLabels'],
+  'monitoring.coreos.com/PodMonitor': ['spec', 'selector', 'matchLabels'],
+  'security.istio.io/AuthorizationPolicy': ['spec', 'selector', 'matchLabels'],
+  'security.istio.io/PeerAuthentication': ['spec', 'selector', 'matchLabels'],
+  'security.istio.io/RequestAuthentication': ['spec', 'selector', 'matchLabels'],
 };
 
 function labelKey({ metadata }: KubeObject, key: string, value: unknown): string {
@@ -101,7 +106,7 @@ function selectedLabels(index: ObjectIndex): Set<string> {
 const missesProduction = objectRule(
   'flagger/selector-misses-production',
   'warning',
-  'A Service, disruption budget or network policy selects the idle target, and not the primary.',
+  'A Service, disruption budget, pod monitor, or network or Istio policy selects the idle target, and not the primary.',
   Object.keys(SELECTORS),
   function* (object, { index, cluster }) {
     const selected = selectedTarget(object, index, cluster);

@@ -16,8 +16,9 @@ import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
 import { QUERY_FUNCTIONS, readQueryTemplate } from '../../systems/flagger/query-template';
 import { shortWindow } from '../../systems/prometheus/scrapes';
 import { selectorsIn } from '../../systems/prometheus/selectors';
+import { objectRule } from '../core/object-rule';
 import type { Rule, RuleContext } from '../core/rule';
-import { ANALYSIS, canaryRule, objectRule } from './canary-rule';
+import { ANALYSIS, canaryRule } from './canary-rule';
 
 interface Metric {
   readonly entry: Json;

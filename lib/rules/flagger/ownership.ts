@@ -15,8 +15,8 @@ import {
 import { trackersOf } from '../../systems/flagger/config-tracking';
 import { CANARY_SUFFIX, CONFIG_TRACKING, canaryNameOf, originalOf, primaryOf } from '../../systems/flagger/names';
 import { HTTP_ROUTE_TYPE } from '../../systems/gateway/names';
+import { objectRule } from '../core/object-rule';
 import type { Rule, RuleContext } from '../core/rule';
-import { objectRule } from './canary-rule';
 
 /** The routing object that is named like the apex, and the providers that write it. */
 const ROUTES: Readonly<Record<string, RegExp>> = {

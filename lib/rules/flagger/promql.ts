@@ -5,8 +5,8 @@ import { plannedJobs } from '../../protocol/planned-jobs';
 import { entriesOf } from '../../systems/flagger/canary';
 import { CANARY, METRIC_TEMPLATE } from '../../systems/flagger/names';
 import { promqlFault } from '../../systems/prometheus/syntax';
+import { objectRule } from '../core/object-rule';
 import type { Rule } from '../core/rule';
-import { objectRule } from './canary-rule';
 
 const NAMED = /\{\{-?\s*(name|namespace|target|service|ingress|route|pods|revision|interval)\s*-?\}\}/g;
 const FIX = 'Fix the query. You can try it in the Prometheus web UI.';

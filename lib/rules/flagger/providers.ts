@@ -4,8 +4,9 @@ import { entriesOf } from '../../systems/flagger/canary';
 import type { ProviderNeeds } from '../../systems/flagger/metric-providers';
 import { METRIC_PROVIDER_NEEDS } from '../../systems/flagger/metric-providers';
 import { ALERT_PROVIDER, METRIC_TEMPLATE } from '../../systems/flagger/names';
+import { objectRule } from '../core/object-rule';
 import type { Rule } from '../core/rule';
-import { canaryRule, objectRule } from './canary-rule';
+import { canaryRule } from './canary-rule';
 
 /** Where a template or an alert provider has its settings, and what they have to hold. */
 function settingsOf(object: KubeObject): [FieldPath, ProviderNeeds | undefined] {

@@ -2,8 +2,9 @@ import { at, isSet, type Json, listAt, textAt } from '../../base/json';
 import { describe } from '../../kube/object';
 import { apexOf, providerOf } from '../../systems/flagger/canary';
 import { matchFaults, missingReference, optionFaults } from '../../systems/flagger/support';
+import type { Check } from '../core/object-rule';
 import type { Rule } from '../core/rule';
-import { type Check, canaryRule, SERVICE } from './canary-rule';
+import { canaryRule, SERVICE } from './canary-rule';
 
 function withProvider(check: typeof matchFaults): Check {
   return (canary, { cluster }) => {

@@ -3,8 +3,9 @@ import { at, type FieldPath, listAt, mapAt, numberAt, textAt } from '../../base/
 import { entriesOf, MIN_INTERVAL_MILLIS, providerOf } from '../../systems/flagger/canary';
 import { CANARY, FLAGGER_API } from '../../systems/flagger/names';
 import { strategyFaults } from '../../systems/flagger/support';
+import { objectRule } from '../core/object-rule';
 import type { Rule } from '../core/rule';
-import { ANALYSIS, canaryRule, objectRule, SERVICE } from './canary-rule';
+import { ANALYSIS, canaryRule, SERVICE } from './canary-rule';
 
 const STRATEGIES = ['iterations', 'stepWeight', 'stepWeights'];
 

@@ -1,7 +1,7 @@
 import type { Fault, Severity } from '../../base/fault';
 import { at, listAt, mapAt, numberAt, textAt } from '../../base/json';
 import { append } from '../../base/maps';
-import { isDns1035Label, MAX_LABEL } from '../../base/names';
+import { isDns1035Label, isDnsLabel, MAX_LABEL } from '../../base/names';
 import { describe, type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { containersOf } from '../../kube/pod-template';
@@ -21,8 +21,9 @@ import { podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
 import { PRUNE } from '../../systems/flux/names';
 import { isPutBack } from '../../systems/flux/policy';
 import { KNATIVE_SERVICE } from '../../systems/knative/names';
+import { objectRule } from '../core/object-rule';
 import type { Rule, RuleContext } from '../core/rule';
-import { canaryRule, objectRule, SERVICE } from './canary-rule';
+import { canaryRule, SERVICE } from './canary-rule';
 
 const POD = ['spec', 'template', 'spec'];
 const MAX_NAME = MAX_LABEL - PRIMARY_SUFFIX.length;
@@ -140,6 +141,27 @@ const targetElsewhere = canaryRule(
   },
 );
 
+const KINDS = [
+  ['targetRef', ['Deployment', 'DaemonSet', 'Service']],
+  ['autoscalerRef', ['HorizontalPodAutoscaler', 'ScaledObject']],
+] as const;
+
+// https://github.com/fluxcd/flagger/issues/451
+const unsupportedKind = canaryRule(
+  'flagger/unsupported-kind',
+  'error',
+  "Flagger does not support the kind of a Canary's target or autoscaler.",
+  function* (canary) {
+    for (const [reference, kinds] of KINDS) {
+      const field = ['spec', reference, 'kind'];
+      const kind = textAt(canary, ...field);
+      if (kind === undefined || kinds.some((one) => one === kind)) continue;
+      const other = kind === 'StatefulSet' ? ' For a StatefulSet, use a WorkerRollout.' : '';
+      yield { field, message: `Flagger's CRD refuses the kind '${kind}'.`, fix: `Use ${kinds.join(' or ')}.${other}` };
+    }
+  },
+);
+
 const apexKey = (canary: KubeObject): string => `${canary.metadata.namespace}/${apexOf(canary)}`;
 
 function canariesByApex(index: ObjectIndex): Map<string, KubeObject[]> {
@@ -177,6 +199,10 @@ const invalidService = canaryRule(
       const message =
         'Flagger makes Services for every target, and without a port the Canary never gets past Initializing.';
       yield { field: [...SERVICE, 'port'], message, fix: 'Give a port, for a worker too.' };
+    }
+    if (!isDnsLabel(textAt(canary, ...SERVICE, 'portName') || 'http')) {
+      const message = 'No port of a Service can have this name, so the Canary never gets past Initializing.';
+      yield { field: [...SERVICE, 'portName'], message, fix: "Use lower-case letters, digits and '-', as in 'grpc'." };
     }
     const apex = apexOf(canary) ?? '';
     if (!isDns1035Label(apex) || apex.length > MAX_NAME) {
@@ -234,6 +260,7 @@ export const targetRules: readonly Rule[] = [
   selectorLabel,
   daemonSet,
   targetElsewhere,
+  unsupportedKind,
   twoCanaries,
   invalidService,
   targetPort,

@@ -1,5 +1,6 @@
 import type { Rule } from '../core/rule';
 import { appliedObjectRules } from './applied-objects';
+import { removedTemplateField } from './commit-template';
 import { dependencyRules } from './dependencies';
 import { driftRules } from './drift';
 import { healthRules } from './health';
@@ -7,6 +8,7 @@ import { imagePolicyRules } from './image-policies';
 import { jobWriteRules } from './job-writes';
 import { jobRules } from './jobs';
 import { kindRules } from './kinds';
+import { kustomizationSettingRules } from './kustomization-settings';
 import { markerRules } from './markers';
 import { orderingRules } from './ordering';
 import { substitutionRules } from './substitution';
@@ -23,4 +25,6 @@ export const fluxRules: readonly Rule[] = [
   ...substitutionRules,
   ...markerRules,
   ...imagePolicyRules,
+  removedTemplateField,
+  ...kustomizationSettingRules,
 ];

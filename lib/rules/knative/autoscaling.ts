@@ -1,12 +1,13 @@
 import { parseDuration } from '../../base/duration';
-import { type FieldPath, mapAt, textAt } from '../../base/json';
+import type { Fault } from '../../base/fault';
+import { type FieldPath, mapAt, numberAt, textAt } from '../../base/json';
 import { suggest } from '../../base/suggest';
 import { KNATIVE_DOMAIN } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { AUTOSCALING, HPA_CLASS, KPA_CLASS } from '../../systems/knative/names';
 import type { Rule } from '../core/rule';
 import { beyondLimit } from './cluster-settings';
-import { ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED } from './serving';
+import { POD, ROUTED, servingRule, TEMPLATE_METADATA, TEMPLATED } from './serving';
 
 const ANNOTATIONS = [...TEMPLATE_METADATA, 'annotations'];
 const HOUR = 3_600_000;
@@ -180,4 +181,60 @@ const invalidValue = servingRule({
   },
 });
 
-export const autoscalingRules: readonly Rule[] = [misplaced, unknownKey, invalidValue];
+const KPA_ONLY = [
+  'activation-scale',
+  'target-utilization-percentage',
+  'panic-window-percentage',
+  'panic-threshold-percentage',
+  'scale-down-delay',
+  'scale-to-zero-pod-retention-period',
+];
+
+// https://github.com/knative/serving/issues/13906 and https://github.com/knative/serving/issues/8357
+function* ignoredByHpa(object: KubeObject): Iterable<Fault> {
+  const [metric, target, min] = ['metric', 'target', 'min-scale'].map((key) => settingOf(object, key));
+  if (metric && ['concurrency', 'rps'].includes(metric.value)) {
+    const message = `Knative does not give '${metric.value}' to an HPA, so the revision does not scale on it.`;
+    yield { field: metric.field, message, fix: `Use the class '${KPA_CLASS}', or the metric 'cpu' or 'memory'.` };
+  } else if (metric?.value && metric.value !== 'cpu' && !target) {
+    const message = `With no target, Knative leaves '${metric.value}' out of the HPA, which then scales on 80% of the CPU.`;
+    yield { field: metric.field, message, fix: 'Give a target. For memory it is in Mi.' };
+  }
+  if (min?.value === '0') {
+    const message = 'An HPA does not scale to zero, so one pod always runs.';
+    yield { field: min.field, message, fix: `Give 1, or use the class '${KPA_CLASS}'.` };
+  }
+  for (const key of KPA_ONLY) {
+    const { field } = settingOf(object, key) ?? {};
+    if (field) yield { field, message: `An HPA ignores ${key}.`, fix: `Remove it, or use the class '${KPA_CLASS}'.` };
+  }
+}
+
+const ignoredValue = servingRule({
+  id: 'knative/autoscaling-ignored',
+  severity: 'warning',
+  summary: 'Knative accepts an autoscaling setting, and then does not act on it.',
+  types: TEMPLATED,
+  *check(object) {
+    for (const key of Object.keys(mapAt(object, ...TEMPLATE_METADATA, 'labels') ?? {})) {
+      if (!key.startsWith(AUTOSCALING) || !KNOWN.includes(key.slice(AUTOSCALING.length))) continue;
+      const message = 'Knative reads autoscaling settings only from annotations.';
+      yield {
+        field: [...TEMPLATE_METADATA, 'labels', key],
+        message,
+        fix: 'Move it to the annotations of the template.',
+      };
+    }
+    const scaler = settingOf(object, 'class')?.value ?? KPA_CLASS;
+    if (scaler === HPA_CLASS) yield* ignoredByHpa(object);
+
+    const [target, limit] = [settingOf(object, 'target'), numberAt(object, ...POD, 'containerConcurrency')];
+    const isByConcurrency =
+      scaler === KPA_CLASS && (settingOf(object, 'metric')?.value ?? 'concurrency') === 'concurrency';
+    if (!isByConcurrency || !target || !limit || !(numberOf(target.value) > limit)) return;
+    const message = `Knative lowers this target to the container concurrency, which is ${limit}.`;
+    yield { field: target.field, message, fix: `Give ${limit} or less, or raise 'containerConcurrency'.` };
+  },
+});
+
+export const autoscalingRules: readonly Rule[] = [misplaced, unknownKey, invalidValue, ignoredValue];

@@ -148,7 +148,13 @@ describe('the autoscaler', () => {
   });
 
   test("is generated from triggers, with the primary's bounds and queries on the Canary", () => {
-    const triggers = [{ type: 'prometheus', name: 'jobs', metadata: { query: 'canary_jobs' } }];
+    const triggers = [
+      {
+        type: 'prometheus',
+        name: 'jobs',
+        metadata: { serverAddress: CLUSTER.prometheus, query: 'canary_jobs', threshold: '10' },
+      },
+    ];
     const primary = { primaryScalerReplicas: { maxReplicas: 20 }, primaryScalerQueries: { jobs: 'jobs' } };
     const { one } = synth(
       appWith({ autoscaler: { triggers, maxReplicas: 2, cooldownPeriod: Duration.minutes(1) }, ...primary }),

@@ -77,7 +77,7 @@ export function declareEverything(chart: Chart) {
         {
           type: 'prometheus',
           name: 'a',
-          metadata: { query: 'up' },
+          metadata: { serverAddress: address, query: 'up', threshold: '1' },
           metricType: 'Value',
           authenticationRef: { name: 'a' },
         },

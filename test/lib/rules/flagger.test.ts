@@ -5,8 +5,11 @@ import { runRules } from '../../../lib/rules/engine';
 import { flaggerRules } from '../../../lib/rules/flagger';
 import type { Cluster } from '../../../lib/systems/cluster';
 import { findingsIn } from '../../support/rules';
-import { CASES } from './flagger-cases';
-import { canary, object } from './flagger-objects';
+import { CASES as OTHER_CASES } from './flagger-cases';
+import { canary, deployment, object, scaler } from './flagger-objects';
+import { PRIMARY_CASES } from './flagger-primary-cases';
+
+const CASES = [...OTHER_CASES, ...PRIMARY_CASES];
 
 function verdicts(findings: ReturnType<typeof findingsIn>) {
   return findings.filter(({ rule }) => rule.startsWith('flagger/')).map(({ rule, severity }) => `${severity} ${rule}`);
@@ -45,8 +48,59 @@ describe('under a Kustomization', () => {
   });
 });
 
+describe('against the previous commit', () => {
+  const snapshot = (objects) => ({ index: new ObjectIndex(objects), appliedBy: () => undefined });
+  const after = (before, now) => verdicts(runRules({ ...snapshot(now), cluster: {}, base: snapshot(before) }));
+  const HPA = 'HorizontalPodAutoscaler';
+  const STALE = ['warning flagger/primary-autoscaler-stale'];
+  const scaled = (kind, spec = {}, ref = {}) => [
+    canary({ autoscalerRef: { kind, name: 'shop', ...ref } }),
+    scaler(kind, spec),
+  ];
+
+  test('a change of the autoscaler reaches production only together with a release', () => {
+    const before = [deployment(), ...scaled(HPA, { maxReplicas: 4 })];
+    const restarted = deployment({ template: { metadata: { annotations: { restart: '1' } } } });
+    const pinned = { primaryScalerReplicas: { maxReplicas: 4 } };
+    expect(after(before, [deployment(), ...scaled(HPA, { maxReplicas: 8 })])).toEqual(STALE);
+    expect(after(before, [restarted, ...scaled(HPA, { maxReplicas: 8 })])).toEqual([]);
+    expect(after(before, [deployment(), ...scaled(HPA, { maxReplicas: 2 }, pinned)])).toEqual([]);
+  });
+
+  test('a change of tracked config starts a release too', () => {
+    const reader = deployment({ template: { spec: { volumes: [{ name: 'a', configMap: { name: 'a' } }] } } });
+    const at = (maxReplicas, level) => [
+      reader,
+      object('v1/ConfigMap', 'a', { data: { level } }),
+      ...scaled(HPA, { maxReplicas }),
+    ];
+    expect(after(at(4, 'info'), at(8, 'debug'))).toEqual([]);
+    expect(after(at(4, 'info'), at(8, 'info'))).toEqual(STALE);
+  });
+
+  test("a move from an HPA to KEDA leaves the primary's HPA behind, unless KEDA takes it over", () => {
+    const [keda, taker] = scaled('ScaledObject', { advanced: { horizontalPodAutoscalerConfig: { name: 'shop' } } });
+    const annotations = { 'scaledobject.keda.sh/transfer-hpa-ownership': 'true' };
+    expect(after(scaled(HPA), [keda, taker])).toEqual(STALE);
+    expect(
+      after(scaled(HPA), [keda, { ...taker, metadata: { name: 'shop', namespace: 'demo', annotations } }]),
+    ).toEqual([]);
+  });
+
+  test('the ports of a Service that leaves Git as its Canary arrives still count', () => {
+    const apex = object('v1/Service', 'shop', { spec: { ports: [{ port: 8080 }, { port: 9400 }] } });
+    expect(after([deployment(), apex], [deployment(), canary()])).toEqual(['warning flagger/dropped-port']);
+    expect(after([deployment(), canary(), apex], [deployment(), canary()])).toEqual([]);
+  });
+});
+
 test('every rule has a case', () => {
-  const covered = new Set([...CASES.map(([rule]) => rule), 'no-revert-on-deletion', 'release-not-awaited']);
+  const covered = new Set([
+    ...CASES.map(([rule]) => rule),
+    'no-revert-on-deletion',
+    'release-not-awaited',
+    'primary-autoscaler-stale',
+  ]);
   expect(flaggerRules.map(({ id }) => id).sort()).toEqual([...covered].map((rule) => `flagger/${rule}`).sort());
 });
 

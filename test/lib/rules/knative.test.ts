@@ -44,6 +44,8 @@ const onTemplate = (annotations: object) => service(template({}, { annotations }
 const prefixed = (values: object) =>
   Object.fromEntries(Object.entries(values).map(([key, value]) => [`autoscaling.knative.dev/${key}`, value]));
 const scaling = (values: object) => onTemplate(prefixed(values));
+const byHpa = (values: object) => scaling({ class: 'hpa.autoscaling.knative.dev', ...values });
+const limited = (values: object) => service(template({ containerConcurrency: 10 }, { annotations: prefixed(values) }));
 const annotated = (annotations: object, spec = {}) => service(spec, { annotations });
 const gradual = (duration: string) => ({ 'serving.knative.dev/rollout-duration': duration });
 const flags = (data: object) => object('v1', 'ConfigMap', 'config-features', { data });
@@ -349,6 +351,27 @@ const CASES: [rule: string, what: string, fires: Objects, nearMiss: Objects, clu
     'on the Service',
     annotated(prefixed({ 'min-scale': '1' })),
     scaling({ 'min-scale': '1' }),
+  ],
+  [
+    'autoscaling-ignored',
+    'memory with no target',
+    byHpa({ metric: 'memory' }),
+    byHpa({ metric: 'memory', target: '200' }),
+  ],
+  ['autoscaling-ignored', 'requests under an HPA', byHpa({ metric: 'rps', target: '9' }), scaling({ metric: 'rps' })],
+  ['autoscaling-ignored', 'zero under an HPA', byHpa({ minScale: '0' }), scaling({ minScale: '0' })],
+  ['autoscaling-ignored', 'a delay under an HPA', byHpa({ 'scale-down-delay': '1m' }), byHpa({ window: '1m' })],
+  [
+    'autoscaling-ignored',
+    'a label',
+    service(template({}, { labels: prefixed({ 'min-scale': '1' }) })),
+    scaling({ 'min-scale': '1' }),
+  ],
+  [
+    'autoscaling-ignored',
+    'a target above the limit',
+    limited({ target: '11' }),
+    limited({ target: '11', metric: 'rps' }),
   ],
   ['unknown-autoscaling-key', 'a misspelling', scaling({ minscale: '1' }), scaling({ minScale: '1' })],
   [

@@ -66,6 +66,18 @@ test.each([
   ['template-changed-name-kept', 'error', 'search-a', 'search-a', 'search-b'],
   ['tag-host-too-long', 'error', '63', 'candidate', 'next'],
   ['upgrade-skips-minors', 'error', '1.19', '1.21', '1.19'],
+  ['discovered-port-named-http', 'error', "Set 'portName'", 'portDiscovery: true', '$&, portName: console'],
+  ['recreate-under-a-canary', 'warning', 'no working pod', 'Recreate', 'RollingUpdate'],
+  [
+    'target-namespace-renames-namespace',
+    'error',
+    "prune deletes 'flux-system'",
+    'targetNamespace: flux-system',
+    'targetNamespace: preview',
+  ],
+  ['sops-without-decryption', 'error', 'not inherited', 'path: ./app', '$&\n  decryption: {provider: sops}'],
+  ['commit-template-uses-updated', 'error', "Use '.Changed'", '.Updated.Images', '.Changed.Changes'],
+  ['idle-replicas-above-zero', 'warning', 'at each poll', 'idleReplicaCount: 1', 'idleReplicaCount: 0'],
 ])('%s is found, and quiet once fixed', (name, severity, words, from, to) => {
   const files = readTree(join(__dirname, 'cases', name));
   const withFix = ([file, text]) => [file, file.startsWith('now/') ? text.replace(from, to) : text];
@@ -74,4 +86,19 @@ test.each([
   expect(finding.severity).toBe(severity);
   expect(`${finding.message} ${finding.fix}`).toContain(words);
   expect(findingsOf(Object.fromEntries(Object.entries(files).map(withFix)))).toEqual([]);
+});
+
+test('canary-drops-second-port is found, with or without the base, and once fixed only its Service in Git is left', () => {
+  const { 'base/app.yaml': base, 'now/app.yaml': now } = readTree(join(__dirname, 'cases/canary-drops-second-port'));
+  const apex = { rule: 'flagger/apex-in-git' };
+  const dropped = {
+    severity: 'warning',
+    message: expect.stringContaining('9400 stops serving'),
+    fix: "Set 'portDiscovery' to true.",
+  };
+  const fixed = now.replace('{port: 8080}', '{port: 8080, portDiscovery: true}');
+
+  expect(findingsOf({ 'base/app.yaml': base, 'now/app.yaml': now })).toMatchObject([apex, dropped]);
+  expect(findingsOf({ 'now/app.yaml': now })).toMatchObject([apex, dropped]);
+  expect(findingsOf({ 'base/app.yaml': base, 'now/app.yaml': fixed })).toMatchObject([apex]);
 });
