@@ -10,6 +10,8 @@ import {
   readManifestFile,
   readManifests,
 } from './files/read-manifests';
+import { Builder } from './folders/build';
+import { traceOrigins } from './folders/origin';
 import { isOverlayFile, type Overlay, overlayIn } from './folders/overlay';
 import { buildFolder, findKustomize } from './programs/kustomize';
 import type { Rendered } from './programs/run';
@@ -74,7 +76,28 @@ export class Loader {
 
     const paths = overlay ? this.listedBy(overlay, folder) : this.pathsIn(folder);
     if (paths) for (const path of paths) this.addPath(path);
-    else this.addRendered(buildFolder(findKustomize(this.env), folder, this.env), `${folder} (as built by kustomize)`);
+    else if (overlay) this.addBuilt(overlay, folder);
+  }
+
+  /** Each object that kustomize builds is shown at the manifest or the generator that it comes from. */
+  private addBuilt(overlay: Overlay, folder: string): void {
+    const { disk } = this;
+    const output = buildFolder(findKustomize(this.env), folder, this.env);
+    if (!output.ok) {
+      this.addRendered(output, overlay.source.file);
+      return;
+    }
+    const built = readManifests(output.stdout, `the output of 'kustomize build ${folder}'`);
+    const builder = new Builder(disk, undefined);
+    const inputs = builder.preview({ folder: overlay.folder, tree: builder.wholeDisk });
+    const objects = built.manifests.map(({ object }) => ({ object, origin: undefined }));
+    const manifests = traceOrigins(objects, inputs, overlay, disk).map(({ object, source }) => ({
+      file: source.file,
+      lineOf: source.lineOf,
+      markers: [],
+      object,
+    }));
+    this.add({ ...built, manifests });
   }
 
   private pathsIn(folder: string): string[] {

@@ -1,10 +1,15 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import type { PlacedMarker } from './file-facts';
 import { Disk, isWithin, realPath, upFrom } from './files/disk';
+import type { Item } from './files/item';
 import { plainFile } from './files/manifest-file';
-import { clustersIn, type Tree } from './flux/clusters';
-import { follow, isKustomization, isRemote, type Reading } from './flux/follow';
+import { clustersIn } from './flux/clusters';
+import { follow } from './flux/follow';
 import { Locator } from './flux/locate';
+import { build, type Reading } from './flux/reading';
+import { Targets } from './flux/targets';
+import type { Tree } from './flux/tree';
+import { unappliedTest } from './flux/unapplied';
 import { Builder } from './folders/build';
 import { overlayIn } from './folders/overlay';
 import { type Group, partition } from './folders/partition';
@@ -33,40 +38,55 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
   const folders = given.filter((path) => disk.kindOf(path) === 'folder');
   const top = commonFolder(given.map((path) => (folders.includes(path) ? path : dirname(path))));
   const builder = new Builder(disk, findKustomize(options.env ?? process.env));
-  const reading: Reading = { disk, builder, locator: new Locator(disk, folders), used: new Set() };
-
   const found = survey(given, disk);
-  const trees = [...clustersIn(found, top, reading), ...overlaysIn(found, reading)];
+  const written = found.files.flatMap((path) =>
+    disk.read(path).manifests.map((source): Item => ({ object: source.object, path, source })),
+  );
+  const targets = Targets.of(written, top, new Locator(disk, folders), disk);
+  const reading: Reading = { disk, builder, targets, used: new Set(), builds: [] };
+
+  const clusters = clustersIn(found, written, top, reading);
+  const applied = new Set(clusters.flatMap((tree) => (tree.isUnapplied ? [] : [...tree.files])));
+  const isUnapplied = unappliedTest(clusters, given, reading);
+  const loose = (path: string, items: readonly Item[]): Tree => ({ path, ...follow(items, reading) });
+  const overlays = overlaysIn(found, reading).map(({ path, items }) => ({
+    ...loose(path, items),
+    isUnapplied: isUnapplied(path),
+  }));
   const plain = plainFilesIn(found, given, reading);
-  for (const { path, items } of partition(plain, top, disk)) trees.push({ path, ...follow(items, reading) });
-  // The list grows while it is walked.
-  const remotes = new Set<string>();
-  for (const { placed } of trees) {
-    for (const one of placed.filter((item) => isKustomization(item) && isRemote(item))) {
-      const path = `${one.path}#${one.object.metadata.name}`;
-      if (!remotes.has(path)) trees.push({ path, ...follow([], reading, one) });
-      remotes.add(path);
-    }
-  }
+  const sets = [false, true].flatMap((wanted) =>
+    partition(
+      plain.filter(({ path }) => isUnapplied(path) === wanted),
+      top,
+      disk,
+    ).map(({ path, items }) => ({ ...loose(path, items), isUnapplied: wanted })),
+  );
+  const local = [...clusters, ...overlays, ...sets];
+  const remotes = local.flatMap((tree) => tree.remotes.map((remote) => ({ ...remote, isUnapplied: tree.isUnapplied })));
+  const trees = [...local, ...new Map(remotes.map((remote) => [remote.path, remote])).values()];
 
   const markers = markersOn(disk);
-  const texts = new Map([...disk.contents.values()].map(({ file, text }) => [file, text]));
+  const texts = disk.texts();
   return {
-    views: trees.filter(({ placed }) => placed.length > 0).map((tree) => viewOf(tree, top, markers, reading)),
+    views: trees.filter(({ placed }) => placed.length > 0).map((tree) => viewOf(tree, top, markers, texts)),
     problems: [...disk.problems.values()],
+    unapplied: new Set(
+      found.files.filter((path) => !applied.has(path) && isUnapplied(path)).map((path) => disk.nameOf(path)),
+    ),
     unchecked: [...disk.unchecked.values()],
     top: disk.nameOf(top),
-    builds: builder.builds,
+    builds: reading.builds,
     textOf: (file) => texts.get(file),
   };
 }
 
 /** The overlays that no cluster has used. */
-function overlaysIn({ overlays }: Survey, reading: Reading): Tree[] {
+function overlaysIn({ overlays }: Survey, reading: Reading): Group[] {
   const { disk, builder, used } = reading;
   return overlays.flatMap((path) => {
     if (used.has(overlayIn(path, disk)?.path ?? '')) return [];
-    if (!isComponent(path, disk)) return { path, ...follow(builder.build(path, [path], used).items, reading) };
+    if (!isComponent(path, disk))
+      return { path, items: build({ folder: path, tree: builder.wholeDisk }, reading).items };
     disk.skip(disk.nameOf(path), 'The folder is a component that nothing here uses.');
     return [];
   });

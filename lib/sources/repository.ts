@@ -13,6 +13,8 @@ export interface Repository {
   /** What is wrong with the files themselves. */
   readonly problems: readonly Problem[];
   readonly unchecked: readonly Unchecked[];
+  /** The files that no cluster reads, in a repository that has clusters. */
+  readonly unapplied: ReadonlySet<string>;
   /** The folder that holds all the paths that were given. The names of views start there. */
   readonly top: string;
   readonly builds: readonly Build[];
@@ -25,6 +27,8 @@ export interface View extends Snapshot {
   /** The folder or file where it starts, from the path that was given: `clusters/prod`, or `.`. */
   readonly name: string;
   readonly objects: readonly KubeObject[];
+  /** The repository has clusters, and as far as can be seen none of them applies these objects. */
+  readonly isUnapplied: boolean;
   /** Where an object of this view was written. With a field, that may be the patch which sets it. */
   sourceOf(object: KubeObject, field?: FieldPath): Source;
   /** The Kustomizations whose objects are missing here, all or some: another repository, a failed build. */

@@ -1,14 +1,18 @@
 import { relative, sep } from 'node:path';
-import { at } from '../base/json';
+import { at, type FieldPath, listAt, textAt } from '../base/json';
 import { identityOf, type KubeObject } from '../kube/object';
 import { ObjectIndex } from '../kube/object-index';
 import type { PlacedMarker } from './file-facts';
-import type { Tree } from './flux/clusters';
-import type { Placed, Reading } from './flux/follow';
-import { sourceOfField } from './folders/origin';
+import type { Patch } from './files/item';
+import type { Source } from './files/read-manifests';
+import type { Placed } from './flux/follow';
+import type { Tree } from './flux/tree';
+import { inlinePatch, writerOf } from './folders/patches';
 import type { Repository, View } from './repository';
 
-export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[], { locator }: Reading): View {
+type Texts = ReadonlyMap<string, string>;
+
+export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[], texts: Texts): View {
   const byObject = new Map(tree.placed.map((one) => [one.object, one]));
   const objects = [...byObject.keys()];
   const placeOf = (object: KubeObject): Placed => {
@@ -22,11 +26,12 @@ export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[]
     objects,
     index: new ObjectIndex(objects),
     appliedBy: (object) => byObject.get(object)?.owner?.object,
-    sourceOf: (object, field) => sourceOfField(placeOf(object), field),
+    sourceOf: (object, field) => (field ? sourceOfField(placeOf(object), field, texts) : placeOf(object).source),
+    isUnapplied: tree.isUnapplied === true,
     unread: new Set([...tree.unread].map((one) => one.object)),
     files: {
       isComplete: tree.unread.size === 0,
-      isBootstrapped: tree.isBootstrapped === true,
+      isBootstrapped: tree.placed.some((one) => one.owner === one),
       markers,
       markersOf: (object) => {
         const { source, path } = placeOf(object);
@@ -42,11 +47,27 @@ export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[]
         return written?.kind === object.kind ? written.metadata.name : undefined;
       },
       rootOf: (object) => {
-        const root = locator.rootOf(placeOf(object));
+        const one = placeOf(object);
+        const { locator } = one.targets;
+        const root = one.applies?.root ?? locator.rootOf(one);
         return root !== undefined && locator.isGiven(root) ? root : undefined;
       },
     },
   };
+}
+
+/** The patches of a Kustomization come last in a build, and may themselves have been put there by a patch. */
+function sourceOfField(one: Placed, field: FieldPath, texts: Texts): Source {
+  const { owner } = one;
+  const added = listAt(owner === one ? undefined : owner?.built, 'spec', 'patches').map((entry, position): Patch => {
+    const place = ['spec', 'patches', position, 'patch'];
+    const holder = () => {
+      const source = sourceOfField(owner ?? one, place, texts);
+      return { file: source.file, line: source.lineOf(place), text: texts.get(source.file) ?? '' };
+    };
+    return inlinePatch(textAt(owner?.object, ...place) ?? '', at(entry, 'target'), holder);
+  });
+  return writerOf(one.built, field, one.source, [...added.reverse(), ...(one.patches ?? [])]);
 }
 
 /** The same view at another commit: the one of that name, or else the one that shares the most objects with it. */

@@ -12,6 +12,7 @@ export class Disk {
   readonly problems = new Map<string, Problem>();
   readonly unchecked = new Map<string, Unchecked>();
   private readonly folders = new Map<string, Entries>();
+  private readonly otherTexts = new Map<string, string>();
   private isQuiet = false;
 
   constructor(readonly cwd: string) {}
@@ -37,6 +38,18 @@ export class Disk {
     } catch {
       return '';
     }
+  }
+
+  /** Keeps the text of a file that is not YAML, so that a finding can show its line. Returns the file's name. */
+  keepText(path: string): string {
+    const file = this.nameOf(path);
+    if (!this.otherTexts.has(file)) this.otherTexts.set(file, this.plainText(path).replaceAll('\r\n', '\n'));
+    return file;
+  }
+
+  /** The text of each file that was read, by its name. */
+  texts(): Map<string, string> {
+    return new Map([...this.otherTexts, ...[...this.contents.values()].map(({ file, text }) => [file, text] as const)]);
   }
 
   /** Devices, pipes and broken links are neither. */
@@ -80,9 +93,10 @@ export class Disk {
 
   /** Runs a function and discards what it reports or skips. */
   quietly<T>(look: () => T): T {
+    const wasQuiet = this.isQuiet;
     this.isQuiet = true;
     const result = look();
-    this.isQuiet = false;
+    this.isQuiet = wasQuiet;
     return result;
   }
 

@@ -1,5 +1,6 @@
+import type { Json } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
-import type { Source } from './read-manifests';
+import type { OtherDocument, Source } from './read-manifests';
 
 /** An object and the file that it was read from. */
 export interface Item {
@@ -7,8 +8,15 @@ export interface Item {
   /** The absolute path of the file that declares it. */
   readonly path: string;
   readonly source: Source;
-  /** The patches that name it, last first. */
-  readonly patches?: readonly (Source & { readonly object: KubeObject })[];
+  /** The patches of its build, last first. */
+  readonly patches?: readonly Patch[];
+}
+
+/** A strategic merge patch or a JSON patch, and where it is written. */
+export interface Patch {
+  /** Without one, each document names its own object. */
+  readonly target: Json | undefined;
+  documents(): readonly OtherDocument[];
 }
 
 /** A folder that was built, or that was to be. Its names are those of sources and problems. */

@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { at } from '../../base/json';
 import { append } from '../../base/maps';
 import { FLUX_DOMAIN } from '../../kube/api-groups';
@@ -7,107 +7,141 @@ import { FLUX_SYSTEM } from '../../systems/flux/names';
 import { isWithin, upFrom } from '../files/disk';
 import type { Item } from '../files/item';
 import { plainFile } from '../files/manifest-file';
+import { overlayIn } from '../folders/overlay';
 import { environmentOf } from '../folders/partition';
 import { isComponent, type Survey } from '../folders/survey';
-import { type Followed, follow, isKustomization, type Reading } from './follow';
+import { follow, isKustomization } from './follow';
 import { isGenerated } from './locate';
+import { build, type Reading, tryOut } from './reading';
+import { isSource } from './targets';
+import type { Cluster } from './tree';
+import { spareAmong } from './unapplied';
 
-export interface Tree extends Followed {
-  /** The folder or file where it starts. */
-  readonly path: string;
-  /** It starts at a Kustomization that applies itself. */
-  readonly isBootstrapped?: boolean;
-}
-
-/** A plain file or an overlay that holds Kustomizations. */
+/** A file that may start a cluster. */
 interface Entry {
   readonly path: string;
-  readonly isOverlay: boolean;
+  /** `self`: it holds a Kustomization that applies itself. `overlay`: it is a `kustomization.yaml`. */
+  readonly kind: 'self' | 'file' | 'overlay';
   readonly kustomizations: readonly Item[];
 }
 
+/** Entries that go to one cluster, and the folder or file that names it. */
+type Group = readonly [path: string, entries: readonly Entry[]];
+
 /** One tree for each cluster: the Kustomizations that no other one applies, and everything that they apply. */
-export function clustersIn(found: Survey, top: string, reading: Reading): Tree[] {
-  const { disk, builder, locator, used } = reading;
-  const written = found.files.flatMap((path) =>
-    disk.read(path).manifests.map((source): Item => ({ object: source.object, path, source })),
-  );
+export function clustersIn(found: Survey, written: readonly Item[], top: string, reading: Reading): Cluster[] {
+  const { disk, builder, targets, used } = reading;
   const kustomizations = written.filter(isKustomization);
   if (kustomizations.length === 0) return [];
-  for (const item of written) if (item.object.kind === 'GitRepository' || isKustomization(item)) locator.learn(item);
 
-  const trees: Tree[] = [];
   const reached = new Set<string>();
-  const pathsByFolder = new Map<string, ReadonlySet<string>>();
+  const selfApplying = new Map<string, Entry[]>();
   for (const item of kustomizations) {
     // One without a source is a patch.
-    const folder = at(item.object, 'spec', 'sourceRef') ? locator.locate(item)?.folder : undefined;
-    if (folder === undefined) continue;
-    // This is only a preview. Errors are reported by the build, which knows what the source ignores.
-    const paths =
-      pathsByFolder.get(folder) ?? disk.quietly(() => builder.inputsOf(builder.resourcesIn(folder, () => false))).paths;
-    pathsByFolder.set(folder, paths);
-    if (paths.has(item.path) && isWithin(item.path, folder) && isFirstIn(item, kustomizations, folder, reading)) {
-      trees.push({ path: folder, isBootstrapped: true, ...follow([item], reading) });
-    } else {
-      for (const path of paths) if (path !== item.path) reached.add(path);
-    }
+    const located = at(item.object, 'spec', 'sourceRef') ? targets.locate(item) : undefined;
+    if (located?.tree.kindOf(located.folder) !== 'folder') continue;
+    const paths = builder.pathsIn(located);
+    const folder = located.tree.onDisk(located.folder);
+    const appliesItself = paths.has(item.path) && isWithin(item.path, folder);
+    if (appliesItself) append(selfApplying, folder, { path: item.path, kind: 'self', kustomizations: [item] });
+    for (const path of paths) if (appliesItself || path !== item.path) reached.add(path);
   }
 
   const byFile = new Map<string, Item[]>();
   for (const item of kustomizations) append(byFile, item.path, item);
-  const entries: Entry[] = [
-    ...found.plain.map((path) => ({ path, isOverlay: false, kustomizations: byFile.get(path) ?? [] })),
+  const entries = [
+    ...found.plain.map((path): Entry => ({ path, kind: 'file', kustomizations: byFile.get(path) ?? [] })),
     ...found.overlays
       .filter((path) => !isComponent(path, disk))
-      .map((path) => {
-        const { items } = disk.quietly(() => builder.inputsOf([path]));
-        return { path, isOverlay: true, kustomizations: items.filter(isKustomization) };
+      .map((folder): Entry => {
+        const { items } = builder.preview({ folder, tree: builder.wholeDisk });
+        return {
+          path: overlayIn(folder, disk)?.path ?? folder,
+          kind: 'overlay',
+          kustomizations: items.filter(isKustomization),
+        };
       }),
   ].filter((entry) => entry.kustomizations.length > 0);
 
-  const isUsed = (entry: Entry): boolean =>
-    entry.isOverlay
-      ? [...disk.entries(entry.path).keys()].some(
-          (name) => /^kustomization/i.test(name) && used.has(join(entry.path, name)),
-        )
-      : used.has(entry.path);
+  const isBootstrap = ({ kustomizations }: Entry): boolean => kustomizations[0]?.object.metadata.name === FLUX_SYSTEM;
   const isReached = (entry: Entry): boolean => entry.kustomizations.every(({ path }) => reached.has(path));
-  const loose: Tree[] = [];
-  for (const wanted of [false, true]) {
-    const left = entries.filter((entry) => isReached(entry) === wanted && !isUsed(entry));
-    for (const [path, group] of grouped(left, top)) {
-      const start = group.filter((entry) => !isUsed(entry)).flatMap((entry) => itemsOf(entry, reading));
-      const beside = group[0]?.isOverlay ? [] : sourcesBeside(path, found, reading);
-      if (start.length > 0) loose.push({ path, ...follow([...start, ...beside], reading) });
-    }
-  }
-  return [...trees, ...joined(loose, top, reading)];
+  const isLeft = ({ path }: Entry): boolean => !used.has(path);
+  const selves = (isWanted: (entry: Entry) => boolean): Group[] =>
+    [...selfApplying].flatMap(([folder, all]): Group[] => {
+      const first = all.find((entry) => isLeft(entry) && isWanted(entry));
+      return first ? [[folder, [first]]] : [];
+    });
+  // The likeliest starts come first, since what they apply then needs no trial.
+  const rounds = [
+    () => selves(isBootstrap),
+    () => [
+      ...selves(() => true),
+      ...grouped(
+        entries.filter((entry) => isLeft(entry) && !isReached(entry)),
+        top,
+      ),
+    ],
+    () => grouped(entries.filter(isLeft), top),
+  ];
+  const trees = rounds.flatMap((round) =>
+    outermost(round(), found, reading).map((group) => ({ group, tree: treeOf(group, found, reading) })),
+  );
+  const isSelf = ({ group: [, [entry]] }: { group: Group }): boolean => entry?.kind === 'self';
+  const all = trees.map(({ tree }) => tree);
+  const loose = trees.filter((one) => !isSelf(one)).map(({ tree }) => tree);
+  const spare = new Set(spareAmong(loose, all, top));
+  return [
+    ...trees.filter(isSelf).map(({ tree }) => tree),
+    ...joined(
+      loose.filter((tree) => !spare.has(tree)),
+      top,
+      reading,
+    ),
+    ...[...spare].map((tree) => ({ ...tree, isUnapplied: true })),
+  ];
 }
 
-/** Of several Kustomizations that each apply themselves and each other, the first starts the cluster. */
-function isFirstIn(item: Item, all: readonly Item[], folder: string, { used }: Reading): boolean {
-  const isBootstrap = ({ object, path }: Item): boolean =>
-    object.metadata.name === FLUX_SYSTEM && isWithin(path, folder);
-  return !used.has(item.path) && (isBootstrap(item) || !all.some(isBootstrap));
+function treeOf([path, entries]: Group, found: Survey, reading: Reading): Cluster {
+  const own = { ...reading, used: new Set<string>() };
+  const start = entries.flatMap((entry) => itemsOf(entry, own));
+  const others = found.plain.filter((file) => dirname(file) === path && !reading.used.has(file));
+  const beside = entries[0]?.kind === 'file' ? sourcesAmong(others, own) : [];
+  const followed = follow([...start, ...beside], own);
+  for (const file of own.used) reading.used.add(file);
+  return { path, files: own.used, ...followed };
+}
+
+/** The groups without what another of them applies. Only following one shows that, where its paths have variables. */
+function outermost(groups: readonly Group[], found: Survey, reading: Reading): readonly Group[] {
+  if (groups.length < 2) return groups;
+  const uses = groups.map((group) => tryOut(reading, (trial) => treeOf(group, found, trial))[1]);
+  const covers = (outer: number, inner: number): boolean =>
+    groups[inner]?.[1].every(({ path }) => uses[outer]?.has(path)) === true;
+  return groups.flatMap(([path, entries], own): Group[] => {
+    // Of two that apply each other, the first is kept.
+    const isOuter = (other: number): boolean => other !== own && !(own < other && covers(own, other));
+    const left = entries.filter((entry) => !uses.some((used, other) => used.has(entry.path) && isOuter(other)));
+    return left.length > 0 ? [[path, left]] : [];
+  });
 }
 
 /** Each overlay is its own group. Plain files are grouped with those in their folder, or in the highest one above that has some. */
-function grouped(entries: readonly Entry[], top: string): Map<string, Entry[]> {
-  const folders = new Set(entries.filter((entry) => !entry.isOverlay).map((entry) => dirname(entry.path)));
+function grouped(entries: readonly Entry[], top: string): Group[] {
+  const folders = new Set(entries.filter(({ kind }) => kind === 'file').map((entry) => dirname(entry.path)));
   const groups = new Map<string, Entry[]>();
+  const overlays: Group[] = [];
   for (const entry of entries) {
     const environment = environmentOf(dirname(entry.path), top);
     const highest = [...upFrom(dirname(entry.path))].findLast(
       (folder) => folders.has(folder) && environmentOf(folder, top) === environment,
     );
-    append(groups, entry.isOverlay ? entry.path : (highest ?? entry.path), entry);
+    if (entry.kind === 'overlay') overlays.push([dirname(entry.path), [entry]]);
+    else append(groups, highest ?? entry.path, entry);
   }
-  return new Map(
-    [...groups].flatMap(([path, group]) =>
-      hasDuplicates(group) ? group.map((one) => [one.path, [one]] as [string, Entry[]]) : [[path, group]],
-    ),
+  const files = [...groups].flatMap(([path, group]): Group[] =>
+    hasDuplicates(group) ? group.map((one) => [one.path, [one]]) : [[path, group]],
   );
+  return [...files, ...overlays];
 }
 
 function hasDuplicates(group: readonly Entry[]): boolean {
@@ -115,19 +149,19 @@ function hasDuplicates(group: readonly Entry[]): boolean {
   return new Set(names).size < names.length;
 }
 
-function itemsOf({ path, isOverlay }: Entry, { disk, builder, used }: Reading): readonly Item[] {
-  if (isOverlay) return builder.build(path, [path], used).items;
-  used.add(path);
-  return plainFile(path, disk).items;
+function itemsOf({ path, kind, kustomizations }: Entry, reading: Reading): readonly Item[] {
+  if (kind === 'overlay') return build({ folder: dirname(path), tree: reading.builder.wholeDisk }, reading).items;
+  reading.used.add(path);
+  return kind === 'self' ? kustomizations : plainFile(path, reading.disk).items;
 }
 
 /** The sources, variables and other settings of Flux in the same folder as the Kustomizations of a cluster. */
-function sourcesBeside(folder: string, found: Survey, { disk, used }: Reading): Item[] {
+function sourcesAmong(files: readonly string[], { disk, used }: Reading): Item[] {
   const isSetting = ({ object }: Pick<Item, 'object'>): boolean =>
-    object.apiVersion.includes(`.${FLUX_DOMAIN}/`) || object.metadata.namespace === FLUX_SYSTEM;
+    object.apiVersion.includes(`.${FLUX_DOMAIN}/`) || isSource(object) || object.metadata.namespace === FLUX_SYSTEM;
   const seen = new Set<string>();
-  return found.plain.flatMap((path) => {
-    if (used.has(path) || dirname(path) !== folder) return [];
+  return files.flatMap((path) => {
+    if (used.has(path)) return [];
     const { manifests } = disk.read(path);
     const names = manifests.map(({ object }) => identityOf(object));
     if (!manifests.some(isSetting) || names.some((name) => seen.has(name))) return [];
@@ -138,8 +172,8 @@ function sourcesBeside(folder: string, found: Survey, { disk, used }: Reading): 
 }
 
 /** Trees that share no object are parts of one cluster, unless their folders say otherwise. */
-function joined(trees: readonly Tree[], top: string, { disk }: Reading): Tree[] {
-  const clusters: { tree: Tree; names: Set<string>; isOurs: boolean }[] = [];
+function joined(trees: readonly Cluster[], top: string, { disk }: Reading): Cluster[] {
+  const clusters: { tree: Cluster; names: Set<string>; isOurs: boolean }[] = [];
   for (const tree of trees) {
     const names = tree.placed.map(({ object }) => identityOf(object));
     const isOurs = tree.placed.some((one) => !one.owner && isGenerated(one.path, disk));
@@ -153,8 +187,14 @@ function joined(trees: readonly Tree[], top: string, { disk }: Reading): Tree[] 
       clusters.push({ tree, names: new Set(names), isOurs });
       continue;
     }
-    const { path, placed, unread } = home.tree;
-    home.tree = { path, placed: [...placed, ...tree.placed], unread: new Set([...unread, ...tree.unread]) };
+    const { path, placed, unread, remotes, files } = home.tree;
+    home.tree = {
+      path,
+      placed: [...placed, ...tree.placed],
+      unread: new Set([...unread, ...tree.unread]),
+      remotes: [...remotes, ...tree.remotes],
+      files: new Set([...files, ...tree.files]),
+    };
     home.isOurs ||= isOurs;
     for (const name of names) home.names.add(name);
   }

@@ -1,28 +1,25 @@
 import { dirname, join, normalize } from 'node:path';
-import { textAt } from '../../base/json';
-import type { KubeObject } from '../../kube/object';
+import { listAt, textAt } from '../../base/json';
+import { entryIn } from '../../base/maps';
+import { type KubeObject, typeOf } from '../../kube/object';
 import { HEADER } from '../../protocol/output-layout';
 import { sourceOf } from '../../systems/flux/kustomization';
-import { FLUX_SYSTEM } from '../../systems/flux/names';
+import { ARTIFACT_GENERATOR, FLUX_SYSTEM, KUSTOMIZATION } from '../../systems/flux/names';
 import { type Disk, isWithin, upFrom } from '../files/disk';
 import type { Item } from '../files/item';
+import { fixedPart, splitAlias } from './artifacts';
 
 /** The source that `flux bootstrap` makes, which is the repository that holds it. */
 const BOOTSTRAP = `GitRepository ${FLUX_SYSTEM}/${FLUX_SYSTEM}`;
 
-export type Location =
-  | { readonly root: string; readonly folder: string }
-  /** The source is this repository, and the path is not in it. */
-  | { readonly root: string; readonly folder?: undefined }
-  /** The source is another repository, as far as these files show. */
-  | undefined;
+type Written = Pick<Item, 'object' | 'path'>;
 
 /**
- * Finds the folder that a Kustomization's `path` means. Nothing in a checkout says which source it is, so a source
- * counts as this repository where the paths of its Kustomizations exist.
+ * Finds the top folder of a source. Nothing in a checkout says which source it is, so a source counts as this
+ * repository where the paths that are asked of it exist.
  */
 export class Locator {
-  /** For each source, how many paths exist under each possible top folder. */
+  /** For each source, the paths that exist under each possible top folder. */
   private readonly votes = new Map<string, Map<string, Set<string>>>();
   private readonly urls = new Map<string, Set<string>>();
 
@@ -30,47 +27,40 @@ export class Locator {
   constructor(
     private readonly disk: Disk,
     private readonly given: readonly string[],
+    private readonly shared?: Locator,
   ) {}
 
-  /** Records a Kustomization or a GitRepository. */
-  learn({ object, path }: Pick<Item, 'object' | 'path'>): void {
+  /** A locator that knows what this one does, and keeps what it learns to itself. So no cluster affects another. */
+  forCluster(): Locator {
+    return new Locator(this.disk, this.given, this);
+  }
+
+  /** Records a Kustomization, an ArtifactGenerator or a GitRepository. */
+  learn({ object, path }: Written): void {
     if (object.kind === 'GitRepository') {
       const key = `GitRepository ${object.metadata.namespace ?? FLUX_SYSTEM}/${object.metadata.name}`;
       const name = /([^/:]+?)(?:\.git)?\/?$/.exec(textAt(object, 'spec', 'url') ?? '')?.[1]?.toLowerCase();
-      if (name && !name.includes('}')) this.urls.set(key, (this.urls.get(key) ?? new Set<string>()).add(name));
-      return;
+      if (name && !name.includes('}')) entryIn(this.urls, key, () => new Set()).add(name);
+    } else if (typeOf(object) === KUSTOMIZATION) {
+      this.vote(keyOf(object), pathOf(object), path);
+    } else if (typeOf(object) === ARTIFACT_GENERATOR) {
+      const copies = listAt(object, 'spec', 'artifacts').flatMap((artifact) => listAt(artifact, 'copy'));
+      for (const [alias, from] of copies.map((copy) => splitAlias(textAt(copy, 'from')))) {
+        const reader = readerOf(object, alias);
+        if (reader) this.vote(keyOf(reader), normalized(fixedPart(from)), path, true);
+      }
     }
-    const wanted = pathOf(object);
-    if (wanted === '') return;
-    const votes = this.votes.get(keyOf(object)) ?? new Map<string, Set<string>>();
-    this.votes.set(keyOf(object), votes);
-    for (const root of this.rootsAbove(path)) {
-      if (this.disk.kindOf(join(root, wanted)) === 'folder')
-        votes.set(root, (votes.get(root) ?? new Set<string>()).add(wanted));
-    }
-  }
-
-  locate(item: Item): Location {
-    const wanted = pathOf(item.object);
-    const generated = this.generated(item, wanted);
-    if (generated) return generated;
-
-    this.learn(item);
-    const root = this.rootOf(item, wanted);
-    if (root === undefined) return undefined;
-    const folder = join(root, wanted);
-    return this.disk.kindOf(folder) === 'folder' ? { root, folder } : { root };
   }
 
   /** The top folder of the source that an object names in `sourceRef`, if that is this repository. */
-  rootOf({ object, path }: Item, wanted = ''): string | undefined {
+  rootOf({ object, path }: Written, wanted = ''): string | undefined {
     const key = keyOf(object);
-    if (this.isAnother(key)) return undefined;
-    const votes = this.votes.get(key);
+    if (this.isAnother(key) || key.startsWith('ExternalArtifact ')) return undefined;
     const roots = this.rootsAbove(path);
-    const voted = roots.filter((root) => votes?.has(root));
-    const having = voted.filter((root) => votes?.get(root)?.has(wanted));
-    const score = (root: string): number => (votes?.get(root)?.size ?? 0) + (this.given.includes(root) ? 0.5 : 0);
+    const votes = new Map(roots.map((root) => [root, this.countFor(key, root)]));
+    const voted = roots.filter((root) => votes.get(root));
+    const having = wanted === '' ? [] : roots.filter((root) => this.disk.kindOf(join(root, wanted)) === 'folder');
+    const score = (root: string): number => (votes.get(root) ?? 0) + (this.given.includes(root) ? 0.5 : 0);
     // A project inside a larger repository has its own paths, however many the larger one has.
     const own = having.find((root) => this.given.includes(root));
     const best = own ?? (having.length > 0 ? having : voted).sort((a, b) => score(b) - score(a))[0];
@@ -87,19 +77,27 @@ export class Locator {
     return this.disk.kindOf(join(folder, '.git')) !== undefined;
   }
 
-  private isAnother(key: string): boolean {
-    const [own, other] = [this.urls.get(BOOTSTRAP), this.urls.get(key)];
-    return own !== undefined && other !== undefined && ![...other].some((name) => own.has(name));
+  private vote(key: string, wanted: string, path: string, mayBeFile = false): void {
+    if (wanted === '') return;
+    for (const root of this.rootsAbove(path)) {
+      const kind = this.disk.kindOf(join(root, wanted));
+      if (!kind || (kind === 'file' && !mayBeFile) || this.shared?.votes.get(key)?.get(root)?.has(wanted)) continue;
+      const byRoot = entryIn(this.votes, key, () => new Map<string, Set<string>>());
+      entryIn(byRoot, root, () => new Set()).add(wanted);
+    }
   }
 
-  /** Our own output has a fixed layout, and so can be followed wherever it was copied to. */
-  private generated({ path }: Item, wanted: string): Location {
-    const [, tail] = /(?:^|\/)([^/]+\/(?:gate|release))$/.exec(wanted) ?? [];
-    if (!tail || !isGenerated(path, this.disk)) return undefined;
-    const folder = join(dirname(dirname(path)), tail);
-    const fits = folder.replaceAll('\\', '/').endsWith(`/${wanted}`);
-    const root = fits ? folder.slice(0, -wanted.length - 1) : dirname(dirname(path));
-    return this.disk.kindOf(folder) === 'folder' ? { root, folder } : undefined;
+  private countFor(key: string, root: string): number {
+    return (this.votes.get(key)?.get(root)?.size ?? 0) + (this.shared?.countFor(key, root) ?? 0);
+  }
+
+  private urlsOf(key: string): ReadonlySet<string> | undefined {
+    return this.urls.get(key) ?? this.shared?.urlsOf(key);
+  }
+
+  private isAnother(key: string): boolean {
+    const [own, other] = [this.urlsOf(BOOTSTRAP), this.urlsOf(key)];
+    return own !== undefined && other !== undefined && ![...other].some((name) => own.has(name));
   }
 
   private rootsAbove(path: string): string[] {
@@ -113,13 +111,24 @@ export class Locator {
   }
 }
 
+/** An ArtifactGenerator with the source behind one of its aliases as its `sourceRef`. */
+export function readerOf(generator: KubeObject, alias: string): KubeObject | undefined {
+  const sourceRef = listAt(generator, 'spec', 'sources').find((one) => textAt(one, 'alias') === alias);
+  return sourceRef === undefined ? undefined : { ...generator, spec: { sourceRef } };
+}
+
 export function isGenerated(path: string, disk: Disk): boolean {
   return disk.contents.get(path)?.text.startsWith(HEADER) === true;
 }
 
-/** As in Flux, a path cannot lead out of its source. The top folder is ''. */
-function pathOf(kustomization: KubeObject): string {
-  return normalize(`/${textAt(kustomization, 'spec', 'path') ?? ''}`)
+/** The `path` of a Kustomization. The top folder is ''. */
+export function pathOf(kustomization: KubeObject): string {
+  return normalized(textAt(kustomization, 'spec', 'path') ?? '');
+}
+
+/** As in Flux, a path cannot lead out of its source. */
+function normalized(path: string): string {
+  return normalize(`/${path}`)
     .replaceAll('\\', '/')
     .replace(/^\/|\/$/g, '');
 }

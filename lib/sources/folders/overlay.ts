@@ -2,6 +2,7 @@ import { basename, join, resolve } from 'node:path';
 import { type FieldPath, isMap, type Json, type JsonObject, listAt, textAt } from '../../base/json';
 import type { Disk } from '../files/disk';
 import type { Source } from '../files/read-manifests';
+import { type FileTree, wholeDisk } from './file-tree';
 
 export const OVERLAY_FILES: readonly string[] = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
@@ -16,6 +17,8 @@ export interface Reference {
 
 /** A `kustomization.yaml`. */
 export interface Overlay {
+  readonly folder: string;
+  /** Its file, on disk. */
   readonly path: string;
   readonly source: Source;
   readonly value: JsonObject;
@@ -26,16 +29,16 @@ const REMOTE =
   /:\/\/|^git(?:@|::)|^[\w.-]+@[\w.-]+:|^(?:github\.com|gitlab\.com|bitbucket\.org)[/:]|\?(?:ref|version)=/i;
 
 /** The `kustomization.yaml` of a folder. One that cannot be read comes back empty. */
-export function overlayIn(folder: string, disk: Disk): Overlay | undefined {
-  const entries = disk.entries(folder);
+export function overlayIn(folder: string, disk: Disk, tree: FileTree = wholeDisk(disk)): Overlay | undefined {
+  const entries = tree.entries(folder);
   const name = OVERLAY_FILES.find((one) => entries.get(one) === 'file');
   if (!name) return undefined;
 
-  const path = join(folder, name);
+  const path = tree.onDisk(join(folder, name));
   const { file, manifests, others } = disk.read(path);
   const value = manifests[0]?.object ?? others[0]?.value;
   const source = manifests[0] ?? others[0] ?? { file, lineOf: () => 1, markers: [] };
-  return { path, source, value: isMap(value) ? value : {}, references: referencesIn(value, folder) };
+  return { folder, path, source, value: isMap(value) ? value : {}, references: referencesIn(value, folder) };
 }
 
 export function referencesIn(value: Json | undefined, folder: string): Reference[] {

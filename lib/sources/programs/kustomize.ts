@@ -1,6 +1,16 @@
-import { accessSync, constants, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, delimiter, join, relative, resolve } from 'node:path';
+import { basename, delimiter, dirname, join, parse, resolve } from 'node:path';
 import { type JsonObject, listAt, mapAt, textAt } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
@@ -10,7 +20,6 @@ import { type Rendered, runProgram } from './run';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 const TIMEOUT_MS = 120_000;
-const MAX_REASON = 400;
 
 /** `kustomize build`, or `kubectl kustomize`. */
 export interface Kustomize {
@@ -96,30 +105,46 @@ export interface BuiltObject {
   readonly origin: string | undefined;
 }
 
+/** A `kustomization.yaml`, and all that it reads. */
+export interface OfflineBuild {
+  readonly folder: string;
+  readonly overlay: JsonObject;
+  /** For each absolute path that the build reads, the file on disk that has its contents. */
+  readonly files: ReadonlyMap<string, string>;
+}
+
 /**
- * Builds a `kustomization.yaml` whose `resources` and `components` are absolute paths. The caller has made sure that
- * it refers to nothing remote, and with an empty `PATH` there is no `git` or `helm` to start.
+ * Builds a copy of the files, so that kustomize sees what Flux would give it and nothing else. The caller has made sure
+ * that they refer to nothing remote, and with an empty `PATH` there is no `git` or `helm` to start.
  */
 export function buildOffline(
   kustomize: Kustomize,
-  overlay: JsonObject,
+  { folder, overlay, files }: OfflineBuild,
 ): { readonly ok: true; readonly objects: readonly BuiltObject[] } | BuildFailure {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-')));
+  const copy = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-')));
+  const placeFor = (path: string): string => {
+    const place = join(copy, path.slice(parse(path).root.length));
+    mkdirSync(dirname(place), { recursive: true });
+    return place;
+  };
   try {
-    const from = (key: string): string[] => listAt(overlay, key).map((path) => relative(folder, String(path)));
-    const paths = { resources: from('resources'), components: from('components') };
-    const text = stringifyJson({ ...overlay, ...paths, buildMetadata: ['originAnnotations'] });
-    writeFileSync(join(folder, 'kustomization.yaml'), text);
+    for (const [path, from] of files) writeFileSync(placeFor(path), readFileSync(from));
+    const file = placeFor(join(folder, 'kustomization.yaml'));
+    const buildMetadata = [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])];
+    writeFileSync(file, stringifyJson({ ...overlay, buildMetadata }));
 
-    const result = build(kustomize, folder, { PATH: '', HOME: folder });
-    // Paths in an error are relative to the temporary folder.
-    if (!result.ok) return { ...result, reason: result.reason.replace(/(?:\.\.\/)+/g, '/').slice(0, MAX_REASON) };
+    const result = build(kustomize, dirname(file), { PATH: '', HOME: copy });
+    if (!result.ok) return { ...result, reason: result.reason.replaceAll(copy, '') };
 
     const { manifests, faults } = readManifests(result.stdout, kustomize.path);
     if (faults[0]) return { ok: false, isInputError: false, reason: faults[0].message };
     return { ok: true, objects: manifests.map(({ object }) => ({ object, origin: takeOrigin(object, folder) })) };
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (!code) throw error;
+    return { ok: false, isInputError: false, reason: `its inputs could not be copied (${code})` };
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    rmSync(copy, { recursive: true, force: true });
   }
 }
 

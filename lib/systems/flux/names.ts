@@ -15,6 +15,8 @@ export const KUSTOMIZATION = `${KUSTOMIZE_GROUP}/Kustomization`;
 export const HELM_RELEASE = `${HELM_GROUP}/HelmRelease`;
 export const IMAGE_POLICY = `${IMAGE_GROUP}/ImagePolicy`;
 export const IMAGE_UPDATE_AUTOMATION = `${IMAGE_GROUP}/ImageUpdateAutomation`;
+/** Copies files of sources into ExternalArtifacts. */
+export const ARTIFACT_GENERATOR = 'source.extensions.fluxcd.io/ArtifactGenerator';
 /** The Flux Operator's template for other objects. */
 export const RESOURCE_SET = 'fluxcd.controlplane.io/ResourceSet';
 

@@ -36,7 +36,10 @@ describe("any value of local-config but 'false' leaves an object out", () => {
   });
 
   test.skipIf(!findKustomize(env))('in kustomize itself', { timeout: 60_000 }, () => {
-    const built = buildOffline(findKustomize(env), { resources: [checkoutOf(files)] });
+    const folder = checkoutOf(files);
+    const all = join(folder, 'all.yaml');
+    const overlay = files['kustomization.yaml'];
+    const built = buildOffline(findKustomize(env), { folder, overlay, files: new Map([[all, all]]) });
     expect(built).toMatchObject({ objects: kept.map((name) => ({ object: { metadata: { name } } })) });
   });
 });
@@ -50,7 +53,11 @@ test.skipIf(process.platform === 'win32')('a kustomize that hangs is stopped, in
   const kustomize = { ...found, timeoutMs: 100 };
   const reason = 'timed out after 0.1 seconds';
   expect(buildFolder(kustomize, bin, {})).toMatchObject({ ok: false, message: `kustomize failed: ${reason}` });
-  expect(buildOffline(kustomize, {})).toEqual({ ok: false, isInputError: false, reason });
+  expect(buildOffline(kustomize, { folder: bin, overlay: {}, files: new Map() })).toEqual({
+    ok: false,
+    isInputError: false,
+    reason,
+  });
 });
 
 test('a folder called kustomize on the PATH is not the program', () => {

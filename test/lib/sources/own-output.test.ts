@@ -3,7 +3,8 @@ import { Chart } from 'cdk8s';
 import { ReleaseJob } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { identityOf } from '../../../lib/kube/object';
-import { buildOffline, findKustomize } from '../../../lib/sources/programs/kustomize';
+import { readManifests } from '../../../lib/sources/files/read-manifests';
+import { buildFolder, findKustomize } from '../../../lib/sources/programs/kustomize';
 import { readRepository } from '../../../lib/sources/read-repository';
 import { readTree } from '../../support/app';
 import { checked } from '../../support/repository';
@@ -49,9 +50,11 @@ test.skipIf(!kustomize)('a gate is read as kustomize builds it', { timeout: 60_0
   const gate = join(twoGates(), 'dist/shop/gate');
   const byIdentity = (objects) => Object.fromEntries(objects.map((object) => [identityOf(object), object]));
 
-  const built = buildOffline(kustomize, { resources: [gate] });
+  const built = buildFolder(kustomize, gate, {});
   const { views } = readRepository(['.'], { cwd: gate, env: {} });
 
   expect(scriptsIn(views)).toHaveLength(1);
-  expect(byIdentity(views[0].objects)).toEqual(byIdentity(built.ok && built.objects.map(({ object }) => object)));
+  expect(byIdentity(views[0].objects)).toEqual(
+    byIdentity(built.ok && readManifests(built.stdout, gate).manifests.map(({ object }) => object)),
+  );
 });
