@@ -55,7 +55,7 @@ export function parseSyntax(given: string): Syntax {
     if (!error) return { document, text };
 
     // A repair that does not end in a valid document was a wrong guess, such as at a quote that was never closed.
-    first ??= explain(error);
+    first ??= pasted(text, error.pos[0]) ?? explain(error);
     const repaired = repairs < MAX_REPAIRS && indentContinuation(text, document);
     if (!repaired) throw first;
     text = repaired;
@@ -81,6 +81,24 @@ const OWN_WORDS: Partial<Record<string, readonly [cause: string, fix: string]>> 
   TAG_RESOLVE_FAILED: ["A value starts with '!', and is not a valid tag", QUOTE_IT],
   UNEXPECTED_TOKEN: ['There is unexpected text here', `Check the indentation, quotes and brackets. ${QUOTE_IT}`],
 };
+
+/** What comes along when YAML is copied from a page or a chat. */
+const PASTED = [
+  [/^\s*```/, 'This line is a Markdown code fence.', 'Remove it.'],
+  [/^\s*(?:\/\/|\/\*)/, "YAML and JSON have no comments that start with '/'.", "Remove it, or start it with '#'."],
+  [
+    /^[ -]*\u00a0|^[^:#]*:\u00a0/,
+    'This line has a no-break space where YAML needs a space.',
+    'Replace it with a normal space.',
+  ],
+] as const;
+
+function pasted(text: string, offset: number): Unreadable | undefined {
+  const start = text.slice(0, offset).lastIndexOf('\n') + 1;
+  const [line = ''] = text.slice(start).split('\n', 1);
+  const [, message, fix] = PASTED.find(([pattern]) => pattern.test(line)) ?? [];
+  return message && fix ? new Unreadable(start, message, fix) : undefined;
+}
 
 function explain({ code, message, pos }: YAMLError): Unreadable {
   if (code === 'RESOURCE_EXHAUSTION') return tooDeep(pos[0]);

@@ -1,5 +1,6 @@
-import { at, findField, type Json } from '../../base/json';
+import { at, findField, formatPath, type Json } from '../../base/json';
 import { describe, type KubeObject } from '../../kube/object';
+import { mayShow } from '../../kube/secret-values';
 import type { Finding } from '../../rules/core/rule';
 import type { Unchecked, View } from '../../sources/read-repository';
 import { currentCanaries, targetNameOf, targetOf } from '../../systems/flagger/canary';
@@ -53,7 +54,7 @@ export function unseenIn(object: KubeObject, text: string): string | undefined {
   if (!text.includes('${') || object.kind === 'CustomResourceDefinition') return undefined;
   const hit = findField(object, (_, value) => typeof value === 'string' && /(?<!\$)\$\{\w+\}/.exec(value)?.[0]);
   return hit && !optsOut(object)
-    ? `${describe(object)} has values that are not known here, such as ${hit.found}.`
+    ? `${describe(object)} has values that are not known here, such as ${mayShow(object, hit.field) ? hit.found : formatPath(hit.field)}.`
     : undefined;
 }
 

@@ -18,7 +18,7 @@ export function builtFile(path: string, disk: Disk): Built {
   const nonObjects = others.filter(({ value }) => !isLocalConfig(value));
   for (const other of nonObjects) {
     if (mapAt(other.value, 'sops')) disk.skip(file, 'The file is encrypted.');
-    else disk.report(incomplete(other) ?? stray(other));
+    else disk.report(misspeltList(other) ?? incomplete(other) ?? stray(other));
   }
   for (const { oddKey, object, lineOf } of manifests) {
     if (!oddKey || isLocalConfig(object)) continue;
@@ -48,7 +48,7 @@ export function plainFile(path: string, disk: Disk): Built {
   for (const other of others) {
     const { value } = other;
     const isTyped = Boolean(textAt(value, 'kind') || textAt(value, 'apiVersion'));
-    const problem = isTyped && textAt(value, 'metadata', 'name') ? incomplete(other) : undefined;
+    const problem = isTyped && textAt(value, 'metadata', 'name') ? incomplete(other) : misspeltList(other);
     // It may be a patch, or input for another program.
     if (problem) disk.report({ ...problem, severity: 'warning' });
     else if (isTyped && (at(value, 'spec') || at(value, 'metadata')) && !isLocalConfig(value)) {
@@ -79,6 +79,13 @@ function incomplete({ file, value, lineOf }: OtherDocument): Problem | undefined
   const key = ['apiVersion', 'kind'].find((one) => !textAt(value, one)) ?? 'metadata.name';
   const message = `This ${kind} has no '${key}' string, so the build that includes it fails.`;
   return { rule, file, line: lineOf(key.split('.')), message, fix: `Give it one, or move it out of the build.` };
+}
+
+function misspeltList({ file, value, lineOf }: OtherDocument): Problem | undefined {
+  const kind = textAt(value, 'kind') ?? '';
+  if (!/list\W*$/i.test(kind.normalize('NFKC')) || !textAt(value, 'items', 0, 'apiVersion')) return undefined;
+  const message = `The kind '${kind}' does not end in 'List', so its items are not read as objects.`;
+  return { rule: 'kubernetes/incomplete-object', file, line: lineOf(['kind']), message, fix: "Write 'kind: List'." };
 }
 
 function stray({ file, lineOf }: OtherDocument): Problem {

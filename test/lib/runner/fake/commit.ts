@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Chart } from 'cdk8s';
-import { parseAllDocuments } from 'yaml';
 import { editLock, type LockEdit } from '../../../../lib/lock';
+import { readManifests } from '../../../../lib/sources/files/read-manifests';
 import { readTree, shop } from '../../../support/app';
 
 /** What synth writes for the chart `shop`, by folder. */
@@ -24,7 +24,7 @@ export function commitOf(define: (chart: Chart) => void, lock: LockEdit[] = []) 
     const folder = (name) =>
       files
         .filter(([path]) => path.startsWith(name))
-        .flatMap(([, text]) => parseAllDocuments(text).map((one) => one.toJS()));
+        .flatMap(([, text]) => readManifests(text, name).manifests.map(({ object }) => object));
     return { flux: folder('flux/'), gate: folder('shop/gate/'), release: folder('shop/release/') };
   } finally {
     process.chdir(cwd);
