@@ -1,20 +1,17 @@
 import type { IConstruct } from 'constructs';
-import { contentHash } from '../../lib/base/hash';
-import { ensureMap } from '../../lib/base/json';
 import { compareText } from '../../lib/base/names';
 import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { describeRef, refTo } from '../../lib/kube/object-ref';
-import { CURRENT_GATE, hashedNamePattern, PROMOTIONS, runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
+import { hashedNamePattern, runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
 import type { CanaryPlan, Condition, Plan } from '../../lib/protocol/plan';
 import { PLAN_FORMAT } from '../../lib/protocol/plan';
-import { candidateOf } from '../../lib/protocol/rollout-plan';
+import { announceRunner, planContent, promotionsFor } from '../../lib/synth/gate/promotions';
 import { AZURE_CLIENT_ID, lacksAzureClient } from '../../lib/synth/gate/cloud-identity';
-import { flaggerTargetIn, healthConditions, promotionOf } from '../../lib/synth/gate/released';
+import { flaggerTargetIn, healthConditions, noticeMsOf, promotionOf } from '../../lib/synth/gate/released';
 import { routedRights } from '../../lib/synth/gate/routed';
 import type { RunnerObjects } from '../../lib/synth/gate/runner-objects';
 import { planText, runnerObjects } from '../../lib/synth/gate/runner-objects';
 import { CANARY } from '../../lib/systems/flagger/names';
-import { intervalOf } from '../../lib/systems/flagger/timeline';
 import { GATE_MINOR, isTooOldForRunner } from '../../lib/systems/flux/version';
 import type { Entry } from '../core/collect';
 import type { SynthFinding } from '../core/synth-error';
@@ -109,7 +106,7 @@ function watchedRelease(gate: GateBuilder, entries: readonly Entry[], hasDepende
     }
     return {
       canary: refTo(object, index),
-      noticeMs: 2 * intervalOf(object) + 10_000,
+      noticeMs: noticeMsOf(object),
       promotion: target && targets.get(target),
     };
   });
@@ -126,10 +123,7 @@ function watchedRelease(gate: GateBuilder, entries: readonly Entry[], hasDepende
 function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, releaseHash: string): RunnerObjects {
   const { construct, kustomizations } = chart;
   const { steps, after, rollouts } = gate;
-  const promotions = rollouts.flatMap((rollout) => {
-    const promotion = gate.app.lock.promotions.get(`${chart.name}/${rollout.name}`);
-    return promotion?.candidate === candidateOf(rollout) ? [[rollout.name, promotion] as const] : [];
-  });
+  const promotions = promotionsFor({ chart: chart.name, rollouts }, gate.app.lock);
   const undoRights = routedRights(gate.release, gate.namespace, gate.app.index);
   const plan: Plan = {
     format: PLAN_FORMAT,
@@ -137,8 +131,7 @@ function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, relea
     namespace: gate.namespace,
     kustomization: refTo(kustomizations.gate, gate.app.index),
     release: kustomizations.release.metadata.name,
-    // A full promotion can overrule a rejection, after which no runner is left to see it.
-    content: contentHash([releaseHash, promotions.flatMap(([name, { full }]) => (full ? name : []))]),
+    content: planContent(releaseHash, promotions),
     ...watched,
     steps,
     after,
@@ -174,10 +167,7 @@ function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, relea
     gate.report(construct, { rule: 'gate/plan-too-large', message: "The chart's plan does not fit a ConfigMap.", fix });
   }
 
-  // Annotations change no spec and no Job, and Flux applies them even while the gate is blocked.
-  const annotations = ensureMap(kustomizations.gate, 'metadata', 'annotations');
-  annotations[CURRENT_GATE] = runner.job.metadata.name;
-  if (promotions.length > 0) annotations[PROMOTIONS] = JSON.stringify(Object.fromEntries(promotions));
+  announceRunner(kustomizations.gate, runner.job, promotions);
   return runner;
 }
 

@@ -137,6 +137,11 @@ export interface Plan {
   readonly undoRights?: readonly Grant[];
   /** How much of a failed container's log the runner copies. With none, it has no right to read logs. */
   readonly logLines?: number;
+  /**
+   * Set by `rollouts rollback`, with the commit that first had this version. The runner then starts no canary, and runs
+   * the steps only in a cluster that has never had the chart.
+   */
+  readonly rollback?: { readonly to: string };
 }
 
 /** Whether the release is watched. A failure then rolls back all its rollouts, also those with no watch of their own. */

@@ -13,6 +13,7 @@ import { type Runner, Session } from './core/session';
 import type { World } from './core/world';
 import { finishRollouts, noteEarlierRelease, noteWatched } from './finish';
 import { noteOutcome, notePredecessor } from './outcomes';
+import { beginRollback, isUpgrading, skipJobs, statefulSetUnblocker } from './rollback';
 import {
   abandonRollouts,
   hasOpenRollout,
@@ -126,16 +127,18 @@ async function release(session: Session): Promise<void> {
 }
 
 async function passGate(session: Session): Promise<void> {
+  const { plan } = session;
   // Traffic comes back first, since a task of an earlier commit may run on for long.
-  await rollBackRollouts(session, 'left open');
+  await rollBackRollouts(session, plan.rollback ? 'rejected' : 'left open');
   await rollBackLeftovers(session);
-  await settleJob(session);
+  if (!plan.rollback || isUpgrading(session)) await settleJob(session);
   await closeRolledBack(session);
 
   await noteEarlierRelease(session);
+  const steps = plan.rollback ? await beginRollback(session) : plan.steps;
   refuseRejected(session);
   await tellRouters(session, 'started');
-  await runSteps(session, session.plan.steps);
+  await runSteps(session, steps);
   await runRollouts(session);
   await noteEarlierRelease(session);
   await tellRouters(session, 'passed');
@@ -149,12 +152,14 @@ async function passGate(session: Session): Promise<void> {
 }
 
 async function finishRelease(session: Session): Promise<void> {
+  const { plan } = session;
   const watches = new Watches(session);
-  await awaitRelease(session, () => watches.tick());
+  await awaitRelease(session, plan.rollback ? statefulSetUnblocker(session) : () => watches.tick());
   await finishRollouts(session);
   await settleJob(session);
+  if (plan.rollback) await skipJobs(session, plan.after, true);
   // The new version has all load whatever becomes of these Jobs, so their failure does not end its watch.
-  const failure = await runSteps(session, session.plan.after).catch((error) => {
+  const failure = await runSteps(session, plan.after).catch((error) => {
     if (error instanceof GateFailed) return error;
     throw error;
   });

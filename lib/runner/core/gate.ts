@@ -106,6 +106,12 @@ export class Gate {
     return hasFailed ? { state: 'failed', why: detail } : waiting('Flux has not applied it yet');
   }
 
+  /** Whether Flux has never applied any release of the chart in this cluster. */
+  async isFirstRelease(): Promise<boolean> {
+    const release = await this.kube.get(releaseRef(this.plan));
+    return ['lastAppliedRevision', 'inventory'].every((key) => at(release, 'status', key) === undefined);
+  }
+
   /** Whether Flux is at work on the release at this moment. */
   async isApplying(): Promise<boolean> {
     return conditionOf(await this.kube.get(releaseRef(this.plan)), 'Ready').status === 'Unknown';

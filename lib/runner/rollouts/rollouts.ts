@@ -86,6 +86,7 @@ async function needsCanary(
     return false;
   };
   if (!live) return skip('this is the first install');
+  if (session.plan.rollback) return skip('this is a rollback');
   const applied = canary.appliedVersion(live);
   if (applied === rollout.version) return skip('this version is the one that runs');
   // A target that a rollback could not restore has the rejected template, to which Flux's apply would send traffic.

@@ -4,7 +4,7 @@ import type { KubeObject } from '../../kube/object';
 import { describeRef } from '../../kube/object-ref';
 import { podPattern } from '../../kube/pod-names';
 import { conditionOf, DONE, isObserved, type Progress, waiting } from '../../kube/readiness';
-import { hasCandidate } from '../../protocol/conditions';
+import { hasCandidate, versionOf } from '../../protocol/conditions';
 import { CANDIDATE } from '../../protocol/conventions';
 import type { OpenRollout, Restore } from '../../protocol/ledger';
 import type { RolloutBase } from '../../protocol/rollout-plan';
@@ -33,14 +33,16 @@ export class KnativeServiceWorkload implements Workload {
 
   /** Until the revision that a rollback made is ready, the latest ready one is the one that was rolled back. */
   checkRelease(): Promise<Progress> {
-    const { target, readyTimeoutMs } = this.rollout;
+    const { target, version, readyTimeoutMs } = this.rollout;
     const look = async (): Promise<Progress> => {
       const live = await this.session.kube.get(target);
       const pinned = textAt(live, 'spec', 'traffic', 0, 'revisionName');
       const [created, ready] = ['Created', 'Ready'].map((word) => textAt(live, 'status', `latest${word}RevisionName`));
       if (!live || !pinned || (isObserved(live) && (ready === created || ready === pinned))) return DONE;
       const why = `revision ${created} is not ready, so this commit would send all traffic to ${ready}`;
-      return { state: conditionOf(live, 'ConfigurationsReady').status === 'False' ? 'failed' : 'waiting', why };
+      if (conditionOf(live, 'ConfigurationsReady').status !== 'False') return waiting(why);
+      // A rollback to another version makes a revision of its own, which may be the only one that can start.
+      return this.session.plan.rollback && versionOf(live) !== version ? DONE : { state: 'failed', why };
     };
     return this.session.until(describeRef(target), look, readyTimeoutMs);
   }

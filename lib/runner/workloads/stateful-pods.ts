@@ -5,6 +5,7 @@ import { firstOrdinal, podNames } from '../../kube/ordinals';
 import { isActive, isPodReady, isStuck } from '../../kube/pod-state';
 import { replicasOf } from '../../kube/scaling';
 import { VERSION } from '../../protocol/conventions';
+import { isRefusal } from '../core/kube';
 import type { Session } from '../core/session';
 
 export const REVISION_LABEL = 'controller-revision-hash';
@@ -46,4 +47,23 @@ export async function membersOf({ kube, plan }: Session, set: KubeObject): Promi
 
 export function isUnready({ readyAt }: Member): boolean {
   return readyAt === undefined;
+}
+
+/** Deletes the pods of a rejected version that are not ready, for which the controller would wait for ever. Gives their names. */
+export async function deleteUnready(
+  session: Session,
+  set: KubeObject,
+  isRejected: (member: Member) => boolean,
+): Promise<string[]> {
+  const doomed = (await membersOf(session, set)).filter((one) => isUnready(one) && isRejected(one));
+  for (const { name, uid } of doomed) {
+    try {
+      await session.kube.delete({ ...podsIn(session.plan.namespace), name }, uid);
+      session.world.log(`Pod ${name}: deleted, since it has a rejected version and is not ready.`);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      session.reporter.progress(`Pod ${name}`, `has a rejected version, and must be deleted: ${error.message}`);
+    }
+  }
+  return doomed.map(({ name }) => name);
 }

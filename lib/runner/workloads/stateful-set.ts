@@ -3,7 +3,7 @@ import { parseJson, stringifyJson } from '../../base/json-text';
 import { clip } from '../../base/text';
 import { appliedBy } from '../../kube/compare';
 import type { KubeObject } from '../../kube/object';
-import { configMapRef, describeRef, podsIn } from '../../kube/object-ref';
+import { configMapRef, describeRef } from '../../kube/object-ref';
 import { firstOrdinal, ordinalPattern, partitionOf } from '../../kube/ordinals';
 import { renameConfigMap } from '../../kube/pod-template';
 import { DONE, isObserved, NOT_OBSERVED, type Progress, readiness, waiting } from '../../kube/readiness';
@@ -22,7 +22,7 @@ import type { Placement } from '../core/placement';
 import type { Session } from '../core/session';
 import { warningOn } from '../pods/explain';
 import { keepReplicas } from './keep-replicas';
-import { isUnready, type Member, membersOf, REVISION_LABEL } from './stateful-pods';
+import { deleteUnready, isUnready, type Member, membersOf, REVISION_LABEL } from './stateful-pods';
 import type { Subject, Subjects, Workload } from './workload';
 
 /**
@@ -200,16 +200,8 @@ export class StatefulSetWorkload implements Workload {
     const candidate = textAt(live, 'metadata', 'annotations', CANDIDATE);
     const rejected = (candidate ? [candidate] : this.rejectedCandidates()).map(versionIn);
     if (rejected.length === 0) return;
-    for (const { name, uid, version } of (await membersOf(session, live)).filter(isUnready)) {
-      if (!version || version === versionOf(live) || !rejected.includes(version)) continue;
-      try {
-        await session.kube.delete({ ...podsIn(session.plan.namespace), name }, uid);
-        session.world.log(`Pod ${name}: deleted, since it has a rejected version and is not ready.`);
-      } catch (error) {
-        if (!isRefusal(error)) throw error;
-        session.reporter.progress(`Pod ${name}`, `has a rejected version, and must be deleted: ${error.message}`);
-      }
-    }
+    const isRejected = ({ version = '' }: Member): boolean => version !== versionOf(live) && rejected.includes(version);
+    await deleteUnready(session, live, isRejected);
   }
 
   private async unblockLatest(): Promise<Progress> {

@@ -9,6 +9,7 @@ import { versionOf } from '../../protocol/conditions';
 import { VERSION } from '../../protocol/conventions';
 import type { Condition, HealthCondition } from '../../protocol/plan';
 import { primaryOf } from '../../systems/flagger/names';
+import { intervalOf } from '../../systems/flagger/timeline';
 import { HELM_RELEASE } from '../../systems/flux/names';
 import { KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
 import { versionHash } from './config';
@@ -52,6 +53,11 @@ export function promotionOf(target: KubeObject, index: ObjectIndex): Condition {
   const version = versionHash(template, namespace, index, ['ConfigMap', 'Secret']);
   stampVersion(target, version);
   return { is: 'rolled-out', target: { ...refTo(target, index), name: primaryOf(name) }, version };
+}
+
+/** How long Flagger may take to notice a change of a Canary's target. */
+export function noticeMsOf(canary: KubeObject): number {
+  return 2 * intervalOf(canary) + 10_000;
 }
 
 /** Groups whose objects have no `Ready` condition, beside those of Kubernetes itself. */

@@ -49,30 +49,49 @@ let bundleHash: string | undefined;
 
 /** The Job that carries out a plan, and all that it needs. `credentials` are the sources of a projected volume. */
 export function runnerObjects(plan: Plan, pod: RunnerPod, credentials: readonly JsonObject[]): RunnerObjects {
-  const { chart, namespace } = plan;
-  const account = runnerAccount(chart);
-  bundleHash ??= contentHash(runnerBundle());
-  const script = scriptObject(`${account}-runner-${bundleHash}`, namespace);
-  const planFile = configMap(`${account}-plan-${contentHash(plan)}`, namespace, { 'plan.json': planText(plan) });
-
+  const script = scriptObject(scriptNameOf(plan.chart), plan.namespace);
+  const planName = planNameOf(plan);
   const volumes: JsonObject[] = [
     { name: 'runner', configMap: { name: script.metadata.name } },
-    { name: 'plan', configMap: { name: planFile.metadata.name } },
+    { name: 'plan', configMap: { name: planName } },
     ...(credentials.length > 0 ? [{ name: 'credentials', projected: { sources: [...credentials] } }] : []),
   ];
-  const job = pod.patch(jobFor(plan, account, pod, volumes));
-  // A cloud reads the account's annotations when a pod is created, so a change of them needs a new Job.
+  const job = pod.patch(jobFor(plan, runnerAccount(plan.chart), pod, volumes));
   const annotations = pod.accountAnnotations && { ...pod.accountAnnotations };
+  return { job, script, objects: completeRunner(plan, planName, job, annotations) };
+}
+
+/** The name of a chart's copy of this package's script. */
+export function scriptNameOf(chart: string): string {
+  bundleHash ??= contentHash(runnerBundle());
+  return `${runnerAccount(chart)}-runner-${bundleHash}`;
+}
+
+export function planNameOf(plan: Plan): string {
+  return `${runnerAccount(plan.chart)}-plan-${contentHash(plan)}`;
+}
+
+/** Names a Job that mounts its script and its plan. Gives that Job, and then its plan, its account and its rights. */
+export function completeRunner(
+  plan: Plan,
+  planName: string,
+  job: KubeObject,
+  annotations: Record<string, string> | undefined,
+): KubeObject[] {
+  const { chart, namespace } = plan;
+  const account = runnerAccount(chart);
+  // A cloud reads the account's annotations when a pod is created, so a change of them needs a new Job.
   const name = withSuffix(account, contentHash([chart, job.spec, ...(annotations ? [annotations] : [])]));
   job.metadata.name = name;
   listAt(job, 'spec', 'template', 'spec', 'containers', 0, 'env').push({ name: 'ROLLOUTS_JOB', value: name });
 
+  const planFile = configMap(planName, namespace, { 'plan.json': planText(plan) });
   const serviceAccount = {
     apiVersion: 'v1',
     kind: 'ServiceAccount',
     metadata: { annotations, name: account, namespace },
   };
-  return { job, script, objects: [job, planFile, serviceAccount, ...rolesFor(plan, account, name)] };
+  return [job, planFile, serviceAccount, ...rolesFor(plan, account, name)];
 }
 
 /** A line for each field keeps a diff small. The indent is one space, since plans are the largest part of a tree. */
