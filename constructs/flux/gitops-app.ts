@@ -21,6 +21,7 @@ import {
   fluxOptionsSchema,
   isInsideRepository,
 } from './flux-options';
+import { withHolds } from './holds';
 import { type ImageUpdateOptions, imageUpdateSchema } from './image-update-options';
 import { APP_LAYOUT } from './ungated';
 
@@ -144,7 +145,7 @@ export class GitOpsApp extends App {
     const root = join(realOutdir(staging, this.outdir), environment ?? '');
     const oldFiles = !staging && this.node.children.length >= MANY_CHARTS ? readAhead(root) : undefined;
     const tree = this.build(concludeOnce);
-    const files = filesOf(tree);
+    const files = withHolds(filesOf(tree), environment, lockFolder());
     const { lockedImages } = tree;
     const untaggedImages = tree.findings.flatMap(({ rule, value }) =>
       rule === 'images/untagged' ? String(value) : [],

@@ -56,3 +56,13 @@ export function handedOver({ folder }: Staging): StagedTree[] {
   const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n') : [];
   return lines.filter(Boolean).map((line) => JSON.parse(line));
 }
+
+/** Has the app run as if this file of a hold were gone. */
+export function endHoldIn(folder: string, path: string): void {
+  writeFileSync(join(folder, 'ended-hold'), path);
+}
+
+export function isHoldEnded(staging: Staging | undefined, path: string): boolean {
+  const file = staging && join(staging.folder, 'ended-hold');
+  return file !== undefined && existsSync(file) && readFileSync(file, 'utf8') === path;
+}

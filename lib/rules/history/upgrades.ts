@@ -25,7 +25,9 @@ function planRule(
 ): Rule {
   return historyRule({ id, severity: 'error', summary, types: ['batch/Job'] }, function* (job: KubeObject, context) {
     const plan = context.index.derive(plansByJob).get(identityOf(job));
-    for (const fault of plan ? check(plan, context) : []) yield { ...fault, field: ['metadata', 'name'] };
+    // A rollback leaves each upgrade where the cluster has it.
+    for (const fault of plan && !plan.rollback ? check(plan, context) : [])
+      yield { ...fault, field: ['metadata', 'name'] };
   });
 }
 

@@ -94,7 +94,7 @@ function policyFor(object: KubeObject, present: KubeObject | undefined): string 
 
 /** An earlier rollback has left it as it was, so Git no longer says what the cluster has. */
 function isKept(object: KubeObject): boolean {
-  return hasPolicy(object, 'ssa', 'IfNotPresent');
+  return hasPolicy(object, 'ssa', 'ifnotpresent');
 }
 
 /** For a version that had no runner: someone has to take the load from a canary of the version that is replaced. */
@@ -114,7 +114,8 @@ function borrowedRunner(current: StoredChart): StoredRunner | undefined {
 /** The Job may be the one that 0.1.0 ran after the release. */
 function asGateJob(given: KubeObject, chart: string): KubeObject {
   const job = structuredClone(given);
-  for (const holder of [job, ensureMap(job, 'spec', 'template')]) ensureMap(holder, 'metadata', 'labels')[ROLE] = 'gate';
+  for (const holder of [job, ensureMap(job, 'spec', 'template')])
+    ensureMap(holder, 'metadata', 'labels')[ROLE] = 'gate';
   ensureMap(job, 'spec', 'template', 'spec').serviceAccountName = runnerAccount(chart);
   return job;
 }
@@ -135,7 +136,7 @@ function watchedIn(chart: StoredChart, plan: Plan): Pick<Plan, 'health' | 'canar
 
   const targets = new Set(index.ofType(CANARY).map((canary) => targetOf(canary, index)));
   const others = release.filter((object) => !targets.has(object));
-  const ignored = new Set(release.filter((object) => hasPolicy(object, 'ssa', 'Ignore')).map(identityOf));
+  const ignored = new Set(release.filter((object) => hasPolicy(object, 'ssa', 'ignore')).map(identityOf));
   const health = (plan.content ? plan.health : healthConditions(others, index)).filter(
     ({ target }) => !ignored.has(identity(typeOf(target), target.namespace, target.name)),
   );

@@ -27,7 +27,9 @@ export const RUNNER_PATH = `gate/${RUNNER_FILE}`;
 
 /** The objects in one folder of a chart. Copy one before you change it. */
 export function objectsOf({ name, files }: StoredChart, folder: Folder): KubeObject[] {
-  return [...files].flatMap(([path, text]) => (path.startsWith(`${folder}/`) ? objectsIn(`${name}/${path}`, text) : []));
+  return [...files].flatMap(([path, text]) =>
+    path.startsWith(`${folder}/`) ? objectsIn(`${name}/${path}`, text) : [],
+  );
 }
 
 /** The runner of a chart, which may be one that release 0.1.0 wrote. */
@@ -95,6 +97,7 @@ function unnamed(named: KubeObject, configMaps: Readonly<Record<string, string>>
     if (isMap(volume)) volume.configMap = { ...mapAt(volume, 'configMap'), name: configMap };
   }
   const [container] = listAt(pod, 'containers');
-  if (isMap(container)) container.env = listAt(container, 'env').filter((one) => textAt(one, 'name') !== 'ROLLOUTS_JOB');
+  if (isMap(container))
+    container.env = listAt(container, 'env').filter((one) => textAt(one, 'name') !== 'ROLLOUTS_JOB');
   return job;
 }

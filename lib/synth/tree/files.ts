@@ -50,8 +50,13 @@ export function* folderFiles(
   }
 
   for (const [file, object] of byFile) yield [file, HEADER + emitYaml(object, comments?.get(object))];
-  if (runner) yield [RUNNER_FILE, HEADER + runner.objects.map((object) => emitYaml(object)).join('---\n')];
+  if (runner) yield [RUNNER_FILE, runnerFile(runner.objects)];
   yield [LISTING, listingOf([...byFile.keys()], runner?.script.metadata)];
+}
+
+/** The one file that a runner's objects share. */
+export function runnerFile(objects: readonly KubeObject[]): string {
+  return HEADER + objects.map((object) => emitYaml(object)).join('---\n');
 }
 
 /** A chart's copy of the runner's script, and the folder of the tree that it is taken from. */

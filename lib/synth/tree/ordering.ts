@@ -4,12 +4,20 @@ import { ensureMap } from '../../base/json';
 import { withSuffix } from '../../base/names';
 import type { KubeObject } from '../../kube/object';
 import { AWAITS, ROLE } from '../../protocol/conventions';
+import { holdOf } from '../../protocol/hold';
 import type { Folder } from '../../protocol/output-layout';
 import { sourceOf } from '../../systems/flux/kustomization';
 import { REQUESTED_AT } from '../../systems/flux/names';
 import type { KustomizationRef } from './kustomizations';
 import { atThisCommit } from './kustomizations';
-import { gateIsOpen, hasAwaitedStamp, IS_NOT_SUSPENDED, IS_WELL, runnerHasSucceeded } from './ready-expressions';
+import {
+  gateIsOpen,
+  hasAwaitedStamp,
+  IS_NOT_SUSPENDED,
+  IS_WELL,
+  onlyAtFirst,
+  runnerHasSucceeded,
+} from './ready-expressions';
 
 // Flux's own check of a dependency asks for this very commit, so each commit would start a chain of charts anew, and
 // each link takes 30 seconds. A chart therefore waits for content. An empty ConfigMap with a hash in its name, a stamp,
@@ -63,7 +71,7 @@ export function orderCharts(charts: readonly OrderedChart[], hasReadyExpr: boole
     // After a revert, a chart in between can still have the right stamp from before, so each remove is looked at.
     const upstream = [...new Set([...dependencies, ...dependencies.flatMap((one) => upstreamOf.get(one) ?? [])])];
     const canCompare = hasReadyExpr && upstream.length <= MAX_UPSTREAM && dependencies.every(isComparable);
-    const head = canCompare && first ? heads.get(first) : undefined;
+    const head = canCompare && first && !isRolledBack(chart) ? heads.get(first) : undefined;
     if (head) byContent(chart, head, upstream, upstream.map(releaseStamp));
     else byRevision(chart, hasReadyExpr);
     if (chart.isAutomated || (first && !head)) continue;
@@ -78,7 +86,11 @@ function byRevision(chart: OrderedChart, hasReadyExpr: boolean): void {
     refFrom(chart, one, 'release'),
     ...(hasReadyExpr ? [{ ...refFrom(chart, one, 'gate'), readyExpr: runnerHasSucceeded(one.name) }] : []),
   ]);
-  setDependsOn(chart, 'gate', [...upstream, ...chart.outside]);
+  const awaited = [...upstream, ...chart.outside];
+  // A rollback must not wait for a dependency that is failing. Only a new cluster needs the order.
+  const onInstall = (): KustomizationRef[] =>
+    hasReadyExpr ? awaited.map((one) => ({ ...one, readyExpr: onlyAtFirst(one.readyExpr) })) : [];
+  setDependsOn(chart, 'gate', isRolledBack(chart) ? onInstall() : awaited);
   setDependsOn(chart, 'release', hasReadyExpr ? atThisCommit(gate, gateIsOpen(chart.name)) : [gate]);
 }
 
@@ -106,6 +118,10 @@ function byContent(
   const isOpen = [hasAwaitedStamp(gateBase), IS_WELL, IS_NOT_SUSPENDED, `(${gateIsOpen(chart.name)})`].join(' && ');
   setDependsOn(chart, 'gate', rest);
   setDependsOn(chart, 'release', [{ ...refFrom(chart, chart, 'gate'), readyExpr: isOpen }, ...rest]);
+}
+
+function isRolledBack({ kustomizations }: OrderedChart): boolean {
+  return holdOf(kustomizations.gate) !== undefined;
 }
 
 function releaseBase({ name }: OrderedChart): string {

@@ -76,3 +76,8 @@ export const IS_WELL =
   "c.type != 'Ready' || c.status != 'False' || c.reason == 'DependencyNotReady')";
 
 export const IS_NOT_SUSPENDED = '!(has(dep.spec.suspend) && dep.spec.suspend)';
+
+/** `dep` has to pass a test, by default that it is Ready, only until this Kustomization is first applied. */
+export function onlyAtFirst(test = "dep.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')"): string {
+  return `has(self.status) && has(self.status.lastAppliedRevision) || has(dep.status) && has(dep.status.conditions) && (${test})`;
+}
