@@ -1,3 +1,4 @@
+import { clip } from '../../base/text';
 import type { Release } from '../releases/release';
 
 /** What became of a release in its environment. Times are in milliseconds, and each `detail` is whole sentences. */
@@ -20,4 +21,14 @@ export type Outcome =
 export interface Evidence {
   /** Asks its source once for each release, and never rejects because a source is down. */
   outcomeOf(release: Release): Promise<Outcome>;
+}
+
+/** A moment in a `detail`. Records in `live/` store it, so it is not relative to now. */
+export function timeText(moment: number): string {
+  return `${new Date(moment).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+}
+
+/** Text from a cluster, on one line and with a full stop. */
+export function sentence(text: string): string {
+  return clip(text.replace(/\s+/g, ' ').trim(), 500).replace(/[^.!?…]$/, '$&.');
 }

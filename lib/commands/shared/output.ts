@@ -42,7 +42,7 @@ export interface OutputChart {
 
 export const SYNTH_FIRST = "Run 'rollouts synth' first.";
 
-function outputTrees({ output }: Project): OutputTree[] {
+export function outputTrees({ output }: Project): OutputTree[] {
   const folders = entries(output).map(({ name }) => ({ environment: name, root: join(output, name) }));
   return [{ environment: DEFAULT_ENVIRONMENT, root: output }, ...folders]
     .filter(({ root }) => existsSync(join(root, 'flux/kustomization.yaml')))
@@ -68,7 +68,7 @@ export function noSuch(message: string, word: string, known: readonly string[]):
 }
 
 /** Release 0.1.0 wrote a file for each object of a runner. */
-const RUNNER_FILES_OF_0_1 = /^(job\..*|configmap\..*-plan)-[0-9a-f]{10}\.yaml$/;
+export const RUNNER_FILES_OF_0_1 = /^(job\..*|configmap\..*-plan)-[0-9a-f]{10}\.yaml$/;
 
 /** Reads only the files that say how each chart is delivered, however large the tree is. */
 export function readCharts({ root }: OutputTree): OutputChart[] {

@@ -1,5 +1,5 @@
-import { spawnSync } from 'node:child_process';
 import { CliError } from '../../base/errors';
+import { runProgram } from '../../sources/programs/run';
 
 /**
  * How a revision of Flux's relates to this checkout, for one chart.
@@ -29,12 +29,7 @@ export function byRevision(wanted: string): PlaceOf {
  * @throws CliError if no commit holds that tree as it is
  */
 export function byGit(root: string, env: NodeJS.ProcessEnv, stamps: ReadonlySet<string> = new Set()): PlaceOf {
-  const git = (...args: string[]): string | undefined => {
-    const quiet = { ...env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' };
-    const options = { cwd: root, env: quiet, encoding: 'utf8', timeout: 60_000, maxBuffer: 2 ** 28 } as const;
-    const { status, stdout } = spawnSync('git', args, options);
-    return status === 0 ? stdout.trim() : undefined;
-  };
+  const git = gitIn(root, env);
 
   // Commits since then, which Flux may never see, change nothing that it applies.
   const base = git('log', '-1', '--no-show-signature', '--format=%H', '--', '.');
@@ -49,8 +44,52 @@ export function byGit(root: string, env: NodeJS.ProcessEnv, stamps: ReadonlySet<
     );
   }
 
+  const obtain = fetcherOf(git);
+  const known = new Map<string, ReadonlySet<string> | undefined>();
+  /** The charts that differ at a commit, if that includes the checkout's output. */
+  const changedAt = (commit: string): ReadonlySet<string> | undefined => {
+    if (!known.has(commit) && obtain(commit)) {
+      const includes = git('merge-base', '--is-ancestor', base, commit) !== undefined;
+      const paths = includes ? changedPaths(git, base, commit) : undefined;
+      const charts = paths?.flatMap((path) => (stamps.has(path) ? [] : path.replace(/\/.*/s, '')));
+      known.set(commit, charts && new Set(charts));
+    }
+    return known.get(commit);
+  };
+
+  return (revision, chart) => {
+    const commit = commitIn(revision);
+    const changed = commit === undefined ? undefined : changedAt(commit);
+    if (!changed) return 'earlier';
+    return changed.has(chart) ? 'later' : 'current';
+  };
+}
+
+/** The commit in a revision such as `main@sha1:…`. */
+export function commitIn(revision = ''): string | undefined {
+  return /(?:^|[/:])([0-9a-f]{40}|[0-9a-f]{64})$/.exec(revision)?.[1];
+}
+
+/** Gives what Git prints, or nothing if it fails. */
+export type Git = (...args: string[]) => string | undefined;
+
+export function gitIn(cwd: string, env: NodeJS.ProcessEnv): Git {
+  const quiet = { ...env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' };
+  return (...args) => {
+    const result = runProgram('git', args, { cwd, env: quiet, timeout: 60_000 });
+    return result.ok ? result.stdout.toString().trim() : undefined;
+  };
+}
+
+/** The files in Git's working folder that differ between two commits. */
+export function changedPaths(git: Git, from: string, to: string): string[] | undefined {
+  return git('diff', '--name-only', '--no-renames', '--relative', '-z', from, to)?.split('\0');
+}
+
+/** Says whether the repository has a commit, after fetching it from its remotes if need be. */
+export function fetcherOf(git: Git): (commit: string) => boolean {
   const missedAt = new Map<string, number>();
-  const obtain = (commit: string): boolean => {
+  return (commit) => {
     if (Date.now() - (missedAt.get(commit) ?? -Infinity) < REFETCH_MS) return false;
     if (git('cat-file', '-e', `${commit}^{commit}`) !== undefined) return true;
     const only = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
@@ -58,24 +97,5 @@ export function byGit(root: string, env: NodeJS.ProcessEnv, stamps: ReadonlySet<
     if (remotes.some((remote) => git('fetch', ...only, '--', remote, commit) !== undefined)) return true;
     missedAt.set(commit, Date.now());
     return false;
-  };
-
-  const known = new Map<string, ReadonlySet<string> | undefined>();
-  /** The charts that differ at a commit, if that includes the checkout's output. */
-  const changedAt = (commit: string): ReadonlySet<string> | undefined => {
-    if (!known.has(commit) && obtain(commit)) {
-      const includes = git('merge-base', '--is-ancestor', base, commit) !== undefined;
-      const paths = includes ? git('diff', '--name-only', '--no-renames', '--relative', '-z', base, commit) : undefined;
-      const charts = paths?.split('\0').flatMap((path) => (stamps.has(path) ? [] : path.replace(/\/.*/s, '')));
-      known.set(commit, charts && new Set(charts));
-    }
-    return known.get(commit);
-  };
-
-  return (revision = '', chart) => {
-    const [, commit] = /(?:^|[/:])([0-9a-f]{40}|[0-9a-f]{64})$/.exec(revision) ?? [];
-    const changed = commit === undefined ? undefined : changedAt(commit);
-    if (!changed) return 'earlier';
-    return changed.has(chart) ? 'later' : 'current';
   };
 }

@@ -22,6 +22,11 @@ export interface ClusterReader {
   eventsOf(object: KubeObject): Promise<KubeObject[]>;
 }
 
+export interface ListingReader extends ClusterReader {
+  /** All objects of a resource such as `deployments.apps`, in one namespace or in all. */
+  list(resource: string, namespace?: string): Promise<KubeObject[]>;
+}
+
 export function nameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): Named {
   return { apiVersion, kind, namespace, name };
 }
@@ -30,7 +35,7 @@ export function nameOf({ apiVersion, kind, metadata: { namespace, name } }: Kube
 export function kubectlReader(
   flags: readonly string[],
   options: { cwd: string; env: NodeJS.ProcessEnv },
-): ClusterReader {
+): ListingReader {
   const get = (args: readonly string[], input = ''): Promise<KubeObject[]> =>
     new Promise((resolve, reject) => {
       const all = ['get', ...flags, ...args, '--output=json'];
@@ -69,6 +74,7 @@ export function kubectlReader(
       const byIdentity = new Map(found.map((object) => [identityOf(object), object]));
       return (named) => byIdentity.get(identity(typeOf(named), named.namespace, named.name));
     },
+    list: (resource, namespace) => get([resource, namespace ? `--namespace=${namespace}` : '--all-namespaces']),
     podsOf: ({ namespace, name }) => get(['pods', `--namespace=${namespace}`, `--selector=job-name=${name}`]),
     eventsOf(object) {
       const selector = `--field-selector=involvedObject.uid=${textAt(object, 'metadata', 'uid')}`;
@@ -80,7 +86,7 @@ export function kubectlReader(
 function failure(stderr: string): CliError {
   // Its log lines repeat the error several times.
   const [said = 'it failed'] = stderr.split('\n').filter((line) => line.trim() !== '' && !/^[EWI]\d{4} /.test(line));
-  const fix = /no matches for kind "Kustomization"/.test(said)
+  const fix = /no matches for kind "Kustomization"|resource type "kustomizations"/.test(said)
     ? 'This cluster has no Flux. See --kubeconfig and --context.'
     : "See --kubeconfig and --context, and that 'kubectl get' works for you.";
   return new CliError(`kubectl cannot read the cluster: ${said.replace(/^error: /, '')}`, fix);

@@ -4,7 +4,7 @@ import type { Applying } from './applying';
 import type { RunnerStatus } from './runner';
 import type { PartStatus, Verdict } from './state';
 
-export interface Evidence {
+export interface Observed {
   readonly chart: Pick<OutputChart, 'jobs' | 'upstream'>;
   readonly gate: Applying;
   readonly release: Applying;
@@ -13,8 +13,8 @@ export interface Evidence {
 }
 
 /** How far this checkout's release of one chart is. In a chain, the gate can be at an older commit than the release. */
-export function verdictOn(evidence: Evidence): Verdict {
-  const { gate, release, runner, parts } = evidence;
+export function verdictOn(observed: Observed): Verdict {
+  const { gate, release, runner, parts } = observed;
   const canaries = parts.filter(({ kind }) => kind === 'canary');
   const isFinished = !runner || runner.whole === 'done';
   if (isFinished && release.hasPassed && canaries.every(({ state }) => state === 'promoted')) {
@@ -23,7 +23,7 @@ export function verdictOn(evidence: Evidence): Verdict {
     return { state: 'promoted', detail: runner?.isByHand ? 'The gate was opened by hand.' : '' };
   }
 
-  const failure = failureIn(evidence);
+  const failure = failureIn(observed);
   if (failure) return failure;
 
   // A release that Flux has applied goes on while a later gate runs, unless that gate has replaced its runner.
@@ -32,14 +32,14 @@ export function verdictOn(evidence: Evidence): Verdict {
     const revision = textAt((release.attempted === 'later' ? release : gate).live, 'status', 'lastAttemptedRevision');
     return { state: 'superseded', detail: `${revision} changed the chart before this release was seen to pass.` };
   }
-  return progressOf(evidence);
+  return progressOf(observed);
 }
 
 function isStillJudged(release: Applying, canaries: readonly PartStatus[]): boolean {
   return release.attempted === 'current' && (release.ready === 'Unknown' || (release.hasPassed && canaries.length > 0));
 }
 
-function failureIn({ chart, gate, release, runner, parts }: Evidence): Verdict | undefined {
+function failureIn({ chart, gate, release, runner, parts }: Observed): Verdict | undefined {
   const ofRelease = fluxFailure(release, chart);
   // The runner passes on a failed apply, and goes on waiting for Flux's next try.
   if (runner?.failure) return ofRelease?.mayRecover ? { ...runner.failure, mayRecover: true } : runner.failure;
@@ -52,7 +52,7 @@ function hasFluxFailed({ attempted, ready, reason }: Applying): boolean {
   return attempted === 'current' && ready === 'False' && reason !== 'DependencyNotReady';
 }
 
-function fluxFailure(kustomization: Applying, { jobs }: Evidence['chart']): Verdict | undefined {
+function fluxFailure(kustomization: Applying, { jobs }: Observed['chart']): Verdict | undefined {
   if (!hasFluxFailed(kustomization)) return undefined;
   const { name, reason, message } = kustomization;
   const detail = `Kustomization ${name}: ${message}`;
@@ -66,8 +66,8 @@ function fluxFailure(kustomization: Applying, { jobs }: Evidence['chart']): Verd
   return hasFailedObject ? { state: 'failed', detail } : undefined;
 }
 
-function progressOf(evidence: Evidence): Verdict {
-  const { gate, release, parts } = evidence;
+function progressOf(observed: Observed): Verdict {
+  const { gate, release, parts } = observed;
   const absent = [gate, release].find(({ live }) => !live);
   if (absent) return { state: 'pending', detail: `The cluster has no Kustomization ${absent.name}.` };
 
@@ -78,13 +78,13 @@ function progressOf(evidence: Evidence): Verdict {
     const resume = `flux resume kustomization ${name} -n ${live?.metadata.namespace}`;
     return { state: active ? 'paused' : 'pending', detail: `The Kustomization ${name} is suspended: run '${resume}'.` };
   }
-  const awaited = release.isApplied ? undefined : dependencyOf(evidence);
+  const awaited = release.isApplied ? undefined : dependencyOf(observed);
   if (awaited) return { state: active ?? 'pending', detail: awaited };
-  return active ? { state: active, detail: '' } : nextStep(evidence);
+  return active ? { state: active, detail: '' } : nextStep(observed);
 }
 
 /** Flux names the first dependency that is not ready. A release that waits for its own gate is no news. */
-function dependencyOf({ chart, gate, release }: Evidence): string | undefined {
+function dependencyOf({ chart, gate, release }: Observed): string | undefined {
   const own = `${gate.live?.metadata.namespace}/${gate.name}`;
   for (const { reason, message } of [gate, release]) {
     const [, key] = /dependency '([^']+)'/.exec(message) ?? [];
@@ -97,7 +97,7 @@ function dependencyOf({ chart, gate, release }: Evidence): string | undefined {
   return undefined;
 }
 
-function nextStep({ gate, release, runner }: Evidence): Verdict {
+function nextStep({ gate, release, runner }: Observed): Verdict {
   const running = (detail: string): Verdict => ({ state: 'running', detail });
   if (gate.attempted !== 'current' && release.attempted !== 'current') {
     const revision = textAt(gate.live, 'status', 'lastAttemptedRevision');
