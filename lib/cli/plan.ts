@@ -3,11 +3,10 @@ import { resolve } from 'node:path';
 import { CliError } from '../base/errors';
 import { stringifyJson } from '../base/json-text';
 import { renderMarkdown } from '../commands/plan/markdown';
-import { type Report, reportOn } from '../commands/plan/report';
+import { planAgainst } from '../commands/plan/plan-against';
+import { hasChanges, type Report } from '../commands/plan/report';
 import { renderText } from '../commands/plan/text';
 import type { Io } from '../commands/shared/io';
-import { loadBase } from '../sources/base-commit';
-import { readRepository } from '../sources/read-repository';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
 import type { Command } from './command';
 
@@ -22,32 +21,23 @@ export const command: Command = {
     base: { value: 'REF_OR_DIR', help: 'The git ref or the folder to compare with (default: HEAD)' },
     ...CLUSTER_FLAGS,
     'requests-per-minute': { value: 'N', help: "A service's load, to say how long a metric with 'confidence' takes" },
-    'exit-code': { help: 'Exit with 1 if anything changes' },
+    'exit-code': { help: 'Exit with 1 if anything changes, also where the change cannot be seen' },
   },
   formats: ['text', 'markdown', 'json'],
   examples: ['rollouts plan', 'rollouts plan dist --base origin/main --format markdown'],
   run(call, io) {
-    const { cwd, env } = io;
+    const { cwd } = io;
     const [path = '.'] = call.operands;
     if (!existsSync(resolve(cwd, path)))
       throw new CliError(`There is no file or folder '${path}'.`, "Check the path, or run 'rollouts synth' first.");
-    const rate = rateOf(call.value('requests-per-minute'));
-    const { label, base } = loadBase(call.value('base') ?? 'HEAD', [path], cwd, (found) => ({
-      label: found.label,
-      base: readRepository(found.paths, { cwd: found.cwd, env }),
-    }));
-
-    const now = readRepository([path], { cwd, env });
-    if (now.views.length + base.views.length + now.problems.length + now.unchecked.length === 0) {
-      throw new CliError(
-        `There are no Kubernetes objects in '${path}'.`,
-        "Give the folder of the YAML, or run 'rollouts synth' first.",
-      );
-    }
-    const report = reportOn(now, base, label, clusterOf(call, io), rate);
+    const requestsPerMinute = rateOf(call.value('requests-per-minute'));
+    const report = planAgainst(call.value('base') ?? 'HEAD', path, io, {
+      cluster: clusterOf(call, io),
+      requestsPerMinute,
+    });
     io.out(render(report, call.format, io));
     const hasErrors = report.findings.some(({ severity }) => severity === 'error');
-    return hasErrors || (call.has('exit-code') && report.clusters.length > 0) ? 1 : 0;
+    return hasErrors || (call.has('exit-code') && hasChanges(report)) ? 1 : 0;
   },
 };
 

@@ -9,7 +9,7 @@ import { METRIC_TEMPLATE } from '../systems/flagger/names';
 import { distinctDependencies, knownDependencies, waitsFor } from '../systems/flux/kustomization';
 import { KUSTOMIZATION, REQUESTED_AT } from '../systems/flux/names';
 import type { Snapshot } from '../systems/flux/snapshot';
-import { counterpart, formerOwner, isPruned } from './commits';
+import { copiesOf, counterpart, formerOwner, isPruned, ownerIdentity } from './commits';
 import { gateOf } from './gated-release';
 import { machineryOf } from './machinery';
 
@@ -45,7 +45,10 @@ export function changesBetween(base: Snapshot, now: Snapshot): Change[] {
   );
   const changes: Change[] = [];
   const add = (action: Action, object: KubeObject, before?: KubeObject): void => {
-    const isMachinery = machinery.has(identityOf(object));
+    // Alerts and other Kustomizations can depend on a verdict, so its removal is shown.
+    const isMachinery =
+      machinery.has(identityOf(object)) &&
+      (before !== undefined || action === 'create' || typeOf(object) !== KUSTOMIZATION);
     const found = before && before !== object ? differences(before, object) : [];
     const isMovedTemplate = action === 'update' && found.length === 0 && object.metadata.labels?.[ROLE] === 'template';
     if (action === 'update' && found.length === 0 && !formerOwner(object, base, now)) return;
@@ -66,8 +69,8 @@ export function changesBetween(base: Snapshot, now: Snapshot): Change[] {
   for (const object of gone) append(generations, stemOf(object), object);
   generations.delete(undefined);
 
-  for (const object of distinct(now)) {
-    const before = counterpart(object, base);
+  for (const first of distinct(now)) {
+    const [object, before] = differingCopies(first, base, now);
     const earlier = before ? undefined : generations.get(stemOf(object))?.shift();
     if (earlier) gone.delete(earlier);
     add(before ? 'update' : earlier ? 'replace' : 'create', object, before ?? earlier);
@@ -77,6 +80,20 @@ export function changesBetween(base: Snapshot, now: Snapshot): Change[] {
   const key = ({ object: { kind, metadata } }: Change): string =>
     `${metadata.namespace ?? ''} ${kind} ${metadata.name}`;
   return changes.sort((a, b) => compareText(key(a), key(b)));
+}
+
+/** An object and what it was. Where either commit has several manifests of it, they are two that show a change. */
+function differingCopies(first: KubeObject, base: Snapshot, now: Snapshot): [KubeObject, KubeObject | undefined] {
+  const [olds, news] = [copiesOf(first, base), copiesOf(first, now)];
+  if (olds.length === 0 || olds.length + news.length === 2) return [first, olds[0]];
+  const isAmong = (copies: readonly KubeObject[]) => (one: KubeObject) =>
+    copies.some((other) => differences(one, other).length === 0);
+  const [added, removed] = [news.find((one) => !isAmong(olds)(one)), olds.find((one) => !isAmong(news)(one))];
+  if (added) {
+    const same = olds.find((one) => ownerIdentity(one, base) === ownerIdentity(added, now) && !isAmong(news)(one));
+    return [added, same ?? removed ?? olds[0]];
+  }
+  return [first, removed ?? olds.find(isAmong([first]))];
 }
 
 /** A chart's Kustomization with only its direct dependencies, each once, and without what synth adds to order them. */

@@ -1,5 +1,6 @@
 import { differences } from '../base/differences';
 import { at, mapAt, textAt } from '../base/json';
+import { append } from '../base/maps';
 import { identity, identityOf, type KubeObject, typeOf } from '../kube/object';
 import type { ObjectIndex } from '../kube/object-index';
 import { configReferences, podTemplatePath } from '../kube/pod-template';
@@ -9,6 +10,7 @@ import { type PlannedJob, plannedJobs } from '../protocol/planned-jobs';
 import type { RolloutPlan } from '../protocol/rollout-plan';
 import { hasSameData, runsTemplate } from '../protocol/same-pods';
 import { type Obstacle, obstacleOf } from '../protocol/workloads/stateful-set';
+import { takenOverBy } from '../systems/flagger/take-over';
 import { hasPolicy, isForcedBy } from '../systems/flux/policy';
 import type { Snapshot } from '../systems/flux/snapshot';
 
@@ -30,7 +32,7 @@ export function isForced(object: KubeObject, before: KubeObject, now: Snapshot):
 
 /** Whether Flux deletes an object of the base once its Kustomization no longer has it. `undefined`: that is not known. */
 export function isPruned(before: KubeObject, base: Snapshot, now: Snapshot): boolean | undefined {
-  if (isIgnored(before) || hasPolicy(before, 'prune', 'disabled')) return false;
+  if (isIgnored(before) || hasPolicy(before, 'prune', 'disabled') || takenOverBy(before, base.index)) return false;
   const owner = base.appliedBy(before);
   if (!owner) return undefined;
   const survivor = counterpart(owner, now);
@@ -49,7 +51,28 @@ export function isDeleted(before: KubeObject, base: Snapshot, now: Snapshot): bo
 export function formerOwner(object: KubeObject, base: Snapshot, now: Snapshot): KubeObject | undefined {
   const before = counterpart(object, base);
   const [old, owner] = [before && base.appliedBy(before), now.appliedBy(object)];
-  return old && owner && identityOf(old) !== identityOf(owner) ? old : undefined;
+  if (!old || !owner || identityOf(old) === identityOf(owner)) return undefined;
+  return copiesOf(object, now).some((copy) => ownerIdentity(copy, now) === identityOf(old)) ? undefined : old;
+}
+
+export function ownerIdentity(object: KubeObject, commit: Snapshot): string | undefined {
+  const owner = commit.appliedBy(object);
+  return owner && identityOf(owner);
+}
+
+/** Every manifest of an object in a commit. Several Kustomizations can each apply their own. */
+export function copiesOf(object: KubeObject, commit: Snapshot): readonly KubeObject[] {
+  const first = counterpart(object, commit);
+  return first ? [first, ...(commit.index.derive(laterCopies).get(first) ?? [])] : [];
+}
+
+function laterCopies(index: ObjectIndex): Map<KubeObject | undefined, KubeObject[]> {
+  const copies = new Map<KubeObject | undefined, KubeObject[]>();
+  for (const object of index.objects) {
+    const first = index.get(typeOf(object), object.metadata.namespace, object.metadata.name);
+    if (first !== object) append(copies, first, object);
+  }
+  return copies;
 }
 
 /** Whether a workload makes other pods than it did. */
@@ -88,7 +111,7 @@ export function canaryObstacle(
   return obstacleOf(before, scalingOf(before, base.index).min, workload);
 }
 
-export function runnersOf({ index }: Snapshot): readonly PlannedJob[] {
+export function runnersOf({ index }: Pick<Snapshot, 'index'>): readonly PlannedJob[] {
   return index.derive(runners);
 }
 

@@ -2,8 +2,10 @@ import { existsSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { CliError } from '../base/errors';
+import { type ChangedFile, changedBetween, changedSince } from './changed-files';
+import { checkOut } from './check-out';
 import { isWithin, upFrom } from './files/disk';
-import { checkOut, commitOf, gitRootOf } from './programs/git';
+import { commitOf, gitRootOf, superprojectOf } from './programs/git';
 
 /** Some paths as they were before a change. */
 export interface Base {
@@ -13,6 +15,8 @@ export interface Base {
   readonly cwd: string;
   /** Where each path is in the base. One that did not exist yet is left out, so the list can be empty. */
   readonly paths: readonly string[];
+  /** The files that differ from the base, also outside the paths. */
+  changedFiles(): ChangedFile[];
 }
 
 /**
@@ -29,7 +33,7 @@ export function loadBase<T>(base: string, paths: readonly string[], cwd: string,
   }
 
   const places = paths.map((path) => realPath(resolve(cwd, path)));
-  const root = gitRootOf([...upFrom(places[0] ?? cwd)].find(isFolder) ?? cwd, base);
+  const root = repositoryOf(places[0] ?? cwd, realPath(cwd), base);
   const outside = places.findIndex((place) => !isWithin(place, root));
   if (outside >= 0) {
     throw new CliError(
@@ -38,7 +42,13 @@ export function loadBase<T>(base: string, paths: readonly string[], cwd: string,
     );
   }
   const commit = commitOf(base, root);
-  if (commit === undefined && base === 'HEAD') return read({ label: 'an empty repository', cwd, paths: [] });
+  if (commit === undefined && base === 'HEAD')
+    return read({
+      label: 'an empty repository',
+      cwd,
+      paths: [],
+      changedFiles: () => changedSince(undefined, root, cwd),
+    });
   if (commit === undefined) {
     throw new CliError(
       `The base '${base}' is neither a folder nor a commit of this repository.`,
@@ -48,32 +58,49 @@ export function loadBase<T>(base: string, paths: readonly string[], cwd: string,
 
   const copy = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-base-')));
   try {
-    checkOut(commit, root, copy);
+    const checkout = checkOut(commit, root, copy);
     const moved = (place: string): string => join(copy, relative(root, place));
     return read({
       label: commit.startsWith(base) ? commit.slice(0, 7) : `${base} (${commit.slice(0, 7)})`,
       cwd: isWithin(realPath(cwd), root) ? moved(realPath(cwd)) : copy,
       paths: places.map(moved).filter(existsSync),
+      changedFiles: () => changedSince(checkout, root, cwd),
     });
   } finally {
     rmSync(copy, { recursive: true, force: true });
   }
 }
 
+/** The repository that holds a path. A ref is one of the working directory's, if the path is in a submodule of that. */
+function repositoryOf(place: string, cwd: string, base: string): string {
+  const own = gitRootOf([...upFrom(place)].find(isFolder) ?? cwd, base);
+  let root: string | undefined = own;
+  while (root !== undefined && !isWithin(cwd, root)) root = superprojectOf(root);
+  return root ?? own;
+}
+
 /** A folder is either a copy of the working directory, which has the paths in it, or the counterpart of the one path. */
 function inFolder(base: string, paths: readonly string[], cwd: string): Base {
   const folder = resolve(cwd, base);
   const places = paths.map((path) => resolve(cwd, path));
+  const comparing = (before: string, now: string): Pick<Base, 'label' | 'changedFiles'> => ({
+    label: base,
+    changedFiles: () => changedBetween(realPath(before), realPath(now), cwd),
+  });
   const within = places
     .filter((place) => isWithin(place, resolve(cwd)))
     .map((place) => join(folder, relative(cwd, place)));
-  if (within.some(existsSync)) return { label: base, cwd: folder, paths: within.filter(existsSync) };
+  if (within.some(existsSync)) return { ...comparing(folder, cwd), cwd: folder, paths: within.filter(existsSync) };
 
-  const [only] = places;
-  if (only !== undefined && places.length === 1 && !isFolder(only) && isFolder(folder)) {
-    return { label: base, cwd, paths: [join(folder, basename(only))].filter(existsSync) };
+  const [first = cwd] = places;
+  if (places.length === 1 && !isFolder(first) && isFolder(folder)) {
+    const file = join(folder, basename(first));
+    return { ...comparing(file, first), cwd, paths: [file].filter(existsSync) };
   }
-  return { label: base, cwd, paths: [folder] };
+  // Under `old/clusters/prod` and `new/clusters/prod`, Kustomizations can lead anywhere in `old` and `new`.
+  let [before, now] = [folder, first];
+  while (before !== now && basename(before) === basename(now)) [before, now] = [dirname(before), dirname(now)];
+  return { ...comparing(before, now), cwd, paths: [folder] };
 }
 
 function isFolder(path: string): boolean {

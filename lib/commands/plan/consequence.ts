@@ -49,10 +49,17 @@ export interface Consequence {
   /** In the order in which they run. */
   readonly tasks?: readonly PlannedTask[];
   readonly timeline?: Timeline;
+  /** What `rollouts promote` does here: it skips the analysis, or releases a pause. */
+  readonly promotion?: 'full' | 'pause';
 }
 
 export function nameOf({ kind, metadata }: KubeObject): ObjectName {
   return { kind, namespace: metadata.namespace, name: metadata.name };
+}
+
+/** `namespace/name`, as a plan names a Kustomization. */
+export function qualifiedName({ metadata }: KubeObject): string {
+  return [metadata.namespace, metadata.name].filter(Boolean).join('/');
 }
 
 /** As `describe`, but tells Knative's Service from the core one. */

@@ -8,12 +8,12 @@ import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { ROLE } from '../../protocol/conventions';
 import type { HistoryContext } from '../../rules/history/history-rule';
 import { knownDependencies } from '../../systems/flux/kustomization';
-import { KUSTOMIZATION } from '../../systems/flux/names';
+import { HELM_RELEASE, KUSTOMIZATION } from '../../systems/flux/names';
 import { isLeftAlone } from '../../systems/flux/policy';
-import { type Consequence, KINDS, listed } from './consequence';
-import { objectEffects } from './object-effects';
+import { type Consequence, KINDS, listed, qualifiedName } from './consequence';
+import { helmEffects, objectEffects } from './object-effects';
 import { runnerEffects, stepEffects } from './runner-effects';
-import { MOVED_TYPES, workloadEffects } from './workload-effects';
+import { MOVED_TYPES, successorEffects, workloadEffects } from './workload-effects';
 
 /** What one Flux Kustomization does at the new commit. */
 export interface Stage {
@@ -55,7 +55,10 @@ export function forecast(context: HistoryContext, requestsPerMinute?: number): F
   for (const object of MOVED_TYPES.flatMap((type) => index.ofType(type))) {
     const before = counterpart(object, context) === object && !isLeftAlone(object) && counterpart(object, base);
     if (before) record(context.appliedBy(object), object, workloadEffects(object, before, context));
+    else record(context.appliedBy(object), object, successorEffects(object, context));
   }
+  for (const release of index.ofType(HELM_RELEASE))
+    record(context.appliedBy(release), release, helmEffects(release, context));
 
   const run = new Map<Owner, Consequence[]>();
   const early: Consequence[] = [];
@@ -124,22 +127,18 @@ function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: HistoryCon
   const awaited = new Map<KubeObject, string[]>();
   const earlier = new Map<string, ReadonlySet<string>>();
   for (const one of order) {
-    const names = needs(one).flatMap((next) => (byOwner.has(next) ? nameOf(next) : (awaited.get(next) ?? [])));
+    const names = needs(one).flatMap((next) => (byOwner.has(next) ? qualifiedName(next) : (awaited.get(next) ?? [])));
     const implied = new Set(names.flatMap((name) => [...(earlier.get(name) ?? [])]));
     awaited.set(
       one,
       [...new Set(names)].filter((name) => !implied.has(name)),
     );
-    if (byOwner.has(one)) earlier.set(nameOf(one), new Set([...implied, ...names]));
+    if (byOwner.has(one)) earlier.set(qualifiedName(one), new Set([...implied, ...names]));
   }
   return [undefined, ...order].flatMap((owner) => {
     const consequences = byOwner.get(owner);
     return consequences
-      ? { kustomization: owner && nameOf(owner), waitsFor: (owner && awaited.get(owner)) ?? [], consequences }
+      ? { kustomization: owner && qualifiedName(owner), waitsFor: (owner && awaited.get(owner)) ?? [], consequences }
       : [];
   });
-}
-
-function nameOf({ metadata }: KubeObject): string {
-  return [metadata.namespace, metadata.name].filter(Boolean).join('/');
 }

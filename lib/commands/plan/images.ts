@@ -7,7 +7,8 @@ import { containersOf } from '../../kube/pod-template';
 export function newImages(before: KubeObject, after: KubeObject): string {
   const [olds, news] = [imagesOf(before), imagesOf(after)];
   const moves = [...news].flatMap(([container, image]) => {
-    const old = olds.get(container);
+    // A single container may be renamed with its workload.
+    const old = olds.get(container) ?? (olds.size === 1 && news.size === 1 ? [...olds.values()][0] : undefined);
     if (old === undefined || old === image) return [];
     const [from, to] = [parseImage(old), parseImage(image)];
     const isNewTag = from?.tag && to?.tag && from.tag !== to.tag && from.repository === to.repository;

@@ -3,20 +3,24 @@ import { printable } from '../shared/terminal';
 import { type Consequence, listed } from './consequence';
 import { evidenceLines } from './evidence-wording';
 import type { Stage } from './forecast';
+import { headline } from './headline';
 import { renderGraph } from './mermaid';
 import type { ClusterPlan, ObjectChange, PlanFinding, Report } from './report';
 import {
-  ALARMING,
   ASSUMPTION,
   cut,
   derivedNote,
   diffLines,
-  headline,
+  isAlarming,
+  outsideText,
   SIGNS,
   stageName,
   timelineEnd,
   timelineTable,
   titleOf,
+  UNSEEN_HEADING,
+  unseenText,
+  whereOf,
 } from './wording';
 
 /** A comment on GitHub holds 65,536 characters. The rest is for what a workflow puts around the plan. */
@@ -29,14 +33,20 @@ interface Block {
   readonly rank: number;
 }
 
-const RANKS = { finding: 0, alarm: 1, heading: 1, consequence: 2, graph: 3, change: 4, unchecked: 5 };
+const RANKS = { finding: 0, alarm: 1, heading: 1, unseen: 2, consequence: 3, graph: 4, change: 5, unchecked: 6 };
 
 /** A report for a pull-request comment. */
 export function renderMarkdown(report: Report): string {
-  const { base, clusters, findings, unchecked } = report;
-  const where = ({ name }: ClusterPlan): string => (clusters.length > 1 ? ` in ${plain(name)}` : '');
+  const { base, clusters, findings, outside } = report;
+  const unseen = report.unchecked.filter(({ isChanged }) => isChanged);
+  const unchecked = report.unchecked.filter(({ isChanged }) => !isChanged);
+  const where = (cluster: ClusterPlan): string => plain(whereOf(cluster));
   const blocks: Block[] = [
     ...findings.map((finding) => ({ text: findingText(finding), rank: RANKS.finding })),
+    ...unseen.map((one, position) => ({
+      text: `${position ? '' : `### ${UNSEEN_HEADING}\n\n`}- ${plain(unseenText(one))}\n\n`,
+      rank: RANKS.unseen,
+    })),
     ...clusters.flatMap((cluster) => stageBlocks(cluster, where(cluster))),
     ...clusters.flatMap((cluster) => [
       { text: `### What differs${where(cluster)}\n\n`, rank: RANKS.change },
@@ -47,9 +57,10 @@ export function renderMarkdown(report: Report): string {
       text: `${position ? '' : '### Not seen\n\n'}- ${plain(`${file}: ${reason}`)}\n\n`,
       rank: RANKS.unchecked,
     })),
+    ...(outside.length > 0 ? [{ text: `${plain(outsideText(report))}\n\n`, rank: RANKS.change }] : []),
   ];
 
-  const head = `## Rollout plan: ${headline(report)}\n\n`;
+  const head = `## Rollout plan: ${plain(headline(report))}\n\n`;
   const foot = `<sub>Against ${plain(base)}.${clusters.length > 0 ? ` ${ASSUMPTION}` : ''}</sub>\n`;
   const omitted = (count: number): string =>
     `**Cut to fit a comment: ${counted(count, 'item')} left out.** Run \`rollouts plan\` to see all.\n\n`;
@@ -103,7 +114,7 @@ function stageBlocks({ stages }: ClusterPlan, where: string): Block[] {
     ...stages.flatMap((stage) => {
       const own = stage.consequences.map((one) => ({
         text: consequenceText(one),
-        rank: ALARMING.includes(one.kind) ? RANKS.alarm : RANKS.consequence,
+        rank: isAlarming(one) ? RANKS.alarm : RANKS.consequence,
       }));
       const rank = own.some((block) => block.rank === RANKS.alarm) ? RANKS.alarm : RANKS.consequence;
       return stage.kustomization || stages.length > 1 ? [{ text: stageHeading(stage), rank }, ...own] : own;
@@ -116,8 +127,9 @@ function stageHeading({ kustomization, waitsFor }: Stage): string {
   return `#### ${plain(stageName(kustomization) + after)}\n\n`;
 }
 
-function consequenceText({ kind, text, tasks = [], timeline }: Consequence): string {
-  const lines = [`- ${ALARMING.includes(kind) ? `⚠️ **${plain(text).trim()}**` : plain(text)}`];
+function consequenceText(consequence: Consequence): string {
+  const { kind, text, tasks = [], timeline } = consequence;
+  const lines = [`- ${isAlarming(consequence) ? `⚠️ **${plain(text).trim()}**` : plain(text)}`];
   for (const [position, { label, does }] of tasks.slice(0, 50).entries()) {
     lines.push(kind === 'job' ? `  - ${plain(does)}` : `  ${position + 1}. ${plain(`${label}: ${does}`)}`);
   }

@@ -2,7 +2,8 @@ import type { Timeline } from '../../base/timeline';
 import { printable } from '../shared/terminal';
 import type { Consequence, Kind } from './consequence';
 import type { Stage } from './forecast';
-import { ALARMING, cut, stageName, tally, titleOf } from './wording';
+import { tally } from './headline';
+import { cut, isAlarming, stageName, titleOf } from './wording';
 
 /** GitHub draws no graph with more edges than 500, and no one reads one long before that. */
 const MAX_NODES = 60;
@@ -33,8 +34,8 @@ function quoted(...lines: readonly string[]): string {
   return `"${lines.filter(Boolean).map(escaped).join('<br>')}"`;
 }
 
-function labelOf({ kind, text, object, timeline }: Consequence): string {
-  const verb = VERBS[kind];
+function labelOf({ kind, text, object, timeline, promotion }: Consequence): string {
+  const verb = promotion === 'full' ? 'skips the analysis of' : VERBS[kind];
   return quoted(verb && object ? `${verb} ${titleOf(object)}` : text, timeline ? stepsOf(timeline) : '');
 }
 
@@ -77,7 +78,7 @@ function subgraph(id: string, name: string, consequences: readonly Consequence[]
     if (phase !== last) [earlier, group, last] = [group, [], phase];
     group.push(node);
     lines.push(
-      `${node}[${labelOf(consequence)}]${ALARMING.includes(kind) ? ':::alarm' : ''}`,
+      `${node}[${labelOf(consequence)}]${isAlarming(consequence) ? ':::alarm' : ''}`,
       ...earlier.map((from) => `${from} --> ${node}`),
     );
   }

@@ -1,16 +1,19 @@
+import { differences } from '../../base/differences';
 import { at, textAt } from '../../base/json';
 import type { Change } from '../../diff/changes';
-import { formerOwner, isForced, isPruned } from '../../diff/commits';
+import { counterpart, formerOwner, isForced, isPruned } from '../../diff/commits';
+import { changedValues, givesOtherFiles, sourceFor } from '../../diff/inputs';
 import { immutableChange } from '../../kube/immutable';
 import { describe, type KubeObject, typeOf } from '../../kube/object';
 import { ROLE } from '../../protocol/conventions';
 import type { HistoryContext } from '../../rules/history/history-rule';
 import { targetNameOf } from '../../systems/flagger/canary';
 import { CANARY } from '../../systems/flagger/names';
+import { takenOverBy } from '../../systems/flagger/take-over';
 import { HELM_RELEASE } from '../../systems/flux/names';
 import { isLeftAlone } from '../../systems/flux/policy';
 import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../systems/knative/names';
-import { type Consequence, nameOf } from './consequence';
+import { type Consequence, listed, nameOf } from './consequence';
 
 /** What is lost besides the object itself. */
 const ALSO_DELETED: Readonly<Record<string, string>> = {
@@ -23,18 +26,28 @@ const ALSO_DELETED: Readonly<Record<string, string>> = {
   [CANARY]: 'the primary and the Services that Flagger made',
 };
 
+/** The fields of a HelmRelease that decide what its chart installs, and where. */
+const RENDERED = /^(chart|values|postRenderers|commonMetadata|releaseName|targetNamespace|storageNamespace)/;
+
 /** What a change of one object does, beyond its pods and its traffic. */
 export function* objectEffects(change: Change, context: HistoryContext): Iterable<Consequence> {
   for (const effect of effectsOf(change, context)) yield { object: nameOf(change.object), ...effect };
 }
 
-function* effectsOf({ action, object, before, fields }: Change, context: HistoryContext): Iterable<Consequence> {
+function* effectsOf({ action, object, before }: Change, context: HistoryContext): Iterable<Consequence> {
   const { base } = context;
   const [type, what] = [typeOf(object), describe(object)];
   // Jobs that run from a template are described by the runner's effects.
   const isTemplate = object.metadata.labels?.[ROLE] === 'template';
+  const canary = takenOverBy(object, base.index);
 
-  if (action === 'leave')
+  if (canary && (action === 'leave' || action === 'update')) {
+    const how = action === 'leave' ? `leaves ${what} in the cluster` : `does not apply the change of ${what}`;
+    yield {
+      kind: 'leaves',
+      text: `${how}: Flagger manages it for ${describe(canary)}, and has marked it for Flux to leave alone`,
+    };
+  } else if (action === 'leave')
     yield { kind: 'leaves', text: `leaves ${what} in the cluster, where Flux no longer manages it` };
   else if (action === 'prune') {
     const verb = isPruned(object, base, context) ? 'deletes' : 'removes from Git, and deletes if prune is on,';
@@ -66,13 +79,26 @@ function* effectsOf({ action, object, before, fields }: Change, context: History
         text: `fails on ${what}, whose ${fixed.label} is immutable; later steps wait for a fix`,
       };
     else if (runs(object) && !runs(before)) yield { kind: 'job', text: `lets ${what} run` };
-
-    if (type === HELM_RELEASE && fields.some(({ field }) => /^spec\.(chart|values|postRenderers)/.test(field))) {
-      const [from, to] = [before, object].map((one) => textAt(one, 'spec', 'chart', 'spec', 'version'));
-      const versions = from !== to && to ? ` to chart ${to}` : '';
-      yield { kind: 'helm', text: `upgrades ${what}${versions}; what the chart then changes is not seen here` };
-    }
   }
+}
+
+/** Helm upgrades a release for a change of its chart or its values, wherever those are written. */
+export function* helmEffects(release: KubeObject, context: HistoryContext): Iterable<Consequence> {
+  const { base } = context;
+  const before = counterpart(release, context) === release && counterpart(release, base);
+  if (!before) return;
+  const source = sourceFor(release, context);
+  const chart = source && givesOtherFiles(source, base) ? source : undefined;
+  const inputs = [...(chart ? [chart] : []), ...changedValues(release, base, context)];
+  const isEdited =
+    !isLeftAlone(release) && differences(before.spec, release.spec).some(({ field }) => RENDERED.test(`${field[0]}`));
+  if (!isEdited && inputs.length === 0) return;
+
+  const [from, to] = [before, release].map((one) => textAt(one, 'spec', 'chart', 'spec', 'version'));
+  const version = from !== to ? to : (textAt(chart, 'spec', 'ref', 'tag') ?? textAt(chart, 'spec', 'version'));
+  const why = version ? ` to chart ${version}` : isEdited ? '' : ` (for ${listed(inputs.map(describe))})`;
+  const text = `upgrades ${describe(release)}${why}; what the chart then changes is not seen here`;
+  yield { kind: 'helm', text, object: nameOf(release) };
 }
 
 function runs(object: KubeObject): boolean {

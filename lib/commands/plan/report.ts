@@ -1,27 +1,43 @@
+import { posix } from 'node:path';
 import type { Severity } from '../../base/fault';
 import type { Action, FieldChange } from '../../diff/changes';
 import { counterpart } from '../../diff/commits';
+import { typeOf } from '../../kube/object';
 import { runRules } from '../../rules/engine';
 import { severityOf } from '../../rules/flux/files';
 import { historyRules } from '../../rules/history';
-import type { Repository, Unchecked } from '../../sources/read-repository';
+import type { ChangedFile } from '../../sources/changed-files';
+import type { Repository } from '../../sources/read-repository';
 import type { Cluster } from '../../systems/cluster';
-import { comparable, pairViews } from '../shared/views';
 import { nameOf, type ObjectName } from './consequence';
 import { forecast, type Stage } from './forecast';
+import { hasOwners, type Pair, pairsOf, sideOf } from './sides';
+import type { Unseen } from './unseen';
+import { type Comparison, unseenBuilds } from './unseen-builds';
+import { filesOutside, unseenFiles } from './unseen-files';
+import { unseenInputs } from './unseen-inputs';
 
 /** What `rollouts plan` says. It is also the shape of its JSON. */
 export interface Report {
   readonly base: string;
+  /** The file or folder that was compared, from the working directory. */
+  readonly path: string;
   /** Only those that change. */
   readonly clusters: readonly ClusterPlan[];
   readonly findings: readonly PlanFinding[];
-  readonly unchecked: readonly Unchecked[];
+  /** Those that are part of the change come first. */
+  readonly unchecked: readonly Unseen[];
+  /** The changed manifests that were not read, because they are not under the path. */
+  readonly outside: readonly string[];
 }
 
 export interface ClusterPlan {
-  /** The folder where the cluster, the overlay or the set of files starts. */
+  /** The folder where the cluster, the overlay or the set of files starts, from the path. */
   readonly name: string;
+  /** Its name for people, from the working directory. Absent where the working directory has only this one. */
+  readonly environment?: string;
+  /** There are Flux Kustomizations, and none of them applies these files. */
+  readonly isUnapplied?: true;
   readonly stages: readonly Stage[];
   readonly changes: readonly ObjectChange[];
   /** How many more objects change that synth derives for the runner. */
@@ -31,6 +47,8 @@ export interface ClusterPlan {
 export interface ObjectChange {
   readonly action: Action;
   readonly object: ObjectName;
+  /** Its API group and kind, such as `apps/Deployment`. */
+  readonly type: string;
   readonly file?: string;
   readonly fields: readonly FieldChange[];
 }
@@ -45,38 +63,81 @@ export interface PlanFinding {
   readonly object?: ObjectName;
 }
 
+export interface PlanOptions {
+  /** The name of the base. */
+  readonly label: string;
+  readonly path: string;
+  readonly changedFiles: readonly ChangedFile[];
+  readonly cluster: Cluster;
+  readonly requestsPerMinute?: number;
+}
+
 /** Compares two readings of a repository, cluster by cluster. */
-export function reportOn(
-  now: Repository,
-  base: Repository,
-  label: string,
-  cluster: Cluster,
-  requestsPerMinute?: number,
-): Report {
-  const broken = now.problems.filter((problem) => severityOf(problem) === 'error');
-  const known = new Set(base.problems.map(({ rule, file }) => `${rule} ${file}`));
-  const findings: PlanFinding[] = broken
-    .filter(({ rule, file }) => !known.has(`${rule} ${file}`))
+export function reportOn(now: Repository, base: Repository, options: PlanOptions): Report {
+  const { label, path, changedFiles: changed, cluster, requestsPerMinute } = options;
+  const sides = [sideOf(now), sideOf(base, now)] as const;
+  const known = new Set(sides[1].problems.map(({ rule, file }) => `${rule} ${file}`));
+  const findings: PlanFinding[] = now.problems
+    .filter((problem) => severityOf(problem) === 'error' && !known.has(`${problem.rule} ${problem.file}`))
     .map(({ object, ...problem }) => ({ ...problem, severity: 'error', object: object && nameOf(object) }));
 
-  const clusters = pairViews(now, base).flatMap(([view, before]): ClusterPlan[] => {
-    const earlier = comparable(before, view, new Set(broken.map(({ file }) => file)));
-    const context = { ...comparable(view, before), base: earlier, cluster };
+  const pairs = pairsOf(...sides, changed);
+  const isApplied = ({ view, before }: Pair): boolean => [view, before].some((one) => one && hasOwners(one));
+  const hasFlux = pairs.some(isApplied);
+  const clusters = pairs.flatMap((pair): ClusterPlan[] => {
+    const { name, view, before } = pair;
+    const context = { ...pair.now, base: pair.base, cluster };
     for (const { object, field, ...finding } of runRules(context, historyRules)) {
       const source = (counterpart(object, context) ? view : before)?.sourceOf(object, field);
       findings.push({ ...finding, file: source?.file, line: source?.lineOf(field), object: nameOf(object) });
     }
 
     const { stages, changes } = forecast(context, requestsPerMinute);
+    if (changes.length === 0) return [];
     const own = changes.flatMap(({ action, object, fields, isMachinery }) => {
       const { file } = (action === 'prune' || action === 'leave' ? before : view)?.sourceOf(object) ?? {};
-      return isMachinery ? [] : { action, object: nameOf(object), file, fields };
+      return isMachinery ? [] : { action, object: nameOf(object), type: typeOf(object), file, fields };
     });
-    const name = (view ?? before)?.name ?? '.';
-    return changes.length > 0 ? [{ name, stages, changes: own, derived: changes.length - own.length }] : [];
+    // The Kustomizations of our own output are in a folder `flux` of their environment.
+    const folder = posix.join(now.top, name).replace(/(?<=.)\/flux$/, '');
+    const environment = pairs.length > 1 || path !== '.' ? folder : undefined;
+    const isUnapplied = (hasFlux && !isApplied(pair)) || undefined;
+    return [{ name, environment, isUnapplied, stages, changes: own, derived: changes.length - own.length }];
   });
 
-  // Clusters that share a file share what is wrong with it.
-  const distinct = new Map(findings.map((finding) => [JSON.stringify(finding), finding]));
-  return { base: label, clusters, findings: [...distinct.values()], unchecked: now.unchecked };
+  const comparison: Comparison = {
+    sides,
+    pairs,
+    changed,
+    inputs: new Set(sides.flatMap(({ builds }) => builds.flatMap(({ files }) => files))),
+    sources: new Set(
+      sides.flatMap((side) =>
+        side.repository.views.flatMap((view) => view.objects.map((one) => side.fileOf(one, view))),
+      ),
+    ),
+  };
+  const unseen = [...unseenBuilds(comparison), ...pairs.flatMap((pair) => unseenInputs(pair, changed))];
+  const shown = new Set(clusters.flatMap(({ changes }) => changes.map(({ file }) => file)));
+  const all: Unseen[] = [...unseen, ...unseenFiles(comparison, path, unseen, shown), ...now.unchecked];
+  const unchecked = distinct(all, (one) => [one.file, one.reason, one.cluster]);
+  return {
+    base: label,
+    path,
+    clusters,
+    // Clusters that share a file share what is wrong with it.
+    findings: distinct(findings, (finding) => finding),
+    unchecked: unchecked.sort((a, b) => Number(b.isChanged ?? false) - Number(a.isChanged ?? false)),
+    outside: filesOutside(comparison, path),
+  };
+}
+
+/** Whether anything changes, or may. */
+export function hasChanges({ clusters, unchecked }: Report): boolean {
+  return clusters.length > 0 || unchecked.some(({ isChanged }) => isChanged);
+}
+
+function distinct<T>(items: readonly T[], keyOf: (item: T) => unknown): T[] {
+  const firsts = new Map<string, T>();
+  for (const item of items) if (!firsts.has(JSON.stringify(keyOf(item)))) firsts.set(JSON.stringify(keyOf(item)), item);
+  return [...firsts.values()];
 }

@@ -1,16 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { at, formatPath, type Json, listAt, textAt } from '../../base/json';
+import { at, formatPath, listAt, textAt } from '../../base/json';
 import { exactly, type Timeline } from '../../base/timeline';
-import { canaryObstacle, formerOwner, keepsPods, rolloutOf } from '../../diff/commits';
+import { canaryObstacle, formerOwner, keepsPods, rolloutOf, runnersOf } from '../../diff/commits';
 import { knativeHopsFrom, sameStep } from '../../diff/steps';
 import { immutableChange } from '../../kube/immutable';
 import { type KubeObject, typeOf } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
 import type { ObjectRef } from '../../kube/object-ref';
 import { describeRef } from '../../kube/object-ref';
 import { STATEFUL_SET } from '../../kube/ordinals';
 import { scalingOf } from '../../kube/scaling';
 import { versionOf } from '../../protocol/conditions';
 import { PROMOTIONS } from '../../protocol/conventions';
+import { entryOf } from '../../protocol/ledger';
 import type { StepPlan } from '../../protocol/plan';
 import {
   type KnativeUpgradePlan,
@@ -20,7 +22,7 @@ import {
   taskLabel,
   type UpgradePlan,
 } from '../../protocol/plan';
-import type { RolloutPlan } from '../../protocol/rollout-plan';
+import { candidateOf, type Promotion, type RolloutPlan } from '../../protocol/rollout-plan';
 import { rolloutTimeline, sideBySide } from '../../protocol/timeline';
 import { hopTitle, pathBetween, tasksOfHop } from '../../protocol/version-path';
 import type { Snapshot } from '../../systems/flux/snapshot';
@@ -35,7 +37,7 @@ export function* runnerEffects(
   requestsPerMinute?: number,
 ): Iterable<Consequence> {
   yield* stepEffects(plan, plan.steps, base, now);
-  const starting = plan.rollouts.filter((rollout) => startOf(rollout, base, now) === 'canary');
+  const starting = plan.rollouts.filter((one) => startOf(one, base, now) === 'canary' && !skipsAnalysis(one, now));
   for (const rollout of plan.rollouts) yield* canary(plan, rollout, starting, base, now, requestsPerMinute);
 }
 
@@ -52,7 +54,7 @@ export function* stepEffects(
   }
 }
 
-function find({ index }: Snapshot, ref: ObjectRef): KubeObject | undefined {
+function find({ index }: Pick<Snapshot, 'index'>, ref: ObjectRef): KubeObject | undefined {
   return index.get(typeOf(ref), ref.namespace, ref.name);
 }
 
@@ -176,7 +178,7 @@ function* canary(
         planned(taskLabel(name, task), task, plan, now),
       ),
       timeline: sideBySide(
-        timelineOf(rollout, base, requestsPerMinute),
+        withoutPauses(timelineOf(rollout, base, requestsPerMinute), promotionOf(rollout, now)?.steps),
         starting.map((one) => timelineOf(one, base)),
       ),
     };
@@ -188,10 +190,23 @@ function* canary(
     return;
   }
 
-  const [promotion, earlier] = [now, base].map((commit) => promotionOf(plan, name, commit));
-  if (promotion && !isDeepStrictEqual(promotion, earlier)) {
-    const how = at(promotion, 'full') ? 'skips the remaining analysis of' : 'releases a pause of';
-    yield { kind: 'promotes', text: `${how} the canary ${name} of ${what}`, object };
+  const [promotion, earlier] = [now, base].map((commit) => promotionOf(rollout, commit));
+  if (promotion?.full && startOf(rollout, base, now) === 'canary') {
+    const text = `promotes ${what}${newImages(before, target)} in full, and skips every step, metric and test of the canary ${name}`;
+    yield { kind: 'promotes', promotion: 'full', text, object };
+    return;
+  }
+  if (promotion?.full && !earlier?.full) {
+    const text = `promotes ${what} in full, even if it was rejected: skips the remaining analysis of the canary ${name}`;
+    yield { kind: 'promotes', promotion: 'full', text, object };
+  } else if (!promotion?.full && (promotion?.steps ?? 0) > (earlier?.steps ?? 0)) {
+    yield { kind: 'promotes', promotion: 'pause', text: `releases a pause of the canary ${name} of ${what}`, object };
+  } else if (earlier && !isDeepStrictEqual(promotion, earlier)) {
+    yield {
+      kind: 'updates',
+      text: `withdraws a promotion of the canary ${name} of ${what}, if it is still in progress`,
+      object,
+    };
   }
   const old = rolloutOf(before, base);
   const changed = SETTINGS.filter((key) => old && !isDeepStrictEqual(old[key], rollout[key]));
@@ -222,13 +237,33 @@ const SETTINGS = [
   'tasks',
 ] as const;
 
-function promotionOf(plan: Plan, rollout: string, commit: Snapshot): Json | undefined {
+/** What `rollouts promote` has allowed to a rollout's candidate at a commit. */
+function promotionOf(rollout: RolloutPlan, commit: Snapshot): Promotion | undefined {
+  const gate = commit.index.derive(gatesByTarget).get(describeRef(rollout.target));
   try {
-    return at(
-      JSON.parse(textAt(find(commit, plan.kustomization), 'metadata', 'annotations', PROMOTIONS) ?? '{}'),
-      rollout,
-    );
+    const promotions = JSON.parse(textAt(gate, 'metadata', 'annotations', PROMOTIONS) ?? '{}');
+    const promotion = entryOf<Promotion>(promotions, rollout.name);
+    return promotion?.candidate === candidateOf(rollout) ? promotion : undefined;
   } catch {
     return undefined;
   }
+}
+
+function gatesByTarget(index: ObjectIndex): Map<string, KubeObject | undefined> {
+  return new Map(
+    runnersOf({ index }).flatMap(({ plan }) =>
+      plan.rollouts.map(({ target }) => [describeRef(target), find({ index }, plan.kustomization)] as const),
+    ),
+  );
+}
+
+export function skipsAnalysis(rollout: RolloutPlan, commit: Snapshot): boolean {
+  return promotionOf(rollout, commit)?.full === true;
+}
+
+/** A timeline whose first pauses were released in the commit that starts it. */
+function withoutPauses(timeline: Timeline, count = 0): Timeline {
+  const released = timeline.steps.filter(({ note }) => note).slice(0, count);
+  const steps = timeline.steps.map((step) => (released.includes(step) ? { ...step, note: 'pause released' } : step));
+  return { ...timeline, steps };
 }

@@ -3,18 +3,22 @@ import type { Color } from '../shared/terminal';
 import { paint } from '../shared/terminal';
 import { type Consequence, listed } from './consequence';
 import { evidenceLines } from './evidence-wording';
+import { headline } from './headline';
 import type { ClusterPlan, PlanFinding, Report } from './report';
 import {
-  ALARMING,
   ASSUMPTION,
   derivedNote,
   diffLines,
-  headline,
+  isAlarming,
+  outsideText,
   SIGNS,
   stageName,
   timelineEnd,
   timelineTable,
   titleOf,
+  UNSEEN_HEADING,
+  unseenText,
+  whereOf,
 } from './wording';
 
 export interface Screen {
@@ -57,14 +61,20 @@ class Page {
 
 /** A report for the terminal: what is wrong, what will happen, and then what differs. */
 export function renderText(report: Report, screen: Screen): string {
-  const { base, clusters, findings, unchecked } = report;
+  const { base, clusters, findings, outside } = report;
+  const unseen = report.unchecked.filter(({ isChanged }) => isChanged);
+  const unchecked = report.unchecked.filter(({ isChanged }) => !isChanged);
   const page = new Page(screen);
   page.sentence(0, '', `Against ${base}: ${headline(report)}.`, 'bold');
   for (const finding of findings) writeFinding(page, finding);
 
-  const suffix = ({ name }: ClusterPlan): string => (clusters.length > 1 ? ` in ${name}` : '');
-  for (const cluster of clusters) writeStages(page, cluster, suffix(cluster));
-  for (const cluster of clusters) writeChanges(page, cluster, suffix(cluster));
+  if (unseen.length > 0) {
+    page.gap();
+    page.line(0, UNSEEN_HEADING, 'bold');
+    for (const one of unseen) page.sentence(2, '? ', unseenText(one), 'yellow');
+  }
+  for (const cluster of clusters) writeStages(page, cluster, whereOf(cluster));
+  for (const cluster of clusters) writeChanges(page, cluster, whereOf(cluster));
 
   if (unchecked.length > 0) {
     page.gap();
@@ -72,6 +82,10 @@ export function renderText(report: Report, screen: Screen): string {
     for (const { file, reason } of unchecked.slice(0, MAX_UNCHECKED)) page.sentence(2, '• ', `${file}: ${reason}`);
     if (unchecked.length > MAX_UNCHECKED)
       page.line(2, `… ${unchecked.length - MAX_UNCHECKED} more, which --format json lists`);
+  }
+  if (outside.length > 0) {
+    page.gap();
+    page.sentence(0, '', outsideText(report));
   }
   if (clusters.some(({ stages }) => stages.some(({ consequences }) => consequences.some(({ timeline }) => timeline)))) {
     page.gap();
@@ -102,9 +116,10 @@ function writeStages(page: Page, { stages }: ClusterPlan, where: string): void {
   }
 }
 
-function writeConsequence(page: Page, { kind, text, tasks = [], timeline }: Consequence): void {
-  const isAlarming = ALARMING.includes(kind);
-  page.sentence(4, isAlarming ? '! ' : '• ', text, isAlarming ? 'red' : kind === 'restarts' ? 'yellow' : undefined);
+function writeConsequence(page: Page, consequence: Consequence): void {
+  const { kind, text, tasks = [], timeline } = consequence;
+  const isRed = isAlarming(consequence);
+  page.sentence(4, isRed ? '! ' : '• ', text, isRed ? 'red' : kind === 'restarts' ? 'yellow' : undefined);
   for (const [position, { label, does }] of tasks.entries()) {
     if (kind === 'job') page.sentence(8, '', does, 'dim');
     else page.sentence(8, `${position + 1}. `, `${label}: ${does}`);

@@ -6,9 +6,10 @@ import type { Action, FieldChange } from '../../diff/changes';
 import { describe } from '../../kube/object';
 import { FLUX_SYSTEM } from '../../systems/flux/names';
 import { printable } from '../shared/terminal';
-import type { Kind, ObjectName } from './consequence';
+import { type Consequence, type Kind, listed, type ObjectName } from './consequence';
 import type { Stage } from './forecast';
-import type { Report } from './report';
+import type { ClusterPlan, Report } from './report';
+import type { Unseen } from './unseen';
 
 // The words and figures that the terminal and the markdown have in common.
 
@@ -24,41 +25,28 @@ export function stageName(kustomization: Stage['kustomization']): string {
   return kustomization?.replace(new RegExp(`^${FLUX_SYSTEM}/`), '') ?? 'these files';
 }
 
+const ALARMING: readonly Kind[] = ['immutable', 'refused', 'prunes', 'recreates'];
+
 /** What a reviewer must not miss. */
-export const ALARMING: readonly Kind[] = ['immutable', 'refused', 'prunes', 'recreates'];
-
-const HEADLINES: Partial<Record<Kind, readonly [one: string, many?: string]>> = {
-  immutable: ['refused update'],
-  refused: ['failing gate'],
-  prunes: ['deletion'],
-  recreates: ['re-creation'],
-  restarts: ['restart with no canary', 'restarts with no canary'],
-  canary: ['canary', 'canaries'],
-  revision: ['revision'],
-  traffic: ['traffic shift'],
-  job: ['Job'],
-  upgrade: ['upgrade'],
-  helm: ['Helm upgrade'],
-  adopts: ['adoption'],
-};
-
-/** `1 deletion, 2 canaries`: the important consequences, the most serious first. */
-export function tally(stages: readonly Stage[]): string[] {
-  const kinds = stages.flatMap(({ consequences }) => consequences.map(({ kind }) => kind));
-  return Object.entries(HEADLINES).flatMap(([kind, [one, many]]) => {
-    const count = kinds.filter((other) => other === kind).length;
-    return count > 0 ? counted(count, one, many) : [];
-  });
+export function isAlarming({ kind, promotion }: Consequence): boolean {
+  return ALARMING.includes(kind) || promotion === 'full';
 }
 
-export function headline({ clusters, findings }: Report): string {
-  const bySeverity = (['error', 'warning'] as const).flatMap((severity) => {
-    const count = findings.filter((finding) => finding.severity === severity).length;
-    return count > 0 ? counted(count, severity) : [];
-  });
-  const parts = [...bySeverity, ...tally(clusters.flatMap(({ stages }) => stages))];
-  if (parts.length > 0) return parts.join(', ');
-  return clusters.length > 0 ? 'no pod restarts, and nothing runs or is deleted' : 'no changes';
+/** What follows the heading of a section on one cluster. */
+export function whereOf({ environment, isUnapplied }: ClusterPlan): string {
+  return (environment ? ` in ${environment}` : '') + (isUnapplied ? ', which no Kustomization here applies' : '');
+}
+
+export const UNSEEN_HEADING = 'Changed, but not seen';
+
+export function unseenText({ file, reason, cluster, objects = [] }: Unseen): string {
+  const where = cluster && cluster !== '.' && cluster !== file ? ` (for ${cluster})` : '';
+  const affected = objects.length > 0 ? ` This may affect ${listed([...new Set(objects.map(titleOf))])}.` : '';
+  return `${file}${where}: ${reason.replace(/(?<![.?!])$/, affected && '.')}${affected}`;
+}
+
+export function outsideText({ path, outside }: Report): string {
+  return `Not read, because ${outside.length === 1 ? 'it is' : 'they are'} outside ${path}: ${listed(outside)}, which changed too.`;
 }
 
 export const ASSUMPTION =

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, listAt, mapAt, numberAt, textAt } from '../../base/json';
 import { changesPods, counterpart, rolloutOf } from '../../diff/commits';
+import { changesWithName, predecessorOf } from '../../diff/renames';
 import { describe, type KubeObject, typeOf } from '../../kube/object';
 import { STATEFUL_SET } from '../../kube/ordinals';
 import { scalingOf } from '../../kube/scaling';
@@ -15,7 +16,7 @@ import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE, tagsOf } from '.
 import { storedRevision } from '../../systems/knative/stored-revision';
 import { type Consequence, listed, nameOf, workloadTitle } from './consequence';
 import { newImages } from './images';
-import { startOf } from './runner-effects';
+import { skipsAnalysis, startOf } from './runner-effects';
 
 const POD_OWNERS = ['apps/Deployment', 'apps/StatefulSet', 'apps/DaemonSet'];
 
@@ -35,6 +36,14 @@ export function* workloadEffects(
   context: HistoryContext,
 ): Iterable<Consequence> {
   for (const effect of effectsOf(object, before, context)) yield { object: nameOf(object), ...effect };
+}
+
+/** A new workload that takes the place of another gets all its pods at once. */
+export function* successorEffects(object: KubeObject, context: HistoryContext): Iterable<Consequence> {
+  const before = predecessorOf(object, context.base, context);
+  if (!before || !changesWithName(before, object)) return;
+  const text = `creates ${workloadTitle(object)}${newImages(before, object)} in place of ${workloadTitle(before)}, with no canary`;
+  yield { kind: 'restarts', text, object: nameOf(object) };
 }
 
 function* effectsOf(object: KubeObject, before: KubeObject, context: HistoryContext): Iterable<Consequence> {
@@ -77,7 +86,10 @@ function* effectsOf(object: KubeObject, before: KubeObject, context: HistoryCont
   const rollout = rolloutOf(object, context);
   const start = rollout && startOf(rollout, base, context);
   if (start === 'refusal' && type === STATEFUL_SET) return;
-  if (start === 'canary' && type === STATEFUL_SET) {
+  if (rollout && start === 'canary' && skipsAnalysis(rollout, context)) {
+    const how = isPodOwner ? `rolls ${what} to the new version` : `gives all traffic of ${what} to the new revision`;
+    yield { kind: 'promotes', text: `${how}, which was not analysed` };
+  } else if (start === 'canary' && type === STATEFUL_SET) {
     const isChanged = ({ original }: { original: string }): boolean => {
       const [old, next] = [base, context].map((one) =>
         one.index.get('core/ConfigMap', object.metadata.namespace, original),

@@ -14,19 +14,10 @@ import {
 } from '../../systems/flagger/canary';
 import { trackersOf } from '../../systems/flagger/config-tracking';
 import { CANARY_SUFFIX, CONFIG_TRACKING, canaryNameOf, originalOf, primaryOf } from '../../systems/flagger/names';
-import { HTTP_ROUTE_TYPE } from '../../systems/gateway/names';
+import { APEX_ROUTES } from '../../systems/flagger/take-over';
 import { objectRule } from '../core/object-rule';
 import type { Rule, RuleContext } from '../core/rule';
 
-/** The routing object that is named like the apex, and the providers that write it. */
-const ROUTES: Readonly<Record<string, RegExp>> = {
-  'networking.istio.io/VirtualService': /^istio$/,
-  [HTTP_ROUTE_TYPE]: /^gatewayapi:/,
-  'projectcontour.io/HTTPProxy': /^contour$/,
-  'gateway.solo.io/RouteTable': /^gloo$/,
-  'traefik.io/TraefikService': /^traefik$/,
-  'split.smi-spec.io/TrafficSplit': /^(linkerd|osm|smi:)/,
-};
 const CONFIG_TYPES = ['core/ConfigMap', 'core/Secret'];
 
 interface Claim {
@@ -50,7 +41,7 @@ function claims(index: ObjectIndex): Map<string, Claim> {
       claim('core/Service', name);
       claim('networking.istio.io/DestinationRule', name, { providers: /^istio$/ });
     }
-    for (const [type, providers] of Object.entries(ROUTES)) claim(type, apex, { providers });
+    for (const [type, providers] of Object.entries(APEX_ROUTES)) claim(type, apex, { providers });
     const ingress = textAt(canary, 'spec', 'ingressRef', 'name');
     if (ingress) claim('networking.k8s.io/Ingress', canaryNameOf(ingress), { providers: /^(nginx|skipper)$/ });
   }
@@ -64,7 +55,7 @@ function claimOn(object: KubeObject, context: RuleContext): Claim | undefined {
   const type = typeOf(object);
   const original = originalOf(name);
   const hasSuffix = original !== undefined || name.endsWith(CANARY_SUFFIX);
-  if (type !== 'core/Service' && !(type in ROUTES) && !hasSuffix) return undefined;
+  if (type !== 'core/Service' && !(type in APEX_ROUTES) && !hasSuffix) return undefined;
   if (!CONFIG_TYPES.includes(type)) return context.index.derive(claims).get(identityOf(object));
   if (original === undefined) return undefined;
   const [canary] = trackersOf(context.index.get(type, namespace, original), context);
@@ -82,7 +73,7 @@ const generatedInGit = objectRule(
     SCALED_OBJECT_TYPE,
     'networking.k8s.io/Ingress',
     'networking.istio.io/DestinationRule',
-    ...Object.keys(ROUTES),
+    ...Object.keys(APEX_ROUTES),
     ...CONFIG_TYPES,
   ],
   function* (object, context) {

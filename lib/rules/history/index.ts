@@ -3,6 +3,7 @@ import { immutableRules } from './immutable';
 import { inUseRules } from './in-use';
 import { knativeRules } from './knative';
 import { ownershipRules } from './ownership';
+import { renamedWithChange } from './renamed';
 import { routeRules } from './routes';
 import { servingRules } from './serving';
 import { upgradeRules } from './upgrades';
@@ -12,6 +13,7 @@ export const historyRules: readonly Rule[] = [
   ...immutableRules,
   ...ownershipRules,
   ...servingRules,
+  renamedWithChange,
   ...routeRules,
   ...inUseRules,
   ...knativeRules,

@@ -1,11 +1,13 @@
-import { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { CliError } from '../../base/errors';
-import { isWithin } from '../files/disk';
 import { type ProgramResult, runProgram } from './run';
 
 function git(cwd: string, args: readonly string[], input?: string): ProgramResult {
-  return runProgram('git', args, { cwd, input });
+  // The store of a removed submodule still names its work tree, which git would try to enter.
+  const place =
+    existsSync(join(cwd, 'objects')) && existsSync(join(cwd, 'HEAD')) ? ['--git-dir=.', '--work-tree=.'] : [];
+  return runProgram('git', [...place, ...args], { cwd, input });
 }
 
 /** The top folder of the repository that holds `folder`. `base` is for the error message. */
@@ -29,44 +31,81 @@ export function commitOf(ref: string, root: string): string | undefined {
   return object && lookUp(`${object}^{commit}`);
 }
 
-/** Any other file can only be input to a ConfigMap or a Secret, which is limited to 1 MiB. */
-const MANIFEST = /\.(ya?ml|json)$/i;
+/** The repository that has `root` as a submodule. */
+export function superprojectOf(root: string): string | undefined {
+  const result = git(root, ['rev-parse', '--show-superproject-working-tree']);
+  const folder = result.ok ? result.stdout.toString().replace(/\r?\n$/, '') : '';
+  return folder ? realpathSync(folder) : undefined;
+}
 
-const MAX_OTHER_BYTES = 2 ** 20;
+/** A file, a link or a submodule, in a commit or in the index. */
+export interface GitEntry {
+  readonly kind: 'file' | 'link' | 'submodule';
+  /** The blob, or for a submodule its commit. An untracked file has none. */
+  readonly id?: string;
+  /** Known only in a commit. */
+  readonly size?: number;
+}
 
-const LINK = '120000';
+/** By their paths from the top of the repository. */
+export type GitEntries = Map<string, GitEntry>;
 
-/** Writes the whole commit, since a Flux Kustomization or an overlay can name any folder. No filter or hook runs. */
-export function checkOut(commit: string, root: string, copy: string): void {
-  const outputOf = (args: readonly string[], input?: string): Buffer => {
-    const result = git(root, args, input);
-    if (result.ok) return result.stdout;
-    throw new CliError(
-      `git cannot read the commit ${commit.slice(0, 7)}: ${result.reason}`,
-      'Fetch it, or give --base DIR.',
-    );
-  };
-  const files = `${outputOf(['ls-tree', '-r', '-l', '-z', '--full-tree', commit])}`.split('\0').flatMap((line) => {
-    const [, mode, id, size, path = ''] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
-    const isWanted = id && (MANIFEST.test(path) || Number(size) <= MAX_OTHER_BYTES) && isWithin(join(copy, path), copy);
-    return isWanted && !/(^|\/)(node_modules|\.git)\//i.test(path) ? { mode, id, size: Number(size), path } : [];
-  });
-  const blobs = outputOf(['cat-file', '--batch'], files.map(({ id }) => `${id}\n`).join(''));
+function kindOf(mode: string | undefined): GitEntry['kind'] {
+  return mode === '160000' ? 'submodule' : mode === '120000' ? 'link' : 'file';
+}
 
-  // It marks the top of the repository, which Flux's paths are relative to.
-  mkdirSync(join(copy, '.git'));
-  const links: [target: string, file: string][] = [];
+function outputOf(root: string, what: string, args: readonly string[], input?: string): Buffer {
+  const result = git(root, args, input);
+  if (result.ok) return result.stdout;
+  throw new CliError(`git cannot read ${what}: ${result.reason}`, 'Fetch it, or give --base DIR.');
+}
+
+/** Folders that no reader enters, and names that no checkout can have. */
+const LEFT_OUT = /(^|\/)(node_modules|\.git|\.\.)(\/|$)/i;
+
+export function entriesOfCommit(commit: string, root: string): GitEntries {
+  const listing = outputOf(root, `the commit ${commit.slice(0, 7)}`, [
+    'ls-tree',
+    '-r',
+    '-l',
+    '-z',
+    '--full-tree',
+    commit,
+  ]);
+  return new Map(
+    `${listing}`.split('\0').flatMap((line): [string, GitEntry][] => {
+      const [, mode, id, size, path] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(line) ?? [];
+      return path && !LEFT_OUT.test(path) ? [[path, { kind: kindOf(mode), id, size: Number(size) || 0 }]] : [];
+    }),
+  );
+}
+
+/** What is in the index, and the untracked files that are not ignored. */
+export function entriesOfWorkTree(root: string): GitEntries {
+  const args = ['-c', 'core.fsmonitor=false', 'ls-files', '-z', '--stage', '--others', '--exclude-standard'];
+  return new Map(
+    `${outputOf(root, 'the index', args)}`.split('\0').flatMap((line): [string, GitEntry][] => {
+      const [, mode, id, path] = /^(?:(\d{6}) (\w+) \d\t)?(.+)$/s.exec(line) ?? [];
+      return path && !LEFT_OUT.test(path) ? [[path, { kind: kindOf(mode), id }]] : [];
+    }),
+  );
+}
+
+/** The folder where git keeps the commits of a submodule, also once it has left the work tree. */
+export function storeOfSubmodule(path: string, root: string): string | undefined {
+  const result = git(root, ['rev-parse', '--git-path', `modules/${path}`]);
+  const folder = result.ok ? resolve(root, result.stdout.toString().replace(/\r?\n$/, '')) : '';
+  return existsSync(join(folder, 'HEAD')) ? folder : undefined;
+}
+
+/** The contents of some blobs, in order. No filter or hook runs. */
+export function readBlobs(blobs: readonly GitEntry[], commit: string, root: string): Buffer[] {
+  const ids = blobs.map(({ id }) => `${id}\n`).join('');
+  const output = outputOf(root, `the commit ${commit.slice(0, 7)}`, ['cat-file', '--batch'], ids);
   let offset = 0;
-  for (const { mode, size, path } of files) {
-    const start = blobs.indexOf('\n', offset) + 1;
-    const [content, file] = [blobs.subarray(start, start + size), join(copy, path)];
+  return blobs.map(({ size = 0 }) => {
+    const start = output.indexOf('\n', offset) + 1;
     offset = start + size + 1;
-    mkdirSync(dirname(file), { recursive: true });
-    if (mode === LINK) links.push([content.toString(), file]);
-    else writeFileSync(file, content);
-  }
-  // Links come last, so that nothing is written through one. Flux follows none that leaves the repository.
-  for (const [target, file] of links) {
-    if (isWithin(resolve(dirname(file), target), copy) && !existsSync(file)) symlinkSync(target, file);
-  }
+    return output.subarray(start, start + size);
+  });
 }

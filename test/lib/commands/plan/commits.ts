@@ -4,6 +4,7 @@ import { GitOpsApp, type GitOpsAppProps } from 'cdk8s-rollouts';
 import { vi } from 'vitest';
 import { stringify } from 'yaml';
 import { reportOn } from '../../../../lib/commands/plan/report';
+import { changedBetween } from '../../../../lib/sources/changed-files';
 import { readRepository } from '../../../../lib/sources/read-repository';
 import { tempFolder } from '../../../support/app';
 import { writeFiles } from './repository';
@@ -35,7 +36,8 @@ export function checkoutOf(commit: Commit, props: GitOpsAppProps = {}, folder = 
 
 export function planFolders(before: string, after: string) {
   const read = (cwd: string) => readRepository(['.'], { cwd });
-  return reportOn(read(after), read(before), 'base', {});
+  const changedFiles = changedBetween(before, after, after);
+  return reportOn(read(after), read(before), { label: 'base', path: '.', changedFiles, cluster: {} });
 }
 
 export function planOf(before: Commit, after: Commit) {

@@ -17,6 +17,7 @@ export function repository(folder = tempFolder()) {
     execFileSync('git', [...settings.flatMap((setting) => ['-c', setting]), ...args], {
       cwd: folder,
       encoding: 'utf8',
+      stdio: 'pipe',
     });
   git('init', '--quiet');
   const commit = (files: Record<string, string> = {}) => {
