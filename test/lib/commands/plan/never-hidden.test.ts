@@ -2,7 +2,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Chart } from 'cdk8s';
 import { KnativeRollout, KnativeService, ReplicaRollout } from 'cdk8s-rollouts';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { headline } from '../../../../lib/commands/plan/headline';
 import { renderMarkdown } from '../../../../lib/commands/plan/markdown';
 import { planAgainst } from '../../../../lib/commands/plan/plan-against';
@@ -70,11 +70,12 @@ describe('a promotion', () => {
     const [{ plan }] = runnersOf(readRepository(['.'], { cwd: folder }).views[0]);
     const promotions = { 'shop/rollout': { candidate: candidateOf(plan.rollouts[0]), steps: 0, ...promotion } };
     writeFiles(folder, { [LOCK_FILE]: JSON.stringify({ version: 1, environments: { default: { promotions } } }) });
-    const cwd = vi.spyOn(process, 'cwd').mockReturnValue(folder);
+    const cwd = process.cwd();
+    process.chdir(folder);
     try {
       return checkoutOf(define, {}, folder);
     } finally {
-      cwd.mockRestore();
+      process.chdir(cwd);
     }
   };
 
