@@ -109,8 +109,13 @@ function compared(named: Pick<ChangedFile, 'file' | 'path'>, before: Content, no
   if (texts[0] === texts[1]) return [];
 
   const isYaml = MANIFEST_FILE.test(named.file);
-  const isManifest = isYaml && texts.some((text = '') => /\bapiVersion"?\s*:/.test(text) && /\bkind"?\s*:/.test(text));
+  const isManifest = isYaml && texts.some(looksLikeObject);
   return isYaml && texts.some((text) => text?.startsWith(LFS_POINTER))
     ? { ...named, isManifest, obstacle: 'The file is stored in Git LFS, so Git and Flux have only a pointer to it.' }
     : { ...named, isManifest };
+}
+
+/** The lock, for one, has an `apiVersion` and a `kind`, and is marked as no object for a cluster. */
+function looksLikeObject(text = ''): boolean {
+  return /\bapiVersion"?\s*:/.test(text) && /\bkind"?\s*:/.test(text) && !/\/local-config"?:\s*["']?true/.test(text);
 }

@@ -9,6 +9,7 @@ import { planAgainst } from '../../../../lib/commands/plan/plan-against';
 import { renderText } from '../../../../lib/commands/plan/text';
 import { runnersOf } from '../../../../lib/diff/commits';
 import { LOCK_FILE } from '../../../../lib/lock';
+import { NEW_LOCK } from '../../../../lib/lock/format';
 import { candidateOf } from '../../../../lib/protocol/rollout-plan';
 import { readRepository } from '../../../../lib/sources/read-repository';
 import { analysis } from '../../../constructs/rollout/fixtures';
@@ -69,7 +70,7 @@ describe('a promotion', () => {
     const folder = checkoutOf(define);
     const [{ plan }] = runnersOf(readRepository(['.'], { cwd: folder }).views[0]);
     const promotions = { 'shop/rollout': { candidate: candidateOf(plan.rollouts[0]), steps: 0, ...promotion } };
-    writeFiles(folder, { [LOCK_FILE]: JSON.stringify({ version: 1, environments: { default: { promotions } } }) });
+    writeFiles(folder, { [LOCK_FILE]: `${NEW_LOCK}environments: ${JSON.stringify({ default: { promotions } })}\n` });
     const cwd = process.cwd();
     process.chdir(folder);
     try {
