@@ -1,12 +1,13 @@
 import { contentHash } from '../../base/hash';
 import { at, isMap, type Json, type JsonObject, listAt, mapAt, textAt } from '../../base/json';
+import { parseJson, stringifyJson } from '../../base/json-text';
 import { PREFIX, withSuffix } from '../../base/names';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { withPreStopSleep } from '../../kube/pre-stop';
 import { selects } from '../../kube/selectors';
 import { DEPLOYMENT, ROLE } from '../../protocol/conventions';
-import { candidateOf, type RolloutBase } from '../../protocol/rollout-plan';
+import { candidateOf, type RolloutBase, type RolloutPlan } from '../../protocol/rollout-plan';
 
 /** On the pods that the runner makes for a target, with that target's name. */
 const CANARY_OF = `${PREFIX}canary-of`;
@@ -89,10 +90,8 @@ export function canaryDeployment(
 ): KubeObject {
   const { name: target, namespace } = stable.metadata;
   const annotations = mapAt(stable, 'spec', 'template', 'metadata', 'annotations');
-  // A retry gets a name of its own, which keeps the rejected pods' series out of its metrics.
-  const hash = contentHash([target, candidateOf(rollout), annotations, labels, spec]);
-  // At most 46 characters, so that Kubernetes does not cut the names of its pods.
-  const name = `${target.slice(0, 27).replace(/[-.]+$/, '')}-${role}-${hash}`;
+  const podSpec = takesRequests ? withPreStopSleep(spec) : spec;
+  const name = canaryName(target, role, rollout, { metadata: { annotations, labels }, spec: podSpec });
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -104,10 +103,34 @@ export function canaryDeployment(
       selector: { matchLabels: { [DEPLOYMENT]: name } },
       template: {
         metadata: { annotations, labels: { ...labels, [DEPLOYMENT]: name } },
-        spec: takesRequests ? withPreStopSleep(spec) : spec,
+        spec: podSpec,
       },
     },
   };
+}
+
+/** A retry gets a name of its own, which keeps the rejected pods' series out of its metrics. */
+function canaryName(target: string, role: string, rollout: RolloutBase, template: JsonObject | undefined): string {
+  const { annotations, labels } = mapAt(template, 'metadata') ?? {};
+  const others = { ...mapAt(labels), [DEPLOYMENT]: undefined };
+  const hash = contentHash([target, candidateOf(rollout), annotations, others, template?.spec]);
+  // At most 46 characters, so that Kubernetes does not cut the names of its pods.
+  return `${target.slice(0, 27).replace(/[-.]+$/, '')}-${role}-${hash}`;
+}
+
+/** A rollout's plan with another retry count, and with the names of canary Deployments that follow from that. */
+export function withRetry(rollout: RolloutPlan, retry: number): RolloutPlan {
+  const retried = { ...rollout, retry };
+  const { workload, target } = rollout;
+  if (retry === rollout.retry || workload.type !== 'deployment') return retried;
+  let text = stringifyJson(retried);
+  for (const role of ['canary', 'preview'] as const) {
+    const deployment = workload[role];
+    if (!deployment) continue;
+    const name = canaryName(target.name, role, retried, mapAt(deployment, 'spec', 'template'));
+    text = text.replaceAll(deployment.metadata.name, name);
+  }
+  return parseJson(text);
 }
 
 /** Not `-canary`, which Flagger may have left in a cluster that moves here from it. */

@@ -3,9 +3,10 @@ import { type KubeObject, typeOf } from '../../kube/object';
 import type { Lock } from '../../lock';
 import { ROLE, runnerAccount } from '../../protocol/conventions';
 import { type Folder, HEADER, RUNNER_FILE, SCRIPT_NAME } from '../../protocol/output-layout';
-import type { Plan } from '../../protocol/plan';
+import type { Plan, StepPlan } from '../../protocol/plan';
 import { plansIn } from '../../protocol/planned-jobs';
 import { emitYaml } from '../../yaml/emit';
+import { withRetry } from '../gate/canary-objects';
 import { announceRunner, planContent, promotionsFor } from '../gate/promotions';
 import { completeRunner, planNameOf, scriptNameOf, scriptObject } from '../gate/runner-objects';
 import { runnerFile } from '../tree/files';
@@ -71,10 +72,10 @@ export function withRunner(
   script: StoredScript,
   decisions: Decisions,
 ): StoredChart {
-  const retried = <T extends { name: string }>(work: readonly T[]): T[] =>
-    work.map((one) => ({ ...one, retry: decisions.retries.get(`${chart.name}/${one.name}`) ?? 0 }));
+  const retriesOf = ({ name }: { name: string }): number => decisions.retries.get(`${chart.name}/${name}`) ?? 0;
+  const retried = (list: readonly StepPlan[]): StepPlan[] => list.map((step) => ({ ...step, retry: retriesOf(step) }));
   const { steps, after, rollback } = runner.plan;
-  const rollouts = retried(runner.plan.rollouts);
+  const rollouts = runner.plan.rollouts.map((rollout) => withRetry(rollout, retriesOf(rollout)));
   const promotions = rollback ? [] : promotionsFor({ chart: chart.name, rollouts }, decisions);
   const content = planContent(folderHash(objectsOf(chart, 'release'), new Map()), promotions);
   const plan: Plan = { ...runner.plan, content, steps: retried(steps), after: retried(after), rollouts };

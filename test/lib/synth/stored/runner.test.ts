@@ -1,5 +1,5 @@
 import { Chart, Duration } from 'cdk8s';
-import { Metric, ReleaseJob, ReplicaRollout, Task, Upgrade } from 'cdk8s-rollouts';
+import { GatewayRollout, Metric, ReleaseJob, ReplicaRollout, Task, Upgrade, WorkerRollout } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { editLock, type LockEdit, readLock } from '../../../../lib/lock';
 import { composeTree } from '../../../../lib/synth/stored/compose';
@@ -7,6 +7,7 @@ import { runnerOf, withDecisions } from '../../../../lib/synth/stored/runner';
 import { splitTree } from '../../../../lib/synth/stored/split';
 import { tempFolder } from '../../../support/app';
 import { synthIn } from '../../../support/checkout';
+import { route, service } from '../../../support/routes';
 import { container, deployment } from '../../runner/workloads';
 
 function define(chart, app) {
@@ -16,7 +17,16 @@ function define(chart, app) {
     metrics: [Metric.promql({ name: 'e', query: 'e{pod=~"{{ pods }}"}', max: 1 })],
   };
   const steps = [{ percent: 20, pause: true }, 50];
-  new ReplicaRollout(chart, 'rollout', { target: deployment(chart, 'web', 1, 4), port: 8080, steps, analysis });
+  new ReplicaRollout(chart, 'rollout', {
+    target: deployment(chart, 'api', 1, 4),
+    port: 8080,
+    steps,
+    analysis: { ...analysis, smokeTests: Task.job(container('try')) },
+  });
+  const smoked = { ...analysis, smokeTests: Task.job(container('smoke')) };
+  const routed = { target: deployment(chart, 'web', 1, 4), service: service(chart), route: route(chart, 'route', {}) };
+  new GatewayRollout(chart, 'routed', { ...routed, steps: [5], analysis: smoked });
+  new WorkerRollout(chart, 'worker', { target: deployment(chart, 'queue', 1, 4), steps: [{ pods: 1 }], analysis });
   new ReleaseJob(chart, 'migrate', { container: container('migrate') });
   new ReleaseJob(chart, 'smoke', { container: container('smoke'), when: 'after' });
   new Upgrade(chart, 'schema', {
@@ -45,7 +55,7 @@ test('a stored chart takes retries and promotions, and gives them up, in the byt
   const promote = (candidate: string, more: object) =>
     ({ type: 'promote', name: 'shop/rollout', candidate, ...more }) as LockEdit;
   const edits = [
-    ['migrate', 'smoke', 'schema'].map(retry),
+    ['migrate', 'smoke', 'schema', 'routed', 'worker'].map(retry),
     [promote(version, {})],
     [retry('rollout'), promote(`${version}-1`, { full: true })],
   ];
