@@ -6,6 +6,8 @@ export type Severity = 'error' | 'warning' | 'note';
 export interface Fault {
   /** The field of the checked object that is wrong. It need not exist. */
   readonly field: FieldPath;
+  /** If the field holds text of several lines, the part of it whose line is to be shown. */
+  readonly part?: string;
   /** What is wrong and what the cluster would do, in whole sentences that suit YAML and TypeScript alike. */
   readonly message: string;
   readonly fix: string;

@@ -4,7 +4,7 @@ import { identityOf, type KubeObject } from '../kube/object';
 import { ObjectIndex } from '../kube/object-index';
 import type { PlacedMarker } from './file-facts';
 import type { Patch } from './files/item';
-import type { Source } from './files/read-manifests';
+import type { OtherDocument, Source } from './files/read-manifests';
 import type { Placed } from './flux/follow';
 import type { Tree } from './flux/tree';
 import { inlinePatch, writerOf } from './folders/patches';
@@ -27,12 +27,21 @@ export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[]
     index: new ObjectIndex(objects),
     appliedBy: (object) => byObject.get(object)?.owner?.object,
     sourceOf: (object, field) => (field ? sourceOfField(placeOf(object), field, texts) : placeOf(object).source),
+    filesOf: (object) => {
+      const { source, patches = [] } = placeOf(object);
+      const isNamed = ({ value }: OtherDocument): boolean =>
+        at(value, 'kind') === object.kind && object.metadata.name.includes(textAt(value, 'metadata', 'name') ?? '/');
+      return [
+        ...new Set([source, ...patches.flatMap((one) => one.documents().filter(isNamed))].map(({ file }) => file)),
+      ];
+    },
     isUnapplied: tree.isUnapplied === true,
     unread: new Set([...tree.unread].map((one) => one.object)),
     files: {
       isComplete: tree.unread.size === 0,
       isBootstrapped: tree.placed.some((one) => one.owner === one),
       markers,
+      asBuilt: (object) => placeOf(object).built,
       markersOf: (object) => {
         const { source, path } = placeOf(object);
         const written = 'object' in source ? (source.object as KubeObject) : undefined;

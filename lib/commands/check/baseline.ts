@@ -6,7 +6,7 @@ import { compareText } from '../../base/names';
 import { realPath } from '../../sources/files/disk';
 import { readManifestFile } from '../../sources/files/read-manifests';
 import { readDocumentFile } from './document';
-import type { Located, Report } from './report';
+import { type Place, RANK, type Report } from './report';
 import { nameOf } from './text';
 
 const KIND = 'cdk8s-rollouts/baseline';
@@ -18,7 +18,7 @@ const REWRITE = 'Write it again with --write-baseline.';
 type Entry = Readonly<Record<(typeof KEYS)[number], string>>;
 
 /** Files are named from the baseline's own folder, so that it works from any working directory. */
-function entryMaker(path: string, cwd: string): (finding: Located) => Entry {
+function entryMaker(path: string, cwd: string): (finding: Place) => Entry {
   const [folder, realCwd] = [realPath(dirname(path)), realPath(cwd)];
   return (finding) => {
     const file = relative(folder, resolve(realCwd, finding.file)).replaceAll(sep, '/');
@@ -91,12 +91,17 @@ export function applyBaseline(report: Report, file: string, cwd: string): { repo
   for (const key of entries.map(keyOf)) left.set(key, (left.get(key) ?? 0) + 1);
 
   const entryOf = entryMaker(path, cwd);
-  const findings = report.findings.filter((finding) => {
-    const key = keyOf(entryOf(finding));
-    const count = left.get(key) ?? 0;
-    left.set(key, count - 1);
-    return count <= 0;
-  });
-  const baselined = report.findings.length - findings.length;
-  return { report: { ...report, findings, baselined }, stale: entries.length - baselined };
+  /** Uses up the entry for a place. One that is graver counts too, since a rule may have become less certain. */
+  const take = (place: Place): boolean => {
+    const severities = Object.entries(RANK).flatMap(([name, rank]) => (rank <= RANK[place.severity] ? name : []));
+    const key = severities.map((severity) => keyOf({ ...entryOf(place), severity })).findLast((one) => left.get(one));
+    if (key) left.set(key, (left.get(key) ?? 0) - 1);
+    return key !== undefined;
+  };
+  const listed = new Set(report.findings.filter(take));
+  for (const finding of report.findings) if (finding.aliases?.map(take).includes(true)) listed.add(finding);
+
+  const findings = report.findings.filter((finding) => !listed.has(finding));
+  const stale = [...left.values()].reduce((sum, count) => sum + count, 0);
+  return { report: { ...report, findings, baselined: listed.size }, stale };
 }

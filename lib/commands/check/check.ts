@@ -1,4 +1,4 @@
-import { formatPath } from '../../base/json';
+import { at, formatPath } from '../../base/json';
 import { compareText } from '../../base/names';
 import { counterpart } from '../../diff/commits';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
@@ -9,30 +9,40 @@ import { isWaived, runRules } from '../../rules/engine';
 import { severityOf } from '../../rules/flux/files';
 import { readCrds } from '../../rules/kubernetes/schemas/crd-folder';
 import { CRD } from '../../rules/kubernetes/schemas/custom';
+import { lineWith } from '../../sources/folders/patches';
 import { counterpartOf, type Repository, type Unchecked, type View } from '../../sources/read-repository';
 import type { Cluster } from '../../systems/cluster';
 import { comparable } from '../shared/views';
-import type { Located, Report } from './report';
+import { byCause, type Sighting } from './causes';
+import { type Located, RANK, type Report } from './report';
 import { dependsOnPlaceholder, unseenIn, unseenTargets } from './unseen';
 import { ineffectiveWaivers } from './waivers';
 
-const RANK = { error: 0, warning: 1, note: 2 };
+const UNAPPLIED = 'No Kustomization here applies this file.';
 
-/** Runs the rules on each view. What several views find in one place is reported once. */
+/** Runs the rules on each view. What has one cause is reported once. */
 export function checkRepository(repository: Repository, cluster: Cluster, base?: Repository): Report {
-  const findings: Located[] = repository.problems
+  const problems = repository.problems
     .filter(({ rule, object }) => !object || !isWaived(object, rule))
-    .map(({ rule, severity, message, fix, file, line, object }) => ({
-      rule,
-      severity: severityOf({ rule, severity }),
-      message,
-      fix,
-      ...placeOf(repository, file, line, object),
-      field: '',
-    }));
+    .map(
+      ({ rule, severity, message, fix, file, line, object }): Sighting => ({
+        rule,
+        severity: severityOf({ rule, severity }),
+        message,
+        fix,
+        ...placeOf(repository, file, line, object),
+        field: '',
+        // A folder that does not build fails each Kustomization that applies it.
+        cause: rule === 'flux/build-fails' && object ? message : `${rule} ${file} ${line} ${message}`,
+        subject: object,
+      }),
+    );
+  const sightings = problems.flatMap((one) =>
+    repository.unapplied.has(one.file) && one.rule !== 'flux/file-not-listed' ? asUnapplied(one) : one,
+  );
   const unchecked = [...repository.unchecked];
   const counted = new Set<string>();
-  const unreadable = new Set(findings.flatMap(({ severity, file }) => (severity === 'error' ? file : [])));
+  const unreadable = new Set(problems.flatMap(({ severity, file }) => (severity === 'error' ? file : [])));
 
   const crds = crdsFor(repository, cluster);
   for (const view of repository.views) {
@@ -45,33 +55,37 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
     ]) {
       const { object } = finding;
       const isInBase = before !== undefined && !counterpart(object, view);
-      if (isInBase) {
-        findings.push({ ...locate(finding, before, base ?? repository), isInBase });
+      if (view.isUnapplied) {
+        // What such a file lacks may be in the object that it patches, or come from a patch.
+        const isWritten =
+          !isInBase && at(object, ...finding.field) !== undefined && !dependsOnPlaceholder(finding, view);
+        if (isWritten) sightings.push(...asUnapplied(locate(finding, view, repository)));
+      } else if (isInBase) {
+        sightings.push({ ...locate(finding, before, base ?? repository), isInBase });
       } else if (dependsOnPlaceholder(finding, view)) {
         const reason = `${describe(object)} has a placeholder at ${formatPath(finding.field) || 'its top level'}.`;
         unchecked.push({ file: view.sourceOf(object).file, reason });
       } else {
-        findings.push(locate(finding, view, repository));
+        sightings.push(locate(finding, view, repository));
       }
     }
 
     for (const object of view.objects) {
       const { file } = view.sourceOf(object);
       counted.add(`${file} ${identityOf(object)}`);
-      const reason = unseenIn(object, repository.textOf(file) ?? '');
+      const unapplied = repository.unapplied.has(file) && `${UNAPPLIED} To check it all the same, give its path.`;
+      const reason = view.isUnapplied ? unapplied : unseenIn(object, repository.textOf(file) ?? '');
       if (reason) unchecked.push({ file, reason });
     }
-    for (const one of unseenTargets(view)) unchecked.push(one);
+    for (const one of view.isUnapplied ? [] : unseenTargets(view)) unchecked.push(one);
   }
 
+  const findings = byCause(sightings);
   findings.sort((a, b) => compareText(a.file, b.file) || a.line - b.line || RANK[a.severity] - RANK[b.severity]);
   unchecked.sort((a, b) => compareText(a.file, b.file));
   return {
     objects: counted.size,
-    findings: distinct(
-      findings,
-      ({ rule, file, line, field, message }) => `${rule} ${file} ${line} ${field} ${message}`,
-    ),
+    findings,
     unchecked: distinct(unchecked, ({ file, reason }: Unchecked) => `${file} ${reason}`),
   };
 }
@@ -82,10 +96,23 @@ function crdsFor({ views }: Repository, cluster: Cluster): ObjectIndex[] {
   return cluster.crds === undefined ? [anywhere] : [readCrds(cluster.crds), anywhere];
 }
 
-function locate({ rule, severity, message, fix, object, field }: Finding, view: View, from: Repository): Located {
-  const source = view.sourceOf(object, field);
-  const place = placeOf(from, source.file, source.lineOf(field), object);
-  return { rule, severity, message, fix, ...place, field: formatPath(field) };
+function locate(finding: Finding, view: View, from: Repository): Sighting {
+  const { rule, severity, message, fix, object, part } = finding;
+  const source = view.sourceOf(object, finding.field);
+  const start = source.lineOf(finding.field);
+  const line = part ? lineWith(part, { text: from.textOf(source.file) ?? '', line: start }) : start;
+  const field = formatPath(finding.field);
+  const located = { rule, severity, message, fix, ...placeOf(from, source.file, line, object), field };
+  // One line of JSON can hold many manifests.
+  const within = 'object' in source ? `${identityOf(source.object as KubeObject)} ${field}` : '';
+  const aliases = view.filesOf(object).flatMap((file) => (file === source.file ? [] : { ...located, file }));
+  return { ...located, aliases, cause: `${rule} ${source.file} ${line} ${within}`, subject: object };
+}
+
+/** Nothing fails for a file that is not applied. What would be an error is a note, and the rest is left out. */
+function asUnapplied(sighting: Sighting): Sighting[] {
+  const message = `${UNAPPLIED} If one did: ${sighting.message}`;
+  return sighting.severity === 'error' ? [{ ...sighting, severity: 'note', message }] : [];
 }
 
 function placeOf(

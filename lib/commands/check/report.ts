@@ -1,6 +1,8 @@
 import type { Severity } from '../../base/fault';
 import type { Unchecked } from '../../sources/read-repository';
 
+export const RANK = { error: 0, warning: 1, note: 2 };
+
 /** A finding as `--format json` prints it. */
 export interface Reported {
   readonly rule: string;
@@ -20,7 +22,13 @@ export interface Located extends Reported {
   readonly excerpt?: string;
   /** The file and the line are those of the base, since this commit has removed the object. */
   readonly isInBase?: boolean;
+  /** How many more objects get the same mistake from this line. */
+  readonly otherObjects?: number;
+  /** The other places under which a baseline may list it. */
+  readonly aliases?: readonly Place[];
 }
+
+export type Place = Pick<Located, 'file' | 'object' | 'field' | 'rule' | 'severity'>;
 
 export interface Report {
   readonly objects: number;

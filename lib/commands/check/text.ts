@@ -7,7 +7,7 @@ const MAX_EXCERPT = 160;
 /** Unchecked entries beyond this many are only counted, unless all are asked for. */
 const MAX_UNCHECKED = 10;
 
-export function nameOf({ object }: Located): string {
+export function nameOf({ object }: Pick<Located, 'object'>): string {
   return object ? `${object.kind} ${object.namespace ? `${object.namespace}/` : ''}${object.name}` : '';
 }
 
@@ -22,11 +22,12 @@ export function summaryOf({ objects, findings, unchecked, baselined }: Report): 
 
 export function asText(report: Report, hasColor: boolean, showsAll: boolean): string {
   const blocks = report.findings.map((finding) => {
-    const { severity, file, line, rule, excerpt, message, fix, isInBase } = finding;
+    const { severity, file, line, rule, excerpt, message, fix, isInBase, otherObjects } = finding;
+    const name = printable(nameOf(finding)) + (otherObjects ? ` and ${otherObjects} more` : '');
     const place = paint(`${file}:${line}`, 'bold', hasColor) + (isInBase ? ' (in the base)' : '');
     const shown = excerpt?.trim() ?? '';
     return [
-      `${paint(severity, COLORS[severity], hasColor)}: ${[place, printable(nameOf(finding))].filter(Boolean).join(', ')} ${paint(`[${rule}]`, 'dim', hasColor)}`,
+      `${paint(severity, COLORS[severity], hasColor)}: ${[place, name].filter(Boolean).join(', ')} ${paint(`[${rule}]`, 'dim', hasColor)}`,
       ...(shown
         ? [
             `  ${paint(`${line} |`, 'dim', hasColor)} ${printable(shown.slice(0, MAX_EXCERPT))}${shown.length > MAX_EXCERPT ? '…' : ''}`,

@@ -1,10 +1,12 @@
 import { orderByDependency } from '../../base/graph';
+import { append } from '../../base/maps';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { BUILT_IN_NAMESPACES } from '../../kube/scope';
 import { distinctDependencies, knownDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
 import { KUSTOMIZATION } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
+import { objectsOf } from './owned';
 
 function cyclesByStart(index: ObjectIndex): Map<KubeObject | undefined, readonly KubeObject[]> {
   const { cycles } = orderByDependency(index.ofType(KUSTOMIZATION), (kustomization) =>
@@ -35,15 +37,21 @@ const dependencyOnOtherSource: Rule = {
   severity: 'warning',
   summary: 'A dependency with another source orders the first install only.',
   types: [KUSTOMIZATION],
-  *check(kustomization, { index }) {
+  *check(kustomization, context) {
+    const { index, files } = context;
     for (const [position, dependency] of distinctDependencies(kustomization, index)) {
       if (!dependency || sourceOf(dependency) === sourceOf(kustomization)) continue;
       const isLastOfSource = knownDependencies(kustomization, index).every(
         (other) => sourceOf(other) !== sourceOf(dependency) || !waitsFor(other, dependency, index),
       );
       if (!isLastOfSource) continue;
+      // In others' YAML, most dependencies are there to order the first install. One that holds a Job is a gate.
+      const isGate = !files || objectsOf(dependency, context).some(({ kind }) => kind === 'Job');
+      // An ArtifactGenerator splits a repository so that its parts are applied apart.
+      if (!isGate && [dependency, kustomization].some((one) => sourceOf(one).startsWith('ExternalArtifact '))) continue;
       yield {
         field: ['spec', 'dependsOn', position],
+        severity: isGate ? undefined : 'note',
         message:
           `'${dependency.metadata.name}' reads ${sourceOf(dependency)} and this one reads ${sourceOf(kustomization)}. ` +
           'Flux waits for the same commit only within one source, so later changes land in any order.',
@@ -53,6 +61,12 @@ const dependencyOnOtherSource: Rule = {
   },
 };
 
+function namespacesByName(index: ObjectIndex): Map<string, KubeObject[]> {
+  const byName = new Map<string, KubeObject[]>();
+  for (const one of index.ofType('core/Namespace')) append(byName, one.metadata.name, one);
+  return byName;
+}
+
 const namespaceComesLater: Rule = {
   id: 'flux/namespace-comes-later',
   severity: 'error',
@@ -61,10 +75,13 @@ const namespaceComesLater: Rule = {
   *check(object, { index, appliedBy }) {
     const { namespace } = object.metadata;
     if (namespace === undefined || BUILT_IN_NAMESPACES.includes(namespace)) return;
-    const declared = index.get('core/Namespace', undefined, namespace);
-    const [own, creator] = [appliedBy(object), declared && appliedBy(declared)];
+    const own = appliedBy(object);
+    const creators = (index.derive(namespacesByName).get(namespace) ?? []).map(appliedBy);
     // A Kustomization is in its namespace before it is applied, as Flux's own are.
-    if (!own || !creator || creator.metadata.namespace === namespace || !waitsFor(creator, own, index)) return;
+    const comesLater = (one: KubeObject | undefined): boolean =>
+      Boolean(own && one && one.metadata.namespace !== namespace && waitsFor(one, own, index));
+    const [creator] = creators;
+    if (!creator || !creators.every(comesLater)) return;
     yield {
       field: ['metadata', 'namespace'],
       message: `The Namespace '${namespace}' is applied by '${creator.metadata.name}', which waits for this object. On a new cluster neither is ever applied.`,

@@ -1,46 +1,64 @@
 import type { Fault } from '../../base/fault';
-import { type FieldPath, findField, toText } from '../../base/json';
-import { FLAGGER_GROUP, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
+import { at, type FieldPath, findField, textAt, toText } from '../../base/json';
+import { FLAGGER_GROUP, FLUX_DOMAIN, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { SUBSTITUTE } from '../../systems/flux/names';
+import { injectsVariables, turnsStrictModeOff } from '../../systems/flux/substitution-setup';
 import { optsOut, type Variables, variablesOf } from '../../systems/flux/variables';
 import { fluxMinor } from '../../systems/flux/version';
 import type { Rule, RuleContext } from '../core/rule';
 
 const OPT_OUT = `annotate the object with '${SUBSTITUTE}: disabled'`;
 
-const cache = new WeakMap<RuleContext, Map<KubeObject, Variables | undefined>>();
+/** What the substitution of one Kustomization knows. */
+interface Scope extends Variables {
+  /** The variables in its own patches, which its parent has substituted before it is built. */
+  readonly inherited: ReadonlySet<string | undefined>;
+}
 
-function variablesFor(owner: KubeObject, context: RuleContext): Variables | undefined {
-  const known = cache.get(context) ?? new Map<KubeObject, Variables | undefined>();
+const cache = new WeakMap<RuleContext, Map<KubeObject, Scope | undefined>>();
+
+function variablesFor(owner: KubeObject, { index }: RuleContext): Variables | undefined {
+  const variables = variablesOf(owner, index.get.bind(index));
+  return index.derive(injectsVariables) ? { values: variables?.values ?? new Map(), isComplete: false } : variables;
+}
+
+function inheritedBy(owner: KubeObject, context: RuleContext): Scope['inherited'] {
+  const parent = context.appliedBy(owner);
+  if (!parent || optsOut(owner) || !variablesFor(parent, context)) return new Set();
+  const text = ['patches', 'images', 'commonMetadata', 'targetNamespace'].map((key) => toText(at(owner, 'spec', key)));
+  return new Set([...text.join().matchAll(/(?<!\$)\$\{(\w+)/g)].map(([, name]) => name));
+}
+
+function scopeOf(owner: KubeObject, context: RuleContext): Scope | undefined {
+  const known = cache.get(context) ?? new Map<KubeObject, Scope | undefined>();
   cache.set(context, known);
-  if (!known.has(owner)) known.set(owner, variablesOf(owner, context.index.get.bind(context.index)));
+  if (!known.has(owner)) {
+    const variables = variablesFor(owner, context);
+    known.set(owner, variables && { ...variables, inherited: inheritedBy(owner, context) });
+  }
   return known.get(owner);
 }
 
 type Problem = Omit<Fault, 'field'>;
 
-function problemIn(text: string, variables: Variables, context: RuleContext): Problem | undefined {
-  const isScript = /\n.|;|&&/.test(text);
+function problemIn(text: string, isScript: boolean, scope: Scope, context: RuleContext): Problem | undefined {
   let warning: Problem | undefined;
   for (const { 1: afterEscape, 3: name, 4: operator = '', index } of text.matchAll(
     /\$\$(?=(.?))|\$\{(#?)(\w*)(:?\W?)/gs,
   )) {
-    const written = /^[^}\n]{0,40}\}?/.exec(text.slice(index, index + 42))?.[0];
+    const part = /^[^}\n]{0,40}\}?/.exec(text.slice(index, index + 42))?.[0];
     if (afterEscape !== undefined) {
       if (!isScript || !/^[\s"';)]?$/.test(afterEscape)) continue;
-      warning ??= {
-        severity: 'warning',
-        message: "Flux turns '$$' into '$'.",
-        fix: `If that is not meant, ${OPT_OUT}.`,
-      };
+      const fix = `If that is not meant, ${OPT_OUT}.`;
+      warning ??= { severity: 'warning', message: "Flux turns '$$' into '$'.", fix, part };
     } else if (!name || !/^[:}=,^/#%]/.test(operator)) {
       const fix = `Write '$\${' for '\${', or ${OPT_OUT}.`;
-      return { message: `Flux cannot parse '${written}' as a postBuild variable, so the build fails.`, fix };
-    } else if (!variables.values.has(name)) {
-      const problem = unsetVariable(name, /^(:[-=?+]|=)/.test(operator), isScript, variables, context);
-      if (problem && !problem.severity) return problem;
-      warning ??= problem;
+      return { message: `Flux cannot parse '${part}' as a postBuild variable, so the build fails.`, fix, part };
+    } else if (!scope.values.has(name) && !scope.inherited.has(name)) {
+      const problem = unsetVariable(name, /^(:[-=?+]|=)/.test(operator), isScript ? text : '', scope, context);
+      if (problem && !problem.severity) return { ...problem, part };
+      warning ??= problem && { ...problem, part };
     }
   }
   return warning;
@@ -49,22 +67,35 @@ function problemIn(text: string, variables: Variables, context: RuleContext): Pr
 function unsetVariable(
   name: string,
   hasDefault: boolean,
-  isScript: boolean,
+  script: string,
   { isComplete }: Variables,
   context: RuleContext,
 ): Problem | undefined {
   const fix = `If it is not meant for Flux, ${OPT_OUT} to switch substitution off. Otherwise define it in 'postBuild'.`;
-  const isForeign = /^\d/.test(name) || (isScript && name !== name.toUpperCase());
+  const isNumber = /^\d/.test(name);
+  const isAssigned = new RegExp(
+    `(?:^|[\\s;(])(?:${name}=(?!["']?\\$\\{${name}\\b)|for ${name} in |read (?:-r )?${name}\\b)`,
+  ).test(script);
+  const isForeign = isNumber || isAssigned || (script !== '' && name !== name.toUpperCase());
   if (hasDefault) {
     const message = `Flux substitutes the default of '\${${name}}' when it builds, so the script never reads the variable.`;
     return isForeign && isComplete ? { severity: 'warning', message, fix } : undefined;
   }
-  if (!isComplete && !isForeign) return undefined;
+  // A ConfigMap or a Secret from outside Git may hold any name, but hardly one that the script sets itself.
+  if (!isComplete && !isNumber && !isAssigned) return undefined;
 
   // Before 2.9 an unset variable is empty, which some repositories rely on.
-  const isCertain = /^\d/.test(name) || (isComplete && (isForeign || (fluxMinor(context) ?? 9) >= 9));
+  const isStrict = (fluxMinor(context) ?? 9) >= 9 && !context.index.derive(turnsStrictModeOff);
+  const isCertain = isNumber || (isComplete && (isForeign || isStrict));
   const message = `'\${${name}}' is not a postBuild variable${isComplete ? '' : ' that can be seen here'}. Flux 2.9 fails the build, and earlier versions leave it empty.`;
   return { severity: isCertain ? undefined : 'warning', message, fix };
+}
+
+/** Their help text shows variables. Only Flux 2.9.0 and 2.9.1 fail on it: later CRDs opt out, and earlier Flux is lenient. */
+function isHarmlessFluxCrd(object: KubeObject): boolean {
+  const version = textAt(object, 'metadata', 'labels', 'app.kubernetes.io/version') ?? '';
+  const isFlux = object.kind === 'CustomResourceDefinition' && object.metadata.name.endsWith(`.${FLUX_DOMAIN}`);
+  return isFlux && !/^v?2\.9\.[01]$/.test(version);
 }
 
 const substitutionBreaks: Rule = {
@@ -74,12 +105,15 @@ const substitutionBreaks: Rule = {
   types: 'all',
   *check(object, context) {
     const owner = context.appliedBy(object);
-    const variables = owner && variablesFor(owner, context);
-    if (!variables || optsOut(object)) return;
+    const scope = owner && scopeOf(owner, context);
+    if (!scope || optsOut(object) || isHarmlessFluxCrd(object)) return;
     const find = (isWanted: (problem: Problem) => boolean): { field: FieldPath; found: Problem } | undefined =>
-      findField(object, (_, value) => {
-        const problem = typeof value === 'string' && value.includes('$') && problemIn(value, variables, context);
-        return problem && isWanted(problem) && problem;
+      findField(object, (key, value) => {
+        if (typeof value !== 'string' || !value.includes('$')) return undefined;
+        // In help text, only a build that fails matters.
+        const isHelp = key === 'description' && object.kind === 'CustomResourceDefinition';
+        const problem = problemIn(value, !isHelp && /\n.|;|&&/.test(value), scope, context);
+        return problem && isWanted(problem) && !(isHelp && problem.severity) && problem;
       });
     const any = find(() => true);
     const hit = any?.found.severity ? (find((problem) => !problem.severity) ?? any) : any;
@@ -116,9 +150,9 @@ const notSubstituted: Rule = {
   *check(object, context) {
     const owner = context.appliedBy(object);
     const isBuiltIn = BUILT_IN.some((start) => object.apiVersion.startsWith(start));
-    if (!owner || !isBuiltIn || object.kind === 'ConfigMap' || variablesFor(owner, context)) return;
+    if (!owner || !isBuiltIn || object.kind === 'ConfigMap' || scopeOf(owner, context)) return;
     const hit = findField(object, (key, value) => LITERAL_FIELDS.has(key) && /\$\{\w+[^}]*\}/.exec(toText(value))?.[0]);
-    if (!hit) return;
+    if (!hit || inheritedBy(owner, context).has(/\w+/.exec(hit.found)?.[0])) return;
     yield {
       field: hit.field,
       message: `'${owner.metadata.name}' has no postBuild variables, and they are not inherited, so '${hit.found}' is applied as it is.`,

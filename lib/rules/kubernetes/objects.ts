@@ -36,7 +36,12 @@ const duplicateObject: Rule = {
 
     if ([first, object].some(isLeftAlone)) return;
     const owners = [one, other].map((owner) => (owner ? `'${owner.metadata.name}'` : 'whatever applies its file'));
-    const isSame = contentHash(first) === contentHash(object);
+    // The labels that each Kustomization adds change back and forth, as Flux's own do, and that harms nothing.
+    const hashOf = (copy: KubeObject): string => {
+      const { labels, annotations } = files.asBuilt(copy).metadata;
+      return contentHash({ ...copy, metadata: { ...copy.metadata, labels, annotations } });
+    };
+    const isSame = hashOf(first) === hashOf(object);
     const effect = isSame
       ? 'Neither waits for the other, and it is pruned when it is removed from the one that applied it last'
       : "They differ, so each undoes the other's changes";

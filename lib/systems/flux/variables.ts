@@ -49,8 +49,11 @@ export function substitute(value: Json | undefined, variables: Variables): Json 
   }
   if (typeof value !== 'string') return value ?? null;
 
-  const text = value.replace(/\$\$|\$\{(\w+)(?::?[-=][^${}]*)?\}/g, (written, name: string | undefined) => {
-    const known = name === undefined ? undefined : variables.values.get(name);
+  const text = value.replace(/\$\$|\$\{(\w+)(?::?[-=]([^${}]*))?\}/g, (written, name?: string, fallback?: string) => {
+    if (name === undefined) return written;
+    // In a script a default may be meant for the shell, which a rule can tell only while it is still there.
+    const isUnset = variables.isComplete && !variables.values.has(name) && !/\s/.test(value);
+    const known = isUnset ? fallback : variables.values.get(name);
     return known !== undefined && /^[\w./][\w./:@-]*$/.test(known) ? known : written;
   });
   return text !== value && value.startsWith('${') ? resolvePlain(text) : text;
