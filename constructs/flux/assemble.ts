@@ -6,7 +6,7 @@ import type { KubeObject } from '../../lib/kube/object';
 import { typeOf } from '../../lib/kube/object';
 import { BUILT_IN_NAMESPACES, clusterScopedCustomTypes, scopeOf } from '../../lib/kube/scope';
 import type { Folder } from '../../lib/protocol/output-layout';
-import { RUNNER_FOLDER, SCRIPT_NAME, VERDICT_FOLDER } from '../../lib/protocol/output-layout';
+import { PIPELINE_FILE, RUNNER_FOLDER, SCRIPT_NAME, VERDICT_FOLDER } from '../../lib/protocol/output-layout';
 import type { RunnerObjects } from '../../lib/synth/gate/runner-objects';
 import { scriptObject } from '../../lib/synth/gate/runner-objects';
 import type { Markers } from '../../lib/synth/images/markers';
@@ -70,12 +70,14 @@ export function* filesOf(tree: {
   units: readonly Unit[];
   alerts: readonly Entry[];
   markers: Markers;
+  pipeline?: string;
 }): Iterable<[path: string, content: string]> {
   const flux = [...tree.units.map(({ kustomization }) => kustomization), ...tree.alerts];
   const folders = new Map<string, { objects: KubeObject[]; runner?: RunnerObjects }>(
     tree.units.map(({ path, entries, runner }) => [path, { objects: entries.map(({ object }) => object), runner }]),
   );
   if (folders.has(VERDICT_FOLDER)) folders.set(RUNNER_FOLDER, { objects: [scriptObject(SCRIPT_NAME)] });
+  if (tree.pipeline !== undefined) yield [PIPELINE_FILE, tree.pipeline];
   folders.set('flux', { objects: flux.map(({ object }) => object) });
   for (const [path, { objects, runner }] of folders) {
     for (const [name, content] of folderFiles(objects, { comments: tree.markers, runner }))

@@ -4,7 +4,15 @@ import { orderByDependency } from '../../lib/base/graph';
 import { ensureMap } from '../../lib/base/json';
 import { append } from '../../lib/base/maps';
 import type { KubeObject } from '../../lib/kube/object';
-import { EMPTY_LOCK, LOCK_FILE, type Lock, type LockEdit, LockError, readLock } from '../../lib/lock';
+import {
+  DEFAULT_ENVIRONMENT,
+  EMPTY_LOCK,
+  LOCK_FILE,
+  type Lock,
+  type LockEdit,
+  LockError,
+  readLocks,
+} from '../../lib/lock';
 import { waiverKey } from '../../lib/rules/engine';
 import { InputIndex } from '../../lib/synth/gate/input-index';
 import { lockEditsFor, pinsFor } from '../../lib/synth/images/automated';
@@ -22,6 +30,7 @@ import { automationsIn, imageFindings, imagesUnit, updateFindings } from './buil
 import { type ChartLayout, folderFindings, layoutOf, linkCharts, verdictFindings } from './chart-layout';
 import { deliver } from './deliver';
 import type { ChartOptions } from './flux-options';
+import { Follower } from './follower';
 import { alertsIn } from './rollout-alert';
 import { SynthImages } from './synth-images';
 import { appLayoutOf } from './ungated';
@@ -31,7 +40,9 @@ export interface Tree {
   /** They are in `flux/`, beside the Kustomizations. */
   readonly alerts: readonly Entry[];
   readonly markers: Markers;
-  /** What the lock lacks for Flux to keep it current. */
+  /** The pipeline's file, in an environment that follows others. */
+  readonly pipeline?: string;
+  /** What the lock lacks for Flux to keep it current, and for other environments to follow this one. */
   readonly lockEdits: readonly LockEdit[];
   /** The repositories whose images took their tag from the lock. */
   readonly lockedImages: readonly string[];
@@ -41,15 +52,17 @@ export interface Tree {
 /** Turns constructs into folders: render, sort into gates and releases, add the runners, and run the rules. */
 export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (chart: Chart) => ChartOptions): Tree {
   const appLayout = appLayoutOf(app);
-  const { environment } = appLayout;
-  const { lock, findings: lockFindings } = loadLock(lockFolder, environment);
+  const { environment, follows } = appLayout;
+  const { locks, findings: lockFindings } = loadLocks(lockFolder);
+  const lock = locks.get(environment ?? DEFAULT_ENVIRONMENT) ?? EMPTY_LOCK;
+  const follower = follows && new Follower(environment ?? DEFAULT_ENVIRONMENT, follows, lock, locks);
   const constructs = app.node.findAll();
   const charts = constructs.filter(Chart.isChart);
   const layouts = new Map(charts.map((chart) => [chart, layoutOf(chart, optionsFor(chart), environment)]));
   linkCharts(constructs, layouts);
 
-  const { automations, findings: automationFindings } = withSortedKeys(() => automationsIn(constructs));
-  const images = new SynthImages(pinsFor(lock, automations));
+  const { automations, findings: automationFindings } = withSortedKeys(() => automationsIn(follower ? [] : constructs));
+  const images = new SynthImages(follower?.pins ?? pinsFor(lock, automations));
   const { collected, unitsByChart, gates } = images.during(app, () => {
     const collected = withSortedKeys(() => collect(constructs));
     const unitsByChart = assemble([...layouts.values()], collected.entries);
@@ -83,13 +96,17 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
     ),
     ...[...gates.drafts.values()].flatMap((draft) => draft?.findings ?? []),
     ...automationFindings,
+    ...(follower?.findings(images.used) ?? []),
     ...(automations.length > 0 ? updateFindings(appLayout) : []),
     // With no lock to read, every image would seem to lack its tag.
     ...(lockFindings.length === 0 ? imageFindings(collected.entries, automations, images.used) : []),
     ...judge(all, clusterOf(app), (object) => owners.get(object)),
   ];
   const lockEdits = lockEditsFor(lock, automations);
-  return { units, alerts, markers, lockEdits, lockedImages: [...images.used], findings };
+  const followed = follows?.environments ?? [];
+  if (String(followed) !== String(lock.follows ?? [])) lockEdits.push({ type: 'follow', environments: followed });
+  const pipeline = follower?.pipelineFile(clusterOf(app), images.used);
+  return { units, alerts, markers, pipeline, lockEdits, lockedImages: [...images.used], findings };
 }
 
 function draftGates(
@@ -144,11 +161,11 @@ function draftGates(
   return { drafts: new Map(layouts.map((layout) => [layout, draft(layout)])), inputs: index.inputs };
 }
 
-function loadLock(folder: string, environment: string | undefined): { lock: Lock; findings: SynthFinding[] } {
+function loadLocks(folder: string): { locks: ReadonlyMap<string, Lock>; findings: SynthFinding[] } {
   try {
-    return { lock: readLock(folder, environment), findings: [] };
+    return { locks: readLocks(folder), findings: [] };
   } catch (error) {
-    return { lock: EMPTY_LOCK, findings: [lockFinding(error)] };
+    return { locks: new Map(), findings: [lockFinding(error)] };
   }
 }
 

@@ -4,11 +4,12 @@ import * as z from 'zod';
 import { compareText } from '../../lib/base/names';
 import { dnsLabel, shapeFaults, strict, text } from '../../lib/base/schema';
 import { editLock } from '../../lib/lock';
+import { PIPELINE_FILE } from '../../lib/protocol/output-layout';
 import { currentStaging, handOver, realOutdir } from '../../lib/synth/staging';
 import { readAhead } from '../../lib/synth/tree/read-ahead';
 import { writeTree } from '../../lib/synth/tree/write';
 import { type Cluster, clusterSchema } from '../../lib/systems/cluster';
-import { checkProps } from '../core/check';
+import { checkProps, report } from '../core/check';
 import { note } from '../core/notes';
 import { conclude, concludeOnce } from '../core/synth-error';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
@@ -21,6 +22,8 @@ import {
   fluxOptionsSchema,
   isInsideRepository,
 } from './flux-options';
+import { type FollowOptions, followOptionsSchema } from './follow-options';
+import { followProblem, livePathOf } from './follower';
 import { withHolds } from './holds';
 import { type ImageUpdateOptions, imageUpdateSchema } from './image-update-options';
 import { APP_LAYOUT } from './ungated';
@@ -32,6 +35,15 @@ export interface GitOpsAppProps {
    * @default - the tree is directly in the output folder
    */
   readonly environment?: string;
+
+  /**
+   * Stages every change: Flux applies this environment from `live/<environment>/`, which lies beside the output.
+   * `rollouts advance` copies a chart there once it has passed in the environments that are named here.
+   * Image tags come from those environments too, so an `ImageAutomation` in this app declares nothing.
+   *
+   * @default - Flux applies the output itself
+   */
+  readonly follows?: FollowOptions;
 
   /**
    * What the rules and the metrics need to know about the cluster.
@@ -79,6 +91,7 @@ export interface GitOpsAppProps {
 
 const shape = {
   environment: dnsLabel.refine((name) => name !== 'flux', "a name other than 'flux'").optional(),
+  follows: followOptionsSchema.optional(),
   cluster: clusterSchema.optional(),
   flux: fluxOptionsSchema.optional(),
   imageUpdates: z.union([imageUpdateSchema, z.literal(false)]).optional(),
@@ -107,6 +120,7 @@ export class GitOpsApp extends App {
   readonly environment?: string;
 
   private readonly flux: FluxOptions;
+  private readonly follows?: FollowOptions;
   private readonly runner?: RunnerOptions;
   private readonly chartOptions = new Map<Chart, ChartOptions>();
 
@@ -121,7 +135,16 @@ export class GitOpsApp extends App {
     this.environment = usable('environment');
     this.flux = { ...usable('flux'), path: usable('flux')?.path ?? this.defaultPath() };
     this.runner = usable('runner');
-    APP_LAYOUT.set(this, { environment: this.environment, flux: this.flux, imageUpdates: usable('imageUpdates') });
+    const follows = usable('follows');
+    const problem = follows && followProblem(props.environment, follows, this.flux.path);
+    if (problem) report(this, { rule: 'pipeline/cannot-follow', ...problem });
+    else this.follows = follows;
+    APP_LAYOUT.set(this, {
+      environment: this.environment,
+      flux: this.flux,
+      follows: this.follows,
+      imageUpdates: usable('imageUpdates'),
+    });
   }
 
   /** Sets how one chart is delivered. Later calls add to earlier ones. */
@@ -170,7 +193,9 @@ export class GitOpsApp extends App {
 
   /** Checks the whole app, and gives all objects of its tree as one YAML stream, for tests and for review. */
   override synthYaml(): string {
-    const files = [...filesOf(this.build(conclude))].filter(([path]) => !path.endsWith('/kustomization.yaml'));
+    const files = [...filesOf(this.build(conclude))].filter(
+      ([path]) => !path.endsWith('/kustomization.yaml') && path !== PIPELINE_FILE,
+    );
     files.sort(([a], [b]) => compareText(a, b));
     return files.map(([, content]) => content).join('---\n');
   }
@@ -197,7 +222,7 @@ export class GitOpsApp extends App {
         runner: { ...options.runner, ...own?.runner },
       };
     }
-    return options;
+    return this.follows ? { ...options, path: livePathOf(options.path) } : options;
   }
 
   /**

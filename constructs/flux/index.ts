@@ -1,4 +1,5 @@
 export type { ChartOptions, FluxOptions, FluxSource } from './flux-options';
+export type { FollowOptions } from './follow-options';
 export { GitOpsApp, type GitOpsAppProps } from './gitops-app';
 export { ImageAutomation, type ImageAutomationProps, type ImagePolicy, type TagFilter } from './image-automation';
 export type { ImageUpdateOptions } from './image-update-options';

@@ -6,6 +6,7 @@ import { refuse, report } from '../core/check';
 import { type Entry, render } from '../core/collect';
 import { defineNote, isUnderGitOpsApp } from '../core/notes';
 import type { FluxOptions } from './flux-options';
+import type { FollowOptions } from './follow-options';
 import type { ImageUpdateOptions } from './image-update-options';
 
 // Objects that tell Flux what to do belong to no chart: no gate holds them, and they hold no gate.
@@ -14,6 +15,7 @@ import type { ImageUpdateOptions } from './image-update-options';
 export interface AppLayout {
   readonly environment?: string;
   readonly flux: FluxOptions;
+  readonly follows?: FollowOptions;
   readonly imageUpdates?: ImageUpdateOptions | false;
 }
 

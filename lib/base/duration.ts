@@ -23,3 +23,14 @@ export function parseDuration(text: string): number | undefined {
   for (const [, amount, unit = ''] of unsigned.matchAll(PART)) millis += Number(amount) * (UNITS[unit] ?? 0);
   return text.startsWith('-') ? -millis : millis;
 }
+
+/** `90s` as `1m30s`. */
+export function span(millis: number): string {
+  const seconds = Math.round(millis / 1000);
+  const parts = [
+    [Math.floor(seconds / 3600), 'h'],
+    [Math.floor(seconds / 60) % 60, 'm'],
+    [seconds % 60, 's'],
+  ];
+  return parts.flatMap(([amount, unit]) => (amount ? `${amount}${unit}` : [])).join('') || '0s';
+}

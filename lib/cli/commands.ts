@@ -14,6 +14,10 @@ export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
   // Every day
   ['synth', { summary: 'Run the app and bring its output up to date', load: () => require('./synth') }],
   ['set-image', { summary: "Set an image's tag in the lock", load: () => require('./set-image') }],
+  [
+    'advance',
+    { summary: 'Move what has passed upstream into the next environments', load: () => require('./advance') },
+  ],
   ['promote', { summary: 'Resume a paused rollout', load: () => require('./promote') }],
   ['retry', { summary: 'Try a failed rollout, Job or upgrade again', load: () => require('./retry') }],
   ['status', { summary: "Show this checkout's rollouts in the cluster", load: () => require('./status') }],

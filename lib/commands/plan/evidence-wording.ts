@@ -1,5 +1,5 @@
+import { span } from '../../base/duration';
 import type { Decision, EvidenceEstimate, Timeline } from '../../base/timeline';
-import { span } from './wording';
 
 const ENDINGS = { fail: 'fails', pause: 'pauses', pass: 'passes' } as const;
 const OUTCOMES = { promoted: 'passes', 'rolled-back': 'is rolled back', paused: 'pauses' } as const;

@@ -1,4 +1,5 @@
 import { counted } from '../../base/counted';
+import { code, fenced, plain } from '../shared/markdown';
 import { printable } from '../shared/terminal';
 import { type Consequence, listed } from './consequence';
 import { evidenceLines } from './evidence-wording';
@@ -73,29 +74,6 @@ export function renderMarkdown(report: Report): string {
   }
   const body = blocks.flatMap((block) => (kept.has(block) ? block.text : [])).join('');
   return head + body + (kept.size < blocks.length ? omitted(blocks.length - kept.size) : '') + foot;
-}
-
-/** Text that markdown shows as it is. A word that a forge would turn into a link, a mention or an emoji goes into code. */
-function plain(text: string): string {
-  return cut(printable(text), 1000).replace(/\S+/g, (word) =>
-    /[@#$]|:\/\/|www\.|:[\w+-]+:|GH-\d/i.test(word)
-      ? code(word)
-      : word.replace(/[\\`*_[\]<>&|~!]|^[-+=]|(?<=^\d+)[.)]$/g, '\\$&'),
-  );
-}
-
-function longestTicks(text: string): number {
-  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
-}
-
-function code(text: string): string {
-  const [ticks, pad] = ['`'.repeat(longestTicks(text) + 1), text.includes('`') ? ' ' : ''];
-  return ticks + pad + text + pad + ticks;
-}
-
-function fenced(language: string, text: string): string {
-  const fence = '`'.repeat(Math.max(3, longestTicks(text) + 1));
-  return `${fence}${language}\n${text}\n${fence}\n\n`;
 }
 
 function findingText({ severity, rule, object, file, line, message, fix }: PlanFinding): string {

@@ -1,4 +1,5 @@
 import { counted } from '../../base/counted';
+import { span } from '../../base/duration';
 import type { Json } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
 import type { Range, Timeline } from '../../base/timeline';
@@ -62,17 +63,6 @@ export const SIGNS: Readonly<Record<Action, string>> = {
 
 export function derivedNote(count: number): string {
   return `${counted(count, 'object')} that synth derives for the runner ${count === 1 ? 'changes' : 'change'} too.`;
-}
-
-/** `90s` as `1m30s`. */
-export function span(millis: number): string {
-  const seconds = Math.round(millis / 1000);
-  const parts = [
-    [Math.floor(seconds / 3600), 'h'],
-    [Math.floor(seconds / 60) % 60, 'm'],
-    [seconds % 60, 's'],
-  ];
-  return parts.flatMap(([amount, unit]) => (amount ? `${amount}${unit}` : [])).join('') || '0s';
 }
 
 function rangeOf(range: Range | undefined): string {

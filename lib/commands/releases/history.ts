@@ -51,6 +51,13 @@ export class OutputHistory {
     return this.log.commitAt(position);
   }
 
+  /** The position of a commit, if it is on the first-parent line. */
+  positionOf(sha: string): number | undefined {
+    for (let position = 0, commit = this.commitAt(0); commit; commit = this.commitAt(++position))
+      if (commit.sha === sha) return position;
+    return undefined;
+  }
+
   /** What synth wrote for an environment. */
   output(environment: string | undefined): TreeLog {
     return this.treeLog(posix.join(this.roots.output, environment ?? ''));

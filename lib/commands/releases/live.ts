@@ -46,7 +46,12 @@ export class Live {
     if (!existsSync(this.root) && existsSync(join(this.scratch, 'old')))
       renameSync(join(this.scratch, 'old'), this.root);
     this.files = readGenerated(this.root);
-    this.tree = this.reading(() => splitTree(this.files));
+    const tree = this.reading(() => splitTree(this.files));
+    const charts = [...tree.charts].map(([name, chart]) => {
+      const { dependencies = chart.dependencies } = this.recordOf(name) ?? {};
+      return [name, { ...chart, dependencies }] as const;
+    });
+    this.tree = { ...tree, charts: new Map(charts) };
   }
 
   recordOf(chart: string): ChartRecord | undefined {
@@ -60,14 +65,18 @@ export class Live {
     for (const { chart, stored, record } of changes) {
       if (stored) charts.set(chart, stored);
       else charts.delete(chart);
-      files.set(recordPath(chart), recordText(chart, record));
+      files.set(recordPath(chart), recordText(chart, { ...record, dependencies: stored?.dependencies }));
     }
     return this.reading(() => composeTree({ charts, files, objects: shared.objects }));
   }
 
+  holds(files: TreeFiles): boolean {
+    return isSame(files, this.files);
+  }
+
   /** Replaces the whole tree in one step. Files that we did not write are kept. */
   async write(files: TreeFiles): Promise<void> {
-    if (isSame(files, this.files)) return;
+    if (this.holds(files)) return;
     const [draft, old] = [join(this.scratch, 'new'), join(this.scratch, 'old')];
     this.claimScratch();
     try {

@@ -10,6 +10,8 @@ export interface ChartRecord {
   readonly source?: string;
   /** The `contentOf` the chart as it was last written here. It differs after a retry or a rollback. */
   readonly content?: string;
+  /** The charts that it waits for. The tree also lists those that they wait for at present. */
+  readonly dependencies?: readonly string[];
   /** The safeguards that were skipped or satisfied by a person: `force`, `approve` or `ignore-windows`. */
   readonly flags: readonly string[];
   /** Why it could move, in words. */
@@ -22,11 +24,13 @@ export function recordPath(chart: string): string {
   return `${RECORDS_FOLDER}/${chart}.yaml`;
 }
 
-export function recordText(chart: string, { commit, source, content, flags, evidence }: ChartRecord): string {
+export function recordText(chart: string, record: ChartRecord): string {
+  const { commit, source, content, dependencies = [], flags, evidence } = record;
   return localFile(KIND, chart, {
     commit,
     source,
     content,
+    dependencies: dependencies.length > 0 ? [...dependencies] : undefined,
     flags: flags.length > 0 ? [...flags] : undefined,
     evidence: [...evidence],
   });
@@ -40,6 +44,7 @@ export function recordIn(chart: string, text: string | undefined): ChartRecord |
     commit: textAt(spec, 'commit') ?? '',
     source: textAt(spec, 'source'),
     content: textAt(spec, 'content'),
+    dependencies: listAt(spec, 'dependencies').map(toText),
     flags: listAt(spec, 'flags').map(toText),
     evidence: listAt(spec, 'evidence').map(toText),
   };

@@ -12,6 +12,9 @@ export interface Pin {
   readonly policy?: string;
   /** That policy gives digests. */
   readonly followsDigest?: boolean;
+  /** The repository in the lock, and the one to write, where a registry of its own makes them differ. */
+  readonly key?: string;
+  readonly repository?: string;
 }
 
 /** A field that got the version of an automated image, with the marker that it gets if Flux may update it. */
@@ -48,8 +51,14 @@ export class ImagePins<Source> {
       append(this.fields, source, { field: field.with(-1, key), comment, repository, value, isMarkable });
     };
 
-    this.used.add(repository);
-    if (!tagKey) write(String(field.at(-1)), `${repository}:${versionText(pin)}`);
+    this.used.add(pin.key ?? repository);
+    const [key, written] = [String(field.at(-1)), pin.repository ?? repository];
+    if (tagKey && written !== repository) {
+      const slash = holder.registry ? written.indexOf('/') : -1;
+      if (slash >= 0) holder.registry = written.slice(0, slash);
+      holder[key] = written.slice(slash + 1);
+    }
+    if (!tagKey) write(key, `${written}:${versionText(pin)}`);
     else if ('digest' in holder) {
       write(tagKey, pin.tag, ':tag');
       write('digest', pin.digest ?? '', ':digest');

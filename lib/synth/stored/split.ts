@@ -149,6 +149,12 @@ function partsOf(chart: string, folder: TreeFiles): ChartParts {
     else files.set(path, text);
   }
 
+  for (const half of ['gate', 'release']) {
+    // Leaving such a file out would prune its object.
+    for (const [, name] of (folder.get(`${half}/${LISTING}`) ?? '').matchAll(/^ {2}- "?([^/"\n]+\.yaml)/gm))
+      if (!folder.has(`${half}/${name}`)) throw damaged(`${chart}/${half}/${name}`, 'is missing, or was not generated');
+  }
+
   const listing = folder.get(`gate/${LISTING}`) ?? '';
   const [, path] = /^ {2}- "?\.\.\/\.\.\/flux\/([^"\n]+)/m.exec(listing) ?? [];
   const [name = '', namespace = ''] = [...listing.matchAll(/"value":"([^"]*)"/g)].map(([, value]) => value);
