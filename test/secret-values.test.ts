@@ -37,7 +37,6 @@ test('no syntax error shows the value, whatever is around it', () => {
   expect(refused).toBeGreaterThan(500);
 });
 
-// biome-ignore lint/suspicious/noTemplateCurlyInString: these are Flux's variables
 const VALUES = [
   '*hunter2',
   '|hunter2',
@@ -108,6 +107,14 @@ test.each([
     'with config: (hidden): unable to parse SM or JSON patch from [patch: (hidden)]',
   ],
   ['map[string]interface {}{"stringData":{1:"hunter2"}}: json: unsupported type', '(hidden): json: unsupported type'],
+  [
+    '[db.env]: line [97 61 104 255] has invalid utf8 bytes : a=hunter2',
+    '[db.env]: line (hidden) has invalid utf8 bytes',
+  ],
+  [
+    'missing metadata.name in object {{v1 Secret} {{ } map[] map[a:hunter2]}}',
+    'missing metadata.name in object (hidden)',
+  ],
   ['but got SequenceNode: node contents:\n[hunter2]\n', 'but got SequenceNode: node contents:\n(hidden)'],
   ['invalid map key: map[interface {}]interface {}{"hunter2":interface {}(nil)}', 'invalid map key: (hidden)'],
 ])("a program's error keeps its cause, and loses the value: %j", (error, shown) => {

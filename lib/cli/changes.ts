@@ -4,6 +4,7 @@ import type { Project } from '../commands/shared/config';
 import type { Draft } from '../commands/shared/draft';
 import type { Io } from '../commands/shared/io';
 import { LOCK_FILE } from '../lock/lock';
+import { heldCharts, holdPath } from '../synth/stored/hold-file';
 import type { ExitCode } from './command';
 
 export interface FileChange {
@@ -27,9 +28,12 @@ export function fileChanges(project: Project, { changes, changesLock }: Draft): 
 }
 
 /** All that has to be committed, from the project's folder. */
-export function filesToCommit(project: Project, { paths, hasLock }: Draft): string[] {
+export function filesToCommit(project: Project, { trees, paths, hasLock }: Draft): string[] {
   const output = outputOf(project);
-  return [...(hasLock ? [LOCK_FILE] : []), ...paths.map((path) => `${output}/${path}`)];
+  const holds = trees.flatMap(({ environment }) =>
+    heldCharts(project.folder, environment).map((chart) => holdPath(environment, chart)),
+  );
+  return [...(hasLock ? [LOCK_FILE] : []), ...holds, ...paths.map((path) => `${output}/${path}`)];
 }
 
 export function listChanges(files: readonly FileChange[]): string {

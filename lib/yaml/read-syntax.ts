@@ -41,8 +41,8 @@ export function parseSyntax(given: string): Syntax {
   const deep = given.search(DEEP);
   if (deep >= 0 && /^[^'"|>]*$/.test(given.slice(0, deep))) throw tooDeep(deep);
 
-  const mark = given.indexOf('\n\ufeff') + 1;
-  if (mark > 0) {
+  const mark = given.search(/^\ufeff(?:---|[#{]|\w+:|$)/m);
+  if (mark >= 0) {
     const message = 'This line starts with a byte-order mark, which kustomize takes for text.';
     throw new Unreadable(mark, message, "Remove it. When you join files, put a line of '---' before each.");
   }

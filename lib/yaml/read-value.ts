@@ -99,7 +99,9 @@ export function toValue({ document, text }: Syntax, state: FileState): Value {
     const source = isCutShort ? String(node.value).replace(/\n$/, '') : String(node.value ?? '');
     if (node.tag === `${TAG}binary`) return Buffer.from(source, 'base64').toString();
     const isTyped = node.tag ? /:(int|float|bool|null)$/.test(node.tag) : node.type === 'PLAIN';
-    return isTyped && !(state.dialect === 'flux' && isAnnotation()) ? resolvePlain(source, state.dialect) : source;
+    if (!isTyped || (state.dialect === 'flux' && isAnnotation())) return source;
+    const value = resolvePlain(source, state.dialect);
+    return typeof value === 'bigint' && node.tag === `${TAG}float` ? Number(value) : value;
   }
 
   function map(node: YAMLMap.Parsed): JsonObject {

@@ -7,10 +7,12 @@ const QUOTED_INPUT = [
   /(cannot (?:decode|unmarshal) !!\w+ )`.*?`( as a | into )/gs,
   /(literal sources ).*(: invalid literal source )/gs,
   /(invalid literal source ).*(, expected key=value)/gs,
+  /(: line )\[[\d ]*\]( has invalid utf8 bytes).*/gs,
+  /(missing [\w.]+ in object )\{\{.*?\]\}\}('|$)/gs,
   /(with config: )`.*`(: )/gs,
   /(\[patch: )".*"(\])/gs,
   /(^|: )map\[\w+\]interface \{\}\{.*\}(: json: )/gs,
-  /(invalid map key: |node contents:\s?|invalid utf8 bytes: |invalid UTF-8 bytes: |out of bounds for value ).*()/gs,
+  /(invalid map key: |node contents:\s?|out of bounds for value ).*()/gs,
 ];
 
 /** A program's error without the values that it quotes, since those may be a Secret's. */

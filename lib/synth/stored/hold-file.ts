@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CliError, messageOf } from '../../base/errors';
 import { contentHash } from '../../base/hash';
+import { parseJson, stringifyJson } from '../../base/json-text';
 import { compareText } from '../../base/names';
 import { decodeText } from '../../base/text';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
@@ -36,7 +37,7 @@ type Saved = Omit<StoredChart, 'name' | 'files' | 'script'> & { readonly files: 
 
 export function holdText({ name, files, script: _script, ...rest }: StoredChart): string {
   const saved: Saved = { ...rest, files: Object.fromEntries([...files].sort(([a], [b]) => compareText(a, b))) };
-  return localFile(KIND, name, { checksum: contentHash(saved), chart: JSON.parse(JSON.stringify(saved)) });
+  return localFile(KIND, name, { checksum: contentHash(saved), chart: parseJson(stringifyJson(saved)) });
 }
 
 /** @throws CliError if the file cannot be read, or is not as it was written */

@@ -1,4 +1,5 @@
 import { at, listAt, numberAt, textAt } from '../../base/json';
+import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
 
 /** A port of the three Services that Flagger makes. All are TCP. */
@@ -14,7 +15,7 @@ const PROXIES = ['istio-proxy', 'envoy'];
 export function servicePortsOf(canary: KubeObject, target: KubeObject | undefined): ServicePort[] | undefined {
   const service = at(canary, 'spec', 'service');
   const port = numberAt(service, 'port');
-  if (!port || JSON.stringify([at(service, 'targetPort'), at(service, 'portDiscovery')]).includes('${'))
+  if (!port || stringifyJson([at(service, 'targetPort'), at(service, 'portDiscovery')]).includes('${'))
     return undefined;
   const own = { name: textAt(service, 'portName') || 'http', port };
   if (at(service, 'portDiscovery') !== true) return [own];

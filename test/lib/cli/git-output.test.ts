@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { filesToCommit } from '../../../lib/cli/changes';
 import { readProject } from '../../../lib/commands/shared/config';
 import { reportIgnored } from '../../../lib/commands/shared/ignored';
 import { compareTree } from '../../../lib/synth/tree/swap';
@@ -54,6 +55,18 @@ test('a file that Git tracks is not ignored, and nor is output that is a reposit
   git(cwd, 'add', '--force', LOCK);
   git(cwd, 'init', 'dist');
   expect(ignoredIn(cwd)).toEqual({ paths: [], printed: '' });
+});
+
+test('what has to be committed is the lock, the holds and the output', () => {
+  const folder = tempFolder();
+  mkdirSync(join(folder, 'rollouts.holds/prod'), { recursive: true });
+  writeFileSync(join(folder, 'rollouts.holds/prod/shop.yaml'), '');
+  const draft = { trees: [{ environment: 'prod' }], paths: ['shop/gate/a.yaml'], hasLock: true };
+  expect(filesToCommit({ folder, output: join(folder, 'dist') }, draft)).toEqual([
+    LOCK,
+    'rollouts.holds/prod/shop.yaml',
+    GATE,
+  ]);
 });
 
 test('a repository with no Git to ask gets a warning, and a plain folder gets none', () => {

@@ -21,6 +21,7 @@ test.each([
   ['0xffffffffffffffff', 2n ** 64n - 1n, 2n ** 64n - 1n],
   ['18446744073709551617', 2 ** 64, 2 ** 64],
   ['9007199254740993.0', 2 ** 53, 2 ** 53],
+  ['!!float 9007199254740993', 2 ** 53, 2 ** 53],
   ['1:30', '1:30', '1:30'],
   ['~', null, null],
   ['TRUE', true, true],
@@ -38,6 +39,7 @@ test.each([
   ["'it''s\nso'", "it's so"],
   ['[\na, "b]"\n]', ['a', 'b]']],
   ['"a"#note', 'a'],
+  ['"a\n\ufeffb"', 'a \ufeffb'],
 ])('what only Go accepts is read: %j', (text, value) => {
   expect(x(text)).toEqual(value);
 });
