@@ -1,5 +1,6 @@
-import { relative } from 'node:path';
+import { posix, relative } from 'node:path';
 import { counted } from '../base/counted';
+import { append } from '../base/maps';
 import type { Project } from '../commands/shared/config';
 import type { Draft } from '../commands/shared/draft';
 import type { Io } from '../commands/shared/io';
@@ -36,9 +37,19 @@ export function filesToCommit(project: Project, { trees, paths, hasLock }: Draft
   return [...(hasLock ? [LOCK_FILE] : []), ...holds, ...paths.map((path) => `${output}/${path}`)];
 }
 
+/** A long list is cut short, but never by a deletion: many of those are given by their folders. */
 export function listChanges(files: readonly FileChange[]): string {
-  const lines = files.slice(0, MAX_LISTED).map(({ path, change }) => `  ${change.padEnd(7)}  ${path}\n`);
-  return lines.join('') + (files.length > MAX_LISTED ? `  and ${files.length - MAX_LISTED} more\n` : '');
+  const line = (change: string, path: string): string => `  ${change.padEnd(7)}  ${path}\n`;
+  const written = files.filter(({ change }) => change !== 'removed');
+  const lines = written.slice(0, MAX_LISTED).map(({ path, change }) => line(change, path));
+  if (written.length > MAX_LISTED) lines.push(`  and ${written.length - MAX_LISTED} more added or changed\n`);
+
+  const removed = files.filter(({ change }) => change === 'removed');
+  const groups = new Map<string, string[]>();
+  for (const { path } of removed) append(groups, removed.length > MAX_LISTED ? posix.dirname(path) : path, path);
+  for (const [folder, paths] of groups)
+    lines.push(line('removed', paths.length === 1 ? String(paths) : `${countFiles(paths)} in ${folder}/`));
+  return lines.join('');
 }
 
 export function countFiles({ length }: readonly unknown[]): string {

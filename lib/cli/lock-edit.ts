@@ -4,7 +4,8 @@ import { type Draft, draftProject } from '../commands/shared/draft';
 import { reportIgnored } from '../commands/shared/ignored';
 import type { Io } from '../commands/shared/io';
 import { SYNTH_FIRST } from '../commands/shared/output';
-import { DEFAULT_ENVIRONMENT, editLock, type LockEdit } from '../lock';
+import { describeDeletedTrees, treesOf } from '../commands/synth/environments';
+import { editLock, type LockEdit } from '../lock';
 import type { StagedTree } from '../synth/staging';
 import { fileChanges, filesToCommit, listChanges, printJson, warnOfDifferences } from './changes';
 import type { Call, ExitCode } from './command';
@@ -21,11 +22,28 @@ export async function draftEdits(
   edits: readonly LockEdit[],
   io: Io,
 ): Promise<EditedDraft | undefined> {
-  const draft = await draftProject(project, io, (folder) => editLock(folder, environment, edits));
+  const draft = await draftAllEdits(project, new Map([[environment, edits]]), io);
+  return draft && { ...draft, ownTrees: treesOf(draft.trees, environment) };
+}
+
+/** As `draftEdits`, with the edits of each of several environments. */
+export async function draftAllEdits(
+  project: Project,
+  edits: ReadonlyMap<string, readonly LockEdit[]>,
+  io: Io,
+): Promise<Draft | undefined> {
+  const draft = await draftProject(project, io, (folder) => {
+    for (const [environment, own] of edits) editLock(folder, environment, own);
+  });
   if (!draft) return undefined;
-  const ownTrees = draft.trees.filter((tree) => (tree.environment ?? DEFAULT_ENVIRONMENT) === environment);
-  if (ownTrees.length > 0) return { ...draft, ownTrees };
-  throw new CliError(`The app has no environment '${environment}'. Nothing was changed.`, SYNTH_FIRST);
+  const missing = [...edits.keys()].find((environment) => treesOf(draft.trees, environment).length === 0);
+  if (missing) throw new CliError(`The app has no environment '${missing}'. Nothing was changed.`, SYNTH_FIRST);
+  const deleted = describeDeletedTrees(project, draft);
+  if (!deleted) return draft;
+  throw new CliError(
+    `This would delete ${deleted}, which the program no longer synthesizes. Nothing was changed.`,
+    "Have one run of the program synthesize every environment. If the deletion is meant, run 'rollouts synth' first.",
+  );
 }
 
 /** What a command has done to the lock: as lines for people, and as fields for `--format json`. */

@@ -3,8 +3,8 @@ import { CliError } from '../base/errors';
 import { readProject } from '../commands/shared/config';
 import { chooseTree, readCharts } from '../commands/shared/output';
 import { findWork, rolloutsOf } from '../commands/shared/work';
+import { plansOf } from '../commands/synth/plans';
 import { type LockEdit, readLock } from '../lock';
-import { PROMOTIONS } from '../protocol/conventions';
 import { candidateOf, type RolloutPlan } from '../protocol/rollout-plan';
 import { routerKind } from '../protocol/routers';
 import { appFailed } from './changes';
@@ -47,7 +47,7 @@ export const command: Command = {
     const edit: LockEdit = { type: 'promote', name, candidate, full };
     const draft = await draftEdits(project, environment, [edit], io);
     if (!draft) return appFailed(call.format, io);
-    if (!isAnnounced(draft, plan)) {
+    if (!isAnnounced(draft, name, candidate)) {
       const message = `The app no longer gives the candidate of ${name} that is in the output. Nothing was changed.`;
       throw new CliError(
         message,
@@ -75,10 +75,12 @@ function describePause(name: string, { steps, router, metrics }: RolloutPlan, co
   return `may go on from its pause at ${at} (${count} of ${pauses.length})`;
 }
 
-/** Synth passes a promotion on only to the candidate that it is for. */
-function isAnnounced({ ownTrees }: EditedDraft, plan: RolloutPlan): boolean {
-  const entry = `"${plan.name}":{"candidate":"${candidateOf(plan)}"`;
+/** A promotion counts only for the candidate that it is for, and a chart that is rolled back takes none. */
+function isAnnounced({ ownTrees }: EditedDraft, name: string, candidate: string): boolean {
   return ownTrees.some(({ files }) =>
-    files.some(([path, text]) => path.startsWith('flux/') && text.includes(PROMOTIONS) && text.includes(entry)),
+    plansOf(new Map(files), name.split('/')[0] ?? '').some(
+      ({ chart, rollouts, rollback }) =>
+        !rollback && rollouts.some((one) => `${chart}/${one.name}` === name && candidateOf(one) === candidate),
+    ),
   );
 }

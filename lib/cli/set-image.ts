@@ -1,16 +1,18 @@
+import { isDeepStrictEqual } from 'node:util';
 import { CliError } from '../base/errors';
-import { suggest } from '../base/suggest';
-import { readProject } from '../commands/shared/config';
-import { chooseTree, noSuch } from '../commands/shared/output';
-import { parseImage } from '../kube/image';
-import { type Lock, type LockEdit, readLock, readLocks } from '../lock';
+import { imagesOf } from '../commands/set-image/current';
+import { type Decision, decide, editOf, whyItStays } from '../commands/set-image/decide';
+import { copiedVersions, givenVersions, guessNames, resolveNames, type Versions } from '../commands/set-image/versions';
+import { type Project, readProject } from '../commands/shared/config';
+import type { Draft } from '../commands/shared/draft';
+import type { Io } from '../commands/shared/io';
+import { chooseTree } from '../commands/shared/output';
+import { treesOf } from '../commands/synth/environments';
+import { type Locks, readLocks } from '../lock';
 import { versionText } from '../synth/images/pins';
 import { appFailed } from './changes';
 import type { Call, Command } from './command';
-import { ENVIRONMENT } from './environment';
-import { draftEdits, type Outcome, writeEdits } from './lock-edit';
-
-type SetImage = Extract<LockEdit, { type: 'set-image' }>;
+import { draftAllEdits, type Outcome, writeEdits } from './lock-edit';
 
 export const command: Command = {
   operands: '[REPO:TAG…]',
@@ -18,98 +20,107 @@ export const command: Command = {
   maxOperands: Infinity,
   description: [
     'Sets the tag of each image that the app writes with no tag: records it in the lock, and synthesizes.',
+    "REPO can be the end of a repository's name, such as 'web', where that fits only one.",
     'With --from, give repositories without tags, or none to copy all. It does not commit.',
   ].join('\n'),
   flags: {
-    hold: { help: 'Keep this tag whatever Flux picks, until the next set-image without --hold' },
+    hold: { help: 'Keep this tag whatever Flux picks or the followed environment has' },
     from: { value: 'NAME', help: 'Copy the tags that this environment has' },
-    environment: ENVIRONMENT,
+    force: { help: 'With --from, also replace a held tag or a later version' },
+    environment: { value: 'NAME', repeats: true, help: 'Each environment to change, if the app has several' },
   },
   formats: ['text', 'json'],
   examples: [
     'rollouts set-image ghcr.io/acme/web:1.5.0',
-    'rollouts set-image ghcr.io/acme/web:1.4.0 --hold',
-    'rollouts set-image --from staging --environment production',
+    'rollouts set-image web:1.4.0 --hold',
+    'rollouts set-image --from staging --environment prod-eu --environment prod-us',
   ],
 
   async run(call, io) {
     const project = readProject(io.cwd);
+    const locks = readLocks(project.folder);
     const from = call.value('from');
-    const versions = from === undefined ? given(call) : copied(call, from, readLocks(project.folder));
-    const { environment } = chooseTree(project, call.value('environment'));
-    if (from === environment)
-      throw new CliError(`'${from}' cannot be copied to itself.`, 'Name the target with --environment.');
-    const before = readLock(project.folder, environment);
+    if (from === undefined && call.has('force')) throw new CliError('--force is only for --from.', 'Remove it.');
+    const asked = from === undefined ? givenVersions(call.operands) : copiedVersions(call.operands, from, locks);
+    const environments = targetsOf(project, call);
 
-    let edits = versions.map((version): SetImage => ({ ...version, hold: call.has('hold') }));
-    let draft = await draftEdits(project, environment, edits, io);
-    if (!draft) return appFailed(call.format, io);
+    const isNamed = call.operands.length > 0;
+    const options = { hold: call.has('hold'), isCautious: from !== undefined && !call.has('force') };
+    const decideFor = (versionsOf: (environment: string) => Versions, isStrict: boolean): Decision[] => {
+      const versions = new Map(environments.map((environment) => [environment, versionsOf(environment)]));
+      return decide({ ...options, versions, isNamed: isStrict }, locks);
+    };
 
-    const used = draft.ownTrees.flatMap(({ lockedImages }) => lockedImages);
-    const unused = edits.find(({ repository }) => !used.includes(repository));
-    if (unused) {
-      edits = edits.filter(({ repository }) => used.includes(repository));
-      if (call.operands.length > 0 || edits.length === 0) throw notUsed(unused.repository, used);
-      // The other environment runs more than this one. The app's warnings were shown the first time.
-      draft = await draftEdits(project, environment, edits, { ...io, err: () => {} });
-      if (!draft) return appFailed(call.format, io);
+    // Only the app knows which repositories it uses. The lock mostly does too, and then the app runs only once.
+    const guessed = decideFor((one) => guessNames(asked, [...imagesOf(locks, one).keys()]), false);
+    let printed = '';
+    const first = await draftOf(project, environments, guessed, { ...io, err: (text) => (printed += text) }).catch(
+      (error) => {
+        io.err(printed);
+        throw error;
+      },
+    );
+    if (!first) {
+      io.err(printed);
+      return appFailed(call.format, io);
     }
-    return writeEdits(project, draft, outcomeOf(environment, edits, before), call, io);
+    const decisions = decideFor((one) => {
+      const used = treesOf(first.trees, one).flatMap((tree) => [...tree.lockedImages, ...tree.untaggedImages]);
+      return resolveNames(asked, used, isNamed, environments.length > 1 ? ` in ${one}` : '');
+    }, isNamed);
+
+    const isAsGuessed = isDeepStrictEqual(decisions, guessed);
+    if (isAsGuessed) io.err(printed);
+    const draft = isAsGuessed ? first : await draftOf(project, environments, decisions, io);
+    if (!draft) return appFailed(call.format, io);
+    return writeEdits(project, draft, outcomeOf(environments, decisions, locks), call, io);
   },
 };
 
-function given({ operands }: Call): SetImage[] {
-  if (operands.length === 0)
-    throw new CliError("'set-image' needs REPO:TAG or --from.", "See 'rollouts set-image --help'.");
-  const seen = new Set<string>();
-  return operands.map((operand) => {
-    const { repository, tag, digest } = parseImage(operand) ?? {};
-    if (!repository || !tag) {
-      throw new CliError(`'${operand}' is not an image with a tag.`, 'Write REPO:TAG or REPO:TAG@sha256:DIGEST.');
-    }
-    if (seen.has(repository)) throw new CliError(`'${repository}' is given twice.`, 'Give it once.');
-    seen.add(repository);
-    return { type: 'set-image', repository, tag, digest };
-  });
+function targetsOf(project: Project, call: Call): string[] {
+  const named = call.has('environment') ? [...new Set(call.values('environment'))] : [undefined];
+  const environments = named.map((name) => chooseTree(project, name).environment);
+  const from = call.value('from');
+  if (from === undefined || !environments.includes(from)) return environments;
+  throw new CliError(`'${from}' cannot be copied to itself.`, 'Name the target with --environment.');
 }
 
-function copied({ operands }: Call, from: string, locks: ReadonlyMap<string, Lock>): SetImage[] {
-  const images = locks.get(from)?.images;
-  if (!images?.size) {
-    const others = [...locks].flatMap(([name, lock]) => (lock.images.size > 0 ? name : []));
-    throw noSuch(`The lock has no images for '${from}'.`, from, others);
-  }
-  return [...new Set(operands.length > 0 ? operands : images.keys())].map((repository) => {
-    const image = images.get(repository);
-    if (!image)
-      throw noSuch(`'${from}' has no repository '${repository}' in the lock.`, repository, [...images.keys()]);
-    return { type: 'set-image', repository, tag: image.tag, digest: image.digest };
-  });
+function draftOf(
+  project: Project,
+  environments: readonly string[],
+  decisions: readonly Decision[],
+  io: Io,
+): Promise<Draft | undefined> {
+  const editsOf = (name: string) => decisions.filter((one) => one.environment === name && !one.skipped).map(editOf);
+  return draftAllEdits(project, new Map(environments.map((name) => [name, editsOf(name)])), io);
 }
 
-function notUsed(repository: string, used: readonly string[]): CliError {
-  // Repositories share a long prefix, so only the last part can tell a typo from another service.
-  const lastPart = (name: string): string => name.slice(name.lastIndexOf('/') + 1);
-  const near = suggest(lastPart(repository), used.map(lastPart));
-  const meant = used.find((one) => lastPart(one) === near);
-  const otherwise = 'An image that has a tag in the code is left alone: remove the tag, or change it there.';
-  return new CliError(
-    `No object has the image '${repository}' without a tag. Nothing was changed.`,
-    meant ? `Did you mean '${meant}'? ${otherwise}` : otherwise,
-  );
+function outcomeOf(environments: readonly string[], decisions: readonly Decision[], locks: Locks): Outcome {
+  const lines = decisions.map((one) => `${environments.length > 1 ? `${one.environment}: ` : ''}${describe(one)}`);
+  const made = decisions.filter(({ skipped }) => !skipped);
+  if (decisions.some(({ skipped }) => skipped === 'held' || skipped === 'earlier'))
+    lines.push('--force also replaces a held tag or a later version.');
+  if (made.some(({ before, hold }) => before?.policy && !hold))
+    lines.push("Flux follows this image, and will commit its policy's choice. --hold stops that.");
+  if (made.some(({ environment }) => locks.get(environment)?.follows))
+    lines.push("An environment that follows others gets the change with 'rollouts advance'.");
+
+  const results = environments.map((environment) => ({
+    environment,
+    images: decisions.filter((one) => one.environment === environment).map(fieldsOf),
+  }));
+  return { lines, fields: { ...(results.length === 1 && results[0]), environments: results } };
 }
 
-function outcomeOf(environment: string, edits: readonly SetImage[], before: Lock): Outcome {
-  const lines: string[] = [];
-  const images = edits.map((edit) => {
-    const { repository, hold } = edit;
-    const old = before.images.get(repository);
-    const [from, to] = [old ? versionText(old) : null, versionText(edit)];
-    const held = hold ? ', held' : old?.hold ? ', no longer held' : '';
-    lines.push(`${repository}: ${from === to ? `stays at ${to}` : `${from ?? 'no tag'} -> ${to}`}${held}`);
-    if (old?.policy && !hold)
-      lines.push("Flux follows this image, and will commit its policy's choice. --hold stops that.");
-    return { repository, from, to, hold };
-  });
-  return { lines, fields: { environment, images } };
+function fieldsOf({ repository, before, version, hold, skipped }: Decision) {
+  const from = before ? versionText(before) : null;
+  if (skipped) return { repository, from, to: from, hold: before?.hold === true, skipped };
+  return { repository, from, to: versionText(version), hold };
+}
+
+function describe(decision: Decision): string {
+  if (decision.skipped) return `${decision.repository}: not copied, since it ${whyItStays(decision)}`;
+  const { repository, from, to, hold } = fieldsOf(decision);
+  const held = hold ? ', held' : decision.before?.hold ? ', no longer held' : '';
+  return `${repository}: ${from === to ? `stays at ${to}` : `${from ?? 'no tag'} -> ${to}`}${held}`;
 }

@@ -1,6 +1,18 @@
-import { readProject } from '../commands/shared/config';
-import { draftProject } from '../commands/shared/draft';
+import { join } from 'node:path';
+import { counted } from '../base/counted';
+import { CliError } from '../base/errors';
+import { type Project, readProject } from '../commands/shared/config';
+import { type Draft, draftProject } from '../commands/shared/draft';
 import { reportIgnored } from '../commands/shared/ignored';
+import type { Io } from '../commands/shared/io';
+import { describeDeletedTrees } from '../commands/synth/environments';
+import type { Leftover } from '../commands/synth/leftovers';
+import type { MissingTag } from '../commands/synth/missing-tags';
+import { conflictedFiles, stageOutput } from '../commands/synth/resolve';
+import { readText } from '../lock/file';
+import { LOCK_FILE } from '../lock/lock';
+import { LIVE_FOLDER } from '../protocol/output-layout';
+import type { StagedTree } from '../synth/staging';
 import {
   appFailed,
   countFiles,
@@ -17,29 +29,89 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: 0,
   description: [
-    "Runs the app of cdk8s.yaml. It gives the same bytes as 'cdk8s synth', but changes the output only",
-    'if the app succeeds, touches only files that differ, and removes only files that it wrote.',
+    "Runs the app of cdk8s.yaml. It gives the same output as 'cdk8s synth', but changes it only if the app succeeds,",
+    'touches only files that differ, and removes only files that it wrote. Entries of deleted services leave the lock.',
   ].join('\n'),
-  flags: { verify: { help: 'Write nothing, and exit with 1 if the output or the lock is stale, or ignored by Git' } },
+  flags: {
+    verify: { help: 'Write nothing. Exit with 1 if a file is stale or ignored by Git, or an environment lacks a tag' },
+    resolve: { help: "After a merge, rebase or revert with conflicts in the output: replace it, and 'git add' it" },
+  },
   formats: ['text', 'json'],
-  examples: ['rollouts synth', 'rollouts synth --verify'],
+  examples: ['rollouts synth', 'rollouts synth --verify', 'rollouts synth --resolve'],
 
   async run(call, io) {
+    const [verifies, resolves] = [call.has('verify'), call.has('resolve')];
+    if (verifies && resolves) throw new CliError('--resolve writes files, and --verify does not.', 'Give one of them.');
     const project = readProject(io.cwd);
-    const draft = await draftProject(project, io);
-    if (!draft) return appFailed(call.format, io);
-    const files = fileChanges(project, draft);
-    const isStale = call.has('verify') && files.length > 0;
-    if (!call.has('verify')) await draft.write();
-    warnOfDifferences(project, draft, io);
-    const ignored = reportIgnored(filesToCommit(project, draft), call.has('verify') ? 'error' : 'warning', io);
-    const ok = !isStale && !(call.has('verify') && ignored.length > 0);
+    // Outside a repository this fails, and so before anything is written.
+    if (resolves) conflictedFiles(project, io.env);
 
-    if (call.format === 'json') printJson(io, { ok, files, ignored: ignored.length > 0 ? ignored : undefined });
-    else if (files.length === 0)
-      io.out(`The output is up to date${ignored.length > 0 ? `, but Git ignores ${countFiles(ignored)}` : ''}.\n`);
-    else if (!isStale) io.out(`Synthesized. ${countFiles(files)} changed:\n${listChanges(files)}`);
-    else io.out(`The output is stale. 'rollouts synth' would change ${countFiles(files)}:\n${listChanges(files)}`);
+    // `cdk8s synth` cannot remove leftovers, and its result has to pass --verify.
+    let removed: Leftover[] = [];
+    const tidy = (lockFolder: string, trees: readonly StagedTree[]): void => {
+      if (!verifies) removed = tidyLock(project, lockFolder, trees);
+    };
+    const draft = await draftProject(project, io, undefined, tidy);
+    if (!draft) return appFailed(call.format, io);
+
+    const deleted = describeDeletedTrees(project, draft);
+    if (deleted) {
+      io.err(
+        `warning: This ${verifies ? 'would delete' : 'deletes'} ${deleted}, which the program no longer synthesizes.\n` +
+          '  Fix: If that is not meant, do not commit it. One run of the program has to synthesize every environment.\n',
+      );
+    }
+    if (!verifies) await draft.write();
+    warnOfDifferences(project, draft, io);
+    const severity = verifies ? 'error' : 'warning';
+    const ignored = reportIgnored(filesToCommit(project, draft), severity, io);
+    const missingTags = reportMissingTags(draft, severity, io);
+    if (resolves) resolveConflicts(project, io);
+
+    const files = fileChanges(project, draft);
+    const ok = !verifies || files.length + ignored.length + missingTags.length === 0;
+    const lists = Object.entries({ ignored, missingTags, removedFromLock: removed }).filter(
+      ([, list]) => list.length > 0,
+    );
+    if (call.format === 'json') printJson(io, { ok, files, ...Object.fromEntries(lists) });
+    else if (files.length === 0) {
+      const lacks = verifies && missingTags.length > 0 ? `, but lacks ${counted(missingTags.length, 'tag')}` : '';
+      io.out(`The output is up to date${ignored.length > 0 ? `, but Git ignores ${countFiles(ignored)}` : lacks}.\n`);
+    } else if (verifies)
+      io.out(`The output is stale. 'rollouts synth' would change ${countFiles(files)}:\n${listChanges(files)}`);
+    else io.out(`Synthesized. ${countFiles(files)} changed:\n${listChanges(files)}${listRemoved(removed)}`);
     return ok ? 0 : 1;
   },
 };
+
+// The two modules below are loaded only where they can find something, since they would double the time to start.
+
+function tidyLock({ output }: Project, lockFolder: string, trees: readonly StagedTree[]): Leftover[] {
+  if (!readText(join(lockFolder, LOCK_FILE))?.includes('environments')) return [];
+  const { removeLeftovers }: typeof import('../commands/synth/leftovers') = require('../commands/synth/leftovers');
+  return removeLeftovers(lockFolder, trees, join(output, '..', LIVE_FOLDER));
+}
+
+function reportMissingTags({ trees }: Draft, severity: 'error' | 'warning', io: Io): MissingTag[] {
+  if (trees.length < 2 || trees.every(({ untaggedImages }) => untaggedImages.length === 0)) return [];
+  const tags: typeof import('../commands/synth/missing-tags') = require('../commands/synth/missing-tags');
+  const found = tags.missingTags(trees);
+  for (const one of found) io.err(`${severity}: ${tags.describeMissingTag(one)}`);
+  return found;
+}
+
+function resolveConflicts(project: Project, io: Io): void {
+  stageOutput(project, io.env);
+  const others = conflictedFiles(project, io.env);
+  io.err(
+    others.length === 0
+      ? "No conflict is left. Go on with 'git revert --continue', or the same for a merge or a rebase.\n"
+      : `warning: These files still have conflicts: ${others.join(', ')}\n` +
+          '  Fix: Resolve them. If the app reads one of them, run this command again.\n',
+  );
+}
+
+function listRemoved(removed: readonly Leftover[]): string {
+  const lines = removed.map(({ environment, section, key }) => `  ${environment}: ${section}: ${key}\n`);
+  return lines.length > 0 ? `Removed from the lock, since nothing uses them:\n${lines.join('')}` : '';
+}

@@ -4,7 +4,7 @@ import { append } from '../base/maps';
 import { compareText } from '../base/names';
 import { identityOf, type KubeObject, typeOf } from '../kube/object';
 import { HIDDEN, holdsSecret, isSecretField } from '../kube/secret-values';
-import { AWAITS, CURRENT_GATE, ON_INSTALL, PROMOTIONS, ROLE, VERSION } from '../protocol/conventions';
+import { AWAITS, CHART, CURRENT_GATE, ON_INSTALL, PROMOTIONS, ROLE, VERSION } from '../protocol/conventions';
 import { METRIC_TEMPLATE } from '../systems/flagger/names';
 import { distinctDependencies, knownDependencies, waitsFor } from '../systems/flux/kustomization';
 import { KUSTOMIZATION, REQUESTED_AT } from '../systems/flux/names';
@@ -126,7 +126,7 @@ function stemOf(object: KubeObject): string | undefined {
 function isDerived({ field }: Difference, all: readonly Difference[]): boolean {
   if (field.join('.') === 'metadata.name') return true;
   if (field.at(-1) === VERSION) return all.some((other) => other.field !== field && other.field[1] === 'template');
-  return [CURRENT_GATE, ON_INSTALL, PROMOTIONS].some((mark) => field.at(-1) === mark);
+  return [CHART, CURRENT_GATE, ON_INSTALL, PROMOTIONS].some((mark) => field.at(-1) === mark);
 }
 
 function shown(object: KubeObject, { field, label, before, after }: Difference): FieldChange {

@@ -75,6 +75,15 @@ export class LockDocument {
     pair.value = scalar;
   }
 
+  /** Adds an empty map before the key `next`, or last if there is no such key. A key that is there stays as it is. */
+  addMapBefore(path: Path, next: string): void {
+    if (this.pair(path)) return;
+    this.ensureMap(path);
+    const { items } = this.ensureMap(path.slice(0, -1));
+    const position = items.findIndex(({ key }) => key.value === next);
+    if (position >= 0) items.splice(position, 0, ...items.splice(-1));
+  }
+
   /** Sets a list of text, on one line. */
   setList(path: Path, values: readonly string[]): void {
     const pair = this.ensurePair(path);

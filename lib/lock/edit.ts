@@ -28,10 +28,15 @@ export function applyEdit(document: LockDocument, environment: string, lock: Loc
       else if (String(lock.follows) !== String(edit.environments))
         document.setList([...base, 'follows'], edit.environments);
       return;
+    case 'remove':
+      document.delete([...base, edit.section, edit.key]);
+      return;
     case 'retry':
+      addSection(document, base, 'retries');
       document.set([...base, 'retries', edit.name], (lock.retries.get(edit.name) ?? 0) + 1);
       return;
     case 'promote': {
+      addSection(document, base, 'promotions');
       const path = [...base, 'promotions', edit.name];
       const earlier = lock.promotions.get(edit.name);
       const kept = earlier?.candidate === edit.candidate ? earlier : undefined;
@@ -41,4 +46,12 @@ export function applyEdit(document: LockDocument, environment: string, lock: Loc
       else document.delete([...path, 'full']);
     }
   }
+}
+
+/**
+ * Git takes changes to neighbouring lines for a conflict. The last line of `images` changes with a release, so a line
+ * after it would keep that release from being reverted. The line `images:` never changes.
+ */
+function addSection(document: LockDocument, environment: readonly string[], section: string): void {
+  document.addMapBefore([...environment, section], 'images');
 }

@@ -7,6 +7,7 @@ export {
   LockError,
   type LockedImage,
   type LockFault,
+  type Locks,
   type Promotion,
 } from './lock';
 export { editLock, type LockChange, parseLocks, readLock, readLocks } from './store';

@@ -36,6 +36,9 @@ export interface Lock {
   readonly promotions: ReadonlyMap<string, Promotion>;
 }
 
+/** By environment. */
+export type Locks = ReadonlyMap<string, Lock>;
+
 export const EMPTY_LOCK: Lock = { images: new Map(), retries: new Map(), promotions: new Map() };
 
 export type LockEdit =
@@ -51,6 +54,8 @@ export type LockEdit =
   | { readonly type: 'mark-image'; readonly repository: string; readonly policy: string | undefined }
   /** Records which environments this one follows. An empty list removes the record. */
   | { readonly type: 'follow'; readonly environments: readonly string[] }
+  /** Removes an entry, with its comments. */
+  | { readonly type: 'remove'; readonly section: 'images' | 'retries' | 'promotions'; readonly key: string }
   /** Adds one to a retry count. */
   | { readonly type: 'retry'; readonly name: string }
   /** Releases one more pause of a candidate, or with `full` all its analysis. Replaces another candidate's promotion. */

@@ -11,7 +11,9 @@ export const VERSION = `${PREFIX}version`;
 export const ROLE = `${PREFIX}role`;
 /** On the gate's Kustomization: the name of the gate Job of the newest commit. */
 export const CURRENT_GATE = `${PREFIX}gate`;
-/** On the same: the promotions of the chart's rollouts by name, as JSON. */
+/** On the same: the chart's name. */
+export const CHART = `${PREFIX}chart`;
+/** On the same: the latest promotion of each rollout by name, as JSON. It counts only for the candidate that it names. */
 export const PROMOTIONS = `${PREFIX}promotions`;
 /** On the same: the chart was rolled back, and is held at this version. */
 export const ROLLBACK = `${PREFIX}rollback`;

@@ -23,11 +23,15 @@ export interface Draft {
   write(): Promise<void>;
 }
 
-/** Runs the app on a copy of the lock, which `edit` may change first. Gives `undefined` if the app fails. */
+/**
+ * Runs the app on a copy of the lock, which `edit` may change before the run and `tidy` after it. Gives `undefined` if
+ * the app fails.
+ */
 export function draftProject(
   project: Project,
   io: Io,
   edit?: (lockFolder: string) => void,
+  tidy?: (lockFolder: string, trees: readonly StagedTree[]) => void,
 ): Promise<Draft | undefined> {
   return withSignalsCaught(async (interrupted) => {
     const lockFile = join(project.folder, LOCK_FILE);
@@ -41,6 +45,7 @@ export function draftProject(
 
       const trees = handedOver(staging);
       const files = filesOf(staging, trees);
+      tidy?.(staging.folder, trees);
       const after = readText(join(staging.folder, LOCK_FILE));
       const changes = inOutput(project, () => compareTree(project.output, files));
       const writeLock = (): void => {

@@ -83,7 +83,8 @@ function rolloutStatus(plan: RolloutPlan, { ledger, runner, isApplied }: Standin
     const detail = `${passed}, and its release is not ${isApplied ? 'healthy' : 'applied'} yet`;
     return { ...(own && canaryPart(name, own, plan)), ...part(own || isApplied ? 'running' : 'pending', detail) };
   }
-  const rejection = promotion?.full ? undefined : rejected.find((one) => one.candidate === candidate);
+  const isOverruled = promotion?.full && promotion.candidate === candidate;
+  const rejection = isOverruled ? undefined : rejected.find((one) => one.candidate === candidate);
   if (rejection) return part('failed', rejection.reason);
   return own ? canaryPart(name, own, plan) : part('pending', `candidate ${candidate} has not started`);
 }

@@ -16,7 +16,10 @@ export async function runReleaseJob(session: Session, step: ReleaseJobPlan): Pro
   const log = taskLog(session.ledger, owner);
   log.done = log.done.slice(-REMEMBERED_RUNS);
 
-  if (log.done.at(-1)?.checksum === task.checksum || (await isReturn(session, step, log))) {
+  // The count goes back to 0 when a deleted Job comes back, since its entry has left the lock. That is no retry.
+  const last = log.done.at(-1)?.checksum;
+  const hasRun = last === task.checksum || (retry === 0 && partsOf(last).change === step.task.checksum);
+  if (hasRun || (await isReturn(session, step, log))) {
     session.reporter.progress(name, 'has already run for this change');
     return;
   }
@@ -27,12 +30,13 @@ export async function runReleaseJob(session: Session, step: ReleaseJobPlan): Pro
     throw new GateFailed(`${failure} Commit a fix, or run \`rollouts retry ${session.plan.chart}/${name}\`.`);
 }
 
+function partsOf(checksum = ''): { change?: string; retry: number } {
+  const [change, retry = 0] = checksum.split('-');
+  return { change, retry: Number(retry) };
+}
+
 /** Whether the Job has run before, for the version that production still has. */
 async function isReturn(session: Session, step: ReleaseJobPlan, { done, failed }: TaskLog): Promise<boolean> {
-  const partsOf = (checksum = ''): { change?: string; retry: number } => {
-    const [change, retry = 0] = checksum.split('-');
-    return { change, retry: Number(retry) };
-  };
   const ran = done.map(({ checksum }) => partsOf(checksum));
   const lastFailed = partsOf(failed?.key.split('/')[1]);
   const isThis = ({ change }: { change?: string }): boolean => change === step.task.checksum;

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { ensureMap, mapAt, textAt } from '../../base/json';
-import { AWAITS, CURRENT_GATE, PROMOTIONS, ROLLBACK } from '../../protocol/conventions';
+import { AWAITS, CHART, CURRENT_GATE, PROMOTIONS, ROLLBACK } from '../../protocol/conventions';
 import { verdictNameOf } from '../../protocol/output-layout';
 import { FLUX_SYSTEM, REQUESTED_AT, SHARD } from '../../systems/flux/names';
 import {
@@ -14,7 +14,7 @@ import { currentScript, type Decisions, objectsOf, runnerOf, withRunner } from '
 import type { StoredChart } from './stored-chart';
 
 /** The annotations that say something about one version. Any other, such as a waiver, belongs to the place. */
-const OF_A_VERSION: readonly string[] = [CURRENT_GATE, PROMOTIONS, ROLLBACK, AWAITS, REQUESTED_AT];
+const OF_A_VERSION: readonly string[] = [CHART, CURRENT_GATE, PROMOTIONS, ROLLBACK, AWAITS, REQUESTED_AT];
 
 /**
  * A restored chart in the place of `present`: under its Kustomizations and after its dependencies, since renaming a

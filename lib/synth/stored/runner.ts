@@ -76,7 +76,7 @@ export function withRunner(
   const retried = (list: readonly StepPlan[]): StepPlan[] => list.map((step) => ({ ...step, retry: retriesOf(step) }));
   const { steps, after, rollback } = runner.plan;
   const rollouts = runner.plan.rollouts.map((rollout) => withRetry(rollout, retriesOf(rollout)));
-  const promotions = rollback ? [] : promotionsFor({ chart: chart.name, rollouts }, decisions);
+  const promotions = promotionsFor({ chart: chart.name, rollouts: rollback ? [] : rollouts }, decisions);
   const content = planContent(folderHash(objectsOf(chart, 'release'), new Map()), promotions);
   const plan: Plan = { ...runner.plan, content, steps: retried(steps), after: retried(after), rollouts };
 

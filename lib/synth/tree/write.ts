@@ -59,8 +59,9 @@ export function isCheckoutOf(found: string | undefined, content: string): boolea
   return found === content || found?.replaceAll('\r\n', '\n') === content;
 }
 
+/** In a conflict, Git may put its marker above the header. */
 export function isGenerated(content: string): boolean {
-  return content.startsWith(HEADER.trimEnd());
+  return content.replace(/^<{7,} .*\r?\n/, '').startsWith(HEADER.trimEnd());
 }
 
 /** Removes a file, and each folder below `root` that this leaves empty. */

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { readTree } from '../../support/app';
 import { rollouts } from '../../support/cli';
 import { project } from '../../support/project';
+import { callRollouts } from './call';
 
 const HEAD = `
 const { ApiObject, App, Chart, Duration } = require('cdk8s');
@@ -21,6 +22,7 @@ export function appProject(code: string, config = 'app: node main.cjs\n') {
     folder,
     read,
     run: (...args: string[]) => rollouts(args, { cwd: folder }),
+    call: (...args: string[]) => callRollouts(args, folder),
     rewrite: (next: string) => writeFileSync(join(folder, 'main.cjs'), HEAD + next),
     /** The lock and the output. */
     written: () => ({

@@ -2,7 +2,9 @@ import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
+import { readCharts } from '../../../lib/commands/shared/output';
 import { readLock } from '../../../lib/lock';
+import { candidateOf } from '../../../lib/protocol/rollout-plan';
 import { readTree } from '../../support/app';
 import { releasedOutput } from '../../support/released';
 import { checkout } from '../../support/shared';
@@ -67,7 +69,7 @@ test('a set-image that is mistyped, or whose app fails, changes nothing', () => 
   expect(run('set-image', `${WEB}:2`)).toMatchObject(refused('production, staging'));
   expect(run('set-image', `${WEB}:2`, '--environment', 'stagng')).toMatchObject(refused("Did you mean 'staging'?"));
   expect(run('set-image', WEB, '--environment', 'staging')).toMatchObject(refused('not an image with a tag'));
-  expect(run('set-image', 'web:2', '--environment', 'staging')).toMatchObject(refused(`Did you mean '${WEB}'?`));
+  expect(run('set-image', 'wep:2', '--environment', 'staging')).toMatchObject(refused(`Did you mean '${WEB}'?`));
   rewrite(`${ENVIRONMENTS} process.exit(1);`);
   expect(run('set-image', `${WEB}:2`, '--environment', 'staging').status).toBe(1);
   expect(written()).toEqual(before);
@@ -92,7 +94,7 @@ test('a name may be either of its parts where that fits only one', () => {
 });
 
 test('a promotion is for the candidate of that moment, a retried one too, and for pauses that exist', () => {
-  const { run, read, rewrite, written } = synthesized(gated());
+  const { run, read, rewrite, written, folder } = synthesized(gated());
   const promotions = () =>
     JSON.parse(
       parse(read('dist/flux/kustomization.shop-gate.yaml')).metadata.annotations['cdk8s-rollouts/promotions'] ?? '{}',
@@ -111,7 +113,10 @@ test('a promotion is for the candidate of that moment, a retried one too, and fo
   expect(written()).toEqual(before);
 
   run('synth');
-  expect(promotions()).toEqual({});
+  const [{ plan }] = readCharts({ environment: 'default', root: join(folder, 'dist') }).flatMap(({ name, jobs }) =>
+    name === 'shop' ? jobs : [],
+  );
+  expect(promotions().rollout.candidate).not.toBe(candidateOf(plan.rollouts[0]));
   const runner = () =>
     parse(read('dist/flux/kustomization.shop-gate.yaml')).metadata.annotations['cdk8s-rollouts/gate'];
   const rejecting = runner();

@@ -35,15 +35,15 @@ test('the first edit makes a file in format 1', () => {
     edited(undefined, undefined, setImage('1.10'), mark('flux-system:api'), retry, promote('0123456789')),
   ).toBe(`${HEAD}environments:
   default:
-    images:
-      ${API}:
-        image: ${API}:1.10 # {"$imagepolicy": "flux-system:api"}
     retries:
       orders/migrate: 1
     promotions:
       shop/rollout:
         candidate: "0123456789"
         steps: 1
+    images:
+      ${API}:
+        image: ${API}:1.10 # {"$imagepolicy": "flux-system:api"}
 `);
 });
 

@@ -149,3 +149,12 @@ test('a task whose pod never starts fails by its deadline, and is suspended', as
   expect(Math.floor((cluster.clock.now - started) / 60_000)).toBe(1);
   expect(cluster.api.get('batch/jobs/shop/shop-task').spec.suspend).toBe(true);
 });
+
+test('a release Job that was retried, deleted and added again with no count does not run again', async () => {
+  const migrate = (chart) => new ReleaseJob(chart, 'migrate', { container: container('migrate') });
+  const cluster = await clusterAt(commitOf(migrate, [{ type: 'retry', name: 'shop/migrate' }]));
+
+  expect(await cluster.deliver(commitOf(migrate))).toBe('released');
+
+  expect(cluster.trace).toEqual(['release']);
+});
