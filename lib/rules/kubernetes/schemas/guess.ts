@@ -31,11 +31,20 @@ function misspelt(levels: readonly Level[], value: Json): Guess | undefined {
   const declared = shape.fields?.get(meant ?? '');
   if (meant === undefined || !declared) return undefined;
 
-  const [written, right] = [key, meant].map((word) => word.toLowerCase().replace(/[-_]/g, '')) as [string, string];
-  const distance = editDistance(written, right);
-  const isClose = distance <= (right.length < 4 ? 0 : right.length < 10 ? 1 : 2) || written === `${right}s`;
-  const isSure = distance === 0 || (isClose && hasType(value, declared) && at(map, meant) === undefined);
+  const [written, right] = [lettersOf(key), lettersOf(meant)];
+  const isSure =
+    written === right || (isSlip(written, right) && hasType(value, declared) && at(map, meant) === undefined);
   return { kind: 'misspelt', field: [...pathOf(levels.slice(0, -1)), meant], isSure };
+}
+
+const lettersOf = (key: string): string => key.toLowerCase().replace(/[-_]/g, '');
+
+/** Two letters at the start or the end make another word, as in `min` and `max`, and so does a digit: `ipv4`, `ipv6`. */
+function isSlip(written: string, right: string): boolean {
+  if (written === `${right}s`) return true;
+  if (right.length < 4 || /\d/.test(written)) return false;
+  const hasSameEnds = written.startsWith(right.slice(0, 3)) && written.endsWith(right.slice(-1));
+  return editDistance(written, right) <= (hasSameEnds && right.length >= 10 ? 2 : 1);
 }
 
 /** A container is three maps below the `spec` of a Deployment. */
