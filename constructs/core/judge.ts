@@ -20,9 +20,9 @@ export function judge(
   const sources = new Map(entries.map(({ object, source }) => [object, source]));
   const index = new ObjectIndex([...sources.keys()]);
 
-  let crds: ObjectIndex[];
+  let crds: ObjectIndex | undefined;
   try {
-    crds = cluster.crds === undefined ? [] : [readCrds(cluster.crds)];
+    crds = cluster.crds === undefined ? undefined : readCrds(cluster.crds);
   } catch (error) {
     if (!(error instanceof CliError)) throw error;
     const { message, fix = '' } = error;

@@ -31,7 +31,9 @@ scenario('Flux refuses the fields that the rules say it refuses, and applies the
         throw new Error(`${title} is pending`);
       return found;
     }, PATIENT);
-    expect.soft(ready?.status, `${title}: ${ready?.message}`).toBe(outcome === 'refused' ? 'False' : 'True');
+    expect
+      .soft(ready?.status, `${title}: ${ready?.message}`)
+      .toBe(['refused', 'repairable'].includes(outcome) ? 'False' : 'True');
   }
   const misspelt = FIELD_CASES.findIndex(([title]) => title === 'replica');
   expect((await repository.get('apps/v1/Deployment', `case-${misspelt}`)).spec.replicas).toBe(1);

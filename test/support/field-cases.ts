@@ -63,8 +63,9 @@ const inner = { apiVersion: 'v1', kind: 'Part' };
 /**
  * `valid`: applied as written. `refused`: by the API server, also under Flux. `dropped`: refused by the API server, but
  * Flux removes the field first. `tidied`: the same, for a field whose loss changes nothing.
+ * `repairable`: refused, also under Flux, unless the kind has a mutating webhook.
  */
-type Outcome = 'valid' | 'refused' | 'dropped' | 'tidied';
+type Outcome = 'valid' | 'refused' | 'dropped' | 'tidied' | 'repairable';
 
 /** The unit tests hold the rules to these outcomes, and the other tiers hold the outcomes to the real programs. */
 export const FIELD_CASES: readonly (readonly [title: string, outcome: Outcome, object: ReturnType<typeof manifest>])[] =
@@ -112,17 +113,17 @@ export const FIELD_CASES: readonly (readonly [title: string, outcome: Outcome, o
     ['a custom integer as a string', 'refused', widget({ size: '1' })],
     ['a custom integer with a fraction', 'refused', widget({ size: 1.5 })],
     ['a custom number with a fraction', 'valid', widget({ ratio: 1.5 })],
-    ['a null string', 'refused', widget({ owner: null })],
-    ['a null map', 'refused', widget({ paint: null })],
-    ['a null list', 'refused', widget({ hosts: null })],
-    ['a null item', 'refused', widget({ hosts: [null] })],
-    ['a null int-or-string', 'refused', widget({ port: null })],
+    ['a null string', 'repairable', widget({ owner: null })],
+    ['a null map', 'repairable', widget({ paint: null })],
+    ['a null list', 'repairable', widget({ hosts: null })],
+    ['a null item', 'repairable', widget({ hosts: [null] })],
+    ['a null int-or-string', 'repairable', widget({ port: null })],
     ['a null that is nullable', 'valid', widget({ note: null })],
     ['a null that has a default', 'valid', widget({ mode: null })],
     ['a null with no type', 'valid', widget({ values: null })],
     ['an int-or-string as a number', 'valid', widget({ port: 80 })],
     ['an int-or-string as a string', 'valid', widget({ port: '50%' })],
-    ['an int-or-string with a fraction', 'refused', widget({ port: 0.5 })],
+    ['an int-or-string with a fraction', 'repairable', widget({ port: 0.5 })],
     ['an additional property of the wrong type', 'refused', widget({ tags: { a: 1 } })],
     ['an unknown field in an additional property', 'refused', widget({ parts: { a: { colour: 'red' } } })],
     ['additional properties of any type', 'valid', widget({ anything: { a: 1, b: { c: 2 } } })],

@@ -90,10 +90,9 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
   };
 }
 
-/** The folder that the user has named says more about the cluster than the CRDs of another cluster do. */
-function crdsFor({ views }: Repository, cluster: Cluster): ObjectIndex[] {
-  const anywhere = new ObjectIndex(views.flatMap(({ index }) => index.ofType(CRD)));
-  return cluster.crds === undefined ? [anywhere] : [readCrds(cluster.crds), anywhere];
+function crdsFor({ views }: Repository, cluster: Cluster): ObjectIndex {
+  const given = cluster.crds === undefined ? [] : readCrds(cluster.crds).objects;
+  return new ObjectIndex([...given, ...views.flatMap(({ index }) => index.ofType(CRD))]);
 }
 
 function locate(finding: Finding, view: View, from: Repository): Sighting {

@@ -11,8 +11,8 @@ export interface RuleContext extends Snapshot {
   readonly base?: Snapshot;
   /** What only files can tell. Missing at synth. */
   readonly files?: FileFacts;
-  /** CRDs that are not among the objects, in the order in which they are looked up. */
-  readonly crds?: readonly ObjectIndex[];
+  /** CRDs that the cluster may have, from the setting `crds` and from anywhere in the repository. */
+  readonly crds?: ObjectIndex;
 }
 
 /** One kind of mistake. */

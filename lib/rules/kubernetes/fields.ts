@@ -1,34 +1,22 @@
 import type { Fault } from '../../base/fault';
-import { type FieldPath, formatPath, isSet, type Json } from '../../base/json';
+import { formatPath } from '../../base/json';
 import { append } from '../../base/maps';
 import { type KubeObject, typeOf } from '../../kube/object';
-import { resolvePlain } from '../../yaml/read-scalar';
+import { FLUX_TYPES } from '../../systems/flux/kinds';
 import type { Rule, RuleContext } from '../core/rule';
 import { builtInShapes } from './schemas/built-in';
 import { guessAt } from './schemas/guess';
 import { builtInShapeOf, definitionsOf, type FoundDefinitions } from './schemas/lookup';
+import { effectOfUnknownField, isNeverApplied, isRemovedByFlux, REFUSED, severityOfWrongType } from './schemas/outcome';
 import { type Mismatch, mismatchesIn } from './schemas/walk';
 import { type Origin, unknownField, wrongType } from './schemas/wording';
 
 type Id = 'kubernetes/unknown-field' | 'kubernetes/wrong-type' | 'kubernetes/unserved-version';
 type Found = readonly [Id, Fault];
 
-const REFUSED = 'the API server refuses the object';
-
-/**
- * Flux reads a built-in kind into its Go type before it applies it, which loses the fields that the type lacks. It
- * does not do so for these.
- */
-const APPLIED_AS_WRITTEN = /^(rbac\.authorization\.k8s\.io\/(Cluster)?Role$|api(extensions|registration)\.|serving\.)/;
-
 function builtInOrigin(object: KubeObject): Origin {
-  const effect = APPLIED_AS_WRITTEN.test(typeOf(object)) ? REFUSED : 'Flux silently drops it, and kubectl refuses it';
-  return { name: `in Kubernetes ${builtInShapes().table.kubernetes}`, isExact: false, effect };
-}
-
-/** Decryption removes `sops`. kustomize removes an object's labels or annotations if it has none, as in `labels: []`. */
-function isRemovedByFlux(field: FieldPath, value: Json): boolean {
-  return field[0] === 'sops' || (/^metadata\.(labels|annotations)$/.test(formatPath(field)) && !isSet(value));
+  const name = `in Kubernetes ${builtInShapes().table.kubernetes}`;
+  return { name, isExact: false, isCrd: false, effect: effectOfUnknownField(object) };
 }
 
 function faultsOf(object: KubeObject, mismatches: readonly Mismatch[], origin: Origin, context: RuleContext): Found[] {
@@ -39,11 +27,8 @@ function faultsOf(object: KubeObject, mismatches: readonly Mismatch[], origin: O
     if (!expected)
       return [['kubernetes/unknown-field', unknownField(field, guessAt(mismatch, builtInShapes()), origin)]];
 
-    // kubectl and Helm take `yes` for a boolean and leave out a null, so either fails only where Flux applies it.
-    const isBoolean = expected.type === 'boolean' && typeof value === 'string' && /^[yno]/i.test(value);
-    const passesKubectl = value === null || (isBoolean && typeof resolvePlain(value, 'kubectl') === 'boolean');
-    const severity = passesKubectl && !context.appliedBy(object) ? 'warning' : 'error';
-    return [['kubernetes/wrong-type', { ...wrongType(field, value, expected), severity }]];
+    const severity = severityOfWrongType(object, mismatch, origin.isCrd, context.appliedBy(object) !== undefined);
+    return severity ? [['kubernetes/wrong-type', { ...wrongType(field, value, expected, severity), severity }]] : [];
   });
 }
 
@@ -53,11 +38,13 @@ function customFaults(object: KubeObject, { candidates, isApplied }: FoundDefini
     .flatMap((definition) => definition.shapeOf(version) ?? [])
     .map((shape) => mismatchesIn(object, shape) ?? [])
     .sort((a, b) => a.length - b.length);
-  const origin = { name: `in the CRD of ${object.kind}`, isExact: isApplied, effect: REFUSED };
+  const origin = { name: `in the CRD of ${object.kind}`, isExact: isApplied, isCrd: true, effect: REFUSED };
   if (closest) return faultsOf(object, closest, origin, context);
 
   const served = [...new Set(candidates.flatMap((definition) => definition.served))];
-  if (served.length === 0 || version.includes('${')) return [];
+  // Flux's own kinds have a rule that knows which release removed each version.
+  const isKnownBetter = !isApplied && FLUX_TYPES.includes(typeOf(object));
+  if (served.length === 0 || version.includes('${') || isKnownBetter) return [];
   const fault: Fault = {
     field: ['apiVersion'],
     severity: isApplied ? 'error' : 'warning',
@@ -75,7 +62,7 @@ function survey(context: RuleContext): ReadonlyMap<KubeObject, readonly Found[]>
     const custom = definitions ? customFaults(object, definitions, context) : [];
     if (custom.length > 0) byObject.set(object, custom);
 
-    // Knative's CRD leaves parts of the pod open, and its webhook then refuses what a pod cannot have.
+    // Knative's CRD leaves parts of the pod open, so the pod's own schema is used too.
     const shape = builtInShapeOf(object);
     const mismatches = shape && mismatchesIn(object, shape);
     if (!mismatches) continue;
@@ -84,6 +71,7 @@ function survey(context: RuleContext): ReadonlyMap<KubeObject, readonly Found[]>
       if (!reported.has(formatPath(found[1].field))) append(byObject, object, found);
     }
   }
+  for (const object of byObject.keys()) if (isNeverApplied(object)) byObject.delete(object);
   return byObject;
 }
 

@@ -22,7 +22,7 @@ const probe = { tcpSocket: { port: 80 } };
 test.for(FIELD_CASES)('%s is %s', ([, outcome, object]) => {
   const severities = found(object, WIDGET_CRD).map(({ severity }) => severity);
 
-  expect(severities).toEqual(outcome === 'refused' || outcome === 'dropped' ? ['error'] : []);
+  expect(severities).toEqual({ refused: ['error'], dropped: ['error'], repairable: ['warning'] }[outcome] ?? []);
 });
 
 describe('kubernetes/unknown-field', () => {
@@ -151,6 +151,30 @@ describe('kubernetes/wrong-type', () => {
     expect(findings).toMatchObject([{ field: 'stringData.pin' }]);
     expect(JSON.stringify(findings)).not.toContain('271828');
   });
+});
+
+describe('a value that a mutating webhook can repair', () => {
+  function asKind(group: string, kind: string, spec: object) {
+    const crd = structuredClone(WIDGET_CRD);
+    Object.assign(crd.spec, { group, names: { kind } });
+    return found(manifest(`${group}/v1/${kind}`, 'web', { spec }), crd).filter(({ rule }) =>
+      rule.endsWith('wrong-type'),
+    );
+  }
+
+  test('is an error for Flux, which has no webhook', () => {
+    expect(asKind('source.toolkit.fluxcd.io', 'Bucket', { owner: null })).toMatchObject([{ severity: 'error' }]);
+  });
+
+  test('is no finding for Knative, which repairs it', () => {
+    expect(asKind('serving.knative.dev', 'Service', { owner: null, port: 0.5 })).toEqual([]);
+  });
+});
+
+test('an object that Flux never applies is not judged', () => {
+  const annotations = { 'kustomize.toolkit.fluxcd.io/ssa': 'Ignore' };
+
+  expect(found(deploymentWith({ metadata: { annotations }, spec: { replicas: '3' } }))).toEqual([]);
 });
 
 describe('one cause is one finding', () => {

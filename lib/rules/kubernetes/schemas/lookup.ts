@@ -1,5 +1,4 @@
 import { type KubeObject, typeOf } from '../../../kube/object';
-import type { ObjectIndex } from '../../../kube/object-index';
 import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../../systems/knative/names';
 import type { RuleContext } from '../../core/rule';
 import { builtInShapes } from './built-in';
@@ -14,12 +13,11 @@ export interface FoundDefinitions {
 }
 
 export function definitionsOf(object: KubeObject, context: RuleContext): FoundDefinitions | undefined {
-  const lookUp = (index: ObjectIndex): readonly Definition[] | undefined =>
-    index.derive(definitionsIn).get(typeOf(object));
-  const own = lookUp(context.index);
+  const type = typeOf(object);
+  const own = context.index.derive(definitionsIn).get(type);
   if (own?.every(({ crd }) => context.appliedBy(crd))) return { candidates: own, isApplied: true };
-  const candidates = context.crds?.map(lookUp).find(Boolean) ?? own;
-  return candidates && { candidates, isApplied: false };
+  const others = context.crds?.derive(definitionsIn).get(type);
+  return own || others ? { candidates: [...(own ?? []), ...(others ?? [])], isApplied: false } : undefined;
 }
 
 /** The shape of a built-in kind, or of the pod template in one of Knative's. */

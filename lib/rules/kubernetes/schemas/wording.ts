@@ -1,13 +1,15 @@
-import type { Fault } from '../../../base/fault';
+import type { Fault, Severity } from '../../../base/fault';
 import { type FieldPath, formatPath, isMap, type Json } from '../../../base/json';
 import { resolvePlain } from '../../../yaml/read-scalar';
 import type { Guess } from './guess';
+import { REFUSED } from './outcome';
 import type { Shape } from './shape';
 
 /** Where a schema is from. */
 export interface Origin {
   /** As in "'spec.size' is not a field in the CRD of Widget". */
   readonly name: string;
+  readonly isCrd: boolean;
   /** The cluster has this very schema, and no newer one. */
   readonly isExact: boolean;
   /** What happens to a field that the cluster does not know, as a clause. */
@@ -43,9 +45,10 @@ const EXPECTED: Readonly<Record<Shape['type'], string>> = {
 };
 
 /** It never repeats the value, which may be a secret. */
-export function wrongType(field: FieldPath, value: Json, { type }: Shape): Fault {
+export function wrongType(field: FieldPath, value: Json, { type }: Shape, severity: Severity): Fault {
   const given = type === 'quantity' && typeof value === 'string' ? 'does not parse as one' : `is ${typeName(value)}`;
-  const message = `'${formatPath(field)}' must be ${EXPECTED[type]}, and ${given}, so the API server refuses the object.`;
+  const unless = severity === 'error' ? '' : ', unless kubectl, Helm or a webhook changes the value first';
+  const message = `'${formatPath(field)}' must be ${EXPECTED[type]}, and ${given}, so ${REFUSED}${unless}.`;
   return { field, message, fix: fixFor(value, type) };
 }
 

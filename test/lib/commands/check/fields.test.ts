@@ -26,7 +26,7 @@ describe('no false alarm on', () => {
     const hidden = 'ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:int]';
     const object = web({ spec: { replicas: hidden }, sops: { version: '3.9.0', mac: hidden } });
 
-    expect(checked(applied(object)).rules).toEqual([]);
+    expect(checked(applied(object, { decryption: { provider: 'sops' } })).rules).toEqual([]);
   });
 
   test('variables that are not known here', () => {
