@@ -11,7 +11,7 @@ import type { Repository } from '../../sources/read-repository';
 import type { Cluster } from '../../systems/cluster';
 import { nameOf, type ObjectName } from './consequence';
 import { forecast, type Stage } from './forecast';
-import { hasOwners, type Pair, pairsOf, sideOf } from './sides';
+import { pairsOf, sideOf } from './sides';
 import type { Unseen } from './unseen';
 import { type Comparison, unseenBuilds } from './unseen-builds';
 import { filesOutside, unseenFiles } from './unseen-files';
@@ -36,7 +36,7 @@ export interface ClusterPlan {
   readonly name: string;
   /** Its name for people, from the working directory. Absent where the working directory has only this one. */
   readonly environment?: string;
-  /** There are Flux Kustomizations, and none of them applies these files. */
+  /** The repository has clusters, and none of them applies these files. */
   readonly isUnapplied?: true;
   readonly stages: readonly Stage[];
   readonly changes: readonly ObjectChange[];
@@ -82,8 +82,6 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     .map(({ object, ...problem }) => ({ ...problem, severity: 'error', object: object && nameOf(object) }));
 
   const pairs = pairsOf(...sides, changed);
-  const isApplied = ({ view, before }: Pair): boolean => [view, before].some((one) => one && hasOwners(one));
-  const hasFlux = pairs.some(isApplied);
   const clusters = pairs.flatMap((pair): ClusterPlan[] => {
     const { name, view, before } = pair;
     const context = { ...pair.now, base: pair.base, cluster };
@@ -101,7 +99,7 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     // The Kustomizations of our own output are in a folder `flux` of their environment.
     const folder = posix.join(now.top, name).replace(/(?<=.)\/flux$/, '');
     const environment = pairs.length > 1 || path !== '.' ? folder : undefined;
-    const isUnapplied = (hasFlux && !isApplied(pair)) || undefined;
+    const isUnapplied = [view, before].every((one) => !one || one.isUnapplied) || undefined;
     return [{ name, environment, isUnapplied, stages, changes: own, derived: changes.length - own.length }];
   });
 

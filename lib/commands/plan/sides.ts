@@ -103,7 +103,7 @@ function blindSpots(
   };
 }
 
-export function hasOwners(view: View): boolean {
+function hasOwners(view: View): boolean {
   return view.unread.size > 0 || view.objects.some((object) => view.appliedBy(object));
 }
 
@@ -132,12 +132,16 @@ function withoutLeftovers(side: Side, other: Side): Repository {
       if (!applied.has(file)) for (const owner of ownersOf(object, view)) append(owners, file, owner);
     }
   }
+  // A build that fails gives no objects, and has its files all the same.
+  for (const { owner, files, isComplete } of other.builds) {
+    for (const file of isComplete ? [] : files) if (owner && !applied.has(file)) append(owners, file, owner);
+  }
   const parts = new Set(unbuiltIn(side, other).flatMap(({ files }) => files));
   if (owners.size + parts.size === 0) return side.repository;
 
   const names = new Set(other.repository.views.map(({ name }) => name));
   const remaining = views.flatMap((view) => {
-    const isCluster = hasOwners(view);
+    const isCluster = hasOwners(view) && !view.isUnapplied;
     const isLeftover = (object: KubeObject): boolean => {
       const root = ownersOf(object, view).at(-1) ?? object;
       if (view.appliedBy(root)) return false;
