@@ -49,8 +49,8 @@ export interface Consequence {
   /** In the order in which they run. */
   readonly tasks?: readonly PlannedTask[];
   readonly timeline?: Timeline;
-  /** What `rollouts promote` does here: it skips the analysis, or releases a pause. */
-  readonly promotion?: 'full' | 'pause';
+  /** What was decided by hand: to skip the analysis, to release a pause, or to go back to an earlier version. */
+  readonly promotion?: 'full' | 'pause' | 'rollback';
 }
 
 export function nameOf({ kind, metadata }: KubeObject): ObjectName {

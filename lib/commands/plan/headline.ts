@@ -10,6 +10,7 @@ const HEADLINES: Partial<Record<Kind | NonNullable<Consequence['promotion']>, re
     refused: ['failing gate'],
     prunes: ['deletion'],
     recreates: ['re-creation'],
+    rollback: ['rollback'],
     full: ['promotion with no analysis', 'promotions with no analysis'],
     restarts: ['restart with no canary', 'restarts with no canary'],
     canary: ['canary', 'canaries'],

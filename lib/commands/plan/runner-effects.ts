@@ -1,18 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, formatPath, listAt, textAt } from '../../base/json';
 import { exactly, type Timeline } from '../../base/timeline';
-import { canaryObstacle, formerOwner, keepsPods, rolloutOf, runnersOf } from '../../diff/commits';
+import { canaryObstacle, formerOwner, keepsPods, rolloutOf } from '../../diff/commits';
 import { knativeHopsFrom, sameStep } from '../../diff/steps';
 import { immutableChange } from '../../kube/immutable';
 import { type KubeObject, typeOf } from '../../kube/object';
-import type { ObjectIndex } from '../../kube/object-index';
 import type { ObjectRef } from '../../kube/object-ref';
 import { describeRef } from '../../kube/object-ref';
 import { STATEFUL_SET } from '../../kube/ordinals';
 import { scalingOf } from '../../kube/scaling';
 import { versionOf } from '../../protocol/conditions';
-import { PROMOTIONS } from '../../protocol/conventions';
-import { entryOf } from '../../protocol/ledger';
 import type { StepPlan } from '../../protocol/plan';
 import {
   type KnativeUpgradePlan,
@@ -22,11 +19,12 @@ import {
   taskLabel,
   type UpgradePlan,
 } from '../../protocol/plan';
-import { candidateOf, type Promotion, type RolloutPlan } from '../../protocol/rollout-plan';
+import type { RolloutPlan } from '../../protocol/rollout-plan';
 import { rolloutTimeline, sideBySide } from '../../protocol/timeline';
 import { hopTitle, pathBetween, tasksOfHop } from '../../protocol/version-path';
 import type { Snapshot } from '../../systems/flux/snapshot';
 import { type Consequence, listed, nameOf, type PlannedTask, workloadTitle } from './consequence';
+import { isRolledBack, newRollback, promotionOf, skipsAnalysis, skipsSteps, withoutPauses } from './decisions';
 import { newImages } from './images';
 
 /** What a runner does before the release in a cluster that runs the base, in order. */
@@ -36,6 +34,11 @@ export function* runnerEffects(
   now: Snapshot,
   requestsPerMinute?: number,
 ): Iterable<Consequence> {
+  const earlier = skipsSteps(plan, base) && newRollback(plan, base);
+  if (earlier) {
+    const text = `rolls the chart ${plan.chart} back to its version of ${earlier.slice(0, 7)}, with no canary, and runs none of its Jobs or upgrades`;
+    yield { kind: 'promotes', promotion: 'rollback', text };
+  }
   yield* stepEffects(plan, plan.steps, base, now);
   const starting = plan.rollouts.filter((one) => startOf(one, base, now) === 'canary' && !skipsAnalysis(one, now));
   for (const rollout of plan.rollouts) yield* canary(plan, rollout, starting, base, now, requestsPerMinute);
@@ -47,7 +50,7 @@ export function* stepEffects(
   base: Snapshot,
   now: Snapshot,
 ): Iterable<Consequence> {
-  for (const step of steps) {
+  for (const step of skipsSteps(plan, base) ? [] : steps) {
     if (step.type === 'job') yield* releaseJob(plan, step, base, now);
     else if (step.type === 'upgrade') yield* upgrade(plan, step, base, now);
     else yield* knativeUpgrade(step, base);
@@ -138,7 +141,7 @@ function* knativeUpgrade(step: KnativeUpgradePlan, base: Snapshot): Iterable<Con
 /** What the runner decides when it looks at a rollout's target. */
 export function startOf(rollout: RolloutPlan, base: Snapshot, now: Snapshot): 'canary' | 'refusal' | undefined {
   const [before, target] = [find(base, rollout.target), find(now, rollout.target)];
-  if (!before || !target) return undefined;
+  if (!before || !target || isRolledBack(rollout, now)) return undefined;
   // A retry follows a rejection, so the cluster is still on a version before the base's.
   if (versionOf(before) === rollout.version)
     return rollout.retry > (rolloutOf(before, base)?.retry ?? rollout.retry) ? 'canary' : undefined;
@@ -236,34 +239,3 @@ const SETTINGS = [
   'hooks',
   'tasks',
 ] as const;
-
-/** What `rollouts promote` has allowed to a rollout's candidate at a commit. */
-function promotionOf(rollout: RolloutPlan, commit: Snapshot): Promotion | undefined {
-  const gate = commit.index.derive(gatesByTarget).get(describeRef(rollout.target));
-  try {
-    const promotions = JSON.parse(textAt(gate, 'metadata', 'annotations', PROMOTIONS) ?? '{}');
-    const promotion = entryOf<Promotion>(promotions, rollout.name);
-    return promotion?.candidate === candidateOf(rollout) ? promotion : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function gatesByTarget(index: ObjectIndex): Map<string, KubeObject | undefined> {
-  return new Map(
-    runnersOf({ index }).flatMap(({ plan }) =>
-      plan.rollouts.map(({ target }) => [describeRef(target), find({ index }, plan.kustomization)] as const),
-    ),
-  );
-}
-
-export function skipsAnalysis(rollout: RolloutPlan, commit: Snapshot): boolean {
-  return promotionOf(rollout, commit)?.full === true;
-}
-
-/** A timeline whose first pauses were released in the commit that starts it. */
-function withoutPauses(timeline: Timeline, count = 0): Timeline {
-  const released = timeline.steps.filter(({ note }) => note).slice(0, count);
-  const steps = timeline.steps.map((step) => (released.includes(step) ? { ...step, note: 'pause released' } : step));
-  return { ...timeline, steps };
-}

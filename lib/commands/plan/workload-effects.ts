@@ -15,8 +15,9 @@ import { flaggerTimeline } from '../../systems/flagger/timeline';
 import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE, tagsOf } from '../../systems/knative/names';
 import { storedRevision } from '../../systems/knative/stored-revision';
 import { type Consequence, listed, nameOf, workloadTitle } from './consequence';
+import { skipsAnalysis } from './decisions';
 import { newImages } from './images';
-import { skipsAnalysis, startOf } from './runner-effects';
+import { startOf } from './runner-effects';
 
 const POD_OWNERS = ['apps/Deployment', 'apps/StatefulSet', 'apps/DaemonSet'];
 

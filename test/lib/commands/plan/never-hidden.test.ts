@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Chart } from 'cdk8s';
-import { KnativeRollout, KnativeService, ReplicaRollout } from 'cdk8s-rollouts';
+import { KnativeRollout, KnativeService, ReleaseJob, ReplicaRollout } from 'cdk8s-rollouts';
 import { describe, expect, test } from 'vitest';
 import { headline } from '../../../../lib/commands/plan/headline';
 import { renderMarkdown } from '../../../../lib/commands/plan/markdown';
@@ -10,8 +10,13 @@ import { renderText } from '../../../../lib/commands/plan/text';
 import { runnersOf } from '../../../../lib/diff/commits';
 import { LOCK_FILE } from '../../../../lib/lock';
 import { NEW_LOCK } from '../../../../lib/lock/format';
+import type { Hold } from '../../../../lib/protocol/hold';
 import { candidateOf } from '../../../../lib/protocol/rollout-plan';
 import { readRepository } from '../../../../lib/sources/read-repository';
+import { composeTree } from '../../../../lib/synth/stored/compose';
+import { restore } from '../../../../lib/synth/stored/restore';
+import { splitTree } from '../../../../lib/synth/stored/split';
+import { readTree } from '../../../../lib/synth/tree/write';
 import { analysis } from '../../../constructs/rollout/fixtures';
 import { tempFolder } from '../../../support/app';
 import {
@@ -107,6 +112,23 @@ describe('a promotion', () => {
     const report = planFolders(promoted(shop('web:2'), { full: true }), checkoutOf(shop('web:2')));
     expect(said(report)).toEqual([expect.stringMatching(/^updates: withdraws a promotion/)]);
   });
+});
+
+test('a rollback is in the headline, and has no canary and no Job', () => {
+  const at = (image: string) =>
+    checkoutOf((chart, app) => {
+      shop(image)(chart, app);
+      for (const when of ['before', 'after'] as const) new ReleaseJob(chart, when, { container: { image }, when });
+    });
+  const [good, bad, after] = [at('web:1'), at('web:2'), tempFolder()];
+  const [earlier, current] = [good, bad].map((folder) => splitTree(readTree(join(folder, 'dist'))));
+  const hold = { to: 'abcdef1234' } as Hold;
+  const { chart } = restore(earlier.charts.get('shop'), current.charts.get('shop'), hold);
+  writeFiles(join(after, 'dist'), Object.fromEntries(composeTree({ ...current, charts: new Map([['shop', chart]]) })));
+
+  const report = planFolders(bad, after);
+  expect(headline(report)).toBe('1 rollback, 1 restart with no canary');
+  expect(said(report)).toContainEqual(expect.stringContaining('back to its version of abcdef1'));
 });
 
 describe('a workload that is renamed', () => {

@@ -226,6 +226,12 @@ describe('a folder that stays in Git', () => {
     expect(changesIn(plan({ ...parts, ...few }, all)).sort()).toEqual(['create api', 'create child', 'create inner']);
   });
 
+  test('is not deleted when it joins a build that fails', () => {
+    expect(changesIn(plan({ ...parts, ...few }, listing(['web.yaml', 'api', 'typo'], { namePrefix: 'a' })))).toEqual(
+      [],
+    );
+  });
+
   test('does not count as a release while nothing applies it', () => {
     const report = plan({ ...parts, ...few }, { 'app/api/api.yaml': web({ name: 'api', image: 'web:2' }) });
     expect(headline(report)).toBe('1 change in files that no Kustomization here applies');
