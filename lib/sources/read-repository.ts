@@ -1,4 +1,6 @@
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { append } from '../base/maps';
 import type { PlacedMarker } from './file-facts';
 import { Disk, isWithin, realPath, upFrom } from './files/disk';
 import type { Item } from './files/item';
@@ -62,13 +64,14 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
     ).map(({ path, items }) => ({ ...loose(path, items), isUnapplied: wanted })),
   );
   const local = [...clusters, ...overlays, ...sets];
-  const remotes = local.flatMap((tree) => tree.remotes.map((remote) => ({ ...remote, isUnapplied: tree.isUnapplied })));
-  const trees = [...local, ...new Map(remotes.map((remote) => [remote.path, remote])).values()];
+  const trees = [...local, ...remotesOf(local, top)];
 
   const markers = markersOn(disk);
   const texts = disk.texts();
   return {
-    views: trees.filter(({ placed }) => placed.length > 0).map((tree) => viewOf(tree, top, markers, texts)),
+    views: trees
+      .filter(({ placed, unread }) => placed.length + unread.size > 0)
+      .map((tree) => viewOf(tree, top, markers, texts)),
     problems: [...disk.problems.values()],
     unapplied: new Set(
       found.files.filter((path) => !applied.has(path) && isUnapplied(path)).map((path) => disk.nameOf(path)),
@@ -78,6 +81,23 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
     builds: reading.builds,
     textOf: (file) => texts.get(file),
   };
+}
+
+/** Overlays can make several Kustomizations of one manifest, each for another cluster. Those get longer names. */
+function remotesOf(hubs: readonly Tree[], top: string): Tree[] {
+  const byPath = new Map<string, { hub: Tree; remote: Tree['remotes'][number] }[]>();
+  for (const hub of hubs) {
+    for (const remote of hub.remotes) {
+      if (!byPath.get(remote.path)?.some((one) => isDeepStrictEqual(one.remote.owner, remote.owner)))
+        append(byPath, remote.path, { hub, remote });
+    }
+  }
+  return [...byPath.values()].flatMap((namesakes) =>
+    namesakes.map(({ hub, remote }) => {
+      const where = `#${remote.owner.metadata.namespace ?? ''}#${relative(top, hub.path)}`;
+      return { ...remote, path: remote.path + (namesakes.length > 1 ? where : ''), isUnapplied: hub.isUnapplied };
+    }),
+  );
 }
 
 /** The overlays that no cluster has used. */

@@ -140,11 +140,14 @@ function withoutLeftovers(side: Side, other: Side): Repository {
   if (owners.size + parts.size === 0) return side.repository;
 
   const names = new Set(other.repository.views.map(({ name }) => name));
+  const dropped = new Set<KubeObject>();
   const remaining = views.flatMap((view) => {
     const isCluster = hasOwners(view) && !view.isUnapplied;
+    const own = new Set(view.objects);
     const isLeftover = (object: KubeObject): boolean => {
       const root = ownersOf(object, view).at(-1) ?? object;
-      if (view.appliedBy(root)) return false;
+      // The Kustomization that applies to another cluster is not an object of that one.
+      if (view.appliedBy(root) || !own.has(root)) return false;
       const file = side.fileOf(root, view);
       // Where all that applied a cluster's Kustomizations is gone, the Flux Operator may have taken its place.
       const isDropped = owners.get(file)?.some((owner) => !isCluster || known.has(identityOf(owner)));
@@ -153,7 +156,10 @@ function withoutLeftovers(side: Side, other: Side): Repository {
     const objects = view.objects.filter((object) => !isLeftover(object));
     if (objects.length === view.objects.length) return view;
     const unread = new Set([...view.unread].filter((object) => !isLeftover(object)));
+    for (const object of view.objects) if (isLeftover(object)) dropped.add(object);
     return objects.length > 0 ? { ...view, objects, index: new ObjectIndex(objects), unread } : [];
   });
-  return { ...side.repository, views: remaining };
+  const isDropped = (view: View): boolean =>
+    [...view.unread, ...view.objects.slice(0, 1).flatMap((one) => ownersOf(one, view))].some((one) => dropped.has(one));
+  return { ...side.repository, views: remaining.filter((view) => !isDropped(view)) };
 }

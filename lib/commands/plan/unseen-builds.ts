@@ -45,8 +45,9 @@ function inCluster({ name, view, before, hidden }: Pair, comparison: Comparison)
   return [...unread].flatMap(([identity, kustomization]): Unseen | [] => {
     const versions = comparison.sides.flatMap((side) => {
       const own = side.isBase ? before : view;
-      const object = own && counterpart(kustomization, own);
-      return own && object ? { side, own, object } : [];
+      const object = own && (counterpart(kustomization, own) ?? hubOf(own, identity));
+      const home = object && side.repository.views.find(({ objects }) => objects.includes(object));
+      return own && object && home ? { side, own, home, object } : [];
     });
     const gaps = versions.flatMap(({ side, own, object }) => gapOf(object, own, side) ?? []);
     const [now, old] = versions;
@@ -58,11 +59,11 @@ function inCluster({ name, view, before, hidden }: Pair, comparison: Comparison)
       gaps.length === 1 ||
       objects.length > 0 ||
       !isDeepStrictEqual(inputsOf(now.object), inputsOf(old.object)) ||
-      changedVariables(now.object, old.own, now.own) !== undefined ||
+      changedVariables(now.object, old.home, now.home) !== undefined ||
       touches(gaps, comparison);
     if (!isTouched) return [];
     return {
-      file: gaps[0]?.build?.folder ?? now.side.fileOf(now.object, now.own),
+      file: gaps[0]?.build?.folder ?? now.side.fileOf(now.object, now.home),
       reason: reasonOf(`The Kustomization '${kustomization.metadata.name}'`, gaps, versions.length),
       isChanged: true,
       cluster: name,
@@ -70,6 +71,12 @@ function inCluster({ name, view, before, hidden }: Pair, comparison: Comparison)
       objects: objects.map(({ object }) => nameOf(object)),
     };
   });
+}
+
+/** The Kustomization of another cluster that applies a view through a `kubeConfig`, if it has this identity. */
+function hubOf(view: View, identity: string): KubeObject | undefined {
+  const owners = view.objects.slice(0, 1).flatMap((object) => view.appliedBy(object) ?? []);
+  return [...view.unread, ...owners].find((one) => identityOf(one) === identity);
 }
 
 /** Its other fields say when and how it applies, and not what. */

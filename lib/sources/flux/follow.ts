@@ -24,7 +24,7 @@ export interface Followed {
   readonly placed: readonly Placed[];
   readonly unread: ReadonlySet<Placed>;
   /** What each Kustomization with a `kubeConfig` applies to another cluster, at any depth. */
-  readonly remotes: readonly (Followed & { readonly path: string })[];
+  readonly remotes: readonly (Followed & { readonly path: string; readonly owner: KubeObject })[];
 }
 
 export function isKustomization({ object }: Pick<Item, 'object'>): boolean {
@@ -93,7 +93,7 @@ class Walk {
       const path = `${owner.path}#${owner.object.metadata.name}`;
       if (this.isReachedThrough(path)) return [];
       const remote = new Walk(this.reading, { walk: this, owner, path }).from([]);
-      return [{ ...remote, path }, ...remote.remotes];
+      return [{ ...remote, path, owner: owner.object }, ...remote.remotes];
     });
     return { placed, unread: this.unread, remotes };
   }

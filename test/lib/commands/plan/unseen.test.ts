@@ -44,6 +44,7 @@ const withVariable = (kind: string, value: string) => ({
   ),
   'app/web.yaml': [web({ image: 'web:${TAG}' }), config('other', { a: '${OTHER}' })],
 });
+const spoke = flux({ kubeConfig: { secretRef: { name: 'spoke' } } });
 const sealed = (text: string) => ({ 'app/secret.yaml': { kind: `ENC[${text}]`, sops: { mac: text } } });
 const pointer = (oid: string) => `version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize 9\n`;
 
@@ -91,6 +92,8 @@ describe('a change that cannot be seen is said to be one', () => {
     ['a new path in it', flux({}, far(), source('1')), flux({}, far({ path: './v2' }), source('1')), /'far' changes/],
     ['a Kustomization on it that is added', app, flux({}, far()), /'far' is new/],
     ['or removed', { ...app, ...flux({}, far()) }, flux(), /'far' is removed/],
+    ['a missing kustomize, for another cluster', { ...app, ...spoke, ...patched }, newImage, /Install 'kustomize'/],
+    ['a build for another cluster that fails', { ...app, ...spoke }, listing(['wbe.yaml']), /none of its changes/],
     ['a variable from a Secret', withVariable('Secret', 'MQ=='), withVariable('Secret', 'Mg=='), /variable TAG/],
     ['an encrypted file', { ...app, ...sealed('a') }, sealed('b'), /encrypted/],
     ['a template', { ...app, 't.yaml': 'kind: {{ a }} x' }, { 't.yaml': 'kind: {{ b }} x' }, /template/],
@@ -204,6 +207,14 @@ describe('an object that two Kustomizations apply', () => {
     const edits = { 'app/a.yaml': config('a', { b: '1' }) };
     expect(changesIn(plan({ ...before, 'app/a.yaml': config('z', {}) }, edits))).toEqual(['prune z']);
   });
+});
+
+test('two clusters whose Kustomizations come from one manifest are both planned', () => {
+  const hub = (namespace: string) => ({
+    [`hubs/${namespace}/kustomization.yaml`]: { namespace, resources: ['../../flux'] },
+  });
+  const before = { ...app, ...spoke, 'flux/kustomization.yaml': { resources: ['all.yaml'] }, ...hub('a'), ...hub('b') };
+  expect(changesIn(plan(before, newImage))).toEqual(['update web', 'update web']);
 });
 
 describe('a folder that stays in Git', () => {
