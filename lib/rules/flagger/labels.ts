@@ -1,5 +1,6 @@
 import { at, type FieldPath, mapAt, textAt } from '../../base/json';
 import { append } from '../../base/maps';
+import { counterpart } from '../../diff/commits';
 import { describe, type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
@@ -144,4 +145,24 @@ const bypass = objectRule(
   },
 );
 
-export const labelRules: readonly Rule[] = [sharedLabel, missesProduction, bypass];
+// https://github.com/fluxcd/flagger/issues/809
+const labelChanged = targetRule(
+  'flagger/pod-label-changed',
+  'error',
+  'A commit changes the label by which Flagger selects the pods of a live target.',
+  TYPES_WITH_PRIMARY,
+  function* (target, canary, { base, cluster }) {
+    const before = base && counterpart(canary, base) && counterpart(target, base);
+    const [old, label] = [before, target].map((one) => podLabelOf(one, selectorLabelsOf(cluster)));
+    if (!old || !label || (old.key === label.key && old.value === label.value)) return;
+    yield {
+      field: ['spec', 'selector', 'matchLabels', label.key],
+      message:
+        `Once this ${target.kind} is re-created, the Services of ${describe(canary)} select ${label.key}=${primaryOf(label.value)}. ` +
+        `The primary keeps its selector ${old.key}=${primaryOf(old.value)}, so its pods get no traffic and no promotion can update it.`,
+      fix: 'Keep the label. To change it, first remove the Canary with revertOnDeletion, and add it again afterwards.',
+    };
+  },
+);
+
+export const labelRules: readonly Rule[] = [sharedLabel, labelChanged, missesProduction, bypass];

@@ -1,6 +1,7 @@
-import { at, isSet, type Json, listAt, textAt } from '../../base/json';
-import { describe } from '../../kube/object';
-import { apexOf, providerOf } from '../../systems/flagger/canary';
+import { at, isSet, type Json, listAt, textAt, toText } from '../../base/json';
+import { describe, identityOf, type KubeObject } from '../../kube/object';
+import type { ObjectIndex } from '../../kube/object-index';
+import { apexOf, currentCanaries, providerOf } from '../../systems/flagger/canary';
 import { matchFaults, missingReference, optionFaults } from '../../systems/flagger/support';
 import type { Check } from '../core/object-rule';
 import type { Rule } from '../core/rule';
@@ -89,4 +90,45 @@ const delegation = canaryRule(
   },
 );
 
-export const routingRules: readonly Rule[] = [unsupportedMatch, ignoredOption, missing, backend, delegation];
+const HOSTS = [...SERVICE, 'hosts'];
+
+/** With no gateways, Flagger binds its VirtualService to the mesh. */
+function isOnMesh(canary: KubeObject): boolean {
+  const gateways = listAt(canary, ...SERVICE, 'gateways');
+  return gateways.length === 0 || gateways.includes('mesh');
+}
+
+/** The first Canary to bind each full host name to the mesh. A short name belongs to its namespace. */
+function canariesByMeshHost(index: ObjectIndex): Map<Json, KubeObject> {
+  const bound = currentCanaries(index).filter(
+    (canary) => isOnMesh(canary) && (providerOf(canary, {}) ?? 'istio') === 'istio',
+  );
+  const hostsOf = (canary: KubeObject) => listAt(canary, ...HOSTS).filter((host) => toText(host).includes('.'));
+  return new Map(bound.toReversed().flatMap((canary) => hostsOf(canary).map((host) => [host, canary])));
+}
+
+// https://github.com/fluxcd/flagger/issues/65
+const meshHost = canaryRule(
+  'flagger/mesh-host',
+  'error',
+  "A Canary binds the host '*' to Istio's mesh, or a host that another Canary binds too.",
+  function* (canary, { index, cluster }) {
+    const provider = providerOf(canary, cluster);
+    if ((provider ?? 'istio') !== 'istio' || !isOnMesh(canary) || at(canary, ...SERVICE, 'delegation')) return;
+    const fix = "List the gateways of this host in 'gateways', without 'mesh'.";
+    for (const [position, host] of listAt(canary, ...HOSTS).entries()) {
+      const field = [...HOSTS, position];
+      const first = index.derive(canariesByMeshHost).get(host);
+      if (host === '*') {
+        const message =
+          "Istio refuses the host '*' on the gateway 'mesh', which is the default, so the Canary never gets past Initializing.";
+        yield { field, message, fix, severity: provider ? 'error' : 'warning' };
+      } else if (provider && first && identityOf(first) !== identityOf(canary)) {
+        const message = `${describe(first)} binds this host to the mesh too. Istio merges routes only at a gateway, so calls from inside the mesh follow just one of the two.`;
+        yield { field, message, fix, severity: 'warning' };
+      }
+    }
+  },
+);
+
+export const routingRules: readonly Rule[] = [unsupportedMatch, ignoredOption, missing, backend, delegation, meshHost];

@@ -13,6 +13,7 @@ function needsDecryption(object: KubeObject): boolean {
   return isEncrypted(object) && !isExempt && !/sops/i.test(object.kind);
 }
 
+// Flux means to refuse such a Secret, but first drops the unknown field `sops` from any that is otherwise valid.
 const noDecryption: Rule = {
   id: 'flux/missing-decryption',
   severity: 'error',
@@ -28,7 +29,7 @@ const noDecryption: Rule = {
     yield {
       field: ['spec', 'decryption'],
       severity: isFinal ? 'error' : 'warning',
-      message: `${what} encrypted with SOPS, and this Kustomization has no 'decryption', which is not inherited. Flux applies none of its objects.`,
+      message: `${what} encrypted with SOPS, and this Kustomization has no 'decryption', which is not inherited. Flux applies the encrypted text as it is, or fails.`,
       fix: "Give it 'decryption' with the provider 'sops', or in TypeScript set 'flux.decryption'.",
     };
   },

@@ -111,8 +111,8 @@ const invalidFallback = scaledObjectRule(
       yield { field: [...field, 'behavior'], message, fix: 'Add a formula, or use another behavior.' };
     } else if (mapAt(scaler, ...field) && hasOnlyResourceTriggers(scaler) && !isSet(at(scaler, ...MODIFIERS))) {
       const message =
-        'A fallback does not apply to cpu and memory triggers, and KEDA refuses one with no other trigger.';
-      yield { field, message, fix: 'Remove it.', severity: refusedSince(17, context) };
+        'A fallback does not apply to cpu and memory triggers, and KEDA 2.17 and later refuse one with no other trigger.';
+      yield { field, message, fix: 'Remove it.', severity: refusedSince(17, context, 'warning') };
     }
   },
 );

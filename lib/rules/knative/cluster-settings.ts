@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import type { Fault } from '../../base/fault';
 import { at, type FieldPath, mapAt, textAt } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
@@ -88,5 +89,27 @@ export const flagValueIgnored: Rule = {
         fix: `Use one of: ${valuesOf(feature).join(', ')}.`,
       };
     }
+  },
+};
+
+// https://github.com/knative/serving/issues/3629
+export const exampleEdited: Rule = {
+  id: 'knative/example-edited',
+  severity: 'warning',
+  summary: "A setting is changed inside the `_example` of one of Knative's ConfigMaps, where it has no effect.",
+  types: ['core/ConfigMap'],
+  *check(config) {
+    const field = ['data', '_example'];
+    const example = textAt(config, ...field);
+    const stated = textAt(config, 'metadata', 'annotations', 'knative.dev/example-checksum');
+    if (example === undefined || stated === undefined) return;
+    // Knative replaces each run of line breaks with a backslash and an n.
+    if (crc32(example.trim().replace(/(\r?\n)+/g, '\\n')) === Number.parseInt(stated, 16)) return;
+    yield {
+      field,
+      message:
+        "'_example' no longer matches its checksum. Knative reads no setting from it, and its webhook refuses the edit.",
+      fix: "Restore the example, and put the setting directly under 'data'.",
+    };
   },
 };

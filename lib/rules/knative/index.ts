@@ -1,7 +1,7 @@
 import type { Rule } from '../core/rule';
 import { applyingRules } from './applying';
 import { autoscalingRules } from './autoscaling';
-import { flagValueIgnored } from './cluster-settings';
+import { exampleEdited, flagValueIgnored } from './cluster-settings';
 import { containerRules } from './containers';
 import { frontEndRules } from './front-ends';
 import { hostRules } from './hosts';
@@ -21,4 +21,5 @@ export const knativeRules: readonly Rule[] = [
   ...frontEndRules,
   ...metricRules,
   flagValueIgnored,
+  exampleEdited,
 ];

@@ -22,6 +22,9 @@ const route = (port: number) =>
     spec: { rules: [{ backendRefs: [{ name: 'shop-primary', namespace: 'demo', port }] }] },
   });
 
+const sharingHost = (gateways: string[]) =>
+  ['shop', 'cart'].map((name) => canary({ service: { hosts: ['shop.example.com'], gateways } }, name));
+
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const term = (matchLabels: object, topologyKey = 'kubernetes.io/hostname') => ({
   labelSelector: { matchLabels },
@@ -85,6 +88,8 @@ export const PRIMARY_CASES: Case[] = [
   ['dropped-port', 'warning', 'a UDP port', [canary(), apex({ port: 8080, protocol: 'UDP' })], [canary(), apex({ port: 8080, protocol: 'TCP' })]],
   ['backend-port', 'warning', "an Ingress with the container's port name", [canary(), ingress({ name: 'web' })], [canary(), ingress({ name: 'http' })]],
   ['backend-port', 'warning', 'a route in another namespace with another number', [canary(), route(80)], [canary(), route(8080)]],
+  ['mesh-host', 'error', 'any host on the mesh', canary({ service: { hosts: ['*'] } }), canary({ service: { hosts: ['*'], gateways: ['public'] } })],
+  ['mesh-host', 'warning', 'one host in two Canaries', sharingHost(['public', 'mesh']), sharingHost(['public'])],
   ['invalid-service', 'error', 'a port name with capitals', canary({ service: { portName: 'gRPC' } }), canary({ service: { portName: 'grpc' } })],
   ['unsupported-kind', 'error', 'a StatefulSet', canary({ targetRef: { kind: 'StatefulSet' } }), canary()],
   ['unsupported-kind', 'error', "an autoscaler of KEDA's HTTP add-on", scaled('HTTPScaledObject'), scaled('ScaledObject')],

@@ -87,6 +87,15 @@ describe('against the previous commit', () => {
     ).toEqual([]);
   });
 
+  test('the label that Flagger selects by cannot change under a live Canary', () => {
+    const by = (matchLabels) => deployment({ selector: { matchLabels } });
+    expect(after([deployment(), canary()], [by({ app: 'web' }), canary()])).toEqual([
+      'error flagger/pod-label-changed',
+    ]);
+    expect(after([deployment(), canary()], [by({ tier: 'web' }), canary()])).toEqual([]);
+    expect(after([deployment()], [by({ app: 'web' }), canary()])).toEqual([]);
+  });
+
   test('the ports of a Service that leaves Git as its Canary arrives still count', () => {
     const apex = object('v1/Service', 'shop', { spec: { ports: [{ port: 8080 }, { port: 9400 }] } });
     expect(after([deployment(), apex], [deployment(), canary()])).toEqual(['warning flagger/dropped-port']);
@@ -100,6 +109,7 @@ test('every rule has a case', () => {
     'no-revert-on-deletion',
     'release-not-awaited',
     'primary-autoscaler-stale',
+    'pod-label-changed',
   ]);
   expect(flaggerRules.map(({ id }) => id).sort()).toEqual([...covered].map((rule) => `flagger/${rule}`).sort());
 });

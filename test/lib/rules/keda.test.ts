@@ -81,7 +81,7 @@ const CASES: Case[] = [
   ['name-too-long', 'error', "a given HPA name in the primary's copy", copied(47, hpaNamed('b'.repeat(56))), copied(47, hpaNamed('b'.repeat(55)))],
   ['name-too-long', 'warning', 'a long HPA name under KEDA 2.19', [long(55), installed('2.19.0')], [long(54), installed('2.19.0')]],
   ['name-too-long', 'error', 'a name that fits no label', copied(56, hpaNamed('b')), copied(55, hpaNamed('b'))],
-  ['invalid-fallback', 'error', 'a fallback for cpu alone', so({ minReplicaCount: 1, fallback, triggers: [cpu] }), so({ fallback, triggers: [cpu, queue] })],
+  ['invalid-fallback', 'warning', 'a fallback for cpu alone', so({ minReplicaCount: 1, fallback, triggers: [cpu] }), so({ fallback, triggers: [cpu, queue] })],
   ['invalid-fallback', 'error', 'a fallback to a formula that is not there', so({ fallback: { ...fallback, behavior: 'scalingModifiers' } }), so({ fallback: { ...fallback, behavior: 'static' } })],
   ['invalid-formula', 'error', 'a formula with no target', modified({ formula: 'jobs', target: undefined }), modified({ formula: 'jobs > 1e3 and true ? max(jobs, 2.5) : jobs ?? 0' })],
   ['invalid-formula', 'error', 'a target with no formula', modified({}), modified({ formula: 'let a = jobs; a * 2' })],

@@ -49,6 +49,14 @@ const limited = (values: object) => service(template({ containerConcurrency: 10 
 const annotated = (annotations: object, spec = {}) => service(spec, { annotations });
 const gradual = (duration: string) => ({ 'serving.knative.dev/rollout-duration': duration });
 const flags = (data: object) => object('v1', 'ConfigMap', 'config-features', { data });
+const example = (value: string) =>
+  object(
+    'v1',
+    'ConfigMap',
+    'config-autoscaler',
+    { data: { _example: `# A comment\n\nenable-scale-to-zero: "${value}"\n` } },
+    { annotations: { 'knative.dev/example-checksum': 'bd21d282' } },
+  );
 const mapping = (name: string, namespace?: string) =>
   object('serving.knative.dev/v1beta1', 'DomainMapping', name, { spec: { ref: { name: 'web', namespace } } });
 
@@ -373,6 +381,7 @@ const CASES: [rule: string, what: string, fires: Objects, nearMiss: Objects, clu
     limited({ target: '11' }),
     limited({ target: '11', metric: 'rps' }),
   ],
+  ['example-edited', 'a setting changed in place', example('false'), example('true')],
   ['unknown-autoscaling-key', 'a misspelling', scaling({ minscale: '1' }), scaling({ minScale: '1' })],
   [
     'unknown-autoscaling-key',
