@@ -7,6 +7,7 @@ import { note, notesOn } from './notes';
 
 /** Warnings that need the constructs, and so are not rules on objects. */
 const SYNTH_WARNINGS = [
+  'flux/statuses-drop-failures',
   'gate/no-cloud-identity',
   'gate/unseen-canary-target',
   'images/untagged',

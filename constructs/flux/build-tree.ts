@@ -28,6 +28,7 @@ import { workOf } from '../gate/work';
 import { assemble, type ChartUnits, type Unit } from './assemble';
 import { automationsIn, imageFindings, imagesUnit, updateFindings } from './build-images';
 import { type ChartLayout, folderFindings, layoutOf, linkCharts, verdictFindings } from './chart-layout';
+import { commitStatusesIn, hasCommitStatuses } from './commit-statuses';
 import { deliver } from './deliver';
 import type { ChartOptions } from './flux-options';
 import { Follower } from './follower';
@@ -80,7 +81,10 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
 
   const kustomizations = units.map(({ kustomization }) => kustomization);
   for (const { object, source } of kustomizations) waiveDependencies(object, source);
-  const alerts = withSortedKeys(() => alertsIn(constructs, kustomizations));
+  const alerts = withSortedKeys(() => [
+    ...alertsIn(constructs, kustomizations),
+    ...commitStatusesIn(constructs, kustomizations),
+  ]);
   const owners = new Map(
     units.flatMap((unit) => unit.entries.map(({ object }) => [object, unit.kustomization.object] as const)),
   );
@@ -119,7 +123,8 @@ function draftGates(
   const workers = new Map<IConstruct, IConstruct[]>();
   for (const construct of constructs) if (workOf(construct)) append(workers, Chart.of(construct), construct);
   const awaited = new Set(layouts.flatMap(({ dependencies }) => [...dependencies]));
-  if (workers.size + awaited.size === 0) return { drafts: new Map(), inputs: new Set() };
+  const isReported = hasCommitStatuses(constructs);
+  if (workers.size + awaited.size === 0 && !isReported) return { drafts: new Map(), inputs: new Set() };
 
   const objects = new Map(entries.map(({ source, object }) => [source, object]));
   const declared = [...unitsByChart.values()].flatMap(({ gate, release }) => [...gate.entries, ...release.entries]);
@@ -152,6 +157,7 @@ function draftGates(
         kustomizations: { gate: units.gate.kustomization.object, release: units.release.kustomization.object },
         workers: workers.get(chart) ?? [],
         hasDependents: awaited.has(layout),
+        isReported,
         isInDependent: (object) => awaited.has(layout) && waitsFor(object, layout),
         runner: options.runner ?? {},
       },

@@ -1,3 +1,4 @@
+export { CommitStatuses, type CommitStatusesProps } from './commit-statuses';
 export type { ChartOptions, FluxOptions, FluxSource } from './flux-options';
 export type { FollowOptions } from './follow-options';
 export { GitOpsApp, type GitOpsAppProps } from './gitops-app';

@@ -29,6 +29,8 @@ export interface GatedChart {
   /** Its constructs that have work, in the order in which they were made. */
   readonly workers: readonly IConstruct[];
   readonly hasDependents: boolean;
+  /** Flux posts its result as a commit status. */
+  readonly isReported: boolean;
   /** Whether an object is in a chart that waits for this one, at any remove. */
   isInDependent(object: KubeObject): boolean;
   readonly runner: RunnerOptions;
@@ -50,7 +52,10 @@ export interface GateDraft {
 export function draftGate(chart: GatedChart, app: RenderedApp): GateDraft | undefined {
   const canaries = chart.folders.release.filter(({ object }) => typeOf(object) === CANARY);
   const namespace = chart.namespace ?? canaries[0]?.object.metadata.namespace;
-  if (namespace === undefined || (chart.workers.length === 0 && !(chart.hasDependents && canaries.length > 0)))
+  if (
+    namespace === undefined ||
+    (chart.workers.length === 0 && !((chart.hasDependents || chart.isReported) && canaries.length > 0))
+  )
     return undefined;
 
   const gate = new GateBuilder(app, chart.name, namespace, chart.folders, chart.isInDependent);

@@ -96,10 +96,13 @@ export async function outcomeReplaced(inquiry: Inquiry): Promise<Outcome> {
   const isOwnRecord = inquiry.placeOf(recorded?.revision) === 'current';
   if (chart.runner) {
     if (!recorded) return unknown('the ledger has no verdict on it');
-    const { failure, unhealthy, recoveredAt = recorded.at, until = recorded.at } = recorded;
+    const { failure, unhealthy, recoveredAt = recorded.at, until } = recorded;
     if (failure !== undefined) return { state: 'failed', detail: sentence(failure) };
     if (unhealthy !== undefined) return unknown(`it was not healthy at that time: ${unhealthy}`);
-    spans.push({ since: Date.parse(recoveredAt), until: Date.parse(until) });
+    // The next runner's look is the last word on its health, unless Flux checks that too.
+    const seenUntil = isCheckedByFlux(chart) ? Infinity : Date.parse(until ?? '');
+    if (Number.isNaN(seenUntil)) return unknown('no later runner has recorded whether it had stayed healthy');
+    spans.push({ since: Date.parse(recoveredAt), until: seenUntil });
   }
   // A change to a Secret, or an image that Flux updates, starts no runner. The verdict is then an earlier release's.
   if (isCheckedByFlux(chart) || !isOwnRecord) {
@@ -107,8 +110,6 @@ export async function outcomeReplaced(inquiry: Inquiry): Promise<Outcome> {
     if (!stay) return unknown("it is not among the five results in Flux's history");
     if (!stay.isGood)
       return { state: 'failed', detail: `Flux reported ${stay.failure.result} at ${timeText(stay.failure.last)}.` };
-    // The next runner's look is the last word on health only if Flux checks none.
-    if (isCheckedByFlux(chart)) for (const span of spans) span.until = Infinity;
     spans.push(stay);
   }
   const gate = isOwnRecord ? undefined : stayIn(inquiry, look.live(chart.gate));

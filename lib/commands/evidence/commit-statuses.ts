@@ -5,7 +5,7 @@ import type { Commit, Release } from '../releases/release';
 import { type Evidence, type Outcome, timeText } from './evidence';
 import type { CommitStatus } from './git-hosts';
 import type { StatusReader } from './status-reader';
-import { asOutput, hasUnwatchedCanary, isCheckedByFlux } from './stored';
+import { isCheckedByFlux } from './stored';
 
 // Flux describes a status by the reason of the Kustomization's Ready condition, in lower-case words.
 const SUCCEEDED = 'reconciliation succeeded';
@@ -46,12 +46,6 @@ export class StatusEvidence implements Evidence {
     const worst = isIn('failed') ?? isIn('unknown') ?? isIn('running');
     if (worst) return worst;
 
-    const stored = release.read();
-    if (stored && hasUnwatchedCanary(asOutput(stored))) {
-      const detail =
-        'Its status does not say whether Flagger has promoted it. Give the chart a runner, or use --context.';
-      return { state: 'unknown', detail, isError: true };
-    }
     const passes = outcomes.filter((outcome) => outcome.state === 'passed');
     const since = Math.max(...passes.map(({ since }) => since));
     const seenUntil = release.next && Math.max(since, Math.min(...passes.map(({ seenUntil = 0 }) => seenUntil)));

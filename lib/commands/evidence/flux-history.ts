@@ -48,7 +48,10 @@ export function stayOf(kustomization: KubeObject | undefined, isOwn: (revision?:
     const retryMs = parseDuration(textAt(kustomization, 'spec', 'retryInterval') ?? '') ?? Infinity;
     since = Math.min(latest.last, before.last + (before.result === SUCCEEDED ? 0 : retryMs));
   }
-  return { isGood: true, since, until: latest.last, isCutShort: !before && history.length >= HISTORY_SIZE };
+  // A failure is forgotten before the success that followed it, which then still has its first time.
+  const isCutShort = !before && history.length >= HISTORY_SIZE;
+  if (isCutShort) since = Math.max(since, history.at(-1)?.last ?? 0);
+  return { isGood: true, since, until: latest.last, isCutShort };
 }
 
 /** The revision that a Kustomization has last worked on. For an OCI artifact, it is that of the commit behind it. */

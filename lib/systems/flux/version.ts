@@ -31,3 +31,8 @@ export const GATE_MINOR = 7;
 export function isTooOldForRunner({ flux }: { readonly flux?: FluxCluster }): boolean {
   return (minorOf(flux?.version) ?? GATE_MINOR) < GATE_MINOR;
 }
+
+/** Whether the settings state a Flux whose notification-controller posts no commit status for a failure. */
+export function dropsFailedStatuses({ flux }: { readonly flux?: FluxCluster }): boolean {
+  return minorOf(flux?.version) === 8;
+}
