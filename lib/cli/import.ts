@@ -10,6 +10,7 @@ import { makerOf, withoutServerFields } from '../commands/import/server-fields';
 import type { Io } from '../commands/shared/io';
 import { describe, identityOf, typeOf } from '../kube/object';
 import { scopeOf } from '../kube/scope';
+import { isEncrypted } from '../kube/transform';
 import type { Source } from '../sources/files/read-manifests';
 import { readStream } from '../sources/files/read-stream';
 import { Loader } from '../sources/load';
@@ -64,6 +65,10 @@ async function run(call: Call, io: Io): Promise<ExitCode> {
         "note: Image tags are now in the lock. Check that your ImageUpdateAutomation's path includes the lock and the output.\n",
       );
     }
+    if (inputs.some(({ object }) => isEncrypted(object)))
+      io.err(
+        "note: Some objects are encrypted. If Flux takes its SOPS key from a Secret, name that in 'flux.decryption.secret'.\n",
+      );
     io.err(`note: ${out} is a complete app. To synthesize it, name it in the 'app' line of cdk8s.yaml.\n`);
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';

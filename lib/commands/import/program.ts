@@ -3,6 +3,7 @@ import { append } from '../../base/maps';
 import { compareText, toKebabCase } from '../../base/names';
 import { identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
 import { scopeOf } from '../../kube/scope';
+import { isEncrypted } from '../../kube/transform';
 import { CANARY } from '../../systems/flagger/names';
 import { FLUX_SYSTEM, KUSTOMIZATION } from '../../systems/flux/names';
 import { type Expression, express, gives, type Input } from './express';
@@ -50,7 +51,11 @@ function programOf(
     automation.statements(app, unique(`${automation.name}-image`, topIds)),
   );
   // The input decides which Namespaces there are, and how Flux commits.
-  const appProps = { flux: { createNamespace: false }, imageUpdates: automations.length > 0 ? false : undefined };
+  const decryption = inputs.some(({ object }) => isEncrypted(object)) ? {} : undefined;
+  const appProps = {
+    flux: { createNamespace: false, decryption },
+    imageUpdates: automations.length > 0 ? false : undefined,
+  };
   const statementsWith = (waivers: ReadonlyMap<Expression, readonly string[]>): Statement[] => [
     { declares: app, code: Code.create('GitOpsApp', appProps) },
     ...images,

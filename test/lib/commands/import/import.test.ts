@@ -187,9 +187,10 @@ test('an encrypted Secret, a null and a key that cdk8s cannot hold all come thro
     'apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\n  namespace: shop\ndata:\n  z: ENC[z]\n  a: ENC[a]\nsops:\n  mac: ENC[m]\n';
   const widget = (name, spec) => ({ apiVersion: 'acme.io/v1', kind: 'Widget', metadata: { ...metadata, name }, spec });
   const widgets = [widget('a', { unset: null }), widget('b', { constructor: '`${a}`' })];
-  const { texts, objects } = roundTrip([secret, ...widgets.map((one) => stringify(one))].join('---\n'));
+  const { texts, objects, code } = roundTrip([secret, ...widgets.map((one) => stringify(one))].join('---\n'));
 
   expect(texts[0]).toContain(secret);
+  expect(code).toContain('decryption: {}');
   expect(objects.slice(1)).toEqual(widgets);
 });
 
