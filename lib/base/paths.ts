@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** A path as seen from a folder, with '/', or `undefined` if it lies outside. */
@@ -14,4 +14,10 @@ export function realPathOf(path: string): string {
   } catch {
     return dirname(path) === path ? path : join(realPathOf(dirname(path)), basename(path));
   }
+}
+
+/** The nearest folder, from this one up, that has a `.git`. The folder need not exist. */
+export function repositoryTopOf(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryTopOf(dirname(folder));
 }

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { counted } from '../base/counted';
 import { CliError } from '../base/errors';
+import { repositoryTopOf } from '../base/paths';
 import { applyBaseline, writeBaseline } from '../commands/check/baseline';
 import { checkRepository } from '../commands/check/check';
 import { explain } from '../commands/check/explain';
@@ -93,6 +94,17 @@ function withBaseline(found: Report, call: Call, io: Io): Report {
 
 function format(report: Report, call: Call, io: Io): string {
   if (call.format === 'json') return asJson(report);
-  if (call.format === 'sarif') return asSarif(report, require('cdk8s-rollouts/package.json').version);
-  return call.format === 'github' ? asGithub(report) : asText(report, io.hasColor, call.has('unchecked'));
+  if (call.format === 'sarif') return asSarif(fromTop(report, io), require('cdk8s-rollouts/package.json').version);
+  return call.format === 'github' ? asGithub(fromTop(report, io)) : asText(report, io.hasColor, call.has('unchecked'));
+}
+
+/** GitHub finds a file by its path from the top of the repository, wherever the command has run. */
+function fromTop(report: Report, { cwd }: Io): Report {
+  const top = repositoryTopOf(cwd);
+  if (top === undefined || top === cwd) return report;
+  const moved = <T extends { file: string }>(one: T): T => ({
+    ...one,
+    file: relative(top, resolve(cwd, one.file)).replaceAll('\\', '/'),
+  });
+  return { ...report, findings: report.findings.map(moved), unchecked: report.unchecked.map(moved) };
 }

@@ -17,6 +17,9 @@ export interface GitHost {
   readonly token: string;
   /** What to do when the host refuses the token. */
   readonly tokenFix: string;
+  /** The addresses of the API, and of the repository in it. */
+  readonly api: string;
+  readonly repositoryApi: string;
   urlOf(commit: string): URL;
   statusIn(entry: Json): CommitStatus;
 }
@@ -32,11 +35,14 @@ const HOSTS = {
     if (!/^[\w-][\w.-]*\/(?!\.\.?$)[\w.-]+$/.test(repository))
       throw new CliError('GITHUB_REPOSITORY is not OWNER/NAME.');
     const tokenFix = "Set GITHUB_TOKEN to a token that may read commit statuses: in a workflow, 'statuses: read'.";
+    const repositoryApi = `${api}/repos/${repository}`;
     return {
       title: 'GitHub',
+      api,
+      repositoryApi,
       token: tokenIn(env, ['GITHUB_TOKEN', 'GH_TOKEN'], tokenFix),
       tokenFix,
-      urlOf: (commit) => new URL(`${api}/repos/${repository}/commits/${commit}/statuses`),
+      urlOf: (commit) => new URL(`${repositoryApi}/commits/${commit}/statuses`),
       statusIn: (entry) => statusOf(entry, 'context', textAt(entry, 'state')),
     };
   },
@@ -44,13 +50,15 @@ const HOSTS = {
     const api = addressIn(env, 'CI_API_V4_URL', 'https://gitlab.com/api/v4, or the same on your own host');
     const project = variable(env, ['CI_PROJECT_ID', 'CI_PROJECT_PATH'], "Set it to the project's number.");
     const tokenFix = "Set GITLAB_TOKEN to an access token with the scope 'read_api' or 'api'.";
+    const repositoryApi = `${api}/projects/${encodeURIComponent(project)}`;
     return {
       title: 'GitLab',
+      api,
+      repositoryApi,
       token: tokenIn(env, ['GITLAB_TOKEN'], tokenFix),
       tokenFix,
       // Without `all`, a failure is hidden by the success that follows it.
-      urlOf: (commit) =>
-        new URL(`${api}/projects/${encodeURIComponent(project)}/repository/commits/${commit}/statuses?all=true`),
+      urlOf: (commit) => new URL(`${repositoryApi}/repository/commits/${commit}/statuses?all=true`),
       statusIn: (entry) => statusOf(entry, 'name', textAt(entry, 'status')),
     };
   },

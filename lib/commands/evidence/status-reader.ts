@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CliError, messageOf } from '../../base/errors';
+import { CliError } from '../../base/errors';
 import { type Json, textAt } from '../../base/json';
 import { append, entryIn } from '../../base/maps';
 import { clip } from '../../base/text';
 import type { CommitStatus, GitHost } from './git-hosts';
+import { askHost } from './host-request';
 
 /** A commit's statuses by name, each list with the oldest first. */
 export type StatusesByName = ReadonlyMap<string, readonly CommitStatus[]>;
@@ -11,7 +12,6 @@ export type StatusesByName = ReadonlyMap<string, readonly CommitStatus[]>;
 const PAGE_SIZE = 100;
 const MAX_PAGES = 200;
 const TRIES = 3;
-const TIMEOUT_MS = 30_000;
 /** A rate limit that ends later than this is left to the next run. */
 const MAX_WAIT_MS = 60_000;
 
@@ -56,7 +56,7 @@ export class StatusReader {
 
   private async get(url: URL): Promise<{ entries: Json[]; hasNext: boolean }> {
     for (let tries = 1; ; tries++) {
-      const answer = await this.send(url);
+      const answer = await askHost(url, this.host.token);
       if ('unreachable' in answer) {
         if (tries === TRIES) throw this.failure(`at ${url.origin} cannot be reached: ${answer.unreachable}`);
         await sleep(250 * tries);
@@ -77,25 +77,6 @@ export class StatusReader {
         const fix = 'Run this less often, or with a token that has a higher limit.';
         throw this.failure(`limits this token's requests for another ${Math.ceil(limitedFor / 1000)} seconds`, fix);
       }
-    }
-  }
-
-  private async send(url: URL): Promise<{ status: number; headers: Headers; body?: Json } | { unreachable: string }> {
-    try {
-      const response = await fetch(url, {
-        headers: {
-          authorization: `Bearer ${this.host.token}`,
-          accept: 'application/json',
-          'user-agent': 'cdk8s-rollouts',
-        },
-        redirect: 'manual',
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      });
-      // Before anything is cut short or quoted.
-      const text = (await response.text()).replaceAll(this.host.token, '***');
-      return { status: response.status, headers: response.headers, body: jsonIn(text) };
-    } catch (error) {
-      return { unreachable: messageOf((error instanceof Error && error.cause) || error) };
     }
   }
 
@@ -120,12 +101,4 @@ function rateLimitIn(status: number, headers: Headers, said: string): number | u
   const reset = Number(headers.get('x-ratelimit-reset'));
   if (headers.get('x-ratelimit-remaining') === '0' && reset > 0) return Math.max(1000, reset * 1000 - Date.now());
   return status === 429 || /rate limit/i.test(said) ? MAX_WAIT_MS : undefined;
-}
-
-function jsonIn(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

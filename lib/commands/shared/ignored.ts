@@ -1,7 +1,6 @@
-import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { append, entryIn } from '../../base/maps';
-import { realPathOf } from '../../base/paths';
+import { realPathOf, repositoryTopOf } from '../../base/paths';
 import { runProgram } from '../../sources/programs/run';
 import type { Io } from './io';
 
@@ -35,17 +34,12 @@ export function reportIgnored(paths: readonly string[], severity: 'error' | 'war
 /** The given paths by their path in a repository, for each repository: the output may be a clone of its own. */
 function byRepository(paths: readonly string[], cwd: string): Map<string, Map<string, string>> {
   const [folders, roots] = [new Map<string, string>(), new Map<string, string | undefined>()];
-  const rootOf = (folder: string): string | undefined =>
-    entryIn(roots, folder, () => {
-      if (existsSync(join(folder, '.git'))) return folder;
-      return dirname(folder) === folder ? undefined : rootOf(dirname(folder));
-    });
 
   const repositories = new Map<string, Map<string, string>>();
   for (const path of paths) {
     const file = resolve(cwd, path);
     const folder = entryIn(folders, dirname(file), () => realPathOf(dirname(file)));
-    const root = rootOf(folder);
+    const root = entryIn(roots, folder, () => repositoryTopOf(folder));
     if (root === undefined) continue;
     const inner = relative(root, join(folder, relative(dirname(file), file))).replaceAll(sep, '/');
     entryIn(repositories, root, () => new Map()).set(inner, path);
