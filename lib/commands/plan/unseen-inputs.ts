@@ -20,17 +20,24 @@ type Note = Omit<Unseen, 'file'> & { readonly about: KubeObject; readonly file?:
 export function unseenInputs({ name, view, now, base }: Pair, changed: readonly ChangedFile[]): Unseen[] {
   if (!view) return [];
   const notes = [...variables(now, base), ...sources(now, base), ...templates(now, base), ...charts(now, changed)];
-  return notes.map(({ about, file, ...note }) => ({
-    file: file ?? view.sourceOf(about).file,
-    ...note,
-    isChanged: true,
-    cluster: name,
-  }));
+  // A second manifest of an object differs from the base's first one, whether or not it changes.
+  return notes
+    .filter(({ about }) => counterpart(about, now) === about)
+    .map(({ about, file, ...note }) => ({
+      file: file ?? view.sourceOf(about).file,
+      ...note,
+      isChanged: true,
+      cluster: name,
+    }));
 }
 
 /** The reader leaves a variable as it is written where its value is secret, unknown or more than a word. */
 function* variables(now: Snapshot, base: Snapshot): Iterable<Note> {
-  const byOwner = new Map(now.index.ofType(KUSTOMIZATION).map((one) => [one, changedVariables(one, base, now)]));
+  const byOwner = new Map(
+    now.index
+      .ofType(KUSTOMIZATION)
+      .map((one) => [one, counterpart(one, now) === one ? changedVariables(one, base, now) : undefined]),
+  );
   if (![...byOwner.values()].some(Boolean)) return;
 
   const users = new Map<string, [owner: KubeObject, object: KubeObject][]>();

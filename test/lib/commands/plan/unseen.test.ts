@@ -143,6 +143,7 @@ describe('what the change does not touch is no change', () => {
     ['a folder that needs kustomize', { ...app, ...patched }],
     ['a folder that does not build', { ...app, ...listing(['wbe.yaml']) }],
     ['another source', { ...app, ...flux({}, far(), source('1')) }],
+    ['a source with two manifests', { ...app, ...flux({}, far(), source('1')), 'app/far.yaml': source('2') }],
     ['a chart', { ...app, ...chart }],
   ])('%s', (_, before) => {
     const report = plan(before, { 'README.md': 'a', 'charts/db/README.md': 'b', 'ci.yaml': 'on: push' });
