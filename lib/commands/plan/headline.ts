@@ -17,6 +17,7 @@ const HEADLINES: Partial<Record<Kind | NonNullable<Consequence['promotion']>, re
     pause: ['released pause'],
     revision: ['revision'],
     traffic: ['traffic shift'],
+    scales: ['change of replicas', 'changes of replicas'],
     job: ['Job'],
     upgrade: ['upgrade'],
     helm: ['Helm upgrade'],

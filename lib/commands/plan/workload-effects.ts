@@ -121,10 +121,10 @@ function* effectsOf(object: KubeObject, before: KubeObject, context: HistoryCont
       kind: 'revision',
       text: `makes ${name ? `the revision ${name}` : 'a revision'} of ${what}${images}${gets}`,
     };
-  } else if (
-    configs.length > 0 &&
-    !Object.keys(object.metadata.annotations ?? {}).some((key) => key.includes('reloader'))
-  ) {
+  } else if (configs.length > 0 && asksReloader(object)) {
+    const text = `changes ${listed(configs.map(describe))}, for which Reloader may restart the pods of ${what} with no canary`;
+    yield { kind: 'restarts', text };
+  } else if (configs.length > 0) {
     yield {
       kind: 'keeps-pods',
       text: `changes ${listed(configs.map(describe))}, and does not restart the pods of ${what}`,
@@ -136,6 +136,15 @@ function* effectsOf(object: KubeObject, before: KubeObject, context: HistoryCont
   } else if (rollout && type === KNATIVE_SERVICE && rolloutOf(before, base) && tagList(before) !== tagList(object)) {
     yield { kind: 'traffic', text: `changes the tags of ${what}: ${tagList(object)} (was ${tagList(before)})` };
   }
+}
+
+function asksReloader(workload: KubeObject): boolean {
+  return [
+    mapAt(workload, 'metadata', 'annotations'),
+    mapAt(workload, 'spec', 'template', 'metadata', 'annotations'),
+  ].some((annotations) =>
+    Object.entries(annotations ?? {}).some(([key, value]) => key.includes('reloader') && value !== 'false'),
+  );
 }
 
 function tagList(service: KubeObject): string {

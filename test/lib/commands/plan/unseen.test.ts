@@ -194,6 +194,16 @@ test("nothing is promised about what an operator's object does", () => {
   expect(headline(plan(at('pg:16'), at('pg:17')))).toBe('1 changed object');
 });
 
+test('a restart by Reloader, and a new number of pods, are in the headline', () => {
+  const at = (value: string, replicas: number) => {
+    const metadata = { annotations: { 'reloader.stakater.com/auto': 'true' } };
+    const pod = { volumes: [{ name: 'a', configMap: { name: 'a' } }] };
+    return { 'all.yaml': [web({ metadata, pod, spec: { replicas } }), config('a', { value })] };
+  };
+  expect(headline(plan(at('a', 2), at('b', 2)))).toBe('1 restart with no canary');
+  expect(headline(plan(at('a', 2), at('a', 0)))).toBe('1 change of replicas');
+});
+
 describe('an object that two Kustomizations apply', () => {
   const both = { ...flux({}, kustomization('second')), 'app/a.yaml': config('a', { b: '1' }) };
   const before = { ...both, 'second/a.yaml': config('a', { b: '1' }) };
@@ -236,6 +246,21 @@ describe('a folder that stays in Git', () => {
 
   test('is created when it joins the build, and is not deleted', () => {
     expect(changesIn(plan({ ...parts, ...few }, all)).sort()).toEqual(['create api', 'create child', 'create inner']);
+  });
+
+  test('is deleted when it leaves the artifact of an ArtifactGenerator', () => {
+    const spec = {
+      sources: [{ alias: 'all', kind: 'GitRepository', name: 'flux-system' }],
+      artifacts: [{ name: 'apps', copy: [{ from: '@all/app/**', to: '@artifact/flux/' }] }],
+    };
+    const generated = flux(
+      { path: './flux', sourceRef: { kind: 'ExternalArtifact', name: 'apps' } },
+      manifest('source.extensions.fluxcd.io/v1beta1/ArtifactGenerator', 'a', { spec }, { namespace: 'flux-system' }),
+    );
+    const before = { ...parts, ...generated, ...listing(['web.yaml', 'api']) };
+    expect(plan(before, few).clusters).toMatchObject([
+      { stages: [{ kustomization: 'flux-system/app', consequences: [{ text: 'deletes Deployment shop/api' }] }] },
+    ]);
   });
 
   test('is not deleted when it joins a build that fails', () => {
