@@ -14,8 +14,8 @@ export interface FileFacts {
   readonly isBootstrapped: boolean;
   /** Every marker that was read, for whichever cluster and in whatever kind of document. */
   readonly markers: readonly PlacedMarker[];
-  /** An object before its Kustomization added `commonMetadata` and substituted variables. */
-  asBuilt(object: KubeObject): KubeObject;
+  /** The text of each helmfile. Such a file installs charts before Flux is there. */
+  readonly helmfiles: readonly string[];
   /** The markers in the manifest of an object, at the object's own fields. */
   markersOf(object: KubeObject): readonly PlacedMarker[];
   /** The name in the manifest of an object, before an overlay or a Kustomization changed it. */

@@ -1,10 +1,9 @@
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { append } from '../base/maps';
 import type { PlacedMarker } from './file-facts';
 import { Disk, isWithin, realPath, upFrom } from './files/disk';
 import type { Item } from './files/item';
-import { plainFile } from './files/manifest-file';
 import { clustersIn } from './flux/clusters';
 import { follow } from './flux/follow';
 import { Locator } from './flux/locate';
@@ -16,6 +15,7 @@ import { Builder } from './folders/build';
 import { overlayIn } from './folders/overlay';
 import { type Group, partition } from './folders/partition';
 import { isComponent, type Survey, survey } from './folders/survey';
+import { plainFilesIn } from './plain-files';
 import { findKustomize } from './programs/kustomize';
 import type { ReadOptions, Repository } from './repository';
 import { viewOf } from './view';
@@ -55,7 +55,7 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
     ...loose(path, items),
     isUnapplied: isUnapplied(path),
   }));
-  const plain = plainFilesIn(found, given, reading);
+  const plain = plainFilesIn(found, given, (path) => !applied.has(path) && isUnapplied(path), reading);
   const sets = [false, true].flatMap((wanted) =>
     partition(
       plain.filter(({ path }) => isUnapplied(path) === wanted),
@@ -68,10 +68,11 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
 
   const markers = markersOn(disk);
   const texts = disk.texts();
+  const helmfiles = [...texts].flatMap(([file, text]) => (file.includes('helmfile') ? text : []));
   return {
     views: trees
       .filter(({ placed, unread }) => placed.length + unread.size > 0)
-      .map((tree) => viewOf(tree, top, markers, texts)),
+      .map((tree) => viewOf(tree, top, { markers, helmfiles }, texts)),
     problems: [...disk.problems.values()],
     unapplied: new Set(
       found.files.filter((path) => !applied.has(path) && isUnapplied(path)).map((path) => disk.nameOf(path)),
@@ -108,32 +109,6 @@ function overlaysIn({ overlays }: Survey, reading: Reading): Group[] {
     if (!isComponent(path, disk))
       return { path, items: build({ folder: path, tree: builder.wholeDisk }, reading).items };
     disk.skip(disk.nameOf(path), 'The folder is a component that nothing here uses.');
-    return [];
-  });
-}
-
-function plainFilesIn({ plain, files }: Survey, given: readonly string[], { disk, used }: Reading): Group[] {
-  const surveyed = new Set(files);
-  const named = new Set(given);
-  return plain.flatMap((path) => {
-    if (used.has(path)) return [];
-    const { items } = plainFile(path, disk);
-    if (!items[0]) return [];
-    const overlay = named.has(path) ? undefined : overlayIn(dirname(path), disk);
-    if (!overlay || !surveyed.has(overlay.path)) return { path, items };
-
-    // It could also be an unused patch, so its objects are not checked.
-    const { file } = items[0].source;
-    disk.skip(file, 'The kustomization.yaml in the same folder does not list this file.');
-    if (disk.read(overlay.path).text.includes(basename(path))) return [];
-    disk.report({
-      rule: 'flux/file-not-listed',
-      file,
-      line: items[0].source.lineOf(),
-      message: `${overlay.source.file} does not list this file, so it is never applied.`,
-      fix: "Add it to 'resources', or remove it.",
-      object: items[0].object,
-    });
     return [];
   });
 }

@@ -2,7 +2,7 @@ import { relative, sep } from 'node:path';
 import { at, type FieldPath, listAt, textAt } from '../base/json';
 import { identityOf, type KubeObject } from '../kube/object';
 import { ObjectIndex } from '../kube/object-index';
-import type { PlacedMarker } from './file-facts';
+import type { FileFacts } from './file-facts';
 import type { Patch } from './files/item';
 import type { OtherDocument, Source } from './files/read-manifests';
 import type { Placed } from './flux/follow';
@@ -12,7 +12,7 @@ import type { Repository, View } from './repository';
 
 type Texts = ReadonlyMap<string, string>;
 
-export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[], texts: Texts): View {
+export function viewOf(tree: Tree, top: string, shared: Pick<FileFacts, 'markers' | 'helmfiles'>, texts: Texts): View {
   const byObject = new Map(tree.placed.map((one) => [one.object, one]));
   const objects = [...byObject.keys()];
   const placeOf = (object: KubeObject): Placed => {
@@ -40,8 +40,7 @@ export function viewOf(tree: Tree, top: string, markers: readonly PlacedMarker[]
     files: {
       isComplete: tree.unread.size === 0,
       isBootstrapped: tree.placed.some((one) => one.owner === one),
-      markers,
-      asBuilt: (object) => placeOf(object).built,
+      ...shared,
       markersOf: (object) => {
         const { source, path } = placeOf(object);
         const written = 'object' in source ? (source.object as KubeObject) : undefined;

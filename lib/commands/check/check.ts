@@ -105,7 +105,8 @@ function locate(finding: Finding, view: View, from: Repository): Sighting {
   // One line of JSON can hold many manifests.
   const within = 'object' in source ? `${identityOf(source.object as KubeObject)} ${field}` : '';
   const aliases = view.filesOf(object).flatMap((file) => (file === source.file ? [] : { ...located, file }));
-  return { ...located, aliases, cause: `${rule} ${source.file} ${line} ${within}`, subject: object };
+  const widerCause = finding.cause && `${rule} ${severity} ${finding.cause}`;
+  return { ...located, aliases, cause: `${rule} ${source.file} ${line} ${within}`, widerCause, subject: object };
 }
 
 /** Nothing fails for a file that is not applied. What would be an error is a note, and the rest is left out. */

@@ -62,6 +62,8 @@ const unsortable: Rule = {
         )
       )
         return;
+      // As in Flux's guide: after a branch and a commit hash, all that CI puts in a tag is a timestamp.
+      if (/a-f[^\]]*\][^-]*-\((?:\?P?<\w+>)?\.[*+]\)\$?$/i.test(textAt(policy, ...FILTER, 'pattern') ?? '')) return;
       yield {
         field: ['spec', 'policy', 'numerical'],
         severity: 'warning',

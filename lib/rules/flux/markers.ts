@@ -105,8 +105,14 @@ const policyWithoutMarker: Rule = {
     if (!files || !namespace || isMarked(policy, files)) return;
     // An automation may write to another repository.
     if (automations.length === 0 || !automations.every((one) => files.rootOf(one))) return;
+    // Teams keep a policy for each branch or environment, and point the marker at the one that they want.
+    const imageOf = (one: KubeObject): string => toText(at(one, 'spec', 'imageRepositoryRef'));
+    const isSpare = index
+      .inNamespace(IMAGE_POLICY, namespace)
+      .some((one) => isMarked(one, files) && imageOf(one) === imageOf(policy));
     yield {
       field: ['metadata', 'name'],
+      severity: isSpare ? 'note' : undefined,
       message: 'No marker names this policy, so the image is never updated.',
       fix: `Put #${markerFor(`${namespace}:${name}`)} after the image. A generator may have dropped the comment.`,
     };

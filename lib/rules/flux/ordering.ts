@@ -5,7 +5,7 @@ import { describe, type KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { awaits, dependenciesOf, distinctDependencies, sourceOf, waitsFor } from '../../systems/flux/kustomization';
 import { FLUX_SYSTEM, HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET } from '../../systems/flux/names';
-import type { Rule } from '../core/rule';
+import type { Rule, RuleContext } from '../core/rule';
 import { objectsOf } from './owned';
 
 function byName(index: ObjectIndex): Map<string, KubeObject> {
@@ -129,6 +129,15 @@ function definedGroups(index: ObjectIndex): Set<string | undefined> {
   );
 }
 
+/** A helmfile installs them before Flux is there, or a chart or a Kustomization of its own is named after them. */
+function getsCrdsEarlier(chart: string, { index, files }: RuleContext): boolean {
+  const product = chart.replace(/^kube-|-(?:stack|operator)$/g, '');
+  return (
+    files?.helmfiles.some((text) => text.includes(chart)) ||
+    [...index.derive(byName).keys()].some((name) => name.includes('crd') && name.includes(product))
+  );
+}
+
 const crdComesTogether: Rule = {
   id: 'flux/crd-comes-with-it',
   severity: 'warning',
@@ -136,12 +145,12 @@ const crdComesTogether: Rule = {
   types: [HELM_RELEASE],
   *check(release, context) {
     const owner = context.appliedBy(release);
-    const group = GROUPS.get(
-      textAt(release, 'spec', 'chart', 'spec', 'chart') ?? textAt(release, 'spec', 'chartRef', 'name'),
-    );
+    const chart =
+      textAt(release, 'spec', 'chart', 'spec', 'chart') ?? textAt(release, 'spec', 'chartRef', 'name') ?? '';
+    const group = GROUPS.get(chart);
     if (!owner || !group || textAt(release, 'spec', 'install', 'crds') === 'Skip') return;
     const custom = objectsOf(owner, context).find((one) => one.apiVersion.startsWith(`${group}/`));
-    if (!custom || context.index.derive(definedGroups).has(group)) return;
+    if (!custom || context.index.derive(definedGroups).has(group) || getsCrdsEarlier(chart, context)) return;
     yield {
       field: [],
       message: `${describe(custom)} is applied with this release. Unless its CRD comes from elsewhere, its dry run fails on a new cluster, and blocks the release that would install the CRD.`,

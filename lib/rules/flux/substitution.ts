@@ -12,6 +12,7 @@ const OPT_OUT = `annotate the object with '${SUBSTITUTE}: disabled'`;
 
 /** What the substitution of one Kustomization knows. */
 interface Scope extends Variables {
+  readonly owner: string;
   /** The variables in its own patches, which its parent has substituted before it is built. */
   readonly inherited: ReadonlySet<string | undefined>;
 }
@@ -35,7 +36,7 @@ function scopeOf(owner: KubeObject, context: RuleContext): Scope | undefined {
   cache.set(context, known);
   if (!known.has(owner)) {
     const variables = variablesFor(owner, context);
-    known.set(owner, variables && { ...variables, inherited: inheritedBy(owner, context) });
+    known.set(owner, variables && { ...variables, owner: owner.metadata.name, inherited: inheritedBy(owner, context) });
   }
   return known.get(owner);
 }
@@ -68,10 +69,10 @@ function unsetVariable(
   name: string,
   hasDefault: boolean,
   script: string,
-  { isComplete }: Variables,
+  { isComplete, owner }: Scope,
   context: RuleContext,
 ): Problem | undefined {
-  const fix = `If it is not meant for Flux, ${OPT_OUT} to switch substitution off. Otherwise define it in 'postBuild'.`;
+  const fix = `If it is not meant for Flux, ${OPT_OUT} to switch substitution off. Otherwise define it in the 'postBuild' of '${owner}'.`;
   const isNumber = /^\d/.test(name);
   const isAssigned = new RegExp(
     `(?:^|[\\s;(])(?:${name}=(?!["']?\\$\\{${name}\\b)|for ${name} in |read (?:-r )?${name}\\b)`,

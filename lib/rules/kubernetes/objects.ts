@@ -36,17 +36,16 @@ const duplicateObject: Rule = {
 
     if ([first, object].some(isLeftAlone)) return;
     const owners = [one, other].map((owner) => (owner ? `'${owner.metadata.name}'` : 'whatever applies its file'));
-    // The labels that each Kustomization adds change back and forth, as Flux's own do, and that harms nothing.
-    const hashOf = (copy: KubeObject): string => {
-      const { labels, annotations } = files.asBuilt(copy).metadata;
-      return contentHash({ ...copy, metadata: { ...copy.metadata, labels, annotations } });
-    };
+    // Labels change back and forth, as Flux's own do, and that harms nothing.
+    const hashOf = (copy: KubeObject): string => contentHash({ ...copy, metadata: { ...copy.metadata, labels: {} } });
     const isSame = hashOf(first) === hashOf(object);
     const effect = isSame
       ? 'Neither waits for the other, and it is pruned when it is removed from the one that applied it last'
       : "They differ, so each undoes the other's changes";
     const severity = isSame || !one || !other || object.kind === 'Namespace' ? 'warning' : 'error';
-    yield { field, severity, message: `${describe(object)} is applied by ${owners.join(' and by ')}. ${effect}.`, fix };
+    const message = `${describe(object)} is applied by ${owners.join(' and by ')}. ${effect}.`;
+    // Two Kustomizations that share many objects have one folder or file in common.
+    yield { field, severity, message, fix, cause: isSame ? owners.toSorted().join() : undefined };
   },
 };
 

@@ -1,4 +1,4 @@
-import { at, mapAt, textAt } from '../../base/json';
+import { at, type Json, mapAt, textAt } from '../../base/json';
 import { HIDDEN, isSecretField } from '../../kube/secret-values';
 import { DUPLICATE_KEY } from '../../yaml/read-value';
 import type { Disk } from './disk';
@@ -8,6 +8,11 @@ import type { Problem } from './problem';
 import type { FileContents, OtherDocument } from './read-manifests';
 
 const TEMPLATE = /\{\{|\{%|<%|^#@/m;
+/** Other YAML has a `kind` too, but deeper down and with no `apiVersion`. */
+const MANIFEST = /^["']?(?:apiVersion|kind)["']?\s*:|\bapiVersion["']?\s*:/m;
+/** Settings of programs that have the shape of an object, and that no cluster serves. */
+const OTHER_PROGRAMS =
+  /^(?:backstage\.io|scaffolder\.backstage\.io|skaffold|kind\.x-k8s\.io|k3d\.io|eksctl\.io|kpt\.dev|kubeadm\.k8s\.io|k0sctl\.k0sproject\.io|kuttl\.dev|cli\.kyverno\.io|[\w.]+\.config\.k8s\.io|audit\.k8s\.io)\//;
 
 /** A file that Flux or kustomize builds: all of it has to be Kubernetes objects. */
 export function builtFile(path: string, disk: Disk): Built {
@@ -30,8 +35,8 @@ export function builtFile(path: string, disk: Disk): Built {
   return { items: itemsIn(path, contents, disk), isComplete: faults.length + nonObjects.length === 0 };
 }
 
-/** A file that nothing here applies. It may be a template, or YAML for another program. */
-export function plainFile(path: string, disk: Disk): Built {
+/** A file that nothing here applies. It may be a template, or YAML for another program, unless the user has named it. */
+export function plainFile(path: string, disk: Disk, isNamed = false): Built {
   const contents = disk.read(path);
   const { file, text, others, faults } = contents;
   const namesKind = /\b(?:apiVersion|kind)"?\s*:/.test(text);
@@ -43,10 +48,12 @@ export function plainFile(path: string, disk: Disk): Built {
   for (const fault of faults) {
     // Other programs accept what Kubernetes does not: JSON with comments, duplicate keys.
     if (!namesKind && (path.endsWith('.json') || fault.message.startsWith(DUPLICATE_KEY))) continue;
-    disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
+    if (isNamed || text === '' || MANIFEST.test(text)) disk.report({ rule: 'kubernetes/unreadable-file', ...fault });
+    else disk.skip(file, `It is not valid YAML at line ${fault.line}, and does not seem to be meant for Kubernetes.`);
   }
   for (const other of others) {
     const { value } = other;
+    if (isForAnotherProgram(value)) continue;
     const isTyped = Boolean(textAt(value, 'kind') || textAt(value, 'apiVersion'));
     const problem = isTyped && textAt(value, 'metadata', 'name') ? incomplete(other) : misspeltList(other);
     // It may be a patch, or input for another program.
@@ -55,7 +62,12 @@ export function plainFile(path: string, disk: Disk): Built {
       disk.skip(file, 'A document has no name, so it is not a complete object.');
     }
   }
-  return { items: itemsIn(path, contents, disk), isComplete: faults.length === 0 };
+  const items = itemsIn(path, contents, disk).filter(({ object }) => !isForAnotherProgram(object));
+  return { items, isComplete: faults.length === 0 };
+}
+
+function isForAnotherProgram(document: Json): boolean {
+  return OTHER_PROGRAMS.test(textAt(document, 'apiVersion') ?? '');
 }
 
 function itemsIn(path: string, { file, manifests }: FileContents, disk: Disk): Built['items'] {

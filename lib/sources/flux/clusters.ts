@@ -31,7 +31,7 @@ type Group = readonly [path: string, entries: readonly Entry[]];
 /** One tree for each cluster: the Kustomizations that no other one applies, and everything that they apply. */
 export function clustersIn(found: Survey, written: readonly Item[], top: string, reading: Reading): Cluster[] {
   const { disk, builder, targets, used } = reading;
-  const kustomizations = written.filter(isKustomization);
+  const kustomizations = written.filter((item) => isKustomization(item) && !found.parts.has(item.path));
   if (kustomizations.length === 0) return [];
 
   const reached = new Set<string>();
@@ -40,8 +40,12 @@ export function clustersIn(found: Survey, written: readonly Item[], top: string,
     // One without a source is a patch.
     const located = at(item.object, 'spec', 'sourceRef') ? targets.locate(item) : undefined;
     if (located?.tree.kindOf(located.folder) !== 'folder') continue;
-    const paths = builder.pathsIn(located);
     const folder = located.tree.onDisk(located.folder);
+    // One with no path, above the cluster's own, is an unused patch or is meant for another source.
+    const isAbove = (other: Item): boolean =>
+      other.object.metadata.name === FLUX_SYSTEM && isWithin(other.path, folder);
+    if (!at(item.object, 'spec', 'path') && !isAbove(item) && kustomizations.some(isAbove)) continue;
+    const paths = builder.pathsIn(located);
     const appliesItself = paths.has(item.path) && isWithin(item.path, folder);
     if (appliesItself) append(selfApplying, folder, { path: item.path, kind: 'self', kustomizations: [item] });
     for (const path of paths) if (appliesItself || path !== item.path) reached.add(path);

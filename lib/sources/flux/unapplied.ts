@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { dirname, relative } from 'node:path';
 import { at } from '../../base/json';
 import { isWithin, upFrom } from '../files/disk';
 import { overlayIn } from '../folders/overlay';
@@ -10,6 +10,14 @@ import type { Cluster } from './tree';
 
 // Repositories keep apps that are switched off, old patches, templates and files for other programs beside what Flux applies.
 
+const SET_ASIDE =
+  /(?:^|[/\\._-])(?:templates?|examples?|samples?|archived?|disabled|deprecated|unused|old|te?mp|bak)(?:$|[/\\._-])/i;
+
+/** Whether the name of a file or a folder says that it is not meant to be applied as it is. */
+export function isSetAside(name: string): boolean {
+  return SET_ASIDE.test(name);
+}
+
 function followedIn({ placed, remotes }: Cluster): Placed[] {
   return [...placed, ...remotes.flatMap((remote) => remote.placed.flatMap(({ owner }) => owner ?? []))].filter(
     (one) => one.applies,
@@ -18,7 +26,7 @@ function followedIn({ placed, remotes }: Cluster): Placed[] {
 
 /**
  * The trees that start no cluster, although nothing applies their Kustomizations. They lie in a folder that another
- * tree builds without them, or they have no source, which only a patch would give them.
+ * tree builds without them, or they have no source, which only a patch would give them, or they are a template.
  */
 export function spareAmong(loose: readonly Cluster[], all: readonly Cluster[], top: string): Cluster[] {
   const followed = all.map((tree) => ({
@@ -31,6 +39,9 @@ export function spareAmong(loose: readonly Cluster[], all: readonly Cluster[], t
     const starts = tree.placed.filter((one) => isKustomization(one) && (!one.owner || one.owner === one));
     if (others.length === 0 || starts.length === 0) return false;
     if (starts.every(({ object }) => !at(object, 'spec', 'sourceRef'))) return true;
+    const isTemplate = ({ path }: Cluster): boolean => isSetAside(relative(top, path));
+    const isBroken = starts.some((one) => tree.unread.has(one)) && !starts.some((one) => one.owner);
+    if (isBroken && isTemplate(tree) && others.some((other) => !isTemplate(other.tree))) return true;
     const environment = environmentOf(tree.path, top);
     const around = [...upFrom(tree.path)].filter((folder) => environmentOf(folder, top) === environment);
     return others.some(({ folders }) => around.some((folder) => folders.has(folder)));

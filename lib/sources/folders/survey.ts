@@ -11,6 +11,8 @@ export interface Survey {
   readonly overlays: readonly string[];
   /** The files that no `kustomization.yaml` uses. */
   readonly plain: readonly string[];
+  /** The files that a `kustomization.yaml` uses as a patch or as data, and none as a resource. */
+  readonly parts: ReadonlySet<string>;
 }
 
 export function survey(paths: readonly string[], disk: Disk): Survey {
@@ -18,9 +20,12 @@ export function survey(paths: readonly string[], disk: Disk): Survey {
   const files = [...new Set(paths.flatMap((path) => (named.has(path) ? path : filesUnder(path, disk))))];
   const folders = [...new Set(files.filter(isOverlayFile).map((path) => dirname(path)))];
 
-  const referenced = new Set<string>();
+  const [referenced, resources] = [new Set<string>(), new Set<string>()];
   for (const folder of folders) {
-    for (const { path } of overlayIn(folder, disk)?.references ?? []) if (path && path !== folder) referenced.add(path);
+    for (const { role, path } of overlayIn(folder, disk)?.references ?? []) {
+      if (path && path !== folder) referenced.add(path);
+      if (path && role === 'resource') resources.add(path);
+    }
   }
   // A patch is not a complete object, even if its overlay was not given.
   const above = new Set(paths.flatMap((path) => [...upFrom(dirname(path))].slice(0, 2)));
@@ -35,7 +40,8 @@ export function survey(paths: readonly string[], disk: Disk): Survey {
     if (patches.has(path)) disk.skip(disk.nameOf(path), 'The file is an input of an overlay. Check that folder.');
   }
   const overlays = folders.filter((folder) => !referenced.has(folder) || paths.includes(folder));
-  return { files, overlays, plain: plain.filter((path) => !patches.has(path)) };
+  const parts = new Set(files.filter((path) => (referenced.has(path) || patches.has(path)) && !resources.has(path)));
+  return { files, overlays, parts, plain: plain.filter((path) => !patches.has(path)) };
 }
 
 export function isComponent(folder: string, disk: Disk): boolean {
