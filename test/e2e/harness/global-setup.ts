@@ -43,7 +43,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
   }
 }
 
-function connectTo(file: string | undefined, folder: string): Cluster {
+export function connectTo(file: string | undefined, folder: string): Cluster {
   if (!file) {
     throw new SetupError(
       'Set ROLLOUTS_E2E_KUBECONFIG to the kubeconfig of a throw-away cluster. The default context is never used. ' +

@@ -5,10 +5,19 @@ import { type Need, nameOf } from './controllers';
 process.setMaxListeners(100);
 
 /** A test that runs beside the others of its file, or says what the cluster lacks for it. */
-export function scenario(title: string, needs: readonly Need[], body: (context: TestContext) => Promise<void>): void {
+export function scenario(
+  title: string,
+  needs: readonly Need[],
+  body: (context: TestContext) => Promise<void>,
+  timeoutMs?: number,
+): void {
   const missing = needs.filter((need) => !inject('present')[need]);
-  test.concurrent(title, (context) => {
-    context.skip(missing.length > 0, `NOT RUN. Missing: ${missing.map(nameOf).join('; ')}`);
-    return body(context);
-  });
+  test.concurrent(
+    title,
+    (context) => {
+      context.skip(missing.length > 0, `NOT RUN. Missing: ${missing.map(nameOf).join('; ')}`);
+      return body(context);
+    },
+    timeoutMs,
+  );
 }
