@@ -103,7 +103,7 @@ function blindSpots(
   };
 }
 
-function hasOwners(view: View): boolean {
+export function hasOwners(view: View): boolean {
   return view.unread.size > 0 || view.objects.some((object) => view.appliedBy(object));
 }
 

@@ -6,20 +6,22 @@ import { counterpart } from '../../diff/commits';
 import { changedVariables, givesOtherFiles, sourceFor } from '../../diff/inputs';
 import { describe, type KubeObject } from '../../kube/object';
 import type { ChangedFile } from '../../sources/changed-files';
+import { sourceOf } from '../../systems/flux/kustomization';
 import { HELM_RELEASE, KUSTOMIZATION, RESOURCE_SET } from '../../systems/flux/names';
 import type { Snapshot } from '../../systems/flux/snapshot';
 import { optsOut } from '../../systems/flux/variables';
 import { listed, nameOf, qualifiedName } from './consequence';
-import { isUnder, type Pair } from './sides';
+import { hasOwners, isUnder, type Pair } from './sides';
 import type { Unseen } from './unseen';
 import { DOCUMENTATION } from './unseen-builds';
 
 type Note = Omit<Unseen, 'file'> & { readonly about: KubeObject; readonly file?: string };
 
 /** The changes from which Flux makes objects in ways that cannot be followed offline. */
-export function unseenInputs({ name, view, now, base }: Pair, changed: readonly ChangedFile[]): Unseen[] {
+export function unseenInputs({ name, view, before, now, base }: Pair, changed: readonly ChangedFile[]): Unseen[] {
   if (!view) return [];
   const notes = [...variables(now, base), ...sources(now, base), ...templates(now, base), ...charts(now, changed)];
+  if (before && hasOwners(view) !== hasOwners(before)) notes.push(...handedOver(now, base));
   // A second manifest of an object differs from the base's first one, whether or not it changes.
   return notes
     .filter(({ about }) => counterpart(about, now) === about)
@@ -68,6 +70,12 @@ function* variables(now: Snapshot, base: Snapshot): Iterable<Note> {
 }
 
 function* sources(now: Snapshot, base: Snapshot): Iterable<Note> {
+  for (const one of now.index.ofType(KUSTOMIZATION)) {
+    const before = counterpart(one, base);
+    if (!before || sourceOf(before) === sourceOf(one)) continue;
+    const reason = `${describe(one)} takes its files from ${sourceOf(one)} instead of ${sourceOf(before)}, and neither is fetched.`;
+    yield { about: one, reason, kustomizations: [qualifiedName(one)] };
+  }
   for (const source of now.index.objects.filter((object) => givesOtherFiles(object, base))) {
     const usersOf = (type: string): KubeObject[] =>
       now.index.ofType(type).filter((one) => sourceFor(one, now) === source);
@@ -80,6 +88,20 @@ function* sources(now: Snapshot, base: Snapshot): Iterable<Note> {
       kustomizations: users.map(qualifiedName),
     };
   }
+}
+
+/** Files that Flux applies at only one commit are compared as if something else applied them at the other. */
+function* handedOver(now: Snapshot, base: Snapshot): Iterable<Note> {
+  const objects = now.index.objects.filter((object) => {
+    const before = counterpart(object, base);
+    return before && !base.appliedBy(before) !== !now.appliedBy(object);
+  });
+  const [about] = objects;
+  if (!about) return;
+  const reason = now.appliedBy(about)
+    ? 'No Kustomization applied these objects at the base. They are compared as if the cluster had them, and Flux creates any that it lacks.'
+    : 'No Kustomization applies these objects any more. Flux deletes them if it prunes.';
+  yield { about, reason, objects: objects.map(nameOf) };
 }
 
 function* templates(now: Snapshot, base: Snapshot): Iterable<Note> {

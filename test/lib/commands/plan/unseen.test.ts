@@ -89,6 +89,13 @@ describe('a change that cannot be seen is said to be one', () => {
     ],
     ['a new HelmRelease', app, { 'app/db.yaml': local }, /not rendered/],
     ['a new tag of another source', flux({}, far(), source('1')), flux({}, far(), source('2')), /gives other files/],
+    ['a switch to another source', app, flux({ sourceRef: { kind: 'GitRepository', name: 'fork' } }), /instead of/],
+    [
+      'a first cluster, for files that move',
+      { 'old/web.yaml': web() },
+      { ...app, 'old/web.yaml': undefined },
+      /creates any/,
+    ],
     ['a new path in it', flux({}, far(), source('1')), flux({}, far({ path: './v2' }), source('1')), /'far' changes/],
     ['a Kustomization on it that is added', app, flux({}, far()), /'far' is new/],
     ['or removed', { ...app, ...flux({}, far()) }, flux(), /'far' is removed/],
