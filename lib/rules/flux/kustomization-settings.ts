@@ -129,6 +129,8 @@ const ownVariables: Rule = {
     'A Kustomization needs variables that it applies itself, or that wait for it, so a new cluster never gets them.',
   types: [KUSTOMIZATION],
   *check(kustomization, context) {
+    // The root of a cluster is applied by a bootstrap script, and so are its variables.
+    if (objectsOf(kustomization, context).some((object) => typeOf(object) === KUSTOMIZATION)) return;
     for (const { field, holder, isOptional } of holdersOf(kustomization, context)) {
       const owner = holder && !isOptional && context.appliedBy(holder);
       if (!owner || (owner !== kustomization && !waitsFor(owner, kustomization, context.index))) continue;

@@ -1,5 +1,5 @@
 import type { Fault } from '../../base/fault';
-import { at, type FieldPath, findField, textAt, toText } from '../../base/json';
+import { at, type FieldPath, findField, type Json, textAt, toText } from '../../base/json';
 import { FLAGGER_GROUP, FLUX_DOMAIN, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { SUBSTITUTE } from '../../systems/flux/names';
@@ -146,13 +146,16 @@ const BUILT_IN = [
 const notSubstituted: Rule = {
   id: 'flux/variable-not-substituted',
   severity: 'warning',
-  summary: 'An image, a host or a namespace holds a variable, and its Kustomization substitutes none.',
+  summary: 'A name, an image, a host or a namespace holds a variable, and its Kustomization substitutes none.',
   types: 'all',
   *check(object, context) {
     const owner = context.appliedBy(object);
     const isBuiltIn = BUILT_IN.some((start) => object.apiVersion.startsWith(start));
     if (!owner || !isBuiltIn || object.kind === 'ConfigMap' || scopeOf(owner, context)) return;
-    const hit = findField(object, (key, value) => LITERAL_FIELDS.has(key) && /\$\{\w+[^}]*\}/.exec(toText(value))?.[0]);
+    const variableIn = (value: Json | undefined) => /\$\{\w+[^}]*\}/.exec(toText(value))?.[0];
+    const hit =
+      findField(object, (key, value) => LITERAL_FIELDS.has(key) && variableIn(value)) ??
+      findField({ metadata: { name: object.metadata.name } }, (key, value) => key === 'name' && variableIn(value));
     if (!hit || inheritedBy(owner, context).has(/\w+/.exec(hit.found)?.[0])) return;
     yield {
       field: hit.field,

@@ -49,12 +49,16 @@ export function substitute(value: Json | undefined, variables: Variables): Json 
   }
   if (typeof value !== 'string') return value ?? null;
 
-  const text = value.replace(/\$\$|\$\{(\w+)(?::?[-=]([^${}]*))?\}/g, (written, name?: string, fallback?: string) => {
-    if (name === undefined) return written;
-    // In a script a default may be meant for the shell, which a rule can tell only while it is still there.
-    const isUnset = variables.isComplete && !variables.values.has(name) && !/\s/.test(value);
-    const known = isUnset ? fallback : variables.values.get(name);
-    return known !== undefined && /^[\w./][\w./:@-]*$/.test(known) ? known : written;
-  });
-  return text !== value && value.startsWith('${') ? resolvePlain(text) : text;
+  const text = value.replace(
+    /\$\$|\$\{(\w+)(?:(?::[-=]|=)([^${}]*))?\}/g,
+    (written, name?: string, fallback?: string) => {
+      if (name === undefined) return written;
+      // In a script a default may be meant for the shell, which a rule can tell only while it is still there.
+      const isUnset = variables.isComplete && !variables.values.has(name) && !/\s/.test(value);
+      const known = isUnset ? fallback : variables.values.get(name);
+      return known !== undefined && /^[\w./][\w./:@-]*$/.test(known) ? known : written;
+    },
+  );
+  // Flux reads the substituted text as kubectl would, where `yes` is a boolean.
+  return text !== value && value.startsWith('${') ? resolvePlain(text, 'kubectl') : text;
 }

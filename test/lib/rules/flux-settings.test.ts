@@ -101,6 +101,26 @@ describe('postBuild variables', () => {
     expect([...given({ client_id: '2' }), ...held({ _a1: 'a' })]).toEqual([]);
   });
 
+  test('the root of a cluster may apply its own variables', () => {
+    const applied = [settings({ a: 'a' }), applying('app')];
+    expect(verdicts({ ...app, 'flux/root.yaml': applying('root', from()), 'root/all.yaml': applied })).toEqual([]);
+  });
+
+  test.each([
+    // https://github.com/fluxcd/kustomize-controller/issues/1096
+    ["'yes' becomes a boolean", { substitute: { a: 'yes' } }, 'b', '${a}', 'error kubernetes/wrong-type'],
+    // https://github.com/fluxcd/flux2/issues/1003
+    ['a dash does not parse', { substitute: { a: 'a' } }, 'b', '${client-id}', 'error flux/substitution-breaks-text'],
+    // https://github.com/fluxcd/kustomize-controller/issues/1350
+    ['a default needs a postBuild', undefined, '${name:=b}', 'a', 'warning flux/variable-not-substituted'],
+  ])('%s', (_, postBuild, name, value, verdict) => {
+    const files = {
+      'flux/app.yaml': applying('app', { postBuild }),
+      'app/a.yaml': inShop('v1/ServiceAccount', name, { secrets: [{ name: value }] }),
+    };
+    expect(verdicts(files)).toEqual([verdict]);
+  });
+
   test('a Kustomization cannot start from variables that it applies itself, or that wait for it', () => {
     const own = (spec: object) =>
       verdicts({ 'flux/app.yaml': applying('app', spec), 'app/a.yaml': settings({ a: 'a' }) });
