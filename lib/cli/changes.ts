@@ -3,16 +3,11 @@ import { counted } from '../base/counted';
 import { append } from '../base/maps';
 import type { Project } from '../commands/shared/config';
 import type { Draft } from '../commands/shared/draft';
+import type { FileChange } from '../commands/shared/file-changes';
 import type { Io } from '../commands/shared/io';
 import { LOCK_FILE } from '../lock/lock';
 import { heldCharts, holdPath } from '../synth/stored/hold-file';
 import type { ExitCode } from './command';
-
-export interface FileChange {
-  /** From the project's folder. */
-  readonly path: string;
-  readonly change: 'added' | 'changed' | 'removed';
-}
 
 const MAX_LISTED = 20;
 

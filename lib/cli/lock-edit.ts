@@ -1,9 +1,11 @@
 import { CliError } from '../base/errors';
 import type { Project } from '../commands/shared/config';
 import { type Draft, draftProject } from '../commands/shared/draft';
+import type { FileChange } from '../commands/shared/file-changes';
 import { reportIgnored } from '../commands/shared/ignored';
 import type { Io } from '../commands/shared/io';
 import { SYNTH_FIRST } from '../commands/shared/output';
+import { withSignalsCaught } from '../commands/shared/run-app';
 import { describeDeletedTrees, treesOf } from '../commands/synth/environments';
 import { editLock, type LockEdit } from '../lock';
 import type { StagedTree } from '../synth/staging';
@@ -52,17 +54,22 @@ export interface Outcome {
   readonly fields: object;
 }
 
+/** `writeMore` runs once the lock and the output are in place. */
 export async function writeEdits(
   project: Project,
   draft: Draft,
   outcome: Outcome,
   call: Call,
   io: Io,
+  writeMore?: () => Promise<readonly FileChange[]>,
 ): Promise<ExitCode> {
-  await draft.write();
+  const more = await withSignalsCaught(async () => {
+    await draft.write();
+    return (await writeMore?.()) ?? [];
+  });
   warnOfDifferences(project, draft, io);
   reportIgnored(filesToCommit(project, draft), 'warning', io);
-  const files = fileChanges(project, draft);
+  const files = [...fileChanges(project, draft), ...more];
   if (call.format === 'json') printJson(io, { ok: true, ...outcome.fields, files });
   else io.out(`${outcome.lines.join('\n')}\n${listChanges(files)}`);
   if (call.format !== 'json' && files.length > 0) io.err('Commit and push these files to apply the change.\n');

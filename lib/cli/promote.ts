@@ -1,16 +1,15 @@
 import { counted } from '../base/counted';
 import { CliError } from '../base/errors';
 import { readProject } from '../commands/shared/config';
-import { chooseTree, readCharts } from '../commands/shared/output';
 import { findWork, rolloutsOf } from '../commands/shared/work';
 import { plansOf } from '../commands/synth/plans';
-import { type LockEdit, readLock } from '../lock';
+import { readLock } from '../lock';
 import { candidateOf, type RolloutPlan } from '../protocol/rollout-plan';
 import { routerKind } from '../protocol/routers';
-import { appFailed } from './changes';
 import type { Command } from './command';
+import { Decider } from './decide';
 import { ENVIRONMENT } from './environment';
-import { draftEdits, type EditedDraft, writeEdits } from './lock-edit';
+import type { EditedDraft } from './lock-edit';
 
 const FULL_PROMOTION = 'skips all remaining analysis, and is released even if it was rejected';
 
@@ -32,10 +31,9 @@ export const command: Command = {
 
   async run(call, io) {
     const project = readProject(io.cwd);
-    const tree = chooseTree(project, call.value('environment'));
-    const { environment } = tree;
+    const decider = new Decider(project, call, io);
+    const { environment, charts } = decider;
     const { promotions } = readLock(project.folder, environment);
-    const charts = readCharts(tree);
     const { name, plan } = findWork(call.operands[0] ?? '', charts.flatMap(rolloutsOf), charts, 'rollout');
 
     const candidate = candidateOf(plan);
@@ -44,18 +42,15 @@ export const command: Command = {
     const steps = (earlier?.steps ?? 0) + (full ? 0 : 1);
     const what = full ? FULL_PROMOTION : describePause(name, plan, steps);
 
-    const edit: LockEdit = { type: 'promote', name, candidate, full };
-    const draft = await draftEdits(project, environment, [edit], io);
-    if (!draft) return appFailed(call.format, io);
-    if (!isAnnounced(draft, name, candidate)) {
-      const message = `The app no longer gives the candidate of ${name} that is in the output. Nothing was changed.`;
+    const fields = { environment, name, candidate, steps, full };
+    const outcome = { lines: [`${name}: candidate ${candidate} ${what}.`], fields };
+    return decider.write({ type: 'promote', name, candidate, full }, outcome, (draft) => {
+      if (isAnnounced(draft, name, candidate)) return;
       throw new CliError(
-        message,
+        `The app no longer gives the candidate of ${name} that is in the output. Nothing was changed.`,
         "Undo your changes to promote that one, or run 'rollouts synth' to promote the new one.",
       );
-    }
-    const fields = { environment, name, candidate, steps, full };
-    return writeEdits(project, draft, { lines: [`${name}: candidate ${candidate} ${what}.`], fields }, call, io);
+    });
   },
 };
 

@@ -1,11 +1,9 @@
 import { readProject } from '../commands/shared/config';
-import { chooseTree, readCharts } from '../commands/shared/output';
 import { findWork, rolloutsOf, stepsOf, type Work } from '../commands/shared/work';
 import { readLock } from '../lock';
-import { appFailed } from './changes';
 import type { Command } from './command';
+import { Decider } from './decide';
 import { ENVIRONMENT } from './environment';
-import { draftEdits, writeEdits } from './lock-edit';
 
 export const command: Command = {
   operands: 'NAME',
@@ -21,17 +19,14 @@ export const command: Command = {
 
   async run(call, io) {
     const project = readProject(io.cwd);
-    const tree = chooseTree(project, call.value('environment'));
-    const { environment } = tree;
+    const decider = new Decider(project, call, io);
+    const { environment, charts } = decider;
     const { retries } = readLock(project.folder, environment);
-    const charts = readCharts(tree);
     const all = charts.flatMap((chart): Work<unknown>[] => [...stepsOf(chart), ...rolloutsOf(chart)]);
     const { name } = findWork(call.operands[0] ?? '', all, charts, 'rollout, release Job or upgrade');
 
-    const draft = await draftEdits(project, environment, [{ type: 'retry', name }], io);
-    if (!draft) return appFailed(call.format, io);
     const retry = (retries.get(name) ?? 0) + 1;
     const outcome = { lines: [`${name}: will be tried again (retry ${retry}).`], fields: { environment, name, retry } };
-    return writeEdits(project, draft, outcome, call, io);
+    return decider.write({ type: 'retry', name }, outcome);
   },
 };

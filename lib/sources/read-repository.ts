@@ -6,7 +6,7 @@ import { Disk, isWithin, realPath, upFrom } from './files/disk';
 import type { Item } from './files/item';
 import { clustersIn } from './flux/clusters';
 import { follow } from './flux/follow';
-import { Locator } from './flux/locate';
+import { isStaged, Locator } from './flux/locate';
 import { build, type Reading } from './flux/reading';
 import { Targets } from './flux/targets';
 import type { Tree } from './flux/tree';
@@ -63,7 +63,7 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
       disk,
     ).map(({ path, items }) => ({ ...loose(path, items), isUnapplied: wanted })),
   );
-  const local = [...clusters, ...overlays, ...sets];
+  const local = [...clusters.map((tree) => ({ ...tree, isStaged: isStaged(tree.path, disk) })), ...overlays, ...sets];
   const trees = [...local, ...remotesOf(local, top)];
 
   const markers = markersOn(disk);

@@ -29,6 +29,8 @@ export interface View extends Snapshot {
   readonly objects: readonly KubeObject[];
   /** The repository has clusters, and as far as can be seen none of them applies these objects. */
   readonly isUnapplied: boolean;
+  /** It is the output of an environment that follows others, which gets it only from `rollouts advance`. */
+  readonly isStaged: boolean;
   /** Where an object of this view was written. With a field, that may be the patch which sets it. */
   sourceOf(object: KubeObject, field?: FieldPath): Source;
   /** The file of an object's manifest, and those of the patches that name it. */

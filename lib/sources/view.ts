@@ -35,6 +35,7 @@ export function viewOf(tree: Tree, top: string, shared: Pick<FileFacts, 'markers
         ...new Set([source, ...patches.flatMap((one) => one.documents().filter(isNamed))].map(({ file }) => file)),
       ];
     },
+    isStaged: tree.isStaged === true,
     isUnapplied: tree.isUnapplied === true,
     unread: new Set([...tree.unread].map((one) => one.object)),
     files: {

@@ -1,10 +1,10 @@
 import { contentHash } from '../../base/hash';
 import { textAt } from '../../base/json';
-import { contentOf, isRolledBack, type StoredChart } from '../../synth/stored/stored-chart';
+import { versionOfChart } from '../../synth/stored/own-objects';
+import { contentOf, type StoredChart } from '../../synth/stored/stored-chart';
 import { DAMAGED, type OutputHistory, versionIn } from '../releases/history';
 import type { ChartRecord } from '../releases/record';
 import type { Obstacle } from './result';
-import { recordOf } from './soak';
 
 /** A run of commits in which the output offers one version of a chart, and its counterparts stay the same too. */
 export interface Offer {
@@ -71,24 +71,29 @@ function placeOf(chart: StoredChart | undefined): string | undefined {
   );
 }
 
-/** A version that a rollback has replaced here does not come again, and neither does one from before it. */
+/**
+ * A version that a rollback has replaced here does not come again. Nor does one that was gone from the output when the
+ * hold ended: it can be the bad version with one more change, and the person who ended the hold did not see it.
+ */
 function withoutRejected(
   { history, environment }: BacklogOptions,
   chart: string,
   offers: Offer[],
   floor: number,
 ): Offer[] {
-  const rejected: { source?: string; position: number }[] = [];
+  const rejected = new Set<string | undefined>();
+  let heldUntil = Infinity;
   for (const release of history.releases(environment, chart)) {
     if (release.newest > floor) break;
-    const record = release.next?.isRollback ? recordOf(history, release) : undefined;
-    if (record && !isRolledBack(release.read()))
-      rejected.push({ source: record.source, position: history.positionOf(record.commit) ?? Infinity });
+    const stored = release.read();
+    if (release.isRollback) heldUntil = Math.min(heldUntil, Math.max(release.newest - 1, 0));
+    else if (release.next?.isRollback) rejected.add(stored && versionOfChart(stored));
   }
+  if (heldUntil === Infinity) return offers;
   const obstacle: Obstacle = { cause: 'rolled-back', reason: `It was rolled back in ${environment}. Commit a fix.` };
-  return offers.map((offer) => {
-    const content = offer.stored && contentOf(offer.stored);
-    const isRejected = rejected.some(({ source, position }) => source === content || offer.newest >= position);
-    return isRejected ? { ...offer, obstacle } : offer;
-  });
+  return offers.map((offer) =>
+    offer.newest > heldUntil || rejected.has(offer.stored && versionOfChart(offer.stored))
+      ? { ...offer, obstacle }
+      : offer,
+  );
 }

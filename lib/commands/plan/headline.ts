@@ -36,7 +36,8 @@ export function tally(stages: readonly Stage[]): string[] {
 /** The whole plan in one line. It says "no changes" only of what was seen. */
 export function headline({ path, clusters, findings, unchecked, outside }: Report): string {
   const some = (count: number, one: string, many?: string): string[] => (count > 0 ? [counted(count, one, many)] : []);
-  const applied = clusters.filter(({ isUnapplied }) => !isUnapplied);
+  const applied = clusters.filter(({ isUnapplied, isStaged }) => !isUnapplied && !isStaged);
+  const staged = clusters.filter(({ isStaged }) => isStaged);
   const unapplied = clusters.flatMap(({ isUnapplied, changes }) => (isUnapplied ? changes : []));
   const unseen = unchecked.filter(({ isChanged }) => isChanged);
 
@@ -48,6 +49,7 @@ export function headline({ path, clusters, findings, unchecked, outside }: Repor
   const where = environments.length > 0 ? ` in ${listed(environments, 4)}` : '';
   const parts = [
     ...(seen.length + applied.length > 0 ? [(seen.join(', ') || quiet(applied, unseen.length > 0)) + where] : []),
+    ...(staged.length > 0 ? [`later, ${laterIn(staged)}`] : []),
     ...some(unseen.length, 'change that could not be seen', 'changes that could not be seen'),
     ...some(unapplied.length, 'change').map((text) => `${text} in files that no Kustomization here applies`),
   ];
@@ -56,6 +58,14 @@ export function headline({ path, clusters, findings, unchecked, outside }: Repor
   const scope = unchecked.length > 0 ? ' in what was seen' : '';
   if (outside.length === 0) return `no changes${scope}`;
   return `${counted(outside.length, 'changed file')} outside ${path}, and none${scope || ' in it'}`;
+}
+
+/** A deletion that waits for `advance` is reviewed now, or never. */
+function laterIn(staged: readonly ClusterPlan[]): string {
+  const what = tally(staged.flatMap(({ stages }) => stages)).join(', ');
+  const environments = staged.flatMap(({ environment }) => environment ?? []);
+  const where = environments.length > 0 ? ` in ${listed(environments, 4)}` : '';
+  return (what || counted(staged.flatMap(({ changes }) => changes).length, 'changed object')) + where;
 }
 
 /** The groups of which the plan knows what a change does. */

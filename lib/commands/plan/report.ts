@@ -38,6 +38,8 @@ export interface ClusterPlan {
   readonly environment?: string;
   /** The repository has clusters, and none of them applies these files. */
   readonly isUnapplied?: true;
+  /** It follows other environments, so these changes come only once they have passed there. */
+  readonly isStaged?: true;
   readonly stages: readonly Stage[];
   readonly changes: readonly ObjectChange[];
   /** How many more objects change that synth derives for the runner. */
@@ -100,7 +102,8 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     const folder = posix.join(now.top, name).replace(/(?<=.)\/flux$/, '');
     const environment = pairs.length > 1 || path !== '.' ? folder : undefined;
     const isUnapplied = [view, before].every((one) => !one || one.isUnapplied) || undefined;
-    return [{ name, environment, isUnapplied, stages, changes: own, derived: changes.length - own.length }];
+    const isStaged = (view ?? before)?.isStaged || undefined;
+    return [{ name, environment, isUnapplied, isStaged, stages, changes: own, derived: changes.length - own.length }];
   });
 
   const comparison: Comparison = {

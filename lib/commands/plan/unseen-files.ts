@@ -1,4 +1,5 @@
 import { append } from '../../base/maps';
+import { RECORDS_FOLDER } from '../../protocol/output-layout';
 import { isOverlayFile } from '../../sources/folders/overlay';
 import { nameOf } from './consequence';
 import { isUnder, losesObjects } from './sides';
@@ -34,7 +35,8 @@ export function unseenFiles(
       const objects = [...hidden].flatMap(([other, own]) => (isUnder(other, file) ? own : []));
       return matters ? { file, reason: obstacle, isChanged: true, objects } : [];
     }
-    if (covered.has(file) || named.has(file) || DOCUMENTATION.test(file)) return [];
+    if (covered.has(file) || named.has(file) || DOCUMENTATION.test(file) || file.includes(`/${RECORDS_FOLDER}/`))
+      return [];
 
     for (const { problems, isBase } of sides) {
       const problem = problems.find((one) => one.file === file && losesObjects(one));

@@ -34,7 +34,8 @@ export function isAlarming({ kind, promotion }: Consequence): boolean {
 }
 
 /** What follows the heading of a section on one cluster. */
-export function whereOf({ environment, isUnapplied }: ClusterPlan): string {
+export function whereOf({ environment, isUnapplied, isStaged }: ClusterPlan): string {
+  if (isStaged) return `${environment ? ` in ${environment}` : ''}, once it advances`;
   return (environment ? ` in ${environment}` : '') + (isUnapplied ? ', which no Kustomization here applies' : '');
 }
 

@@ -5,6 +5,7 @@ import { CliError } from '../../base/errors';
 import { pathWithin } from '../../base/paths';
 import { readText, replaceText } from '../../lock/file';
 import { LOCK_FILE, LockError } from '../../lock/lock';
+import { PIPELINE_FILE } from '../../protocol/output-layout';
 import { handedOver, type StagedTree, type Staging, scratchOutput } from '../../synth/staging';
 import { compareTree, type Files, listFolder, swapTree, type TreeChanges } from '../../synth/tree/swap';
 import type { Project } from './config';
@@ -45,6 +46,7 @@ export function draftProject(
 
       const trees = handedOver(staging);
       const files = filesOf(staging, trees);
+      checkPipelines(trees);
       tidy?.(staging.folder, trees);
       const after = readText(join(staging.folder, LOCK_FILE));
       const changes = inOutput(project, () => compareTree(project.output, files));
@@ -70,6 +72,17 @@ export function draftProject(
       rmSync(staging.folder, { recursive: true, force: true, maxRetries: 3 });
     }
   });
+}
+
+/** One app cannot see the others, so only here can a misspelt environment or a cycle be found. */
+function checkPipelines(trees: readonly StagedTree[]): void {
+  const texts = trees.flatMap(({ files }) => files.flatMap(([path, text]) => (path === PIPELINE_FILE ? text : [])));
+  if (texts.length === 0) return;
+  const { inOrder, pipelineIn }: typeof import('../../synth/stored/pipeline') = require('../../synth/stored/pipeline');
+  inOrder(
+    texts.map((text) => pipelineIn(text)),
+    trees.flatMap(({ environment }) => environment ?? []),
+  );
 }
 
 function filesOf(staging: Staging, trees: readonly StagedTree[]): Files {

@@ -9,7 +9,7 @@ import { FLAGGER_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
 import { ROLE } from '../../protocol/conventions';
-import { RUNNER_FILE, VERDICT_FOLDER } from '../../protocol/output-layout';
+import { LIVE_FOLDER, PIPELINE_FILE, RUNNER_FILE, VERDICT_FOLDER } from '../../protocol/output-layout';
 import { type PlannedJob, plansIn } from '../../protocol/planned-jobs';
 import { entries } from '../../synth/tree/write';
 import type { Project } from './config';
@@ -59,6 +59,14 @@ export function chooseTree(project: Project, asked: string | undefined): OutputT
   if (asked === undefined)
     throw new CliError('The app has several environments.', `Add --environment with one of: ${names.join(', ')}.`);
   throw noSuch(`The output has no environment '${asked}'.`, asked, names);
+}
+
+/** The tree that Flux applies for an environment: its output, or for one that follows others, its tree in `live/`. */
+export function appliedTree({ output }: Project, tree: OutputTree): OutputTree {
+  if (!existsSync(join(tree.root, PIPELINE_FILE))) return tree;
+  const root = join(output, '..', LIVE_FOLDER, tree.environment);
+  if (existsSync(root)) return { ...tree, root };
+  throw new CliError(`Nothing has advanced to ${tree.environment} yet.`, "Run 'rollouts advance'.");
 }
 
 export function noSuch(message: string, word: string, known: readonly string[]): CliError {

@@ -46,6 +46,11 @@ export const FILE_RULES = [
     summary: 'A manifest is next to a `kustomization.yaml` that does not list it, so it is never applied.',
   },
   {
+    id: 'pipeline/output-applied',
+    severity: 'error',
+    summary: 'A Kustomization applies the output of an environment that follows others, and not its tree in `live/`.',
+  },
+  {
     id: 'flux/build-fails',
     severity: 'error',
     summary: 'kustomize cannot build a folder.',

@@ -11,6 +11,7 @@ export type FileRule =
   | 'flux/unquoted-key'
   | 'flux/path-not-found'
   | 'flux/file-not-listed'
+  | 'pipeline/output-applied'
   | 'flux/build-fails';
 
 export interface Problem {

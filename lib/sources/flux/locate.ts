@@ -2,7 +2,7 @@ import { dirname, join, normalize } from 'node:path';
 import { listAt, textAt } from '../../base/json';
 import { entryIn } from '../../base/maps';
 import { type KubeObject, typeOf } from '../../kube/object';
-import { HEADER } from '../../protocol/output-layout';
+import { HEADER, PIPELINE_FILE } from '../../protocol/output-layout';
 import { sourceOf } from '../../systems/flux/kustomization';
 import { ARTIFACT_GENERATOR, FLUX_SYSTEM, KUSTOMIZATION } from '../../systems/flux/names';
 import { type Disk, isWithin, upFrom } from '../files/disk';
@@ -119,6 +119,12 @@ export function readerOf(generator: KubeObject, alias: string): KubeObject | und
 
 export function isGenerated(path: string, disk: Disk): boolean {
   return disk.contents.get(path)?.text.startsWith(HEADER) === true;
+}
+
+/** Whether a folder is `flux/` in the output of an environment that follows others. Flux applies `live/` instead. */
+export function isStaged(folder: string, disk: Disk): boolean {
+  const file = join(dirname(folder), PIPELINE_FILE);
+  return dirname(file) === folder && disk.kindOf(file) === 'file' && disk.read(file).text.startsWith(HEADER);
 }
 
 /** The `path` of a Kustomization. The top folder is ''. */

@@ -1,9 +1,10 @@
 import { at, textAt } from '../../base/json';
+import { LIVE_FOLDER } from '../../protocol/output-layout';
 import { sourceOf } from '../../systems/flux/kustomization';
 import { type Disk, isWithin } from '../files/disk';
 import type { Build, Built, Item } from '../files/item';
 import type { Builder, Target } from '../folders/build';
-import { isGenerated } from './locate';
+import { isGenerated, isStaged } from './locate';
 import type { Located, Targets } from './targets';
 
 export interface Reading {
@@ -67,6 +68,16 @@ export function buildOf(owner: Item, located: Located | undefined, reading: Read
     });
   }
   if (artifact?.missing[0]) return nothing;
+  if (isSeen && isStaged(located.tree.onDisk(located.folder), disk)) {
+    disk.report({
+      rule: 'pipeline/output-applied',
+      file: source.file,
+      line: source.lineOf(['spec', 'path']),
+      message: `This environment follows others, and '${name}' applies its output. A deleted chart goes at once, and the gates do not match what has advanced.`,
+      fix: `Change the path to ${path.replace(/[^/]+(\/[^/]+\/flux)\/?$/, `${LIVE_FOLDER}$1`)}, which 'rollouts advance' writes.`,
+      object,
+    });
+  }
   if (isSeen && located.tree.kindOf(located.folder) === 'folder') return build(located, reading, owner);
 
   const mayComeLater = located?.tree.unseen.some((place) => isWithin(place, located.folder));

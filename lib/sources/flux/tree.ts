@@ -6,6 +6,7 @@ export interface Tree extends Followed {
   readonly path: string;
   /** The repository has clusters, and as far as can be seen none of them applies this. */
   readonly isUnapplied?: boolean;
+  readonly isStaged?: boolean;
 }
 
 /** A tree that starts at Kustomizations. */

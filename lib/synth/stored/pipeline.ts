@@ -1,7 +1,10 @@
 import * as z from 'zod';
 import { formatDuration, parseDuration } from '../../base/duration';
+import { CliError } from '../../base/errors';
+import { orderByDependency } from '../../base/graph';
 import type { JsonObject } from '../../base/json';
 import { SCHEDULE_SHAPE, type Schedule } from '../../base/schedule';
+import { suggest } from '../../base/suggest';
 import { PIPELINE_FILE } from '../../protocol/output-layout';
 import { type Cluster, clusterSchema } from '../../systems/cluster';
 import { localFile, readLocalFile } from './local-file';
@@ -59,4 +62,33 @@ export function pipelineIn(text: string, path: string = PIPELINE_FILE): Pipeline
     soakMs: parseDuration(soak) ?? 0,
     images: new Map(images.map(({ repository, version }) => [repository, version])),
   };
+}
+
+/**
+ * Each after those that it follows.
+ *
+ * @throws CliError if one follows an environment that does not exist, or if they follow each other in a cycle
+ */
+export function inOrder(pipelines: readonly Pipeline[], environments: readonly string[]): Map<string, Pipeline> {
+  for (const { environment, follows } of pipelines) {
+    const missing = follows.find((name) => !environments.includes(name));
+    if (missing === undefined) continue;
+    const meant = suggest(missing, environments);
+    throw new CliError(
+      `The environment ${environment} follows '${missing}', and the app has no such environment.`,
+      meant ? `Did you mean '${meant}'?` : "Correct 'follows.environments'.",
+    );
+  }
+  const byName = new Map(pipelines.map((pipeline) => [pipeline.environment, pipeline]));
+  const { order, cycles } = orderByDependency(pipelines, ({ follows }) =>
+    follows.flatMap((name) => byName.get(name) ?? []),
+  );
+  const names = cycles[0]?.map(({ environment }) => environment);
+  if (names) {
+    throw new CliError(
+      `The environments follow each other in a cycle: ${[...names, names[0]].join(' follows ')}.`,
+      "Remove 'follows' from the one that should get changes first.",
+    );
+  }
+  return new Map(order.map((pipeline) => [pipeline.environment, pipeline]));
 }
