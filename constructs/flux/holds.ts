@@ -3,6 +3,7 @@ import { readLock } from '../../lib/lock';
 import { holdOf, shortCommit } from '../../lib/protocol/hold';
 import { currentStaging, isHoldEnded } from '../../lib/synth/staging';
 import { heldCharts, holdPath, readHold, withHeld } from '../../lib/synth/stored/hold-file';
+import { splitTree } from '../../lib/synth/stored/split';
 import { conclude, type SynthFinding } from '../core/synth-error';
 
 type Files = Iterable<[path: string, content: string]>;
@@ -33,5 +34,5 @@ export function withHolds(files: Files, environment: string | undefined, lockFol
     }
   });
   conclude(findings);
-  return withHeld(files, held, readLock(lockFolder, environment));
+  return withHeld(splitTree(files), held, readLock(lockFolder, environment));
 }

@@ -20,6 +20,8 @@ export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
   ],
   ['promote', { summary: 'Resume a paused rollout', load: () => require('./promote') }],
   ['retry', { summary: 'Try a failed rollout, Job or upgrade again', load: () => require('./retry') }],
+  ['rollback', { summary: 'Restore an earlier version of a chart, and hold it', load: () => require('./rollback') }],
+  ['history', { summary: "List a chart's versions, and what each has changed", load: () => require('./history') }],
   ['status', { summary: "Show this checkout's rollouts in the cluster", load: () => require('./status') }],
   ['wait', { summary: "Wait until this checkout's release is promoted or has failed", load: () => require('./wait') }],
   // Before the merge

@@ -9,6 +9,8 @@ export interface Hold {
   readonly version: string;
   /** The hashes of the versions that were rolled back since the hold began. */
   readonly replaced: readonly string[];
+  /** The repositories whose tags that has changed. */
+  readonly images: readonly string[];
 }
 
 export function holdOf(gate: KubeObject | undefined): Hold | undefined {
@@ -17,10 +19,10 @@ export function holdOf(gate: KubeObject | undefined): Hold | undefined {
   try {
     const hold = JSON.parse(text);
     const [to = '', version = ''] = [textAt(hold, 'to'), textAt(hold, 'version')];
-    return { to, version, replaced: listAt(hold, 'replaced').map(toText) };
+    return { to, version, replaced: listAt(hold, 'replaced').map(toText), images: listAt(hold, 'images').map(toText) };
   } catch {
     // Whatever the annotation says, it holds the chart.
-    return { to: '', version: '', replaced: [] };
+    return { to: '', version: '', replaced: [], images: [] };
   }
 }
 

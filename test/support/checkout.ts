@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Chart } from 'cdk8s';
 import type { GitOpsApp, GitOpsAppProps } from 'cdk8s-rollouts';
+import type { Call, Command } from '../../lib/cli/command';
 import { readTree } from '../../lib/synth/tree/write';
 import { shop } from './app';
 
@@ -18,4 +19,27 @@ export function synthIn(folder: string, define: Define, props: GitOpsAppProps = 
   } finally {
     process.chdir(cwd);
   }
+}
+
+/** Runs a command in this process. `flags` are by name: `true` for a switch. It rejects with the command's error. */
+export async function runIn(
+  cwd: string,
+  command: Command,
+  operands: string[],
+  flags: Record<string, string | true> = {},
+) {
+  const printed = { out: '', err: '' };
+  const call: Call = {
+    operands,
+    format: String(flags.format ?? 'text'),
+    has: (flag) => flag in flags,
+    value: (flag) => (flag in flags ? String(flags[flag]) : undefined),
+    values: (flag) => (flag in flags ? [String(flags[flag])] : []),
+  };
+  const print = (stream: keyof typeof printed) => (text: string) => {
+    printed[stream] += text;
+  };
+  const io = { cwd, env: process.env, out: print('out'), err: print('err'), isTerminal: false, hasColor: false };
+  const status = await command.run(call, io);
+  return { status, ...printed };
 }

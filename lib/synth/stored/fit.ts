@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { ensureMap, mapAt, textAt } from '../../base/json';
 import { AWAITS, CHART, CURRENT_GATE, PROMOTIONS, ROLLBACK } from '../../protocol/conventions';
 import { verdictNameOf } from '../../protocol/output-layout';
+import { sourceOf } from '../../systems/flux/kustomization';
 import { FLUX_SYSTEM, REQUESTED_AT, SHARD } from '../../systems/flux/names';
 import {
   allowForGradualRollouts,
@@ -11,17 +12,22 @@ import {
   verdictKustomization,
 } from '../tree/kustomizations';
 import { currentScript, type Decisions, objectsOf, runnerOf, withRunner } from './runner';
-import type { StoredChart } from './stored-chart';
+import type { StoredChart, StoredTree } from './stored-chart';
 
 /** The annotations that say something about one version. Any other, such as a waiver, belongs to the place. */
 const OF_A_VERSION: readonly string[] = [CHART, CURRENT_GATE, PROMOTIONS, ROLLBACK, AWAITS, REQUESTED_AT];
 
 /**
- * A restored chart in the place of `present`: under its Kustomizations and after its dependencies, since renaming a
+ * A restored chart in the place that a tree has for it: under its Kustomizations and after its dependencies, since renaming a
  * Kustomization prunes its objects, and old dependencies can close a cycle. Its runner gets this package's script.
  */
-export function fitInto(chart: StoredChart, present: StoredChart, decisions: Decisions): StoredChart {
-  const settings = settingsOf(present);
+export function fitInto({ charts }: StoredTree, chart: StoredChart, decisions: Decisions): StoredChart {
+  const present = charts.get(chart.name) ?? chart;
+  // Since a chart was deleted, the tree may have moved, or have left an old Flux behind.
+  const isLike = (other: StoredChart): boolean =>
+    sourceOf(other.kustomizations.gate) === sourceOf(chart.kustomizations.gate);
+  const sibling = charts.get(chart.name) ?? [...charts.values()].find(isLike);
+  const settings = settingsOf(present, sibling ?? chart);
   const [gate, release] = [kustomizationFor('gate', settings), kustomizationFor('release', settings)];
   for (const [kustomization, { metadata }] of [
     [gate, present.kustomizations.gate],
@@ -34,9 +40,10 @@ export function fitInto(chart: StoredChart, present: StoredChart, decisions: Dec
   if (hold) ensureMap(gate, 'metadata', 'annotations')[ROLLBACK] = hold;
   allowForGradualRollouts(release, objectsOf(chart, 'release'));
 
-  const { dependencies, outside, hasReadyExpr } = present;
-  const placed = { ...chart, dependencies, outside, hasReadyExpr, kustomizations: { gate, release } };
   const runner = runnerOf(chart);
+  const { dependencies, outside } = present;
+  const hasReadyExpr = runner !== undefined || (sibling ?? chart).hasReadyExpr;
+  const placed = { ...chart, dependencies, outside, hasReadyExpr, kustomizations: { gate, release } };
   if (!runner) return placed;
 
   leaveHealthToRunner(release);
@@ -47,15 +54,16 @@ export function fitInto(chart: StoredChart, present: StoredChart, decisions: Dec
   return withRunner({ ...placed, kustomizations }, { ...runner, plan }, currentScript(plan), decisions);
 }
 
-function settingsOf({ kustomizations: { gate, release, verdict } }: StoredChart): FluxSettings {
-  const path = posix.dirname(textAt(gate, 'spec', 'path') ?? '');
+function settingsOf(chart: StoredChart, beside: StoredChart): FluxSettings {
+  const { gate, release, verdict } = chart.kustomizations;
+  const root = posix.join(textAt(beside.kustomizations.gate, 'spec', 'path') ?? '', '../..');
   const name = release.metadata.name;
   return {
     names: { gate: gate.metadata.name, release: name, verdict: verdict?.metadata.name ?? verdictNameOf(name) },
     namespace: gate.metadata.namespace ?? FLUX_SYSTEM,
     sourceRef: mapAt(gate, 'spec', 'sourceRef') ?? {},
-    path,
-    root: posix.dirname(path),
+    path: `./${posix.join(root, chart.name)}`,
+    root,
     interval: textAt(gate, 'spec', 'interval') ?? '',
     decryption: mapAt(gate, 'spec', 'decryption'),
     serviceAccountName: textAt(gate, 'spec', 'serviceAccountName'),

@@ -12,8 +12,7 @@ import { fitInto } from './fit';
 import { localFile, readLocalFile } from './local-file';
 import { DamagedTree } from './parse';
 import type { Decisions } from './runner';
-import { splitTree } from './split';
-import type { StoredChart } from './stored-chart';
+import type { StoredChart, StoredTree } from './stored-chart';
 
 // The output has to follow from committed files alone: `cdk8s synth` deletes it, and a clone may have no history. So a
 // chart that is rolled back lies whole in a file beside the lock, and synth puts it in the place of the app's own.
@@ -52,7 +51,8 @@ export function readHold(folder: string, environment: string | undefined, name: 
   }
   try {
     const decoded = decodeText(bytes);
-    const spec = 'text' in decoded ? readLocalFile(KIND, path, decoded.text.replace(/\r\n?/g, '\n')) : undefined;
+    const spec =
+      'text' in decoded ? readLocalFile(KIND, path, `${decoded.text.replace(/\r\n?/g, '\n').trimEnd()}\n`) : undefined;
     // The checksum stands in for a check of each field.
     if (spec && spec.checksum === contentHash(spec.chart)) {
       const saved = spec.chart as unknown as Saved;
@@ -65,13 +65,8 @@ export function readHold(folder: string, environment: string | undefined, name: 
 }
 
 /** A tree's files with these charts in the place of its own, or beside them where it no longer has one. */
-export function withHeld(
-  files: Iterable<readonly [path: string, content: string]>,
-  held: readonly StoredChart[],
-  decisions: Decisions,
-): TreeFiles {
-  const tree = splitTree(files);
+export function withHeld(tree: StoredTree, held: readonly StoredChart[], decisions: Decisions): TreeFiles {
   const charts = new Map(tree.charts);
-  for (const chart of held) charts.set(chart.name, fitInto(chart, charts.get(chart.name) ?? chart, decisions));
+  for (const chart of held) charts.set(chart.name, fitInto(tree, chart, decisions));
   return composeTree({ ...tree, charts });
 }

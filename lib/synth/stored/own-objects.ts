@@ -2,6 +2,7 @@ import { contentHash } from '../../base/hash';
 import type { KubeObject } from '../../kube/object';
 import { ROLE } from '../../protocol/conventions';
 import { allSteps, type StepPlan } from '../../protocol/plan';
+import { SSA } from '../../systems/flux/names';
 import { objectsIn } from './parse';
 import { RUNNER_PATH, runnerOf } from './runner';
 import type { StoredChart } from './stored-chart';
@@ -29,6 +30,12 @@ function isOfOldRunner(chart: string, object: KubeObject): boolean {
   return isAccess ? new RegExp(`^([^.]+\\.)?${base}$`).test(metadata.name) : isRunnerJob(object);
 }
 
+/** It leaves out the policy by which a rollback has Flux leave an object alone. */
+export function objectHash(object: KubeObject): string {
+  const annotations = { ...object.metadata.annotations, [SSA]: undefined };
+  return contentHash({ ...object, metadata: { ...object.metadata, annotations } });
+}
+
 const versions = new WeakMap<StoredChart, string>();
 
 /**
@@ -40,7 +47,7 @@ export function versionOfChart(chart: StoredChart): string {
   if (version !== undefined) return version;
   const plan = runnerOf(chart)?.plan;
   const workOf = (step: StepPlan): string[] => [step.name, step.type === 'job' ? step.task.checksum : step.to];
-  const objects = [...ownObjects(chart).values()].map(contentHash);
+  const objects = [...ownObjects(chart).values()].map(objectHash);
   version = contentHash([objects.sort(), plan ? allSteps(plan).map(workOf) : []]);
   versions.set(chart, version);
   return version;
