@@ -1,11 +1,15 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CliError } from '../base/errors';
 import { orderByDependency } from '../base/graph';
-import { readProject } from '../commands/shared/config';
+import { liveFolderOf } from '../commands/releases/history';
+import { type Project, readProject } from '../commands/shared/config';
 import type { Io } from '../commands/shared/io';
 import { chooseTree, noSuch, type OutputChart, type OutputTree, readCharts } from '../commands/shared/output';
 import { byGit, byRevision, type PlaceOf } from '../commands/status/checkout';
 import { type ClusterReader, kubectlReader } from '../commands/status/kubectl';
+import { PIPELINE_FILE } from '../protocol/output-layout';
 import type { Call, Flag } from './command';
 import { ENVIRONMENT } from './environment';
 
@@ -28,7 +32,7 @@ export interface ClusterView {
 }
 
 export function viewOf(call: Call, io: Io): ClusterView {
-  const tree = chooseTree(readProject(io.cwd), call.value('environment'));
+  const tree = appliedTree(readProject(io.cwd), call.value('environment'));
   const all = readCharts(tree);
   if (all.length === 0) throw new CliError('The output has no chart.');
   const named = call.operands.map((asked) => {
@@ -47,6 +51,18 @@ export function viewOf(call: Call, io: Io): ClusterView {
   );
   const flags = ['kubeconfig', 'context'].flatMap((flag) => call.values(flag).map((value) => `--${flag}=${value}`));
   return { tree, charts: order, cluster: kubectlReader(flags, { cwd: io.cwd, env: io.env }) };
+}
+
+/** The tree that Flux applies: in `live/` for an environment that follows others. */
+function appliedTree(project: Project, asked: string | undefined): OutputTree {
+  const tree = chooseTree(project, asked);
+  if (!existsSync(join(tree.root, PIPELINE_FILE))) return tree;
+  const root = join(liveFolderOf(project), tree.environment);
+  if (existsSync(root)) return { ...tree, root };
+  throw new CliError(
+    `No chart has advanced to ${tree.environment} yet.`,
+    "Run 'rollouts advance', and commit what it writes.",
+  );
 }
 
 /** @throws CliError if the checkout cannot be compared with Flux's revisions */

@@ -2,7 +2,7 @@ import { CliError } from '../base/errors';
 import { entryIn } from '../base/maps';
 import { ClusterEvidence } from '../commands/evidence/cluster';
 import { StatusEvidence } from '../commands/evidence/commit-statuses';
-import { type Evidence, type Outcome, sentence } from '../commands/evidence/evidence';
+import { type Evidence, type GivenEvidence, type Outcome, sentence } from '../commands/evidence/evidence';
 import { gitHostOf } from '../commands/evidence/git-hosts';
 import { Revisions } from '../commands/evidence/revisions';
 import { StatusReader } from '../commands/evidence/status-reader';
@@ -37,7 +37,7 @@ export function hasEvidence(call: Call): boolean {
  *
  * @throws CliError for a wrong flag, or a missing variable
  */
-export function evidenceOf(call: Call, io: Io, history: OutputHistory): Evidence {
+export function evidenceOf(call: Call, io: Io, history: OutputHistory): GivenEvidence {
   const kind = call.value('commit-statuses');
   const statuses = kind === undefined ? undefined : new StatusEvidence(new StatusReader(gitHostOf(kind, io.env)));
   const revisions = new Revisions(history, io.env);
@@ -67,6 +67,7 @@ export function evidenceOf(call: Call, io: Io, history: OutputHistory): Evidence
   };
   const outcomes = new Map<string, Promise<Outcome>>();
   return {
+    covers: (environment) => statuses !== undefined || clusters.has(environment ?? DEFAULT_ENVIRONMENT),
     outcomeOf: (release) =>
       entryIn(outcomes, `${release.environment} ${release.chart} ${release.commits.at(-1)?.sha}`, () => ask(release)),
   };

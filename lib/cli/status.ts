@@ -8,6 +8,7 @@ import type { ChartStatus } from '../commands/status/state';
 import { printJson } from './changes';
 import { CLUSTER_FLAGS, type ClusterView, placeOfCheckout, polling, viewOf } from './cluster-view';
 import type { Call, Command } from './command';
+import { showOverview } from './status-overview';
 
 export const command: Command = {
   operands: '[CHART…]',
@@ -16,13 +17,37 @@ export const command: Command = {
   description: [
     "Shows the progress of this checkout's release of each chart: its Jobs, upgrades, rollouts and Flagger's Canaries.",
     'It also shows a live canary of another commit. It reads the cluster through kubectl, and exits with 1 if a release',
-    'has failed or its runner cannot start.',
+    'has failed or its runner cannot start. In an environment that follows others, it is about what is in live/.',
   ].join('\n'),
-  flags: { watch: { help: 'Show each change until interrupted; as JSON, one line for each' }, ...CLUSTER_FLAGS },
+  flags: {
+    watch: { help: 'Show each change until interrupted; as JSON, one line for each' },
+    ...CLUSTER_FLAGS,
+    context: {
+      value: '[ENVIRONMENT=]NAME',
+      repeats: true,
+      help: 'Passed to kubectl. With --all-environments, one for each environment',
+    },
+    'all-environments': { help: 'One table of every chart in every environment, as the last commit has it' },
+    'commit-statuses': {
+      value: 'github|gitlab',
+      help: 'With --all-environments: read the states from the statuses that Flux posts there',
+    },
+  },
   formats: ['text', 'json'],
-  examples: ['rollouts status', 'rollouts status shop --watch --context production'],
+  examples: [
+    'rollouts status',
+    'rollouts status shop --watch --context production',
+    'rollouts status --all-environments --commit-statuses github',
+  ],
 
   async run(call, io) {
+    if (call.has('all-environments')) {
+      return showOverview(call, io);
+    }
+    if (call.has('commit-statuses') || call.values('context').length > 1) {
+      const flag = call.has('commit-statuses') ? '--commit-statuses' : 'More than one --context';
+      throw new CliError(`${flag} is for the table of all environments.`, 'Add --all-environments.');
+    }
     const view = viewOf(call, io);
     const { tree, charts, cluster } = view;
     const placeOf = placeIfKnown(view, call, io);

@@ -23,6 +23,11 @@ export interface Evidence {
   outcomeOf(release: Release): Promise<Outcome>;
 }
 
+/** The evidence of all environments, some of which may have no source. */
+export interface GivenEvidence extends Evidence {
+  covers(environment: string | undefined): boolean;
+}
+
 /** A moment in a `detail`. Records in `live/` store it, so it is not relative to now. */
 export function timeText(moment: number): string {
   return `${new Date(moment).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
