@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Chart } from 'cdk8s';
 import type { GitOpsApp, GitOpsAppProps } from 'cdk8s-rollouts';
 import { inject, type TestContext } from 'vitest';
@@ -104,6 +104,7 @@ export async function openRepository(namespace: string, props?: GitOpsAppProps):
   const source = ref('source.toolkit.fluxcd.io/v1/GitRepository', 'repository', namespace);
   const sourceRef = { kind: 'GitRepository', name: 'repository' } as const;
   const root = ref(KUSTOMIZATION, 'root', namespace);
+  const rootPath = `./${posix.join(props?.follows ? 'live' : 'dist', props?.environment ?? '', 'flux')}`;
 
   const repository: OpenRepository = {
     async stop() {
@@ -141,7 +142,7 @@ export async function openRepository(namespace: string, props?: GitOpsAppProps):
       await kube.apply({ ...source, spec: { url, interval: '1m', ref: { branch: 'main' } } } as KubeObject);
       await kube.apply({
         ...root,
-        spec: { sourceRef, path: './dist/flux', interval: '10m', prune: true },
+        spec: { sourceRef, path: rootPath, interval: '10m', prune: true },
       } as KubeObject);
       await reconcile(source);
     },
