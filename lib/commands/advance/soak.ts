@@ -99,7 +99,7 @@ async function soaked(sources: Sources, release: PlacedRelease, passed: Passed, 
   return { ok: false, cause: 'soaking', reason };
 }
 
-/** A release runs at least until the next one is committed. */
+/** Where the source has not seen a release end, it counts until the next one is committed. */
 function endOf({ next }: PlacedRelease, { seenUntil }: Passed, now: number): number {
-  return Math.min(now, next ? Math.max(next.commits[0]?.time ?? 0, seenUntil ?? 0) : (seenUntil ?? now));
+  return Math.min(now, seenUntil ?? next?.commits[0]?.time ?? now);
 }

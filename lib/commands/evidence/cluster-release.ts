@@ -1,3 +1,4 @@
+import { parseDuration } from '../../base/duration';
 import { at, mapAt, textAt } from '../../base/json';
 import { healthOfAll, LASTING_MS } from '../../kube/health';
 import type { KubeObject } from '../../kube/object';
@@ -19,6 +20,8 @@ export interface Inquiry {
   readonly chart: OutputChart;
   /** The time of the release's first commit. */
   readonly committedAt: number;
+  /** The time of the next release's first commit, if the checkout has one. */
+  readonly replacedAt?: number;
   placeOf(revision: string | undefined): Place;
 }
 
@@ -84,7 +87,7 @@ export async function outcomeAtWork(inquiry: Inquiry, { status, workloads, missi
 
 /** A release that the cluster has left behind: what the ledger, and Flux's history, still say of it. */
 export async function outcomeReplaced(inquiry: Inquiry): Promise<Outcome> {
-  const { look, chart, committedAt } = inquiry;
+  const { look, chart, committedAt, replacedAt = 0 } = inquiry;
   const unknown = (why: string): Outcome => ({
     state: 'unknown',
     detail: sentence(`It has been replaced, and ${why}`),
@@ -110,7 +113,9 @@ export async function outcomeReplaced(inquiry: Inquiry): Promise<Outcome> {
     if (!stay) return unknown("it is not among the five results in Flux's history");
     if (!stay.isGood)
       return { state: 'failed', detail: `Flux reported ${stay.failure.result} at ${timeText(stay.failure.last)}.` };
-    spans.push(stay);
+    // A result holds until Flux would look again, and no longer: it may have been down or suspended.
+    const interval = parseDuration(textAt(chart.release, 'spec', 'interval') ?? '') ?? 0;
+    spans.push({ since: stay.since, until: Math.max(stay.until, Math.min(stay.until + interval, replacedAt)) });
   }
   const gate = isOwnRecord ? undefined : stayIn(inquiry, look.live(chart.gate));
   const starts = [...spans.map(({ since }) => since), gate?.isGood ? gate.since : 0];

@@ -41,7 +41,13 @@ export class ClusterEvidence implements Evidence {
     const placeOf = (revision: string | undefined) => this.revisions.placeOf(revision, release);
     const revision = look.revisionOf(stored);
     this.checkRevision(revision, release);
-    const inquiry = { look, chart: asOutput(stored), committedAt: release.commits[0]?.time ?? 0, placeOf };
+    const inquiry = {
+      look,
+      chart: asOutput(stored),
+      committedAt: release.commits[0]?.time ?? 0,
+      replacedAt: release.next?.commits[0]?.time,
+      placeOf,
+    };
     const atWork = look.atWork.get(release.chart);
     if (placeOf(revision) === 'current' && atWork) return outcomeAtWork(inquiry, atWork);
     const isDeleted = revision === undefined && placeOf(attemptedBy(root)) === 'later';
@@ -127,7 +133,7 @@ export class ClusterEvidence implements Evidence {
     const sightings = stay.isCutShort ? await this.sightingsOf(look, release, isOwn) : [];
     const since = Math.max(release.commits[0]?.time ?? 0, Math.min(stay.since, ...sightings));
     const detail = `The cluster has pruned it, by ${timeText(since)}.`;
-    return { state: 'passed', since, seenUntil: isReplaced ? stay.until : undefined, detail };
+    return { state: 'passed', since, seenUntil: isReplaced && !release.next ? stay.until : undefined, detail };
   }
 
   /** Each release of another chart pushes an entry out of the root's history, but leaves a time and a revision itself. */

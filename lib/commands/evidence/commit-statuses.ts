@@ -48,7 +48,8 @@ export class StatusEvidence implements Evidence {
 
     const passes = outcomes.filter((outcome) => outcome.state === 'passed');
     const since = Math.max(...passes.map(({ since }) => since));
-    const seenUntil = release.next && Math.max(since, Math.min(...passes.map(({ seenUntil = 0 }) => seenUntil)));
+    const ends = passes.flatMap(({ seenUntil }) => seenUntil ?? []);
+    const seenUntil = ends.length > 0 ? Math.max(since, Math.min(...ends)) : undefined;
     return { state: 'passed', since, seenUntil, detail: passes.map(({ detail }) => detail).join(' ') };
   }
 
@@ -67,7 +68,7 @@ export class StatusEvidence implements Evidence {
       return { state: isFinal ? 'failed' : 'running', detail };
     }
 
-    const seenUntil = release.next && ((await this.firstSighting(name, release.next)) ?? latest.time);
+    const seenUntil = release.next && (await this.firstSighting(name, release.next));
     if (unansweredSince !== undefined && (seenUntil ?? Date.now()) - unansweredSince > SILENCE_MS) {
       const detail = `It had passed, but Flux has posted no ${name} for the commits since ${timeText(unansweredSince)}.`;
       return { state: release.next ? 'unknown' : 'running', detail };

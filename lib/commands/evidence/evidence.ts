@@ -7,7 +7,7 @@ export type Outcome =
       readonly state: 'passed';
       /** The start of its latest unbroken healthy time, which is never before its verdict. */
       readonly since: number;
-      /** Set once it is replaced, also by a commit that the checkout lacks: when it was last known to run. */
+      /** Where its healthy time ends. It is absent until the source has seen it replaced. */
       readonly seenUntil?: number;
       readonly detail: string;
     }

@@ -215,8 +215,10 @@ test("with no runner, Flux's history tells of failures, recoveries and the last 
   reconcile('shop', deliver(140, { shop: { tag: 2 } }), 130, { outcome: 'HealthCheckFailed' });
   deliver(120, { shop: { tag: 3 } });
   expect(await run()(1)).toMatchObject({ state: 'failed' });
-  expect(await run()(2)).toMatchObject({ state: 'passed', since: ago(170), seenUntil: ago(150) });
+  expect(await run()(2)).toMatchObject({ state: 'passed', since: ago(170), seenUntil: ago(140) });
   deliver(100, { shop: { tag: 4 } });
+  // Flux looked once, and should have again after ten minutes.
+  expect(await run()(1)).toMatchObject({ state: 'passed', since: ago(118), seenUntil: ago(108) });
   // The failure is forgotten before the success that followed it.
   expect(await run()(3)).toMatchObject({ state: 'passed', since: ago(150) });
   deliver(80, { shop: { tag: 5 } });

@@ -94,7 +94,9 @@ test('a release on which Flux has gone silent, as 2.8 does on a failure, is no l
 test('a replaced release was seen until Flux reported on the next', async () => {
   const { commit, pass, run } = await scene();
   pass(commit(90, { shop: { tag: 1 } }), SHOP, 88);
-  pass(commit(30, { shop: { tag: 2 } }), ROOT, 29);
+  const next = commit(30, { shop: { tag: 2 } });
+  expect(await run()(1)).toMatchObject({ state: 'passed', seenUntil: undefined });
+  pass(next, ROOT, 29);
   expect(await run()(1)).toMatchObject({ state: 'passed', since: ago(88), seenUntil: ago(29) });
 });
 
