@@ -7,7 +7,7 @@ import type { ObjectIndex } from '../../kube/object-index';
 import { withPreStopSleep } from '../../kube/pre-stop';
 import { selects } from '../../kube/selectors';
 import { DEPLOYMENT, ROLE } from '../../protocol/conventions';
-import { candidateOf, type RolloutBase, type RolloutPlan } from '../../protocol/rollout-plan';
+import type { RolloutBase, RolloutPlan } from '../../protocol/rollout-plan';
 
 /** On the pods that the runner makes for a target, with that target's name. */
 const CANARY_OF = `${PREFIX}canary-of`;
@@ -90,8 +90,9 @@ export function canaryDeployment(
 ): KubeObject {
   const { name: target, namespace } = stable.metadata;
   const annotations = mapAt(stable, 'spec', 'template', 'metadata', 'annotations');
-  const podSpec = takesRequests ? withPreStopSleep(spec) : spec;
-  const name = canaryName(target, role, rollout, { metadata: { annotations, labels }, spec: podSpec });
+  const hash = contentHash([target, rollout.version, annotations, labels, spec]);
+  // At most 46 characters, so that Kubernetes does not cut the names of its pods.
+  const name = afterRetries(`${target.slice(0, 27).replace(/[-.]+$/, '')}-${role}-${hash}`, rollout.retry);
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -103,32 +104,31 @@ export function canaryDeployment(
       selector: { matchLabels: { [DEPLOYMENT]: name } },
       template: {
         metadata: { annotations, labels: { ...labels, [DEPLOYMENT]: name } },
-        spec: podSpec,
+        spec: takesRequests ? withPreStopSleep(spec) : spec,
       },
     },
   };
 }
 
-/** A retry gets a name of its own, which keeps the rejected pods' series out of its metrics. */
-function canaryName(target: string, role: string, rollout: RolloutBase, template: JsonObject | undefined): string {
-  const { annotations, labels } = mapAt(template, 'metadata') ?? {};
-  const others = { ...mapAt(labels), [DEPLOYMENT]: undefined };
-  const hash = contentHash([target, candidateOf(rollout), annotations, others, template?.spec]);
-  // At most 46 characters, so that Kubernetes does not cut the names of its pods.
-  return `${target.slice(0, 27).replace(/[-.]+$/, '')}-${role}-${hash}`;
+/**
+ * A retry gets a name of its own, which keeps the rejected pods' series out of its metrics. The count is added to the
+ * hash at the name's end, so that the name for any other count follows from a stored plan alone.
+ */
+function afterRetries(name: string, retries: number): string {
+  const range = 16 ** 10;
+  const hash = (Number.parseInt(name.slice(-10), 16) + retries + range) % range;
+  return name.slice(0, -10) + hash.toString(16).padStart(10, '0');
 }
 
 /** A rollout's plan with another retry count, and with the names of canary Deployments that follow from that. */
 export function withRetry(rollout: RolloutPlan, retry: number): RolloutPlan {
   const retried = { ...rollout, retry };
-  const { workload, target } = rollout;
+  const { workload } = rollout;
   if (retry === rollout.retry || workload.type !== 'deployment') return retried;
   let text = stringifyJson(retried);
   for (const role of ['canary', 'preview'] as const) {
-    const deployment = workload[role];
-    if (!deployment) continue;
-    const name = canaryName(target.name, role, retried, mapAt(deployment, 'spec', 'template'));
-    text = text.replaceAll(deployment.metadata.name, name);
+    const name = workload[role]?.metadata.name;
+    if (name) text = text.replaceAll(name, afterRetries(name, retry - rollout.retry));
   }
   return parseJson(text);
 }
