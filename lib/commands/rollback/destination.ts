@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
-import { dirname, join, posix, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { CliError, messageOf } from '../../base/errors';
-import { compareText } from '../../base/names';
 import { readLock } from '../../lock';
 import { replaceText } from '../../lock/file';
 import { fitInto } from '../../synth/stored/fit';
@@ -14,14 +13,9 @@ import { isGenerated, readTree, type TreeFiles } from '../../synth/tree/write';
 import type { OutputHistory } from '../releases/history';
 import { Live } from '../releases/live';
 import { type ChartRecord, recordIn, recordPath } from '../releases/record';
+import { changesBetween, type FileChange } from '../shared/file-changes';
 import { SYNTH_FIRST } from '../shared/output';
 import type { Version } from './versions';
-
-export interface FileChange {
-  /** From the project's folder. */
-  readonly path: string;
-  readonly change: 'added' | 'changed' | 'removed';
-}
 
 /** A restored chart, and the version that it was made from. */
 export interface Replacement {
@@ -58,7 +52,7 @@ function inLive(history: OutputHistory, environment: string, lock: Decisions): D
       });
       const files = live.with(changes);
       await live.write(files);
-      return changesOf(live.name, live.files, files);
+      return changesBetween(live.name, live.files, files);
     },
   };
 }
@@ -106,7 +100,7 @@ function inOutput({ project }: OutputHistory, environment: string | undefined, l
         const fix = 'Check that you can write to the project, and run the command again.';
         throw new CliError(`${name} cannot be updated: ${messageOf(error)}`, fix);
       }
-      return [...holds, ...changesOf(name, before, files)];
+      return [...holds, ...changesBetween(name, before, files)];
     },
   };
 }
@@ -118,12 +112,4 @@ function checkTree({ charts }: StoredTree, files: TreeFiles, name: string): void
     [...files.keys()].some((path) => /\/lease\..*-(gate|finish)-[0-9a-f]{10}\.yaml$/.test(path));
   if ([...charts.values()].some(isOld))
     throw new CliError(`${name} is as cdk8s-rollouts 0.1.0 wrote it, whose runner cannot roll back.`, SYNTH_FIRST);
-}
-
-function changesOf(root: string, before: TreeFiles, after: TreeFiles): FileChange[] {
-  return [...new Set([...before.keys(), ...after.keys()])].sort(compareText).flatMap((path) => {
-    if (before.get(path) === after.get(path)) return [];
-    const change = !before.has(path) ? 'added' : after.has(path) ? 'changed' : 'removed';
-    return { path: posix.join(root, path), change };
-  });
 }

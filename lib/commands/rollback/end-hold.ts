@@ -15,8 +15,9 @@ import { imagesIn } from '../releases/images';
 import { Live, readGenerated } from '../releases/live';
 import type { Project } from '../shared/config';
 import { type Draft, draftProject } from '../shared/draft';
+import type { FileChange } from '../shared/file-changes';
 import type { Io } from '../shared/io';
-import { destinationOf, type FileChange } from './destination';
+import { destinationOf } from './destination';
 import { titleOf } from './roll-back';
 import { currentVersion, findBack } from './versions';
 
