@@ -81,15 +81,20 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
   const known = new Set(sides[1].problems.map(({ rule, file }) => `${rule} ${file}`));
   const findings: PlanFinding[] = now.problems
     .filter((problem) => severityOf(problem) === 'error' && !known.has(`${problem.rule} ${problem.file}`))
-    .map(({ object, ...problem }) => ({ ...problem, severity: 'error', object: object && nameOf(object) }));
+    .map(({ object, ...problem }) => ({
+      ...problem,
+      severity: now.unapplied.has(problem.file) ? 'warning' : 'error',
+      object: object && nameOf(object),
+    }));
 
   const pairs = pairsOf(...sides, changed);
-  const clusters = pairs.flatMap((pair): ClusterPlan[] => {
-    const { name, view, before } = pair;
+  const planned = pairs.flatMap((pair): ClusterPlan[] => {
+    const { name, view, before, isUnapplied } = pair;
     const context = { ...pair.now, base: pair.base, cluster };
     for (const { object, field, ...finding } of runRules(context, historyRules)) {
       const source = (counterpart(object, context) ? view : before)?.sourceOf(object, field);
-      findings.push({ ...finding, file: source?.file, line: source?.lineOf(field), object: nameOf(object) });
+      const severity = isUnapplied && finding.severity === 'error' ? 'warning' : finding.severity;
+      findings.push({ ...finding, severity, file: source?.file, line: source?.lineOf(field), object: nameOf(object) });
     }
 
     const { stages, changes } = forecast(context, requestsPerMinute);
@@ -101,10 +106,16 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     // The Kustomizations of our own output are in a folder `flux` of their environment.
     const folder = posix.join(now.top, name).replace(/(?<=.)\/flux$/, '');
     const environment = pairs.length > 1 || path !== '.' ? folder : undefined;
-    const isUnapplied = [view, before].every((one) => !one || one.isUnapplied) || undefined;
     const isStaged = (view ?? before)?.isStaged || undefined;
-    return [{ name, environment, isUnapplied, isStaged, stages, changes: own, derived: changes.length - own.length }];
+    const derived = changes.length - own.length;
+    return [{ name, environment, isUnapplied: isUnapplied || undefined, isStaged, stages, changes: own, derived }];
   });
+  // An unused overlay often shares its files with a cluster, and then has nothing to add.
+  const applied = new Set(planned.flatMap(({ isUnapplied, changes }) => (isUnapplied ? [] : changes.map(placeOf))));
+  const clusters = planned.filter(
+    ({ isUnapplied, changes }) =>
+      !isUnapplied || changes.length === 0 || !changes.every((one) => applied.has(placeOf(one))),
+  );
 
   const comparison: Comparison = {
     sides,
@@ -130,6 +141,10 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     unchecked: unchecked.sort((a, b) => Number(b.isChanged ?? false) - Number(a.isChanged ?? false)),
     outside: filesOutside(comparison, path),
   };
+}
+
+function placeOf({ action, file, type, object, fields }: ObjectChange): string {
+  return [action, file, type, object.name, ...fields.map(({ field }) => field)].join(' ');
 }
 
 /** Whether anything changes, or may. */

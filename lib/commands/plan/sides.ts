@@ -24,6 +24,8 @@ export interface Pair {
   readonly name: string;
   readonly view?: View;
   readonly before?: View;
+  /** The repository has clusters, and none of them applies these files. */
+  readonly isUnapplied: boolean;
   /** The two without `hidden`. */
   readonly now: Snapshot;
   readonly base: Snapshot;
@@ -79,7 +81,8 @@ export function pairsOf(now: Side, base: Side, changed: readonly ChangedFile[]):
       return snapshot;
     };
     const snapshots = { now: seen(now, view, before), base: seen(base, before, view) };
-    return { name: (view ?? before)?.name ?? '.', view, before, ...snapshots, hidden };
+    const isUnapplied = [view, before].every((one) => !one || one.isUnapplied);
+    return { name: (view ?? before)?.name ?? '.', view, before, isUnapplied, ...snapshots, hidden };
   });
 }
 

@@ -276,6 +276,18 @@ describe('a folder that stays in Git', () => {
     );
   });
 
+  test('does not repeat the change of a file that a cluster applies', () => {
+    const before = { ...parts, ...all, 'spare/kustomization.yaml': { resources: ['../app/api'] } };
+    expect(changesIn(plan(before, { 'app/api/api.yaml': web({ name: 'api', image: 'web:2' }) }))).toEqual([
+      'update api',
+    ]);
+  });
+
+  test('fails no plan while nothing applies it', () => {
+    const edits = { 'app/api/api.yaml': web({ name: 'api', spec: { selector: { matchLabels: { a: 'b' } } } }) };
+    expect(plan({ ...parts, ...few }, edits).findings).toMatchObject([{ severity: 'warning' }]);
+  });
+
   test('does not count as a release while nothing applies it', () => {
     const report = plan({ ...parts, ...few }, { 'app/api/api.yaml': web({ name: 'api', image: 'web:2' }) });
     expect(headline(report)).toBe('1 change in files that no Kustomization here applies');
