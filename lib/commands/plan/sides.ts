@@ -5,6 +5,7 @@ import { ObjectIndex } from '../../kube/object-index';
 import type { ChangedFile } from '../../sources/changed-files';
 import type { Build } from '../../sources/files/item';
 import type { Problem, Unchecked } from '../../sources/files/problem';
+import { OVERLAY_FILES } from '../../sources/folders/overlay';
 import type { Repository, View } from '../../sources/read-repository';
 import type { Snapshot } from '../../systems/flux/snapshot';
 import { comparable, pairViews } from '../shared/views';
@@ -13,6 +14,7 @@ import { comparable, pairViews } from '../shared/views';
 export interface Side {
   readonly isBase: boolean;
   readonly repository: Repository;
+  readonly top: string;
   readonly builds: readonly Build[];
   readonly problems: readonly Problem[];
   readonly unchecked: readonly Unchecked[];
@@ -41,6 +43,7 @@ export function sideOf(repository: Repository, now?: Repository): Side {
   return {
     isBase: now !== undefined,
     repository,
+    top: named(top),
     builds: repository.builds.map((one) => ({ ...one, folder: named(one.folder), files: one.files.map(named) })),
     problems: repository.problems.map(renamed),
     unchecked: repository.unchecked.map(renamed),
@@ -94,7 +97,7 @@ function blindSpots(
 ): (view: View | undefined) => (file: string) => boolean {
   const broken = new Set(other.problems.filter(losesObjects).map(({ file }) => file));
   const overlays = unbuiltIn(other, side).map(({ folder, files }) => ({
-    name: posix.relative(side.isBase ? other.repository.top : side.repository.top, folder) || '.',
+    name: posix.relative(side.top, folder) || '.',
     files: new Set(files),
   }));
   return (view) => {
@@ -135,9 +138,9 @@ function withoutLeftovers(side: Side, other: Side): Repository {
       if (!applied.has(file)) for (const owner of ownersOf(object, view)) append(owners, file, owner);
     }
   }
-  // A build that fails gives no objects, and has its files all the same.
-  for (const { owner, files, isComplete } of other.builds) {
-    for (const file of isComplete ? [] : files) if (owner && !applied.has(file)) append(owners, file, owner);
+  // No object comes from a kustomization.yaml, or from the files of a build that fails.
+  for (const { owner, files } of other.builds) {
+    for (const file of files) if (owner && !applied.has(file)) append(owners, file, owner);
   }
   const parts = new Set(unbuiltIn(side, other).flatMap(({ files }) => files));
   if (owners.size + parts.size === 0) return side.repository;
@@ -147,13 +150,16 @@ function withoutLeftovers(side: Side, other: Side): Repository {
   const remaining = views.flatMap((view) => {
     const isCluster = hasOwners(view) && !view.isUnapplied;
     const own = new Set(view.objects);
+    // The objects of an overlay may come from a base that another cluster still applies.
+    const overlays = (view.isUnapplied ? OVERLAY_FILES : []).map((name) => posix.join(side.top, view.name, name));
     const isLeftover = (object: KubeObject): boolean => {
       const root = ownersOf(object, view).at(-1) ?? object;
       // The Kustomization that applies to another cluster is not an object of that one.
       if (view.appliedBy(root) || !own.has(root)) return false;
       const file = side.fileOf(root, view);
       // Where all that applied a cluster's Kustomizations is gone, the Flux Operator may have taken its place.
-      const isDropped = owners.get(file)?.some((owner) => !isCluster || known.has(identityOf(owner)));
+      const former = [file, ...overlays].flatMap((one) => owners.get(one) ?? []);
+      const isDropped = former.some((owner) => !isCluster || known.has(identityOf(owner)));
       return isDropped || (parts.has(file) && !names.has(view.name));
     };
     const objects = view.objects.filter((object) => !isLeftover(object));

@@ -120,7 +120,7 @@ function inOverlays(comparison: Comparison): Unseen[] {
       return build ? { side, build } : [];
     });
     const gaps = builds.flatMap(({ side, build }) => (build.isComplete ? [] : causeOf(side, build)));
-    const cluster = posix.relative(sides[0].repository.top, folder) || '.';
+    const cluster = posix.relative(sides[0].top, folder) || '.';
     const objects = pairs.flatMap(({ name, hidden }) => (name === cluster ? hidden : []));
     // An overlay that a Kustomization builds at the other commit is reported as that.
     const isOneSided = gaps.length === 1 && builds.length === 2;

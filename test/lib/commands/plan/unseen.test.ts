@@ -270,6 +270,16 @@ describe('a folder that stays in Git', () => {
     ]);
   });
 
+  test('is not created either where another cluster still applies its base', () => {
+    const before = {
+      ...parts,
+      'app/over/kustomization.yaml': { resources: ['../api'] },
+      'app/far.yaml': kustomization('far', { path: './app/api', kubeConfig: { secretRef: { name: 'far' } } }),
+      ...listing(['far.yaml', 'over']),
+    };
+    expect(changesIn(plan(before, listing(['far.yaml'])))).toEqual(['prune api']);
+  });
+
   test('is not deleted when it joins a build that fails', () => {
     expect(changesIn(plan({ ...parts, ...few }, listing(['web.yaml', 'api', 'typo'], { namePrefix: 'a' })))).toEqual(
       [],
