@@ -4,9 +4,10 @@ import type { Project } from '../commands/shared/config';
 import { changesBetween, type FileChange } from '../commands/shared/file-changes';
 import type { Io } from '../commands/shared/io';
 import { appliedTree, chooseTree, type OutputChart, readCharts } from '../commands/shared/output';
-import { type LockEdit, readLock } from '../lock';
+import { DEFAULT_ENVIRONMENT, type LockEdit, readLock } from '../lock';
+import { holdOf } from '../protocol/hold';
 import { withDecisions } from '../synth/stored/runner';
-import { contentOf, isRolledBack } from '../synth/stored/stored-chart';
+import { contentOf } from '../synth/stored/stored-chart';
 import { appFailed } from './changes';
 import type { Call, ExitCode } from './command';
 import { draftEdits, type EditedDraft, type Outcome, writeEdits } from './lock-edit';
@@ -37,9 +38,11 @@ export class Decider {
   ): Promise<ExitCode> {
     const { project, environment, live, call, io } = this;
     const [chart = ''] = edit.name.split('/');
-    if (isRolledBack(live?.tree.charts.get(chart))) {
-      const fix = `End the hold first: rollouts rollback ${chart} --end-hold --environment ${environment}`;
-      throw new CliError(`${chart} is rolled back in ${environment}, so it runs no Job and no canary.`, fix);
+    if (holdOf(this.charts.find(({ name }) => name === chart)?.gate)) {
+      const [where, flag] =
+        environment === DEFAULT_ENVIRONMENT ? ['', ''] : [` in ${environment}`, ` --environment ${environment}`];
+      const fix = `End the hold first: rollouts rollback ${chart} --end-hold${flag}`;
+      throw new CliError(`${chart} is rolled back${where}, so it runs no Job and no canary.`, fix);
     }
     const draft = await draftEdits(project, environment, [edit], io);
     if (!draft) return appFailed(call.format, io);

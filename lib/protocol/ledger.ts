@@ -58,6 +58,9 @@ export interface RunningJob {
   uid?: string;
 }
 
+/** The `id` of a release Job that a rollback has noted as done, and not run. */
+export const SKIPPED = 'skipped';
+
 export interface DoneTask {
   id: string;
   checksum: string;

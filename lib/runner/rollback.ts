@@ -1,7 +1,7 @@
 import { textAt } from '../base/json';
 import { heldBy } from '../kube/ordinals';
 import { isObserved } from '../kube/readiness';
-import { entryOf, remember, taskLog } from '../protocol/ledger';
+import { entryOf, remember, SKIPPED, taskLog } from '../protocol/ledger';
 import { allSteps, releaseJobChecksum, type StepPlan } from '../protocol/plan';
 import { versionIn } from '../protocol/rollout-plan';
 import type { Session } from './core/session';
@@ -43,7 +43,7 @@ export async function skipJobs(session: Session, steps: readonly StepPlan[], isI
     const [owner, checksum] = [`job/${step.name}`, releaseJobChecksum(step)];
     const { done } = taskLog(session.ledger, owner);
     if (done.at(-1)?.checksum === checksum || (isInstall && done.length === 0)) continue;
-    done.push({ id: step.task.id, checksum });
+    done.push({ id: SKIPPED, checksum });
     const event = `${step.name} does not run: this is a rollback.`;
     remember(session.ledger, { at: session.timestamp(), owner, event, checksum });
   }

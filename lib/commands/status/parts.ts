@@ -2,7 +2,7 @@ import { counted } from '../../base/counted';
 import { textAt } from '../../base/json';
 import type { Progress } from '../../kube/readiness';
 import { PROMOTIONS } from '../../protocol/conventions';
-import { entryOf, type Ledger, type OpenRollout, type OpenWatch } from '../../protocol/ledger';
+import { entryOf, type Ledger, type OpenRollout, type OpenWatch, SKIPPED } from '../../protocol/ledger';
 import type { ReleaseJobPlan, StepPlan } from '../../protocol/plan';
 import { releaseJobChecksum } from '../../protocol/plan';
 import { candidateOf, type Promotion, type RolloutPlan } from '../../protocol/rollout-plan';
@@ -24,7 +24,9 @@ export function plannedParts(chart: OutputChart, standing: Standing): Record<'be
   const { ledger, runner, isApplied } = standing;
   const afterRelease = runner.whole === 'done' && !isApplied ? 'waiting' : runner.whole;
   const plans = chart.jobs.map(({ plan }) => plan);
+  const isRollback = plans.some(({ rollback }) => rollback);
   const ofStep = (step: StepPlan, state: Progress['state']): PartStatus =>
+    (isRollback && step.type !== 'job' && keptUpgrade(step, ledger)) ||
     stepStatus(step, ledger, runner.isByHand && state === 'done' ? 'waiting' : state);
   const promotions: Record<string, Promotion> = JSON.parse(
     textAt(chart.gate, 'metadata', 'annotations', PROMOTIONS) ?? '{}',
@@ -32,7 +34,11 @@ export function plannedParts(chart: OutputChart, standing: Standing): Record<'be
   return {
     before: plans.flatMap(({ steps, rollouts }) => [
       ...steps.map((step) => ofStep(step, runner.gate)),
-      ...rollouts.map((rollout) => rolloutStatus(rollout, standing, entryOf(promotions, rollout.name))),
+      ...rollouts.map((rollout) =>
+        isRollback
+          ? restoredStatus(rollout, standing)
+          : rolloutStatus(rollout, standing, entryOf(promotions, rollout.name)),
+      ),
     ]),
     after: plans.flatMap(({ after }) => after.map((step) => ofStep(step, afterRelease))),
   };
@@ -54,6 +60,25 @@ export function stepStatus(step: StepPlan, ledger: Ledger, job: Progress['state'
   return part('running', `${position}${record.hop ? `, now ${record.hop.direction} to ${record.hop.to}` : ''}${task}`);
 }
 
+/** A rollback runs an upgrade only to install it. */
+function keptUpgrade({ name, to }: Exclude<StepPlan, ReleaseJobPlan>, ledger: Ledger): PartStatus | undefined {
+  const { version, installing } = entryOf(ledger.upgrades, name) ?? {};
+  if (version === undefined || installing) return undefined;
+  return { name, kind: 'upgrade', state: 'promoted', detail: `stays at ${version} in a rollback`, version, to };
+}
+
+function restoredStatus(plan: RolloutPlan, { runner, isApplied }: Standing): PartStatus {
+  const state = !isApplied ? 'pending' : runner.whole === 'done' ? 'promoted' : 'running';
+  const details = { pending: 'is not restored yet', running: 'is being restored', promoted: 'is restored' };
+  return {
+    name: plan.name,
+    kind: 'rollout',
+    state,
+    detail: `${details[state]}, with no canary`,
+    candidate: candidateOf(plan),
+  };
+}
+
 function jobState(step: ReleaseJobPlan, ledger: Ledger, job: Progress['state']): Pick<PartStatus, 'state' | 'detail'> {
   const owner = `job/${step.name}`;
   const { done = [], failed } = entryOf(ledger.tasks, owner) ?? {};
@@ -61,7 +86,8 @@ function jobState(step: ReleaseJobPlan, ledger: Ledger, job: Progress['state']):
   if (ledger.running?.owner === owner && isOwn(ledger.running)) {
     return { state: 'running', detail: `since ${ledger.running.since}` };
   }
-  if (done.some(isOwn)) return { state: 'promoted', detail: 'has run' };
+  const own = done.findLast(isOwn);
+  if (own) return { state: 'promoted', detail: own.id === SKIPPED ? 'was skipped by a rollback' : 'has run' };
   if (job === 'done') return { state: 'promoted', detail: 'was not needed' };
   if (failed && job === 'failed') return { state: 'failed', detail: failed.reason };
   return { state: 'pending', detail: 'has not run for this change' };

@@ -2,6 +2,7 @@ import { at, listAt, mapAt, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
 import { conditionOf } from '../../kube/readiness';
 import { hashedNamePattern, ledgerRef, runnerAccount } from '../../protocol/conventions';
+import { holdOf, shortCommit } from '../../protocol/hold';
 import type { Ledger } from '../../protocol/ledger';
 import { emptyLedger, parseLedger } from '../../protocol/ledger';
 import type { OutputChart } from '../shared/output';
@@ -64,9 +65,14 @@ export async function readStatus(
       });
       const parts = [...(planned?.before ?? []), ...canaries, ...(planned?.after ?? [])];
       const others = otherCanaries(chart.runner?.plan.rollouts ?? [], ledger ?? emptyLedger());
+      const found = verdictOn({ chart, gate, release, runner, parts });
+      const rolledBackTo = holdOf(chart.gate)?.to;
+      const held = rolledBackTo !== undefined && `It is held at a rollback to ${shortCommit(rolledBackTo)}.`;
       return {
         chart: chart.name,
-        ...verdictOn({ chart, gate, release, runner, parts }),
+        ...found,
+        detail: [found.detail, held].filter(Boolean).join(' '),
+        rolledBackTo,
         parts,
         otherCanaries: others.length > 0 ? others : undefined,
       };

@@ -37,6 +37,8 @@ export interface Verdict {
 
 export interface ChartStatus extends Verdict {
   readonly chart: string;
+  /** For a chart that `rollouts rollback` holds: the commit whose version it has. */
+  readonly rolledBackTo?: string;
   readonly parts: readonly PartStatus[];
   /** Live canaries of other commits. They do not decide the chart's state. */
   readonly otherCanaries?: readonly PartStatus[];

@@ -14,6 +14,7 @@ import {
 } from 'cdk8s-rollouts';
 import { describe, expect, test } from 'vitest';
 import { command as check } from '../../../../lib/cli/check';
+import { command as retry } from '../../../../lib/cli/retry';
 import { editLock } from '../../../../lib/lock';
 import { versionOfChart } from '../../../../lib/synth/stored/own-objects';
 import { objectsOf } from '../../../../lib/synth/stored/runner';
@@ -51,6 +52,7 @@ test('a rollback restores the whole chart, and synth keeps it whatever the app g
   expect(said.cannotUndo).toEqual([expect.stringContaining('What the release Job migrate has done')]);
   expect(warnings.join('')).toMatch(/warning: shop \[rollback\/held\]\n.*rolled back to commit/);
 
+  await expect(runIn(folder, retry, ['shop/migrate'])).rejects.toThrow('shop is rolled back, so it runs no Job');
   synth(shopAt(3));
   expect(git(folder, 'status', '--short')).toBe('');
 });
