@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import { checkRepository } from '../../lib/commands/check/check';
 import { readRepository } from '../../lib/sources/read-repository';
@@ -50,4 +50,14 @@ export function applying(name: string, spec: object = {}) {
 /** An object in the namespace `shop`. */
 export function inShop(type: string, name: string, { metadata = {}, ...content } = {}) {
   return manifest(type, name, { metadata: { namespace: 'shop', ...metadata }, ...content });
+}
+
+/** An environment with the kustomize that is at hand, if there is one. */
+export const withTools = { PATH: [join(process.env.ROLLOUTS_TOOLS ?? '.', 'bin'), process.env.PATH].join(delimiter) };
+
+/** Each finding on one line: its severity, rule, place and object. */
+export function summarized({ findings }) {
+  return findings.map(({ severity, rule, file, line, object }) =>
+    `${severity} ${rule} ${file}:${line} ${object?.name ?? ''}`.trim(),
+  );
 }
