@@ -56,8 +56,8 @@ async function run(call: Call, io: Io): Promise<ExitCode> {
   else {
     const tell = (...lines: string[]): void => io.err(`${lines.map(printable).join('\n')}\n`);
     for (const { where, reason } of skipped) tell(`skipped: ${where}: ${reason}`);
-    for (const { severity, where, rule, message, fix } of result.waived)
-      tell(`${severity}: ${where} [${rule}]`, `  ${message}`, `  Fix: ${fix}`);
+    for (const { severity, where, object, rule, message, fix } of result.waived)
+      tell(`${severity}: ${where}, ${object} [${rule}]`, `  ${message}`, `  Fix: ${fix}`);
     for (const { path, rule, message, fix } of result.errors)
       tell(`error: ${path} [${rule}]`, `  ${message}`, `  Fix: ${fix}`);
     if (program.automations.length > 0) {
@@ -130,7 +130,14 @@ interface Summary {
   readonly typed: number;
   readonly patched: number;
   readonly skipped: readonly Skipped[];
-  readonly waived: readonly { rule: string; severity: string; where: string; message: string; fix: string }[];
+  readonly waived: readonly {
+    rule: string;
+    severity: string;
+    where: string;
+    object: string;
+    message: string;
+    fix: string;
+  }[];
   readonly errors: readonly { rule: string; path: string; message: string; fix: string }[];
 }
 
@@ -152,6 +159,7 @@ function summary(
       rule,
       severity,
       where: (input as Located).where,
+      object: describe((input as Located).object),
       message,
       fix,
     })),

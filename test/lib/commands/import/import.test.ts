@@ -127,7 +127,12 @@ test('a mistake is reported and carried over under a waiver, not fixed', () => {
   const { objects, result } = roundTrip([{ ...deployment, spec: { ...deployment.spec, replicas: 3 } }, canary]);
 
   expect(result.waived).toMatchObject([
-    { rule: 'flagger/replicas-in-git', severity: 'error', where: 'standard input:1' },
+    {
+      rule: 'flagger/replicas-in-git',
+      severity: 'error',
+      where: 'standard input:1',
+      object: expect.stringMatching(/^Deployment /),
+    },
   ]);
   expect(objects.map(({ kind }) => kind)).toEqual(['Canary', 'Deployment']);
   expect(objects[1].spec.replicas).toBe(3);
