@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
 import { append } from '../base/maps';
 import type { KubeObject } from '../kube/object';
 import type { Item } from './files/item';
@@ -16,6 +16,7 @@ import type { Survey } from './folders/survey';
 export function plainFilesIn(
   { plain, files }: Survey,
   given: readonly string[],
+  top: string,
   isUnapplied: (path: string) => boolean,
   { disk, used }: Reading,
 ): Group[] {
@@ -30,7 +31,7 @@ export function plainFilesIn(
 
     disk.skip(items[0].source.file, 'The kustomization.yaml in the same folder does not list this file.');
     // A comment that names the file shows that it was left out on purpose.
-    const isMeant = disk.read(overlay.path).text.includes(basename(path)) || isSetAside(basename(path));
+    const isMeant = disk.read(overlay.path).text.includes(basename(path)) || isSetAside(relative(top, path));
     if (!isMeant && !isUnapplied(overlay.path)) append(unlisted, overlay.path, { overlay, items });
     return [];
   });
@@ -38,12 +39,15 @@ export function plainFilesIn(
   const read = unlisted.size === 0 ? [] : [...used].flatMap((path) => disk.contents.get(path)?.manifests ?? []);
   const keyOf = ({ object }: { object: KubeObject }): string => `${object.kind} ${object.metadata.name}`;
   const known = new Set(read.map(keyOf));
+  // A copy of an object that is applied, or a Job to run by hand.
+  const isSpare = (item: Item): boolean =>
+    item.object.kind === 'Job' || (item.object.kind !== 'Namespace' && known.has(keyOf(item)));
   for (const inFolder of unlisted.values()) {
     for (const { overlay, items } of inFolder) {
       const [first] = items;
       if (!first) continue;
-      // One new file is easily forgotten. Several, or a copy of objects that are applied, were more likely left behind.
-      const isLeftBehind = inFolder.length > 1 || items.every((item) => known.has(keyOf(item)));
+      // One new file is easily forgotten. Several were more likely left behind.
+      const isLeftBehind = inFolder.length > 1 || items.some(isSpare);
       disk.report({
         rule: 'flux/file-not-listed',
         severity: isLeftBehind ? 'note' : undefined,

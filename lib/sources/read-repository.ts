@@ -55,7 +55,7 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
     ...loose(path, items),
     isUnapplied: isUnapplied(path),
   }));
-  const plain = plainFilesIn(found, given, (path) => !applied.has(path) && isUnapplied(path), reading);
+  const plain = plainFilesIn(found, given, top, (path) => !applied.has(path) && isUnapplied(path), reading);
   const sets = [false, true].flatMap((wanted) =>
     partition(
       plain.filter(({ path }) => isUnapplied(path) === wanted),

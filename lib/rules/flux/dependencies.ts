@@ -72,7 +72,7 @@ const namespaceComesLater: Rule = {
   severity: 'error',
   summary: 'The Namespace of an object is applied by a Kustomization that waits for that object.',
   types: 'all',
-  *check(object, { index, appliedBy }) {
+  *check(object, { index, appliedBy, files }) {
     const { namespace } = object.metadata;
     if (namespace === undefined || BUILT_IN_NAMESPACES.includes(namespace)) return;
     const own = appliedBy(object);
@@ -84,6 +84,8 @@ const namespaceComesLater: Rule = {
     if (!creator || !creators.every(comesLater)) return;
     yield {
       field: ['metadata', 'namespace'],
+      // In others' YAML, whatever sets the cluster up may create the namespace.
+      severity: files ? 'warning' : undefined,
       message: `The Namespace '${namespace}' is applied by '${creator.metadata.name}', which waits for this object. On a new cluster neither is ever applied.`,
       fix: 'Declare the Namespace with this object, or in what it depends on.',
     };

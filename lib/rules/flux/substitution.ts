@@ -26,7 +26,7 @@ function variablesFor(owner: KubeObject, { index }: RuleContext): Variables | un
 
 function inheritedBy(owner: KubeObject, context: RuleContext): Scope['inherited'] {
   const parent = context.appliedBy(owner);
-  if (!parent || optsOut(owner) || !variablesFor(parent, context)) return new Set();
+  if (!parent || parent === owner || optsOut(owner) || !variablesFor(parent, context)) return new Set();
   const text = ['patches', 'images', 'commonMetadata', 'targetNamespace'].map((key) => toText(at(owner, 'spec', key)));
   return new Set([...text.join().matchAll(/(?<!\$)\$\{(\w+)/g)].map(([, name]) => name));
 }

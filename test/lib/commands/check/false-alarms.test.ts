@@ -60,6 +60,13 @@ describe('variables', () => {
     expect([severities(), severities(controller)]).toEqual([['error'], ['warning']]);
   });
 
+  test('one in the settings of a Kustomization that applies itself is its own', () => {
+    const files = {
+      'app/all.yaml': [applying('app', { ...vars, commonMetadata: { labels: { a: `\${ZONE}` } } }), config({})],
+    };
+    expect(checked(files).rules).toContain('flux/substitution-breaks-text');
+  });
+
   test('a default in a path is followed', () => {
     const files = {
       'flux/root.yaml': applying('root', vars),
@@ -107,6 +114,7 @@ describe('a file that Flux does not apply', () => {
     expect(severities({ 'app/new.yaml': config({}) })).toEqual(['warning']);
     expect(severities({ 'app/a.yaml': config({}, 'a'), 'app/b.yaml': config({}, 'b') })).toEqual(['note', 'note']);
     expect(severities({ 'app/copy.yaml': web() })).toEqual(['note']);
+    expect(severities({ 'app/once.yaml': inShop('batch/v1/Job', 'once') })).toEqual(['note']);
     expect(severities({ 'app/example-settings.yaml': config({}) })).toEqual([]);
   });
 });
