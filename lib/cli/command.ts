@@ -19,6 +19,8 @@ export interface Call {
   has(flag: string): boolean;
   value(flag: string): string | undefined;
   values(flag: string): readonly string[];
+  /** Runs another command, as the shell would. */
+  dispatch(args: readonly string[], io: Io): Promise<ExitCode>;
 }
 
 export interface Command {

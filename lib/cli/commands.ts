@@ -27,4 +27,5 @@ export const COMMANDS: ReadonlyMap<string, Listing> = new Map<string, Listing>([
   // Before the merge
   ['check', { summary: 'Find what would fail in the cluster, in any YAML', load: () => require('./check') }],
   ['plan', { summary: 'Say what a change will do in the cluster', load: () => require('./plan') }],
+  ['ci', { summary: "Run a job of the CI that 'init' writes", load: () => require('./ci') }],
 ]);

@@ -83,6 +83,7 @@ function parse(name: string, command: Command, args: string[]): Call {
     has: (flag) => given.has(flag),
     value: (flag) => given.get(flag)?.[0],
     values: (flag) => given.get(flag) ?? [],
+    dispatch,
   };
 }
 

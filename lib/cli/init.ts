@@ -1,14 +1,28 @@
-import { spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { CliError } from '../base/errors';
+import { textAt } from '../base/json';
 import { toKebabCase } from '../base/names';
-import { completeManifest, npm, packSelf, readManifest, usableSource, VENDORED } from '../commands/init/package';
+import { pathWithin, repositoryTopOf } from '../base/paths';
+import { CI_HOSTS, ciFiles, detectCiHost } from '../commands/init/ci-files';
+import { completeManifest, packSelf, readManifest, usableSource, VENDORED } from '../commands/init/package';
+import {
+  detectPackageManager,
+  PACKAGE_MANAGERS,
+  type PackageManager,
+  runManager,
+  setUpFor,
+} from '../commands/init/package-managers';
 import { scaffold } from '../commands/init/scaffold';
+import { readProject } from '../commands/shared/config';
 import type { Io } from '../commands/shared/io';
+import { noSuch } from '../commands/shared/output';
 import { LOCK_FILE } from '../lock';
 import { NEW_LOCK } from '../lock/format';
+import { printJson } from './changes';
 import type { Call, Command, ExitCode } from './command';
+
+const MANAGERS = PACKAGE_MANAGERS.map(({ name }) => name);
 
 export const command: Command = {
   operands: '[DIR]',
@@ -16,11 +30,19 @@ export const command: Command = {
   maxOperands: 1,
   description:
     'Makes a project in DIR (default: here), installs it and synthesizes it: an app with one rollout, a test, the lock,\n' +
-    'the Flux object that points at the output, and a GitHub Actions workflow. It adds to a package.json or .gitignore\n' +
+    'the Flux object that points at the output, and CI for GitHub or GitLab. It adds to a package.json or .gitignore\n' +
     'that is there, and replaces no file.',
-  flags: { 'no-install': { help: 'Only write the files' } },
+  flags: {
+    ci: {
+      value: CI_HOSTS.join('|'),
+      help: 'Which CI to write. The default is gitlab in a repository of GitLab, or else github',
+    },
+    'package-manager': { value: MANAGERS.join('|'), help: 'The default is the one that the project has, or else npm' },
+    'only-ci': { help: 'Only write the CI, for a project that exists' },
+    'no-install': { help: 'Only write the files' },
+  },
   formats: ['text', 'json'],
-  examples: ['rollouts init deploy'],
+  examples: ['rollouts init deploy', 'rollouts init --only-ci --ci gitlab --package-manager pnpm'],
   run,
 };
 
@@ -29,66 +51,88 @@ function run(call: Call, io: Io): ExitCode {
   const folder = resolve(io.cwd, given);
   if (existsSync(folder) && !statSync(folder).isDirectory())
     throw new CliError(`${given} is a file.`, 'Give a folder.');
+  const isNew = !call.has('only-ci');
+  if (!isNew) readProject(folder);
 
-  const files = new Map<string, string | Buffer>(scaffold(prefixInRepository(folder), [LOCK_FILE, NEW_LOCK]));
-  const taken = [...files.keys()].filter((path) => existsSync(join(folder, path)));
-  if (taken.length > 0)
-    throw new CliError(`${given} already has ${taken.join(', ')}.`, 'Give a new folder, or move those away.');
-
+  // Outside a repository, the folder is taken to become the top of one.
+  const top = repositoryTopOf(folder) ?? folder;
+  const prefix = top === folder ? '' : `${pathWithin(top, folder)}/`;
   const manifest = readManifest(folder);
-  if (!usableSource(manifest) && !existsSync(join(folder, VENDORED))) files.set(VENDORED, packSelf());
-  files.set(
-    'package.json',
-    `${JSON.stringify(completeManifest(manifest, toKebabCase(basename(folder)) || 'app'), null, 2)}\n`,
-  );
+  const named = choice(call, 'package-manager', MANAGERS);
+  const manager =
+    PACKAGE_MANAGERS.find(({ name }) => name === named) ?? detectPackageManager(manifest, folder, top, io.env);
+  const hasTests = isNew || /^(?!.*no test specified)./.test(textAt(manifest, 'scripts', 'test') ?? '');
+  const ci = ciFiles(choice(call, 'ci', CI_HOSTS) ?? detectCiHost(top), top, { prefix, manager, hasTests });
+
+  const files = new Map<string, string | Buffer>([
+    ...(isNew ? scaffold(prefix, [LOCK_FILE, NEW_LOCK]) : []),
+    ...ci.files,
+  ]);
+  const taken = [...files.keys()].filter((path) => existsSync(join(folder, path)));
+  if (taken.length > 0) {
+    const fix = isNew
+      ? 'Give a new folder, or move those away. To add CI to a project, use --only-ci.'
+      : 'Move those away.';
+    throw new CliError(`${given} already has ${taken.join(', ')}.`, fix);
+  }
+
+  const ignored = ['node_modules/'];
+  if (isNew) {
+    if (!usableSource(manifest) && !existsSync(join(folder, VENDORED))) files.set(VENDORED, packSelf());
+    const setUp = setUpFor(manager, folder, top);
+    const completed = completeManifest({ ...setUp.manifest, ...manifest }, toKebabCase(basename(folder)) || 'app');
+    for (const [path, text] of setUp.files) files.set(path, text);
+    files.set('package.json', `${JSON.stringify(completed, null, 2)}\n`);
+    ignored.push(...setUp.ignored);
+  }
   for (const [path, content] of files) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
-  ignoreModules(join(folder, '.gitignore'));
+  if (isNew) for (const pattern of ignored) ignore(join(folder, '.gitignore'), pattern);
 
-  const installs = !call.has('no-install');
-  if (installs) install(folder, io);
-  const written = [...files.keys(), '.gitignore'].sort();
-  io.out(
-    call.format === 'json'
-      ? `${JSON.stringify({ folder: given, files: written, installed: installs }, null, 2)}\n`
-      : report(given, written, installs),
-  );
+  const installs = isNew && !call.has('no-install');
+  if (installs) install(manager, folder, io);
+  const written = [...files.keys(), ...(isNew ? ['.gitignore'] : [])].sort();
+  const steps = isNew ? firstSteps(manager, installs, ci.steps) : [...ci.steps, 'Commit these files.'];
+  if (call.format === 'json') printJson(io, { folder: given, files: written, installed: installs });
+  else io.out(report(given, written, steps));
   return 0;
 }
 
-/** The folder as Flux and GitHub will see it. Outside a repository, it is taken to become the root of one. */
-function prefixInRepository(folder: string): string {
-  for (let root = folder; root !== dirname(root); root = dirname(root)) {
-    if (existsSync(join(root, '.git')))
-      return root === folder ? '' : `${relative(root, folder).replaceAll('\\', '/')}/`;
-  }
-  return '';
+function choice<T extends string>(call: Call, flag: string, known: readonly T[]): T | undefined {
+  const value = call.value(flag);
+  const found = known.find((one) => one === value);
+  if (value === undefined || found) return found;
+  throw noSuch(`--${flag} cannot be '${value}'.`, value, known);
 }
 
-function ignoreModules(file: string): void {
+function ignore(file: string, pattern: string): void {
   const before = existsSync(file) ? readFileSync(file, 'utf8') : '';
-  if (!/^\/?node_modules\/?\s*$/m.test(before))
-    appendFileSync(file, `${/[^\n]$/.test(before) ? '\n' : ''}node_modules/\n`);
+  const bare = (line: string): string => line.trim().replace(/^\/|\/$/g, '');
+  if (!before.split('\n').map(bare).includes(bare(pattern)))
+    appendFileSync(file, `${/[^\n]$/.test(before) ? '\n' : ''}${pattern}\n`);
 }
 
-function install(folder: string, io: Io): void {
-  io.err('Installing with npm…\n');
-  const again =
-    "The files are written. Fix the error above, and run 'npm install' and 'npx rollouts synth' in the project.";
-  if (!npm(['install', '--no-audit', '--no-fund'], folder)) throw new CliError('npm install failed.', again);
-  const rollouts = join(folder, 'node_modules/cdk8s-rollouts/build/lib/cli/main.js');
-  const { status } = spawnSync(process.execPath, [rollouts, 'synth'], { cwd: folder, stdio: ['ignore', 2, 2] });
-  if (status !== 0) throw new CliError('The first synth failed.', again);
+function install({ name, firstInstall, rollouts }: PackageManager, folder: string, io: Io): void {
+  io.err(`Installing with ${name}…\n`);
+  const again = `The files are written. Fix the error above, and run '${name} install' and '${rollouts} synth' in the project.`;
+  if (!runManager(name, firstInstall, folder)) throw new CliError(`${name} install failed.`, again);
+  const [program = '', ...args] = rollouts.split(' ');
+  if (!runManager(program, [...args, 'synth'], folder)) throw new CliError('The first synth failed.', again);
 }
 
-function report(folder: string, files: readonly string[], isInstalled: boolean): string {
-  const steps = [
-    ...(isInstalled ? [] : ["Run 'npm install' and 'npx rollouts synth'."]),
+function firstSteps({ name, rollouts }: PackageManager, isInstalled: boolean, ciSteps: readonly string[]): string[] {
+  const run = rollouts.replace(' --no-install', '');
+  return [
+    ...(isInstalled ? [] : [`Run '${name} install' and '${run} synth'.`]),
     "Commit everything, dist/ included, and add flux.yaml to what your cluster's Flux applies.",
-    "Change the image tag in main.ts. 'npx rollouts synth' and 'npx rollouts plan' then show your first rollout.",
+    `Change the image tag in main.ts. '${run} synth' and '${run} plan' then show your first rollout.`,
+    ...ciSteps,
   ];
+}
+
+function report(folder: string, files: readonly string[], steps: readonly string[]): string {
   const where = folder === '.' ? '' : `, in ${folder}`;
   return `${files.map((file) => `  ${join(folder, file)}\n`).join('')}\nNext${where}:\n${steps.map((step, i) => `  ${i + 1}. ${step}\n`).join('')}`;
 }

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,19 +5,12 @@ import { CliError } from '../../base/errors';
 import { isMap, type JsonObject, mapAt, textAt } from '../../base/json';
 import { packageFolder } from '../../base/package-folder';
 import { decodeText } from '../../base/text';
+import { runManager } from './package-managers';
 
 const NAME = 'cdk8s-rollouts';
 const own: JsonObject = JSON.parse(readFileSync(join(packageFolder(), 'package.json'), 'utf8'));
 
 export const VENDORED = `vendor/${NAME}-${own.version}.tgz`;
-
-/** Runs npm, which on Windows is a script. Its output goes to stderr. */
-export function npm(args: readonly string[], cwd: string, isQuiet = false): boolean {
-  return (
-    spawnSync('npm', args, { cwd, shell: process.platform === 'win32', stdio: ['ignore', isQuiet ? 'ignore' : 2, 2] })
-      .status === 0
-  );
-}
 
 export function readManifest(folder: string): JsonObject {
   const file = join(folder, 'package.json');
@@ -75,7 +67,8 @@ export function packSelf(): Buffer {
     // Packing would run the build, and an installed copy has no source.
     writeFileSync(join(folder, 'package.json'), `${JSON.stringify({ ...own, scripts: undefined }, null, 2)}\n`);
     const tarball =
-      npm(['pack', '--silent'], folder, true) && readdirSync(folder).find((file) => file.endsWith('.tgz'));
+      runManager('npm', ['pack', '--silent'], folder, true) &&
+      readdirSync(folder).find((file) => file.endsWith('.tgz'));
     if (!tarball) throw new CliError('npm could not pack this package.', 'Check that npm is on the PATH.');
     return readFileSync(join(folder, tarball));
   } finally {

@@ -1,4 +1,5 @@
 import { FLUX_SYSTEM, KUSTOMIZE_API } from '../../systems/flux/names';
+import { literal } from './workflows';
 
 // The files of a new project.
 
@@ -94,77 +95,8 @@ spec:
   # The Kustomization 'hello-verdict' says how a release has ended.
 `;
 
-const WORKFLOW = `name: rollouts
-
-on:
-  pull_request:
-  push:
-
-defaults:
-  run:
-    working-directory: FOLDER
-
-jobs:
-  review:
-    if: github.event_name == 'pull_request'
-    runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      pull-requests: write
-    env:
-      BASE: \${{ github.event.pull_request.base.sha }}
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-      - run: npm ci
-      - run: npx rollouts synth --verify
-      - run: npm test
-      - name: Comment the plan
-        # The token of a fork's pull request cannot write.
-        if: github.event.pull_request.head.repo.full_name == github.repository
-        env:
-          GH_TOKEN: \${{ github.token }}
-          NUMBER: \${{ github.event.pull_request.number }}
-        run: |
-          npx rollouts plan dist --base "$BASE" --format markdown > "$RUNNER_TEMP/plan.md" || test $? = 1
-          gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/plan.md"
-      # While objects pass here from other Kustomizations of this repository, check and plan its top folder instead.
-      - run: npx rollouts check dist --base "$BASE" --format github
-
-  # Flux commits a new image tag to the lock. This commits what follows from it.
-  synth:
-    if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
-    runs-on: ubuntu-latest
-    concurrency: rollouts-synth
-    permissions:
-      contents: write
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          ref: \${{ github.ref }}
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-      - run: npm ci
-      - run: npx rollouts synth
-      - name: Commit the output
-        run: |
-          git add dist rollouts.lock.yaml
-          git diff --cached --quiet && exit
-          git -c user.name=github-actions -c user.email=github-actions@users.noreply.github.com commit -m 'Synthesize'
-          git push
-`;
-
-const WORKFLOW_FILE = '.github/workflows/rollouts.yml';
-
 /** By path. `prefix` is the project's folder in its repository, ending in '/', or empty at the root. */
 export function scaffold(prefix: string, lock: readonly [name: string, text: string]): Map<string, string> {
-  // JSON is a string in TypeScript and in YAML alike.
-  const literal = (text: string): string => (/^[\w./-]+$/.test(text) ? text : JSON.stringify(text));
   const flux = prefix === '' ? '' : `flux: { path: ${JSON.stringify(`${prefix}dist`)} }, `;
   return new Map([
     ['cdk8s.yaml', 'language: typescript\napp: node --import tsx main.ts\n'],
@@ -173,10 +105,5 @@ export function scaffold(prefix: string, lock: readonly [name: string, text: str
     ['tsconfig.json', TSCONFIG],
     [lock[0], lock[1]],
     ['flux.yaml', KUSTOMIZATION.replace('PATH', () => literal(`./${prefix}dist/flux`))],
-    // GitHub reads workflows at the root of the repository alone.
-    [
-      '../'.repeat(prefix.split('/').length - 1) + WORKFLOW_FILE,
-      WORKFLOW.replace('FOLDER', () => literal(`./${prefix}`)),
-    ],
   ]);
 }

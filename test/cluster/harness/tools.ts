@@ -11,6 +11,8 @@ const PACKAGES = [
   'prometheus=2.34.0',
   'kustomize=5.8.1',
   'kubernetes-helm=4.2.0',
+  'actionlint=1.7.12',
+  'shellcheck=0.11.0',
 ];
 const PROGRAMS = [
   'etcd',

@@ -6,6 +6,8 @@ import { parse } from 'yaml';
 import { readTree, tempFolder } from '../../support/app';
 import { ROLLOUTS, rollouts } from '../../support/cli';
 import { projectFolder, typeErrors } from '../../support/project';
+import { writeFiles } from '../commands/plan/repository';
+import { callRollouts } from './call';
 
 const FROM_GIT = { dependencies: { 'cdk8s-rollouts': 'git+https://git.example.com/acme/cdk8s-rollouts.git' } };
 const manifestIn = (folder: string) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
@@ -51,7 +53,34 @@ test('in a subfolder of a repository, the paths are those from its root', () => 
   expect(parse(files['deploy/flux.yaml']).spec.path).toBe('./deploy/dist/flux');
   expect(Object.keys(parse(files['deploy/flux.yaml']).spec)).toEqual(['sourceRef', 'path', 'prune', 'interval']);
   expect(files['deploy/main.ts']).toContain('path: "deploy/dist"');
-  expect(parse(files['.github/workflows/rollouts.yml']).defaults.run['working-directory']).toBe('./deploy/');
+  const { review } = parse(files['.github/workflows/rollouts-deploy.yml']).jobs;
+  expect(review).toMatchObject({ name: 'rollouts-deploy', defaults: { run: { 'working-directory': './deploy/' } } });
+});
+
+test("--only-ci takes the host and the package manager from the repository, and keeps GitLab's own file", async () => {
+  const root = tempFolder();
+  const before = { '.gitlab-ci.yml': 'mine', '.git/HEAD': '', 'pnpm-lock.yaml': '', 'ops/cdk8s.yaml': 'app: x' };
+  writeFiles(root, before);
+
+  const { stdout } = await callRollouts(['init', 'ops', '--only-ci'], root);
+
+  expect(stdout).toContain("Add '- local: .gitlab/rollouts-ops.yml' under 'include'");
+  const { '.gitlab/rollouts-ops.yml': added, ...others } = readTree(root);
+  expect(others).toEqual(before);
+  expect(parse(added)['rollouts-ops-review'].script).toEqual(['pnpm exec rollouts ci review']);
+});
+
+test.each([
+  [['init', '--ci=gitlub'], {}, "Did you mean 'gitlab'?"],
+  [['init', '--package-manager=bun'], {}, 'Use one of: npm, pnpm, yarn.'],
+  [['init', '--only-ci'], {}, 'There is no cdk8s.yaml'],
+  [['ci', 'update'], { GITHUB_ACTIONS: '', GITLAB_CI: '' }, 'is for GitHub Actions and GitLab CI'],
+  [['ci', 'review', '--approve=prod'], {}, "only for 'update'"],
+])('%j is refused in an empty folder, and writes nothing', async (args, env, message) => {
+  const cwd = tempFolder();
+
+  expect(await callRollouts(args, cwd, env)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+  expect(readTree(cwd)).toEqual({});
 });
 
 test('a package.json keeps what it has, its Git URL of this package included', () => {
