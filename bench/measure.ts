@@ -1,6 +1,8 @@
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 
 export interface Contender {
   readonly name: string;
@@ -19,12 +21,16 @@ export interface Figure {
   readonly memory?: number;
 }
 
+/** By the name of the contender. */
+export type Figures = ReadonlyMap<string, Figure>;
+
 /** Times whole processes in turn, round after round, so that a busy moment falls on all of them alike. */
-export function race(contenders: readonly Contender[], rounds: number, scratch: string): Map<string, Figure> {
+export async function race(contenders: readonly Contender[], rounds: number, scratch: string): Promise<Figures> {
   const runs = new Map(contenders.map(({ name }): [string, Figure[]] => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (const contender of contenders) {
-      if (round < (contender.maxRounds ?? rounds)) runs.get(contender.name)?.push(time(contender, round, scratch));
+      if (round < (contender.maxRounds ?? rounds))
+        runs.get(contender.name)?.push(await time(contender, round, scratch));
     }
   }
   return new Map(
@@ -37,23 +43,19 @@ export function race(contenders: readonly Contender[], rounds: number, scratch: 
 }
 
 /** Runs a contender once. What it prints goes to `stdout` in the scratch folder. */
-export function time(
+export async function time(
   { name, command: [program, ...args], cwd, prepare }: Contender,
   round: number,
   scratch: string,
-): Figure {
+): Promise<Figure> {
   const env = { ...process.env, CDK8S_CHECK_UPGRADE: 'false', ...prepare?.(round) };
   const stdout = openSync(join(scratch, 'stdout'), 'w');
   const started = performance.now();
-  const { status, stderr, error } = spawnSync(program, args, {
-    cwd,
-    env,
-    stdio: ['ignore', stdout, 'pipe'],
-    encoding: 'utf8',
-  });
+  const child = spawn(program, args, { cwd, env, stdio: ['ignore', stdout, 'pipe'] });
+  const [[status], stderr] = await Promise.all([once(child, 'close'), child.stderr ? text(child.stderr) : '']);
   const wall = (performance.now() - started) / 1000;
   closeSync(stdout);
-  if (status !== 0) throw new Error(`${name} failed: ${error?.message ?? stderr}`);
+  if (status !== 0) throw new Error(`${name} failed: ${stderr}`);
   return { wall, memory: Number(/^peak-kB (\d+)$/m.exec(stderr)?.[1]) / 1000 || undefined };
 }
 

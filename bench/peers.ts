@@ -15,7 +15,10 @@ function manifests(name: string, image: string): string {
 }
 
 function services(count: number): { name: string; image: string }[] {
-  return Array.from({ length: count }, (_, position) => serviceAt(position));
+  return Array.from({ length: count }, (_, position) => serviceAt(position)).map(({ name, image }) => ({
+    name,
+    image,
+  }));
 }
 
 /** One chart that loops over its values: Helm's fastest form. */

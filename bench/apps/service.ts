@@ -8,9 +8,13 @@ const FIRST_VERSION = process.env.FIRST_VERSION ?? '1.0.0';
 export const NAMESPACE = 'fleet';
 export const PROMETHEUS = 'http://prometheus.monitoring:9090';
 
-export function serviceAt(position: number): { name: string; image: string } {
+/** Each follows the one before. */
+export const ENVIRONMENTS = ['dev', 'staging', 'prod-eu', 'prod-us'];
+
+export function serviceAt(position: number): { name: string; repository: string; image: string } {
   const name = `service-${position}`;
-  return { name, image: `ghcr.io/acme/${name}:${position === 0 ? FIRST_VERSION : '1.0.0'}` };
+  const repository = `ghcr.io/acme/${name}`;
+  return { name, repository, image: `${repository}:${position === 0 ? FIRST_VERSION : '1.0.0'}` };
 }
 
 interface Manifest {
