@@ -61,7 +61,6 @@ export const command: Command = {
       pipelines,
       charts: call.operands,
       flags: new Set(OVERRIDES.filter((flag) => call.has(flag))),
-      env: io.env,
     };
     const advances: Advance[] = [];
     for (const pipeline of chosen) advances.push(await planAdvance(pipeline, options));

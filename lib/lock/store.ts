@@ -5,6 +5,9 @@ import { NEW_LOCK } from './format';
 import { DEFAULT_ENVIRONMENT, EMPTY_LOCK, LOCK_FILE, type Lock, type LockEdit, LockError } from './lock';
 import { type ParsedLock, parseLock } from './parse';
 
+/** Each environment's app reads the same lock. */
+let lastRead: { readonly text: string; readonly environments: ReadonlyMap<string, Lock> } | undefined;
+
 /**
  * Every environment of the lock in a folder. With no file there are none.
  *
@@ -13,7 +16,9 @@ import { type ParsedLock, parseLock } from './parse';
 export function readLocks(folder: string): ReadonlyMap<string, Lock> {
   const file = join(folder, LOCK_FILE);
   const text = readText(file);
-  return text === undefined ? new Map() : parseLock(text, file).environments;
+  if (text === undefined) return new Map();
+  if (lastRead?.text !== text) lastRead = { text, environments: parseLock(text, file).environments };
+  return lastRead.environments;
 }
 
 /**

@@ -34,12 +34,13 @@ const STDIN = '<stdin>';
  */
 export function readRepository(paths: readonly string[], options: ReadOptions): Repository {
   const disk = new Disk(realPath(options.cwd));
+  if (options.files) disk.imagine(options.files);
   const given = paths.map((path) => (path === '-' ? join(disk.cwd, STDIN) : realPath(resolve(disk.cwd, path))));
   if (paths.includes('-')) disk.add(join(disk.cwd, STDIN), options.stdin ?? '');
 
   const folders = given.filter((path) => disk.kindOf(path) === 'folder');
   const top = commonFolder(given.map((path) => (folders.includes(path) ? path : dirname(path))));
-  const builder = new Builder(disk, findKustomize(options.env ?? process.env));
+  const builder = new Builder(disk, options.files ? undefined : findKustomize(options.env ?? process.env));
   const found = survey(given, disk);
   const written = found.files.flatMap((path) =>
     disk.read(path).manifests.map((source): Item => ({ object: source.object, path, source })),

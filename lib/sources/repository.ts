@@ -47,4 +47,6 @@ export interface ReadOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** The contents of the path `-`. */
   readonly stdin?: Uint8Array | string;
+  /** YAML files to read as if they were all that is in `cwd`, by their paths from there. kustomize is not run on them. */
+  readonly files?: ReadonlyMap<string, string>;
 }

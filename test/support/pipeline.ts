@@ -86,7 +86,7 @@ export class PipelineRepository {
     const history = new OutputHistory(project, process.env);
     const pipelines = readPipelines(project);
     const evidence = { outcomeOf: async (release) => this.outcomeOf(release) };
-    const options = { history, evidence, now: this.now, pipelines, charts, flags: new Set(flags), env: process.env };
+    const options = { history, evidence, now: this.now, pipelines, charts, flags: new Set(flags) };
     const results = {};
     let isChanged = false;
     for (const pipeline of pipelines.values()) {

@@ -21,7 +21,6 @@ export interface AdvanceOptions extends Sources {
   /** The charts that may move. With none, all may. */
   readonly charts: readonly string[];
   readonly flags: ReadonlySet<'approve' | 'force' | 'ignore-windows'>;
-  readonly env: NodeJS.ProcessEnv;
 }
 
 /** What `advance` would do in one environment, with nothing written yet. */
@@ -41,7 +40,7 @@ export async function planAdvance(pipeline: Pipeline, options: AdvanceOptions): 
 
   const lock = readLock(history.project.folder, environment);
   const start = adopted.length > 0 ? live.with(adopted) : live.files;
-  const checker = new MoveChecker(start, pipeline.cluster, options.env);
+  const checker = new MoveChecker(start, pipeline.cluster);
   const changeOf = ({ name, choice }: Queue): LiveChange[] => {
     const commit = choice && history.commitAt(choice.offer.newest);
     if (!commit) return [];

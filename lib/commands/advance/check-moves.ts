@@ -1,10 +1,10 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
 import { textAt } from '../../base/json';
 import { type Repository, readRepository } from '../../sources/read-repository';
 import { splitTree } from '../../synth/stored/split';
-import { type TreeFiles, writeTree } from '../../synth/tree/write';
+import type { TreeFiles } from '../../synth/tree/write';
 import type { Cluster } from '../../systems/cluster';
 import { checkRepository } from '../check/check';
 import type { Located } from '../check/report';
@@ -23,7 +23,6 @@ export class MoveChecker {
   constructor(
     private readonly before: TreeFiles,
     private readonly cluster: Cluster,
-    private readonly env: NodeJS.ProcessEnv,
   ) {}
 
   errorsIn(after: TreeFiles): MoveError[] {
@@ -44,16 +43,14 @@ export class MoveChecker {
     return checkRepository(repository, this.cluster, base).findings.filter(({ severity }) => severity === 'error');
   }
 
-  /** The tree goes where its Kustomizations look for it, in a folder that stands for the repository. */
+  /** The tree goes where its Kustomizations look for it, in an empty folder that stands for the repository. */
   private read(files: TreeFiles): Repository {
     const [chart] = splitTree(files).charts.values();
     const root = posix.join(textAt(chart?.kustomizations.gate, 'spec', 'path') ?? 'live/-/-', '../..');
     const top = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-')));
     try {
-      mkdirSync(join(top, '.git'));
-      mkdirSync(join(top, root), { recursive: true });
-      writeTree(join(top, root), files);
-      return readRepository([root], { cwd: top, env: this.env });
+      const placed = [...files].map(([path, text]) => [`${root}/${path}`, text] as const);
+      return readRepository([root], { cwd: top, files: new Map([['.git/HEAD', ''], ...placed]) });
     } finally {
       rmSync(top, { recursive: true, force: true });
     }

@@ -1,5 +1,6 @@
 import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { entryIn } from '../../base/maps';
 import { compareText } from '../../base/names';
 import type { Problem, Unchecked } from './problem';
 import { type FileContents, readManifestFile, readManifests } from './read-manifests';
@@ -13,6 +14,7 @@ export class Disk {
   readonly unchecked = new Map<string, Unchecked>();
   private readonly folders = new Map<string, Entries>();
   private readonly otherTexts = new Map<string, string>();
+  private readonly imagined = new Map<string, string>();
   private isQuiet = false;
 
   constructor(readonly cwd: string) {}
@@ -24,7 +26,28 @@ export class Disk {
   }
 
   read(path: string): FileContents {
-    return this.contents.get(path) ?? this.keep(path, readManifestFile(path, this.nameOf(path)));
+    const known = this.contents.get(path);
+    if (known) return known;
+    const text = this.imagined.get(path);
+    return text === undefined ? this.keep(path, readManifestFile(path, this.nameOf(path))) : this.add(path, text);
+  }
+
+  /** Takes these YAML files, by their paths from `cwd`, for all that is in it. Other programs cannot see them. */
+  imagine(files: ReadonlyMap<string, string>): void {
+    const folders = new Map<string, Map<string, 'file' | 'folder'>>();
+    const enter = (path: string, kind: 'file' | 'folder'): void => {
+      const folder = dirname(path);
+      if (folder !== this.cwd && !folders.has(folder)) enter(folder, 'folder');
+      entryIn(folders, folder, () => new Map()).set(basename(path), kind);
+    };
+    for (const [name, text] of files) {
+      const path = join(this.cwd, name);
+      if (!isWithin(path, this.cwd)) continue;
+      this.imagined.set(path, text);
+      enter(path, 'file');
+    }
+    for (const [folder, entries] of folders)
+      this.folders.set(folder, new Map([...entries].sort(([a], [b]) => compareText(a, b))));
   }
 
   add(path: string, input: Uint8Array | string): FileContents {

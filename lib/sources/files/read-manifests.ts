@@ -3,10 +3,12 @@ import { at, type FieldPath, isMap, type Json, mapAt, textAt } from '../../base/
 import { stringifyJson } from '../../base/json-text';
 import { decodeText } from '../../base/text';
 import type { KubeObject } from '../../kube/object';
+import { HEADER } from '../../protocol/output-layout';
 import { type Marker, parseMarker } from '../../systems/flux/marker';
+import { readEmitted } from '../../yaml/read-emitted';
 import type { Dialect } from '../../yaml/read-scalar';
 import { LIMITS, parseSyntax, type Syntax, Unreadable } from '../../yaml/read-syntax';
-import { type FileState, offsetOf, toValue } from '../../yaml/read-value';
+import { type FileState, offsetOf, toValue, type Value } from '../../yaml/read-value';
 
 export type { Dialect, Marker };
 export { LIMITS };
@@ -97,9 +99,13 @@ function readDocument(text: string, firstLine: number, state: FileState, into: G
   const { file } = into;
   let parsedText = text;
   try {
-    const syntax = parseSyntax(text);
-    parsedText = syntax.text;
-    const { value, comments, oddKey } = toValue(syntax, state);
+    const readInFull = (): Value => {
+      const syntax = parseSyntax(text);
+      parsedText = syntax.text;
+      return toValue(syntax, state);
+    };
+    const emitted = into.text.startsWith(HEADER) ? readEmitted(text) : undefined;
+    const { value, comments, oddKey } = emitted ? { value: emitted, comments: [], oddKey: undefined } : readInFull();
     const lineOf = lineFinder(text, firstLine);
 
     for (const [item, path] of itemsOf(value, [])) {

@@ -1,6 +1,7 @@
 import { CliError } from '../../base/errors';
 import { isMap, type JsonObject, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
+import { readEmitted } from '../../yaml/read-emitted';
 import { parseSyntax, Unreadable } from '../../yaml/read-syntax';
 import { toValue } from '../../yaml/read-value';
 
@@ -17,7 +18,8 @@ export function documentsIn(path: string, text: string): readonly JsonObject[] {
   if (documents) return documents;
   documents = text.split(/^---\n/m).map((document) => {
     try {
-      const { value } = toValue(parseSyntax(document), { dialect: 'flux', aliasedValues: 0 });
+      const value =
+        readEmitted(document) ?? toValue(parseSyntax(document), { dialect: 'flux', aliasedValues: 0 }).value;
       if (isMap(value)) return value;
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
