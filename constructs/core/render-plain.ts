@@ -1,4 +1,5 @@
 import { type ApiObject, App } from 'cdk8s';
+import { sortedKeys } from '../../lib/base/json';
 import type { KubeObject } from '../../lib/kube/object';
 
 // `ApiObject.toJson()` copies an object twice, and shows each value to three resolvers. Most objects hold nothing
@@ -71,17 +72,4 @@ function sortedCopy(map: Readonly<Record<string, unknown>>, copy: Record<string,
     if (member !== undefined) copy[key] = member;
   }
   return copy;
-}
-
-/** Most maps have a few keys, for which this is several times as fast as `sort`. */
-function sortedKeys(map: object): string[] {
-  const keys = Object.keys(map);
-  if (keys.length > 16) return keys.sort();
-  for (let next = 1; next < keys.length; next++) {
-    const key = keys[next] as string;
-    let place = next;
-    for (; place > 0 && (keys[place - 1] as string) > key; place--) keys[place] = keys[place - 1] as string;
-    keys[place] = key;
-  }
-  return keys;
 }

@@ -1,6 +1,5 @@
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { orderByDependency } from '../../lib/base/graph';
 import { ensureMap } from '../../lib/base/json';
 import { append } from '../../lib/base/maps';
 import type { KubeObject } from '../../lib/kube/object';
@@ -136,14 +135,7 @@ function draftGates(
     objectOf: (apiObject) => index.use(objects.get(apiObject)),
     peek: (apiObject) => objects.get(apiObject),
   };
-  const waitsFor = (object: KubeObject, layout: ChartLayout): boolean => {
-    const holds = ({ entries }: Unit): boolean => entries.some((entry) => entry.object === object);
-    const owner = layouts.find(({ chart }) => {
-      const units = unitsByChart.get(chart);
-      return units && (holds(units.gate) || holds(units.release));
-    });
-    return orderByDependency(owner?.dependencies ?? [], ({ dependencies }) => dependencies).order.includes(layout);
-  };
+  const waitsFor = dependencyTest(layouts, unitsByChart);
   const draft = (layout: ChartLayout): GateDraft | undefined => {
     const { chart, name, options } = layout;
     const units = unitsByChart.get(chart);
@@ -165,6 +157,26 @@ function draftGates(
     );
   };
   return { drafts: new Map(layouts.map((layout) => [layout, draft(layout)])), inputs: index.inputs };
+}
+
+/** Tells whether an object is in a chart that waits for another, at any remove. */
+function dependencyTest(
+  layouts: readonly ChartLayout[],
+  unitsByChart: ReadonlyMap<IConstruct, ChartUnits>,
+): (object: KubeObject, awaited: ChartLayout) => boolean {
+  const owners = new Map<KubeObject, ChartLayout>();
+  for (const layout of layouts.filter(({ dependencies }) => dependencies.size > 0)) {
+    for (const { entries } of Object.values(unitsByChart.get(layout.chart) ?? {}))
+      for (const { object } of entries) owners.set(object, layout);
+  }
+  return (object, awaited) => {
+    const upstream = new Set(owners.get(object)?.dependencies);
+    for (const layout of upstream) {
+      if (layout === awaited) return true;
+      for (const above of layout.dependencies) upstream.add(above);
+    }
+    return false;
+  };
 }
 
 function loadLocks(folder: string): { locks: ReadonlyMap<string, Lock>; findings: SynthFinding[] } {

@@ -5,12 +5,13 @@ import { describeRef, refTo } from '../../lib/kube/object-ref';
 import { hashedNamePattern, runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
 import type { CanaryPlan, Condition, Plan } from '../../lib/protocol/plan';
 import { PLAN_FORMAT } from '../../lib/protocol/plan';
+import { planTextIn } from '../../lib/protocol/planned-jobs';
 import { AZURE_CLIENT_ID, lacksAzureClient } from '../../lib/synth/gate/cloud-identity';
 import { announceRunner, planContent, promotionsFor } from '../../lib/synth/gate/promotions';
 import { flaggerTargetIn, healthConditions, noticeMsOf, promotionOf } from '../../lib/synth/gate/released';
 import { routedRights } from '../../lib/synth/gate/routed';
 import type { RunnerObjects } from '../../lib/synth/gate/runner-objects';
-import { planText, runnerObjects } from '../../lib/synth/gate/runner-objects';
+import { runnerObjects } from '../../lib/synth/gate/runner-objects';
 import { CANARY } from '../../lib/systems/flagger/names';
 import { GATE_MINOR, isTooOldForRunner } from '../../lib/systems/flux/version';
 import type { Entry } from '../core/collect';
@@ -167,7 +168,7 @@ function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, relea
   checkNames(gate, plan, construct);
   for (const object of [runner.script, ...runner.objects]) gate.add(object, construct);
 
-  if (Buffer.byteLength(planText(plan)) > MAX_PLAN_BYTES) {
+  if (runner.objects.some((object) => Buffer.byteLength(planTextIn(object)) > MAX_PLAN_BYTES)) {
     const fix = 'Drop versions that every cluster has passed, or split the chart.';
     gate.report(construct, { rule: 'gate/plan-too-large', message: "The chart's plan does not fit a ConfigMap.", fix });
   }

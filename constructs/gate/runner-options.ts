@@ -89,8 +89,9 @@ export function runnerPod(options: RunnerOptions, onFailedPatch: (message: strin
     env: envSpec(options.env ?? {}).map(plain),
     accountAnnotations: options.serviceAccountAnnotations,
     patch(job) {
+      if (!options.patches) return job;
       try {
-        return JsonPatch.apply(plain(job), ...(options.patches ?? []));
+        return JsonPatch.apply(plain(job), ...options.patches);
       } catch (error) {
         onFailedPatch(String(error instanceof Error ? error.message : error).split('\n')[0] ?? '');
         return job;

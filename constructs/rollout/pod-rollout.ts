@@ -1,5 +1,5 @@
 import type { IConstruct } from 'constructs';
-import { at, ensureMap, type JsonObject, listAt, mapAt, numberAt, textAt } from '../../lib/base/json';
+import { at, copyJson, ensureMap, type JsonObject, listAt, mapAt, numberAt, textAt } from '../../lib/base/json';
 import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { missingPreStop, shortGracePeriod } from '../../lib/kube/pre-stop';
 import { type Scaling, scalingOf } from '../../lib/kube/scaling';
@@ -34,7 +34,7 @@ export function canaryPodSpec(
       fix: 'Use RollingUpdate if the versions can run side by side, and no rollout if they cannot.',
     });
   }
-  const podSpec = structuredClone(mapAt(stable, 'spec', 'template', 'spec') ?? {});
+  const podSpec = copyJson(mapAt(stable, 'spec', 'template', 'spec') ?? {});
   change?.(podSpec);
   gate.useConfigCopies(podSpec, rollout);
   return podSpec;

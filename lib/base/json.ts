@@ -58,6 +58,28 @@ function follow(root: Json | undefined, path: FieldPath): Json | undefined {
   return value;
 }
 
+/** Most maps have a few keys, for which this is several times as fast as `sort`. */
+export function sortedKeys(map: object): string[] {
+  const keys = Object.keys(map);
+  if (keys.length > 16) return keys.sort();
+  for (let next = 1; next < keys.length; next++) {
+    const key = keys[next] as string;
+    let place = next;
+    for (; place > 0 && (keys[place - 1] as string) > key; place--) keys[place] = keys[place - 1] as string;
+    keys[place] = key;
+  }
+  return keys;
+}
+
+/** A deep copy. It is several times as fast as `structuredClone`, and no two places in it share a map or a list. */
+export function copyJson<T extends Json | undefined>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyJson) as T;
+  const copy: JsonObject = { ...value };
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = copyJson(copy[key]);
+  return copy as T;
+}
+
 /** The map at a path, created along the way where it is missing. */
 export function ensureMap(root: JsonObject, ...path: readonly string[]): JsonObject {
   let map = root;

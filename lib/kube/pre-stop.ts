@@ -1,5 +1,5 @@
 import type { Fault } from '../base/fault';
-import { at, ensureMap, isMap, type Json, type JsonObject, listAt, numberAt, toText } from '../base/json';
+import { at, copyJson, ensureMap, isMap, type Json, type JsonObject, listAt, numberAt, toText } from '../base/json';
 import { describe, type KubeObject } from './object';
 
 // The kubelet stops a pod at the same time as proxies begin to take it out of its Services. Until they have, it still
@@ -16,7 +16,7 @@ const POD = ['spec', 'template', 'spec'];
  * whole grace period afterwards. Native sidecars need none: they are stopped after the other containers.
  */
 export function withPreStopSleep(podSpec: JsonObject, seconds = PRE_STOP_SECONDS): JsonObject {
-  const copy = structuredClone(podSpec);
+  const copy = copyJson(podSpec);
   const bare = listAt(copy, 'containers')
     .filter(isMap)
     .filter((container) => !hasHook(container));

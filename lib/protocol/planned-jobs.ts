@@ -12,6 +12,18 @@ export interface PlannedJob {
   readonly plan: Plan;
 }
 
+const written = new WeakMap<KubeObject, Plan>();
+
+/** Synth says which plan it has put into a ConfigMap, so that the rules need not parse it again. */
+export function notePlan(configMap: KubeObject, plan: Plan): void {
+  written.set(configMap, plan);
+}
+
+/** Empty for a ConfigMap with no plan. */
+export function planTextIn(configMap: KubeObject): string {
+  return textAt(configMap, 'data', 'plan.json') ?? '';
+}
+
 /**
  * The plans among the objects of one tree. Each is found through its Job, so that a user's own `plan.json` is never
  * taken for one. A Job whose plan is missing is left out.
@@ -20,19 +32,20 @@ export interface PlannedJob {
  */
 export function plansIn(objects: Iterable<KubeObject>): PlannedJob[] {
   const jobs: KubeObject[] = [];
-  const texts = new Map<string, string>();
+  const files = new Map<string, KubeObject>();
   for (const object of objects) {
     const { namespace, name, labels } = object.metadata;
     if (typeOf(object) === 'batch/Job' && ['gate', 'finish'].includes(labels?.[ROLE] ?? '')) jobs.push(object);
-    const text = typeOf(object) === 'core/ConfigMap' && textAt(object, 'data', 'plan.json');
-    if (text) texts.set(`${namespace}/${name}`, text);
+    if (typeOf(object) === 'core/ConfigMap' && planTextIn(object)) files.set(`${namespace}/${name}`, object);
   }
   return jobs.flatMap((job) => {
     const volume = listAt(job, 'spec', 'template', 'spec', 'volumes').find((one) => textAt(one, 'name') === 'plan');
     const name = `${job.metadata.namespace}/${textAt(volume, 'configMap', 'name')}`;
-    const text = texts.get(name);
-    if (text === undefined) return [];
-    const reading = readPlan(text);
+    const file = files.get(name);
+    if (!file) return [];
+    const known = written.get(file);
+    if (known) return { job, plan: known };
+    const reading = readPlan(planTextIn(file));
     if (!reading.ok) throw new CliError(`The runner's plan in ConfigMap ${name} ${reading.reason}.`, reading.fix);
     return { job, plan: reading.plan };
   });

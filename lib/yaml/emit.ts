@@ -47,39 +47,51 @@ function remember(known: Map<string, string>, value: string, written: string): s
 
 /** One YAML document that reads the same under YAML 1.1 and 1.2. Keys keep their order. */
 export function emitYaml(document: JsonObject, comments: readonly Comment[] = []): string {
-  return `${node(document, '', comments.length > 0 ? commentTree(comments) : undefined)}\n`;
+  return `${node(document, 0, comments.length > 0 ? commentTree(comments) : undefined)}\n`;
 }
 
-/** A value whose first line continues the current one, and whose further lines start with `indent`. */
-function node(value: Json | undefined, indent: string, comments?: CommentTree): string {
-  if (comments?.comment && (typeof value !== 'object' || value === null)) return commented(value, comments.comment);
-  if (typeof value === 'string') return oneLiners.get(value) ?? text(value, indent);
-  if (typeof value === 'number') return number(value);
-  if (typeof value !== 'object' || value === null) return String(value ?? null);
+const newLines: string[] = [];
 
-  const inner = `${indent}  `;
-  if (Array.isArray(value)) {
-    const items = value.map((item, i) => `- ${node(item, inner, comments?.members.get(String(i)))}`);
-    return items.join(`\n${indent}`) || '[]';
-  }
+/** A line break, and the indent of this depth. */
+function newLine(depth: number): string {
+  newLines[depth] ??= `\n${'  '.repeat(depth)}`;
+  return newLines[depth];
+}
 
+/** A value whose first line continues the current one, and whose further lines are at this depth. */
+function node(value: Json | undefined, depth: number, comments?: CommentTree): string {
+  if (typeof value === 'object' && value !== null)
+    return Array.isArray(value) ? list(value, depth, comments) : map(value, depth, comments);
+  if (comments?.comment) return commented(value, comments.comment);
+  if (typeof value === 'string') return oneLiners.get(value) ?? text(value, depth);
+  return typeof value === 'number' ? number(value) : String(value ?? null);
+}
+
+function list(items: readonly Json[], depth: number, comments?: CommentTree): string {
+  let lines = '';
+  for (let i = 0; i < items.length; i++)
+    lines += `${lines && newLine(depth)}- ${node(items[i], depth + 1, comments?.members.get(String(i)))}`;
+  return lines || '[]';
+}
+
+function map(value: JsonObject, depth: number, comments?: CommentTree): string {
   let lines = '';
   for (const key in value) {
     const member = value[key];
     if (member === undefined) continue;
-    if (lines !== '') lines += `\n${indent}`;
+    if (lines !== '') lines += newLine(depth);
 
-    const body = node(member, inner, comments?.members.get(key));
+    const body = node(member, depth + 1, comments?.members.get(key));
     const isBlock = typeof member === 'object' && member !== null && body !== '{}' && body !== '[]';
     const label = labels.get(key) ?? (isSimpleKey(key) && remember(labels, key, `${inline(key)}:`));
-    if (label) lines += `${label}${isBlock ? `\n${inner}` : ' '}${body}`;
-    else lines += `? ${inline(key)}\n${indent}: ${body}`;
+    if (label) lines += label + (isBlock ? newLine(depth + 1) : ' ') + body;
+    else lines += `? ${inline(key)}${newLine(depth)}: ${body}`;
   }
   return lines || '{}';
 }
 
 function commented(value: Json | undefined, comment: string): string {
-  if (typeof value !== 'string') return `${node(value, '')} # ${comment}`;
+  if (typeof value !== 'string') return `${node(value, 0)} # ${comment}`;
   // kyaml keeps a value's quotes when it changes it, so a tag or a digest has them even if this one needs none.
   return `${/^(?:[\w.-]*@)?(?:sha\d+:)?[\w.-]*$/.test(value) ? `"${value}"` : inline(value)} # ${comment}`;
 }
@@ -89,18 +101,19 @@ function isSimpleKey(key: string): boolean {
 }
 
 function number(value: number): string {
+  if (Number.isSafeInteger(value)) return String(value);
   // YAML 1.1 reads an exponent only after a decimal point.
   return String(value).replace(/^(-?\d)e/, '$1.0e');
 }
 
-function text(value: string, indent: string): string {
+function text(value: string, depth: number): string {
   if (!value.includes('\n') || !LINES.test(value) || NOT_BLOCK.test(value)) {
     return remember(oneLiners, value, inline(value));
   }
 
   const endsInNewline = value.endsWith('\n');
-  const lines = (endsInNewline ? value.slice(0, -1) : value).split('\n');
-  return `${endsInNewline ? '|' : '|-'}${lines.map((line) => (line === '' ? '\n' : `\n${indent}${line}`)).join('')}`;
+  const lines = `\n${endsInNewline ? value.slice(0, -1) : value}`;
+  return `${endsInNewline ? '|' : '|-'}${lines.replace(/\n(?!\n)/g, newLine(depth))}`;
 }
 
 function inline(value: string): string {

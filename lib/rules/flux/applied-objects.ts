@@ -39,8 +39,18 @@ const jobWithTtl: Rule = {
 const UNBUILDABLE = /[\x7f-\x9f\ufffe\uffff]/;
 const MAX_KEY = 1022;
 
+/** Every gate has a copy of the runner's script, which is longer than all its other text together. */
+let longestBuildable = '';
+
+function isBuildable(text: string): boolean {
+  if (text === longestBuildable) return true;
+  if (UNBUILDABLE.test(text)) return false;
+  if (text.length > longestBuildable.length) longestBuildable = text;
+  return true;
+}
+
 function buildFault(text: string, isKey: boolean): { message: string; fix: string } | undefined {
-  if (UNBUILDABLE.test(text)) {
+  if (!isBuildable(text)) {
     const code = text.charCodeAt(text.search(UNBUILDABLE)).toString(16).toUpperCase().padStart(4, '0');
     return {
       message: `Flux cannot build the control character U+${code}: it fails, or writes a space instead.`,

@@ -6,6 +6,7 @@ import type { KubeObject } from '../../kube/object';
 import { accessFor } from '../../protocol/access';
 import { ROLE, runnerAccount, SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../../protocol/conventions';
 import type { Plan } from '../../protocol/plan';
+import { notePlan } from '../../protocol/planned-jobs';
 import { runnerBundle } from './bundle';
 import { AZURE_POD_LABELS, signsInTo } from './cloud-identity';
 import { NO_SUBSTITUTION } from './config';
@@ -86,6 +87,7 @@ export function completeRunner(
   listAt(job, 'spec', 'template', 'spec', 'containers', 0, 'env').push({ name: 'ROLLOUTS_JOB', value: name });
 
   const planFile = configMap(planName, namespace, { 'plan.json': planText(plan) });
+  notePlan(planFile, plan);
   const serviceAccount = {
     apiVersion: 'v1',
     kind: 'ServiceAccount',
@@ -95,7 +97,7 @@ export function completeRunner(
 }
 
 /** A line for each field keeps a diff small. The indent is one space, since plans are the largest part of a tree. */
-export function planText(plan: Plan): string {
+function planText(plan: Plan): string {
   return `${stringifyJson(plan, undefined, 1)}\n`;
 }
 

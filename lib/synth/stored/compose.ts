@@ -1,4 +1,5 @@
 import { contentHash } from '../../base/hash';
+import { copyJson } from '../../base/json';
 import { entryIn } from '../../base/maps';
 import { compareText } from '../../base/names';
 import type { KubeObject } from '../../kube/object';
@@ -56,7 +57,7 @@ export function composeTree(tree: StoredTree): Map<string, string> {
 }
 
 function place(stored: StoredChart): Placed {
-  const [gate, release] = [structuredClone(stored.kustomizations.gate), structuredClone(stored.kustomizations.release)];
+  const [gate, release] = [copyJson(stored.kustomizations.gate), copyJson(stored.kustomizations.release)];
   const { name, namespace = FLUX_SYSTEM } = gate.metadata;
   const objectsOf = (folder: Folder): KubeObject[] =>
     [...stored.files].flatMap(([path, text]) =>

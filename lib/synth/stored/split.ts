@@ -1,4 +1,4 @@
-import { listAt, mapAt, textAt } from '../../base/json';
+import { copyJson, listAt, mapAt, textAt } from '../../base/json';
 import { entryIn } from '../../base/maps';
 import type { KubeObject } from '../../kube/object';
 import { AWAITS, ROLE } from '../../protocol/conventions';
@@ -172,7 +172,7 @@ function scriptIn(folders: TreeFolders, folder: string): string {
 /** Each key keeps its place, so that the file has the same bytes once the key has its value again. */
 function unordered(kustomization: KubeObject): KubeObject {
   const { sourceRef, path, ...rest } = mapAt(kustomization, 'spec') ?? {};
-  const copy = structuredClone({ ...kustomization, spec: { sourceRef, path, dependsOn: undefined, ...rest } });
+  const copy = copyJson({ ...kustomization, spec: { sourceRef, path, dependsOn: undefined, ...rest } });
   copy.spec.dependsOn = undefined;
   const annotations = mapAt(copy, 'metadata', 'annotations');
   for (const key of [AWAITS, REQUESTED_AT]) if (annotations?.[key]) annotations[key] = undefined;

@@ -54,7 +54,7 @@ export interface RequestSelectors {
 }
 
 export function requestSelectors(series: RequestSeries): RequestSelectors {
-  const { status, info } = series;
+  const { status } = series;
   const failing = status.filter(({ failed }) => failed);
   return {
     all: counted(series),
@@ -65,8 +65,12 @@ export function requestSelectors(series: RequestSeries): RequestSelectors {
       withoutStatus(series),
     ],
     buckets: selector(series.bucket, [...userMatchers(series), ...(series.timed ?? [])]),
-    join: info ? ` and on (job, instance) ${selector(info.name, info.matchers)}` : '',
+    join: joinOf(series),
   };
+}
+
+function joinOf({ info }: RequestSeries): string {
+  return info ? ` and on (job, instance) ${selector(info.name, info.matchers)}` : '';
 }
 
 /** The percentage of requests that succeeded. With no requests it is empty or NaN. */
@@ -98,7 +102,7 @@ export function missingStatusOf(series: RequestSeries): string {
     if (!succeeded) return [];
     return failed ? `${label}!~"${succeeded}|${failed}"` : `${label}=""`;
   });
-  return `sum(${counted(series, ...absent)}${requestSelectors(series).join}) > 0`;
+  return `sum(${counted(series, ...absent)}${joinOf(series)}) > 0`;
 }
 
 /**
@@ -108,7 +112,7 @@ export function missingStatusOf(series: RequestSeries): string {
  */
 export function totalsOf(series: RequestSeries): string {
   const { count, matchers, filter = [], filterWithProbes, status, podLabel } = series;
-  const { join } = requestSelectors(series);
+  const join = joinOf(series);
   const by = `by (${[...new Set(['job', 'instance', podLabel ?? 'job'])].join(', ')})`;
   const of = (more: readonly string[]): string => `${selector(count, [...matchers, ...more])}{{ offset }}`;
   const total = (more: readonly string[]): string =>
@@ -150,7 +154,7 @@ function counted(series: RequestSeries, ...more: readonly string[]): string {
 }
 
 function rateOf(series: RequestSeries, of: string, window: QueryText): string {
-  return `rate(${of}${range(window)})${requestSelectors(series).join}`;
+  return `rate(${of}${range(window)})${joinOf(series)}`;
 }
 
 function selector(name: string, matchers: readonly string[]): string {

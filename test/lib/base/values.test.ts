@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { formatDuration, parseDuration } from '../../../lib/base/duration';
 import { contentHash } from '../../../lib/base/hash';
-import { at, formatPath } from '../../../lib/base/json';
+import { at, copyJson, formatPath, sortedKeys } from '../../../lib/base/json';
 import {
   isDns1035Label,
   isDnsLabel,
@@ -149,6 +149,36 @@ test('a content hash is the start of the SHA-256 of sorted JSON, for good: it st
   const expected = createHash('sha256').update('{"10":1,"9":[null,"é"],"a":{}}').digest('hex').slice(0, 10);
 
   expect(contentHash({ a: { gone: undefined }, 9: [null, 'é'], 10: 1 })).toBe(expected);
+});
+
+test('any text is hashed as its JSON', () => {
+  fc.assert(
+    fc.property(fc.oneof(fc.string(), fc.string({ unit: 'binary' })), (text) => {
+      const json = JSON.stringify({ [text]: text });
+      expect(contentHash({ [text]: text })).toBe(createHash('sha256').update(json).digest('hex').slice(0, 10));
+    }),
+    { seed: 1 },
+  );
+});
+
+test('keys are sorted as `sort` sorts them', () => {
+  fc.assert(
+    fc.property(fc.dictionary(fc.string(), fc.nat(), { maxKeys: 20 }), (map) => {
+      expect(sortedKeys(map)).toEqual(Object.keys(map).sort());
+    }),
+    { seed: 1 },
+  );
+});
+
+test('a copy has every key in its order, and shares nothing', () => {
+  const text = '{"b":[{"c":null}],"__proto__":{"d":1},"a":""}';
+  const original = JSON.parse(text);
+  const copy = copyJson(original);
+  expect(JSON.stringify(copy)).toBe(text);
+
+  copy.b[0].c = 1;
+  Object.values(copy)[1].d = 2;
+  expect(JSON.stringify(original)).toBe(text);
 });
 
 test('a path reads own fields of the right shape only, and is written as in code', () => {
