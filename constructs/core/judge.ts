@@ -3,10 +3,12 @@ import type { IConstruct } from 'constructs';
 import { CliError } from '../../lib/base/errors';
 import { type FieldPath, formatPath } from '../../lib/base/json';
 import { ObjectIndex } from '../../lib/kube/object-index';
-import type { RuleContext } from '../../lib/rules/core/rule';
+import { dependsOnPlaceholder } from '../../lib/rules/core/placeholders';
+import type { Finding, RuleContext } from '../../lib/rules/core/rule';
 import { runRules } from '../../lib/rules/engine';
 import { readCrds } from '../../lib/rules/kubernetes/schemas/crd-folder';
 import type { Cluster } from '../../lib/systems/cluster';
+import { optsOut, substitutes } from '../../lib/systems/flux/variables';
 import { type Entry, valueToShow } from './collect';
 import { notesOn, type PropMap } from './notes';
 import type { SynthFinding } from './synth-error';
@@ -29,9 +31,14 @@ export function judge(
     return [{ rule: 'props/invalid', severity: 'error', path: '', prop: 'cluster.crds', message, fix }];
   }
 
-  return runRules({ index, cluster, crds, appliedBy }).flatMap(({ object, field, rule, severity, message, fix }) => {
+  const awaitsVariable = (finding: Finding): boolean => {
+    const owner = appliedBy(finding.object);
+    return owner !== undefined && substitutes(owner) && !optsOut(finding.object) && dependsOnPlaceholder(finding, true);
+  };
+  return runRules({ index, cluster, crds, appliedBy }).flatMap((finding) => {
+    const { object, field, rule, severity, message, fix } = finding;
     const source = sources.get(object);
-    if (!source || isRefused(source)) return [];
+    if (!source || isRefused(source) || awaitsVariable(finding)) return [];
     return { rule, severity, ...describeField(source, field), value: valueToShow(object, field), message, fix };
   });
 }

@@ -1,4 +1,4 @@
-import { ApiObject, type Duration } from 'cdk8s';
+import { ApiObject, type Duration, type JsonPatch } from 'cdk8s';
 import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
 import { formatDuration } from '../../lib/base/duration';
@@ -94,3 +94,6 @@ export function durationText(value: Duration | undefined): string | undefined;
 export function durationText(value: Duration | undefined): string | undefined {
   return value && formatDuration(millisOf(value));
 }
+
+/** @internal */
+export const jsonPatches = z.array(z.custom<JsonPatch>((value) => '_toJson' in Object(value), "cdk8s's JsonPatch"));

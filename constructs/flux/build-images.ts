@@ -9,6 +9,7 @@ import type { KubeObject } from '../../lib/kube/object';
 import { IMAGES_FOLDER } from '../../lib/protocol/output-layout';
 import { waiverKey } from '../../lib/rules/engine';
 import type { Automated } from '../../lib/synth/images/automated';
+import { addMetadata } from '../../lib/synth/tree/customize';
 import { imagesKustomization } from '../../lib/synth/tree/kustomizations';
 import { IMAGE_API } from '../../lib/systems/flux/names';
 import type { Entry } from '../core/collect';
@@ -85,6 +86,7 @@ export function imagesUnit(app: IConstruct, layout: AppLayout, automations: read
   const name = `${flux.namePrefix ?? ''}${environment ? `${environment}-` : ''}images`;
   const entries = automations.flatMap((automation) => automation.entries);
   const unit = { path: IMAGES_FOLDER, kustomization: { object: imagesKustomization(settings), source: app }, entries };
+  addMetadata(unit.kustomization.object, flux);
   if (options === false) return unit;
   for (const { object } of entries) {
     if (object.kind === 'ImagePolicy') ensureMap(object, 'metadata', 'labels')[UPDATED_BY] = name;

@@ -28,12 +28,14 @@ import { assemble, type ChartUnits, type Unit } from './assemble';
 import { automationsIn, imageFindings, imagesUnit, updateFindings } from './build-images';
 import { type ChartLayout, folderFindings, layoutOf, linkCharts, verdictFindings } from './chart-layout';
 import { commitStatusesIn, hasCommitStatuses } from './commit-statuses';
+import { customize } from './customize';
 import { deliver } from './deliver';
 import type { ChartOptions } from './flux-options';
 import { Follower } from './follower';
 import { alertsIn } from './rollout-alert';
 import { SynthImages } from './synth-images';
 import { appLayoutOf } from './ungated';
+import { variableFindings } from './variable-findings';
 
 export interface Tree {
   readonly units: Unit[];
@@ -76,6 +78,15 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
   });
   const verdicts = deliver(assembled, markers, clusterOf(app));
   const units = [...assembled.flatMap(({ units: { gate, release } }) => [gate, release]), ...verdicts];
+  const verdictOf = new Map(verdicts.map(({ kustomization }) => [kustomization.source, kustomization.object]));
+  const patchFindings = assembled.flatMap(({ layout, units: { gate, release } }) =>
+    customize(layout, {
+      gate: gate.kustomization.object,
+      release: release.kustomization.object,
+      verdict: verdictOf.get(layout.chart),
+    }),
+  );
+  const chartUnits = [...units];
   if (automations.length > 0) units.push(imagesUnit(app, appLayout, automations));
 
   const kustomizations = units.map(({ kustomization }) => kustomization);
@@ -98,6 +109,7 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
       [...layouts.values()],
     ),
     ...[...gates.drafts.values()].flatMap((draft) => draft?.findings ?? []),
+    ...patchFindings,
     ...automationFindings,
     ...(follower?.findings(images.used) ?? []),
     ...(automations.length > 0 ? updateFindings(appLayout) : []),
@@ -105,6 +117,7 @@ export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (char
     ...(lockFindings.length === 0 ? imageFindings(collected.entries, automations, images.used) : []),
     ...judge(all, clusterOf(app), (object) => owners.get(object)),
   ];
+  findings.push(...variableFindings(chartUnits, findings));
   const lockEdits = lockEditsFor(lock, automations);
   const followed = follows?.environments ?? [];
   if (String(followed) !== String(lock.follows ?? [])) lockEdits.push({ type: 'follow', environments: followed });

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
-import { isDnsLabel, toKebabCase } from '../../lib/base/names';
+import type { JsonObject } from '../../lib/base/json';
+import { compareText, isDnsLabel, toKebabCase } from '../../lib/base/names';
 import { verdictNameOf } from '../../lib/protocol/output-layout';
 import type { FluxSettings } from '../../lib/synth/tree/kustomizations';
 import { FLUX_SYSTEM } from '../../lib/systems/flux/names';
@@ -9,6 +10,7 @@ import type { Entry } from '../core/collect';
 import type { SynthFinding } from '../core/synth-error';
 import { durationText } from '../core/values';
 import type { ChartOptions } from './flux-options';
+import type { PostBuild } from './kustomization-options';
 
 /** Where a chart goes, and what it waits for. */
 export interface ChartLayout {
@@ -62,6 +64,23 @@ export function settingsOf(
     },
     serviceAccountName: options.serviceAccount,
     shard: options.shard,
+    postBuild: options.postBuild ? postBuildSpec(options.postBuild) : undefined,
+  };
+}
+
+/** With nothing to substitute there is no `postBuild`, as Flux would then do nothing. */
+function postBuildSpec({
+  substitute = {},
+  substituteFrom = [],
+  substituteStrategy,
+}: PostBuild): JsonObject | undefined {
+  const variables = Object.entries(substitute).sort(([a], [b]) => compareText(a, b));
+  const sources = substituteFrom.map(({ kind, name, optional }) => ({ kind, name, optional }));
+  if (variables.length + sources.length === 0 && substituteStrategy !== 'Always') return undefined;
+  return {
+    substitute: variables.length > 0 ? Object.fromEntries(variables) : undefined,
+    substituteFrom: sources.length > 0 ? sources : undefined,
+    substituteStrategy,
   };
 }
 

@@ -4,6 +4,7 @@ import { isLabelValue } from '../../lib/base/names';
 import { dnsLabel, objectName, type Shape, strict, text } from '../../lib/base/schema';
 import { positiveSeconds } from '../core/values';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
+import { type KustomizationOptions, kustomizationShape } from './kustomization-options';
 
 /** The Flux source that holds the synthesized tree. */
 export interface FluxSource {
@@ -18,7 +19,7 @@ export interface FluxSource {
 }
 
 /** How Flux applies a chart. */
-export interface FluxOptions {
+export interface FluxOptions extends KustomizationOptions {
   /** @default - the GitRepository `flux-system/flux-system`, which `flux bootstrap` creates */
   readonly source?: FluxSource;
 
@@ -125,6 +126,7 @@ export function isInsideRepository(path: string): boolean {
 }
 
 const shape: Shape<FluxOptions> = {
+  ...kustomizationShape,
   source: strict<FluxSource>({
     kind: z.enum(['GitRepository', 'OCIRepository', 'Bucket', 'ExternalArtifact']).optional(),
     name: objectName,

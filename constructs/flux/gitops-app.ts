@@ -26,6 +26,7 @@ import { type FollowOptions, followOptionsSchema } from './follow-options';
 import { followProblem, livePathOf } from './follower';
 import { withHolds } from './holds';
 import { type ImageUpdateOptions, imageUpdateSchema } from './image-update-options';
+import { addedUp } from './kustomization-options';
 import { APP_LAYOUT } from './ungated';
 
 export interface GitOpsAppProps {
@@ -153,7 +154,8 @@ export class GitOpsApp extends App {
     if (!checkProps(this, z.object({ chart: ownChart }), { chart })) return;
     if (!checkProps(chart, chartOptionsSchema, options)) return;
     const given = Object.entries(options).filter(([, value]) => value !== undefined);
-    this.chartOptions.set(chart, { ...this.chartOptions.get(chart), ...Object.fromEntries(given) });
+    const earlier = this.chartOptions.get(chart) ?? {};
+    this.chartOptions.set(chart, { ...earlier, ...Object.fromEntries(given), ...addedUp(earlier, options) });
   }
 
   /**
@@ -218,6 +220,7 @@ export class GitOpsApp extends App {
         gateName: undefined,
         verdictName: undefined,
         ...own,
+        ...addedUp(options, own),
         dependsOn,
         runner: { ...options.runner, ...own?.runner },
       };

@@ -1,21 +1,25 @@
 import type { IConstruct } from 'constructs';
+import { mapAt } from '../../lib/base/json';
 import { compareText } from '../../lib/base/names';
 import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { describeRef, refTo } from '../../lib/kube/object-ref';
 import { hashedNamePattern, runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
 import type { CanaryPlan, Condition, Plan } from '../../lib/protocol/plan';
 import { PLAN_FORMAT } from '../../lib/protocol/plan';
-import { planTextIn } from '../../lib/protocol/planned-jobs';
+import { variablesIn } from '../../lib/protocol/variables';
 import { AZURE_CLIENT_ID, lacksAzureClient } from '../../lib/synth/gate/cloud-identity';
+import { allowSubstitution } from '../../lib/synth/gate/config';
 import { announceRunner, planContent, promotionsFor } from '../../lib/synth/gate/promotions';
 import { flaggerTargetIn, healthConditions, noticeMsOf, promotionOf } from '../../lib/synth/gate/released';
 import { routedRights } from '../../lib/synth/gate/routed';
 import type { RunnerObjects } from '../../lib/synth/gate/runner-objects';
 import { runnerObjects } from '../../lib/synth/gate/runner-objects';
 import { CANARY } from '../../lib/systems/flagger/names';
+import { optsOut, substitutes } from '../../lib/systems/flux/variables';
 import { GATE_MINOR, isTooOldForRunner } from '../../lib/systems/flux/version';
 import type { Entry } from '../core/collect';
 import type { SynthFinding } from '../core/synth-error';
+import { checkVariables } from './check-variables';
 import { GateBuilder, type RenderedApp } from './gate-builder';
 import { type RunnerOptions, runnerPod } from './runner-options';
 import { nameInChart, workOf } from './work';
@@ -59,7 +63,14 @@ export function draftGate(chart: GatedChart, app: RenderedApp): GateDraft | unde
   )
     return undefined;
 
-  const gate = new GateBuilder(app, chart.name, namespace, chart.folders, chart.isInDependent);
+  const gate = new GateBuilder(
+    app,
+    chart.name,
+    namespace,
+    chart.folders,
+    chart.isInDependent,
+    substitutes(chart.kustomizations.gate),
+  );
   if (isTooOldForRunner(app.cluster)) {
     const message = `Waiting for a Canary needs Flux 2.${GATE_MINOR} or later, so the charts that depend on this one would not wait for its promotion.`;
     gate.report(chart.construct, { rule: 'gate/unavailable', message, fix: 'Upgrade Flux, or remove the dependency.' });
@@ -131,7 +142,7 @@ function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, relea
   const { steps, after, rollouts } = gate;
   const promotions = promotionsFor({ chart: chart.name, rollouts }, gate.app.lock);
   const undoRights = routedRights(gate.release, gate.namespace, gate.app.index);
-  const plan: Plan = {
+  const written: Plan = {
     format: PLAN_FORMAT,
     chart: chart.name,
     namespace: gate.namespace,
@@ -145,6 +156,7 @@ function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, relea
     undoRights: undoRights.length > 0 ? undoRights : undefined,
     logLines: chart.runner.logLines ?? DEFAULT_LOG_LINES,
   };
+  const plan = gate.substitutes ? withSubstitution(written, gate) : written;
   const pod = runnerPod(chart.runner, (cause) => {
     const fix = 'See that the parent of each path exists in the Job.';
     gate.report(construct, {
@@ -165,16 +177,29 @@ function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, relea
     });
   }
   const runner = runnerObjects(plan, pod, [...gate.credentials.values()]);
+  if (gate.substitutes) allowSubstitution(runner.job);
   checkNames(gate, plan, construct);
+  checkVariables(gate, plan, construct);
   for (const object of [runner.script, ...runner.objects]) gate.add(object, construct);
 
-  if (runner.objects.some((object) => Buffer.byteLength(planTextIn(object)) > MAX_PLAN_BYTES)) {
+  const sizeOf = (object: KubeObject): number => Buffer.byteLength(Object.values(mapAt(object, 'data') ?? {}).join(''));
+  if (runner.objects.some((object) => sizeOf(object) > MAX_PLAN_BYTES)) {
     const fix = 'Drop versions that every cluster has passed, or split the chart.';
     gate.report(construct, { rule: 'gate/plan-too-large', message: "The chart's plan does not fit a ConfigMap.", fix });
   }
 
   announceRunner(kustomizations.gate, runner.job, promotions);
   return runner;
+}
+
+/** A canary is substituted exactly when its target is. A plan with no variables stays as it is. */
+function withSubstitution(plan: Plan, { app }: GateBuilder): Plan {
+  const optedOut = plan.rollouts.flatMap(({ name, target }) => {
+    const object = app.index.peek.get(typeOf(target), target.namespace, target.name);
+    return object && optsOut(object) ? name : [];
+  });
+  const substituted = { ...plan, variables: { optedOut } };
+  return variablesIn(substituted).length > 0 ? substituted : plan;
 }
 
 function checkNames(gate: GateBuilder, plan: Plan, chart: IConstruct): void {

@@ -45,6 +45,8 @@ export class GateBuilder {
     readonly namespace: string,
     readonly folders: Readonly<Record<Folder, Entry[]>>,
     private readonly isInDependent: (object: KubeObject) => boolean,
+    /** Whether the chart has a `postBuild`. */
+    readonly substitutes: boolean,
     /** What the chart's release holds before the gate adds to it. */
     readonly release: ReadonlySet<KubeObject> = new Set(folders.release.map(({ object }) => object)),
   ) {}

@@ -8,7 +8,7 @@ import { count, type Shape } from '../../lib/base/schema';
 import type { KubeObject } from '../../lib/kube/object';
 import { ON_INSTALL, ROLE } from '../../lib/protocol/conventions';
 import type { JobTask } from '../../lib/protocol/plan';
-import { NO_SUBSTITUTION } from '../../lib/synth/gate/config';
+import { allowSubstitution, NO_SUBSTITUTION } from '../../lib/synth/gate/config';
 import { restrictedContainer, restrictedPod } from '../../lib/synth/gate/pod-defaults';
 import { MESHES, type Mesh, sidecarMarks } from '../../lib/systems/mesh/sidecars';
 import { declareObject } from '../core/declare';
@@ -51,6 +51,14 @@ export interface JobOptions extends PodOptions {
    * @default - no sidecar, also in a namespace that injects one
    */
   readonly mesh?: Mesh;
+
+  /**
+   * Whether Flux substitutes the chart's `postBuild` variables in this Job. Set it to `false` for a shell script whose
+   * `${NAME}` and `$$` are the shell's own.
+   *
+   * @default true
+   */
+  readonly substitute?: boolean;
 }
 
 /** @internal */
@@ -60,6 +68,7 @@ export const jobShape: Shape<JobOptions> = {
   timeout: positiveSeconds.optional(),
   startTimeout: positiveSeconds.optional(),
   mesh: z.enum(MESHES).optional(),
+  substitute: z.boolean().optional(),
 };
 
 /** @internal */
@@ -143,6 +152,7 @@ export function finishTemplate(
   options: JobOptions,
 ): Omit<JobTask, 'id' | 'checksum'> {
   if (when === 'before') gate.useConfigCopies(ensureMap(job, 'spec', 'template', 'spec'), author);
+  if (gate.substitutes && options.substitute !== false) allowSubstitution(job);
   const { name } = job.metadata;
   job.metadata.name = withSuffix(name, contentHash([gate.chart, name, job.spec]));
   return {

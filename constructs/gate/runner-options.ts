@@ -6,6 +6,7 @@ import { strict, text, textMap } from '../../lib/base/schema';
 import { restrictedPod } from '../../lib/synth/gate/pod-defaults';
 import { RUNNER_VARIABLES, type RunnerPod } from '../../lib/synth/gate/runner-objects';
 import { MESHES, type Mesh, sidecarMarks } from '../../lib/systems/mesh/sidecars';
+import { jsonPatches } from '../core/values';
 import { type ContainerResources, resourcesSchema, resourcesSpec } from '../pod/container';
 import { type EnvValue, envSchema, envSpec } from '../pod/env';
 import { type PodOptions, podShape, podSpec } from '../pod/pod';
@@ -74,7 +75,7 @@ export const runnerOptionsSchema = strict<RunnerOptions>({
     .refine((env) => !RUNNER_VARIABLES.some((name) => name in env), `none of ${RUNNER_VARIABLES.join(', ')}`)
     .optional(),
   serviceAccountAnnotations: textMap.optional(),
-  patches: z.array(z.custom<JsonPatch>((value) => '_toJson' in Object(value), "cdk8s's JsonPatch")).optional(),
+  patches: jsonPatches.optional(),
 });
 
 /** @internal */

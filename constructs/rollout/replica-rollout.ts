@@ -130,7 +130,8 @@ export class ReplicaRollout extends Construct {
       );
 
       checkService(gate, this, target, service, isCalled ? { name: canaryName, port: props.port ?? 80 } : undefined);
-      if (scaling.autoscaler || !scaling.autoscaled) this.checkShares(gate, base, scaling, props.maxCanaryPods);
+      if (!scaling.isVariable && (scaling.autoscaler || !scaling.autoscaled))
+        this.checkShares(gate, base, scaling, props.maxCanaryPods);
       checkCanaryLabels(gate, this, target, labels, scaling);
       checkStopping(gate, this, target);
 

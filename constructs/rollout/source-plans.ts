@@ -95,7 +95,7 @@ function fixedHeader(value: string, name: string, { gate, rollout, prop, fault }
     const fix = "Put it in 'url' or 'body'.";
     fault('rollout/unknown-placeholder', option, 'A header takes no placeholders.', fix);
   }
-  const [variable] = /\$\{\w+\}|\$\(\w+\)/.exec(value) ?? [];
+  const [variable] = (gate.substitutes ? /\$\(\w+\)/ : /\$\{\w+\}|\$\(\w+\)/).exec(value) ?? [];
   if (variable) {
     gate.report(rollout, {
       rule: 'rollout/variable-in-header',

@@ -40,7 +40,7 @@ export function addStatefulRollout(gate: GateBuilder, rollout: IConstruct, set: 
   }
 
   const scaling = leaveToAutoscaler(gate, set);
-  const isKnown = !scaling.autoscaled || scaling.autoscaler !== undefined;
+  const isKnown = !scaling.isVariable && (!scaling.autoscaled || scaling.autoscaler !== undefined);
   const router = { type: 'partition', keepsStable: base.metrics.some(({ ofStable }) => ofStable) } as const;
   if (isKnown) checkRoom(gate, rollout, base, router, scaling);
   else {
@@ -48,8 +48,8 @@ export function addStatefulRollout(gate: GateBuilder, rollout: IConstruct, set: 
       rule: 'rollout/unknown-ordinals',
       severity: 'warning',
       prop: 'target',
-      message: `${describe(set)} has no 'replicas' and no autoscaler in this app, so the runner's right to delete its pods covers every pod in the namespace.`,
-      fix: "Set 'replicas', or declare its autoscaler here.",
+      message: `${describe(set)} has ${scaling.isVariable ? 'a variable number of pods' : "no 'replicas' and no autoscaler in this app"}, so the runner's right to delete its pods covers every pod in the namespace.`,
+      fix: scaling.isVariable ? 'Write the number out.' : "Set 'replicas', or declare its autoscaler here.",
     });
   }
   checkStopping(gate, rollout, set);

@@ -122,7 +122,7 @@ export class WorkerRollout extends Construct {
   private checkRoom(
     gate: GateBuilder,
     { steps }: RolloutBase,
-    { autoscaler, autoscaled, min, max }: Scaling & { autoscaled: boolean },
+    { autoscaler, autoscaled, isVariable, min, max }: Scaling & { autoscaled: boolean },
     props: WorkerRolloutProps,
   ): void {
     const { maxPods, replaceStable = false } = props;
@@ -137,7 +137,7 @@ export class WorkerRollout extends Construct {
       gate.report(this, { rule: 'rollout/no-room', prop: 'replaceStable', message, fix });
       return;
     }
-    if (autoscaled && !autoscaler) return;
+    if (isVariable || (autoscaled && !autoscaler)) return;
     if (workerPods(1, min, replaceStable, maxPods).canary === 0) {
       const message = `${min} stable pods leave no room for a canary, so every release would be rejected.`;
       const fix = `Raise 'maxPods', or ${autoscaler ? "lower the autoscaler's minimum" : 'set replaceStable: true'}.`;

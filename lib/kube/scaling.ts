@@ -1,4 +1,4 @@
-import { mapAt, numberAt } from '../base/json';
+import { mapAt, numberAt, textAt } from '../base/json';
 import { type KubeObject, typeOf } from './object';
 import type { ObjectIndex } from './object-index';
 
@@ -11,6 +11,8 @@ export interface Scaling {
   readonly autoscaler?: KubeObject;
   readonly min: number;
   readonly max: number;
+  /** A number is a variable for Flux to substitute, so `min` and `max` say nothing. */
+  readonly isVariable?: true;
 }
 
 function autoscalersByTarget(index: ObjectIndex): Map<string, KubeObject> {
@@ -27,8 +29,16 @@ export function autoscalerOf({ kind, metadata }: KubeObject, index: ObjectIndex)
   return index.derive(autoscalersByTarget).get(`${kind} ${metadata.namespace}/${metadata.name}`);
 }
 
+const COUNTS = ['replicas', 'minReplicas', 'maxReplicas', 'minReplicaCount', 'maxReplicaCount'];
+
 export function scalingOf(deployment: KubeObject, index: ObjectIndex): Scaling {
   const autoscaler = autoscalerOf(deployment, index);
+  const bounds = boundsOf(deployment, autoscaler);
+  const isVariable = COUNTS.some((key) => textAt(autoscaler ?? deployment, 'spec', key)?.includes('${'));
+  return isVariable ? { ...bounds, isVariable } : bounds;
+}
+
+function boundsOf(deployment: KubeObject, autoscaler: KubeObject | undefined): Scaling {
   const number = (object: KubeObject, key: string, otherwise: number): number =>
     numberAt(object, 'spec', key) ?? otherwise;
   if (!autoscaler) return { min: number(deployment, 'replicas', 1), max: number(deployment, 'replicas', 1) };

@@ -137,6 +137,8 @@ export interface Plan {
   readonly undoRights?: readonly Grant[];
   /** How much of a failed container's log the runner copies. With none, it has no right to read logs. */
   readonly logLines?: number;
+  /** Set if Flux substitutes variables in the plan. `optedOut` names the rollouts whose target takes no substitution. */
+  readonly variables?: { readonly optedOut: readonly string[] };
   /**
    * Set by `rollouts rollback`, with the commit that first had this version. The runner then starts no canary, and runs
    * the steps only in a cluster that has never had the chart.

@@ -20,7 +20,7 @@ export function notePlan(configMap: KubeObject, plan: Plan): void {
 }
 
 /** Empty for a ConfigMap with no plan. */
-export function planTextIn(configMap: KubeObject): string {
+function planTextIn(configMap: KubeObject): string {
   return textAt(configMap, 'data', 'plan.json') ?? '';
 }
 

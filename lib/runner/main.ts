@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../base/errors';
 import { parseJson } from '../base/json-text';
 import { SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../protocol/conventions';
+import { withVariables } from '../protocol/variables';
 import { steadyClock } from './core/clock';
 import { send } from './core/http';
 import { callOutside } from './core/outside';
@@ -77,7 +78,10 @@ async function main(): Promise<void> {
     setTimeout(() => exit(SIGTERM_EXIT_CODE), 10_000);
   });
 
-  const plan = parseJson(readFileSync(setting('ROLLOUTS_PLAN'), 'utf8'));
+  const file = setting('ROLLOUTS_PLAN');
+  const plan = withVariables(parseJson(readFileSync(file, 'utf8')), (key) =>
+    readFileSync(join(dirname(file), key), 'utf8'),
+  );
   log(`This is the runner of ${plan.chart}.`);
   const ending = await run(realWorld(stopping.signal), plan);
   if (ending.outcome === 'failed') exit(VERDICT_EXIT_CODE, ending.reason);

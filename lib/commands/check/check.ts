@@ -4,6 +4,7 @@ import { counterpart } from '../../diff/commits';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { ObjectIndex } from '../../kube/object-index';
 import { holdsSecret } from '../../kube/secret-values';
+import { dependsOnPlaceholder } from '../../rules/core/placeholders';
 import type { Finding } from '../../rules/core/rule';
 import { isWaived, runRules } from '../../rules/engine';
 import { severityOf } from '../../rules/flux/files';
@@ -15,7 +16,7 @@ import type { Cluster } from '../../systems/cluster';
 import { comparable } from '../shared/views';
 import { byCause, type Sighting } from './causes';
 import { type Located, RANK, type Report } from './report';
-import { dependsOnPlaceholder, unseenIn, unseenTargets } from './unseen';
+import { unseenIn, unseenTargets } from './unseen';
 import { ineffectiveWaivers } from './waivers';
 
 const UNAPPLIED = 'No Kustomization here applies this file.';
@@ -58,11 +59,13 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
       if (view.isUnapplied) {
         // What such a file lacks may be in the object that it patches, or come from a patch.
         const isWritten =
-          !isInBase && at(object, ...finding.field) !== undefined && !dependsOnPlaceholder(finding, view);
+          !isInBase &&
+          at(object, ...finding.field) !== undefined &&
+          !dependsOnPlaceholder(finding, view.appliedBy(finding.object) !== undefined);
         if (isWritten) sightings.push(...asUnapplied(locate(finding, view, repository)));
       } else if (isInBase) {
         sightings.push({ ...locate(finding, before, base ?? repository), isInBase });
-      } else if (dependsOnPlaceholder(finding, view)) {
+      } else if (dependsOnPlaceholder(finding, view.appliedBy(finding.object) !== undefined)) {
         const reason = `${describe(object)} has a placeholder at ${formatPath(finding.field) || 'its top level'}.`;
         unchecked.push({ file: view.sourceOf(object).file, reason });
       } else {

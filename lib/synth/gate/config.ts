@@ -1,13 +1,25 @@
 import { contentHash } from '../../base/hash';
-import { at, isMap, type JsonObject, mapAt } from '../../base/json';
+import { at, ensureMap, findField, isMap, type JsonObject, mapAt } from '../../base/json';
 import { withSuffix } from '../../base/names';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { type ConfigReference, configReferences } from '../../kube/pod-template';
-import { SUBSTITUTE } from '../../systems/flux/names';
-import { optsOut } from '../../systems/flux/variables';
+import { FORCE, SUBSTITUTE } from '../../systems/flux/names';
+import { isSubstitutable, optsOut } from '../../systems/flux/variables';
 
 export const NO_SUBSTITUTION = { [SUBSTITUTE]: 'disabled' } as const;
+
+/**
+ * Lets Flux substitute the variables of a generated Job, if it has any. A pod template is immutable, so Flux has to
+ * replace the Job when a value changes.
+ */
+export function allowSubstitution(job: KubeObject): void {
+  if (!findField(job, (key, value) => [key, value].some((one) => typeof one === 'string' && isSubstitutable(one))))
+    return;
+  const annotations = ensureMap(job, 'metadata', 'annotations');
+  delete annotations[SUBSTITUTE];
+  annotations[FORCE] = 'enabled';
+}
 
 type Kind = ConfigReference['kind'];
 

@@ -7,6 +7,7 @@ import { accessFor } from '../../protocol/access';
 import { ROLE, runnerAccount, SIGTERM_EXIT_CODE, VERDICT_EXIT_CODE } from '../../protocol/conventions';
 import type { Plan } from '../../protocol/plan';
 import { notePlan } from '../../protocol/planned-jobs';
+import { textsToSubstitute } from '../../protocol/variables';
 import { runnerBundle } from './bundle';
 import { AZURE_POD_LABELS, signsInTo } from './cloud-identity';
 import { NO_SUBSTITUTION } from './config';
@@ -86,7 +87,8 @@ export function completeRunner(
   job.metadata.name = name;
   listAt(job, 'spec', 'template', 'spec', 'containers', 0, 'env').push({ name: 'ROLLOUTS_JOB', value: name });
 
-  const planFile = configMap(planName, namespace, { 'plan.json': planText(plan) });
+  const planFile = configMap(planName, namespace, { 'plan.json': planText(plan), ...textsToSubstitute(plan) });
+  if (plan.variables) planFile.metadata.annotations = undefined;
   notePlan(planFile, plan);
   const serviceAccount = {
     apiVersion: 'v1',
@@ -98,7 +100,9 @@ export function completeRunner(
 
 /** A line for each field keeps a diff small. The indent is one space, since plans are the largest part of a tree. */
 function planText(plan: Plan): string {
-  return `${stringifyJson(plan, undefined, 1)}\n`;
+  const text = `${stringifyJson(plan, undefined, 1)}\n`;
+  // The same JSON, in which Flux finds nothing to substitute.
+  return plan.variables ? text.replace(/\$(?=[${])/g, '\\u0024') : text;
 }
 
 /** The ConfigMap with the runner's script. */

@@ -31,6 +31,8 @@ export interface FluxSettings {
   readonly decryption?: JsonObject;
   readonly serviceAccountName?: string;
   readonly shard?: string;
+  /** The gate and the release have the same, so that a canary gets the values that its release gets. */
+  readonly postBuild?: JsonObject;
 }
 
 const OBSERVED =
@@ -102,7 +104,7 @@ export function verdictKustomization(chart: string, settings: FluxSettings): Kub
   const { names, namespace, root } = settings;
   const gate = { apiVersion: KUSTOMIZE_API, kind: 'Kustomization' };
   return kustomization(
-    { ...settings, path: `./${posix.join(root, VERDICT_FOLDER)}`, decryption: undefined },
+    { ...settings, path: `./${posix.join(root, VERDICT_FOLDER)}`, decryption: undefined, postBuild: undefined },
     names.verdict,
     atThisCommit({ name: names.gate }, verdictIsKnown(chart)),
     {
@@ -116,7 +118,7 @@ export function verdictKustomization(chart: string, settings: FluxSettings): Kub
 
 /** It waits for nothing and nothing waits for it, so a fixed image is committed however red the charts are. */
 export function imagesKustomization(settings: FluxSettings): KubeObject {
-  return kustomization(settings, settings.names.release, [], { retryInterval: '1m' });
+  return kustomization({ ...settings, postBuild: undefined }, settings.names.release, [], { retryInterval: '1m' });
 }
 
 function kustomization(
@@ -136,6 +138,7 @@ function kustomization(
       dependsOn: dependsOn.length > 0 ? dependsOn : undefined,
       serviceAccountName: settings.serviceAccountName,
       decryption: settings.decryption,
+      postBuild: settings.postBuild,
       prune: true,
       interval: settings.interval,
       ...rest,

@@ -34,6 +34,17 @@ export function variablesOf(kustomization: KubeObject, find: Find): Variables | 
     : undefined;
 }
 
+export const VARIABLE_NOT_SUBSTITUTED = 'flux/variable-not-substituted';
+
+export function substitutes(kustomization: KubeObject): boolean {
+  return mapAt(kustomization, 'spec', 'postBuild') !== undefined;
+}
+
+/** Whether a text has a variable or an escape, which are all that substitution changes. */
+export function isSubstitutable(text: string): boolean {
+  return /\$[${]/.test(text);
+}
+
 export function optsOut(object: KubeObject): boolean {
   return ['annotations', 'labels'].some((section) => at(object, 'metadata', section, SUBSTITUTE) === 'disabled');
 }

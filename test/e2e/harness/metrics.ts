@@ -9,7 +9,7 @@ import { CURRENT, type Library } from './library';
  */
 export function useErrorGauge(): (
   subject: 'target' | 'route',
-  options?: { noData?: 'wait' },
+  options?: { noData?: 'wait'; query?: string },
   library?: Library,
 ) => Metric {
   let prometheus: Prometheus;
