@@ -11,7 +11,7 @@ import { build, type Reading } from './flux/reading';
 import { Targets } from './flux/targets';
 import type { Tree } from './flux/tree';
 import { unappliedTest } from './flux/unapplied';
-import { Builder } from './folders/build';
+import { Builder, type BuiltFolder } from './folders/build';
 import { overlayIn } from './folders/overlay';
 import { type Group, partition } from './folders/partition';
 import { isComponent, type Survey, survey } from './folders/survey';
@@ -50,12 +50,12 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
 
   const clusters = clustersIn(found, written, top, reading);
   const applied = new Set(clusters.flatMap((tree) => (tree.isUnapplied ? [] : [...tree.files])));
-  const isUnapplied = unappliedTest(clusters, given, reading);
+  const isUnapplied = unappliedTest(clusters, written, given, reading);
   const loose = (path: string, items: readonly Item[]): Tree => ({ path, ...follow(items, reading) });
-  const overlays = overlaysIn(found, reading).map(({ path, items }) => ({
-    ...loose(path, items),
-    isUnapplied: isUnapplied(path),
-  }));
+  const overlays = overlaysIn(found, reading).map(({ path, items, paths }) => {
+    if (!isUnapplied(path)) for (const file of paths) applied.add(file);
+    return { ...loose(path, items), isUnapplied: isUnapplied(path) };
+  });
   const plain = plainFilesIn(found, given, top, (path) => !applied.has(path) && isUnapplied(path), reading);
   const sets = [false, true].flatMap((wanted) =>
     partition(
@@ -103,12 +103,11 @@ function remotesOf(hubs: readonly Tree[], top: string): Tree[] {
 }
 
 /** The overlays that no cluster has used. */
-function overlaysIn({ overlays }: Survey, reading: Reading): Group[] {
+function overlaysIn({ overlays }: Survey, reading: Reading): (Group & BuiltFolder)[] {
   const { disk, builder, used } = reading;
   return overlays.flatMap((path) => {
     if (used.has(overlayIn(path, disk)?.path ?? '')) return [];
-    if (!isComponent(path, disk))
-      return { path, items: build({ folder: path, tree: builder.wholeDisk }, reading).items };
+    if (!isComponent(path, disk)) return { path, ...build({ folder: path, tree: builder.wholeDisk }, reading) };
     disk.skip(disk.nameOf(path), 'The folder is a component that nothing here uses.');
     return [];
   });

@@ -3,7 +3,7 @@ import { LIVE_FOLDER } from '../../protocol/output-layout';
 import { sourceOf } from '../../systems/flux/kustomization';
 import { type Disk, isWithin } from '../files/disk';
 import type { Build, Built, Item } from '../files/item';
-import type { Builder, Target } from '../folders/build';
+import type { Builder, BuiltFolder, Target } from '../folders/build';
 import { isGenerated, isStaged } from './locate';
 import type { Located, Targets } from './targets';
 
@@ -24,8 +24,9 @@ export function tryOut<T>(reading: Reading, run: (trial: Reading) => T): [result
 }
 
 /** Builds a folder, and records what it read. */
-export function build(target: Target, { disk, builder, used, builds }: Reading, owner?: Item): Built {
-  const { paths, ...built } = builder.build(target, owner);
+export function build(target: Target, { disk, builder, used, builds }: Reading, owner?: Item): BuiltFolder {
+  const built = builder.build(target, owner);
+  const { paths } = built;
   for (const path of paths) used.add(path);
   const [folder = '', ...files] = [target.tree.onDisk(target.folder), ...paths].map((path) => disk.nameOf(path));
   builds.push({ folder, owner: owner?.object, files, isComplete: built.isComplete });

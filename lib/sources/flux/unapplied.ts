@@ -1,11 +1,13 @@
 import { dirname, relative } from 'node:path';
-import { at } from '../../base/json';
+import { at, findField } from '../../base/json';
 import { isWithin, upFrom } from '../files/disk';
+import type { Item } from '../files/item';
 import { overlayIn } from '../folders/overlay';
 import { environmentOf } from '../folders/partition';
 import { isKustomization, type Placed } from './follow';
-import { isGenerated } from './locate';
+import { isGenerated, pathOf } from './locate';
 import type { Reading } from './reading';
+import { inside } from './source-files';
 import type { Cluster } from './tree';
 
 // Repositories keep apps that are switched off, old patches, templates and files for other programs beside what Flux applies.
@@ -49,14 +51,39 @@ export function spareAmong(loose: readonly Cluster[], all: readonly Cluster[], t
 }
 
 /**
+ * The paths that clusters may apply and that were not followed, each up to its first variable. Their Kustomizations are
+ * in a build that is incomplete, or have an unknown variable there, or are made by the Flux Operator.
+ */
+function unfollowedPaths(live: readonly Cluster[], written: readonly Item[], { disk, builds }: Reading): string[] {
+  const unbuilt = new Set(builds.flatMap(({ isComplete, files }) => (isComplete ? [] : files)));
+  const paths: string[] = [];
+  for (const item of written) {
+    const { object, path } = item;
+    if (isKustomization(item) && unbuilt.has(disk.nameOf(path))) paths.push(pathOf(object));
+    if (!['FluxInstance', 'ResourceSet'].includes(object.kind)) continue;
+    findField(object, (key, value) => {
+      if (key === 'path' && typeof value === 'string') paths.push(value);
+      return false;
+    });
+  }
+  for (const { object } of live.flatMap(({ unread }) => [...unread])) {
+    if (pathOf(object).includes('${')) paths.push(pathOf(object));
+  }
+  return paths.map((path) => path.replace(/[^/]*(?:\$\{|<<).*$/s, '')).filter((path) => /[^./]/.test(path));
+}
+
+/**
  * Tells whether a file or an overlay that no cluster has read is left out of the repository's clusters. It may be
- * applied all the same if it lies beside Kustomizations that are, or if only a part of the repository was given.
+ * applied all the same if it lies beside Kustomizations that are, or in a path that could not be followed, or if only a
+ * part of the repository was given.
  */
 export function unappliedTest(
   clusters: readonly Cluster[],
+  written: readonly Item[],
   given: readonly string[],
-  { disk, targets }: Reading,
+  reading: Reading,
 ): (path: string) => boolean {
+  const { disk, targets } = reading;
   const live = clusters.filter(({ isUnapplied }) => !isUnapplied);
   // Our own output says nothing of the files around it.
   const roots = new Set(
@@ -70,8 +97,10 @@ export function unappliedTest(
     ),
   );
   const open = [...starts].filter((folder) => !overlayIn(folder, disk));
+  const unfollowed = whole.flatMap((root) => unfollowedPaths(live, written, reading).map((path) => inside(root, path)));
+  const excepted = new Set([...named, ...unfollowed]);
   return (path) =>
     whole.some((root) => isWithin(path, root)) &&
-    !named.some((one) => isWithin(path, one)) &&
+    ![...upFrom(path)].some((one) => excepted.has(one)) &&
     !open.some((folder) => (whole.includes(folder) ? dirname(path) === folder : isWithin(path, folder)));
 }

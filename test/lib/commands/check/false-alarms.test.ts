@@ -108,6 +108,21 @@ describe('a file that Flux does not apply', () => {
     expect(views.map(({ isUnapplied }) => isUnapplied)).toEqual([false, true]);
   });
 
+  test.each([
+    [
+      'is in a build that needs kustomize',
+      { 'app/kustomization.yaml': { resources: ['sync.yaml'], nameSuffix: '-a' }, 'app/sync.yaml': applying('teams') },
+    ],
+    ['has an unknown variable', app(unseenVars, applying('team', { path: `./teams/\${team}` }))],
+    [
+      'is made by the Flux Operator',
+      app({}, inShop('fluxcd.controlplane.io/v1/FluxInstance', 'flux', { spec: { sync: { path: 'teams/red' } } })),
+    ],
+  ])('is not one whose Kustomization %s', (_, files) => {
+    const report = checked({ 'flux/app.yaml': applying('app'), ...files, 'teams/red/web.yaml': broken });
+    expect(summarized(report)).toEqual(['error kubernetes/invalid-image teams/red/web.yaml:11 web']);
+  });
+
   test('is a warning if it alone is missing from a kustomization.yaml', () => {
     const listed = { ...cluster, 'app/kustomization.yaml': { resources: ['all.yaml'] } };
     const severities = (files) => checked({ ...listed, ...files }).findings.map(({ severity }) => severity);
