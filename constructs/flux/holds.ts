@@ -3,6 +3,7 @@ import { readLock } from '../../lib/lock';
 import { holdOf, shortCommit } from '../../lib/protocol/hold';
 import { currentStaging, isHoldEnded } from '../../lib/synth/staging';
 import { heldCharts, holdPath, readHold, withHeld } from '../../lib/synth/stored/hold-file';
+import { movedNotes } from '../../lib/synth/stored/moved';
 import { splitTree } from '../../lib/synth/stored/split';
 import { conclude, type SynthFinding } from '../core/synth-error';
 
@@ -14,6 +15,7 @@ export function withHolds(files: Files, environment: string | undefined, lockFol
   const names = heldCharts('.', environment).filter((name) => !isHoldEnded(staging, holdPath(environment, name)));
   if (names.length === 0) return files;
 
+  const tree = splitTree(files);
   const findings: SynthFinding[] = [];
   const held = names.flatMap((path) => {
     try {
@@ -22,7 +24,10 @@ export function withHolds(files: Files, environment: string | undefined, lockFol
       const flag = environment ? ` --environment ${environment}` : '';
       findings.push({
         ...{ rule: 'rollback/held', severity: 'warning', environment, path },
-        message: `This chart is rolled back to commit ${to}, so no change of its code or its images reaches the output.`,
+        message: [
+          `This chart is rolled back to commit ${to}, so no change of its code or its images reaches the output.`,
+          ...movedNotes(chart, tree),
+        ].join(' '),
         fix: `Once the app has a fix or a revert, run 'rollouts rollback ${path} --end-hold${flag}'.`,
       });
       return chart;
@@ -34,5 +39,5 @@ export function withHolds(files: Files, environment: string | undefined, lockFol
     }
   });
   conclude(findings);
-  return withHeld(splitTree(files), held, readLock(lockFolder, environment));
+  return withHeld(tree, held, readLock(lockFolder, environment));
 }

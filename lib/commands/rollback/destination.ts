@@ -5,6 +5,7 @@ import { readLock } from '../../lock';
 import { replaceText } from '../../lock/file';
 import { fitInto } from '../../synth/stored/fit';
 import { holdPath, holdText, withHeld } from '../../synth/stored/hold-file';
+import { withoutMoved } from '../../synth/stored/moved';
 import type { Decisions } from '../../synth/stored/runner';
 import { splitPath, splitTree } from '../../synth/stored/split';
 import { contentOf, type StoredChart, type StoredTree } from '../../synth/stored/stored-chart';
@@ -27,6 +28,7 @@ export interface Replacement {
 
 /** The tree that Flux applies in one environment, as the working folder has it. */
 export interface Destination {
+  readonly tree: StoredTree;
   /** The chart as it would be in that tree. */
   fit(chart: StoredChart): StoredChart;
   write(replacements: readonly Replacement[]): Promise<FileChange[]>;
@@ -41,8 +43,9 @@ export function destinationOf(history: OutputHistory, environment: string | unde
 function inLive(history: OutputHistory, environment: string, lock: Decisions): Destination {
   const live = new Live(history.project, environment);
   checkTree(live.tree, live.files, live.name);
-  const fit = (chart: StoredChart): StoredChart => fitInto(live.tree, chart, lock);
+  const fit = (chart: StoredChart): StoredChart => fitInto(live.tree, withoutMoved(chart, live.tree), lock);
   return {
+    tree: live.tree,
     fit,
     async write(replacements) {
       const changes = replacements.map(({ chart, source, why }) => {
@@ -84,6 +87,7 @@ function inOutput({ project }: OutputHistory, environment: string | undefined, l
     return [{ path, change: old === undefined ? 'added' : 'changed' }];
   };
   return {
+    tree,
     fit,
     async write(replacements) {
       const held = replacements.map(({ chart }) => fit(chart));

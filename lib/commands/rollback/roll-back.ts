@@ -1,5 +1,6 @@
 import { CliError } from '../../base/errors';
 import { type Hold, shortCommit } from '../../protocol/hold';
+import { movedNotes } from '../../synth/stored/moved';
 import { restore } from '../../synth/stored/restore';
 import { chartNamesIn } from '../../synth/stored/split';
 import type { Evidence } from '../evidence/evidence';
@@ -118,7 +119,10 @@ function prepare(current: Version, { version, isVerified, evidence }: Target, de
   };
 
   const restored = restore(earlier, replaced.stored, hold);
-  const cannotUndo = limitsOf({ ...restored, chart: destination.fit(restored.chart) }, replaced.stored);
+  const cannotUndo = [
+    ...limitsOf({ ...restored, chart: destination.fit(restored.chart) }, replaced.stored),
+    ...movedNotes(restored.chart, destination.tree),
+  ];
   const why = `Rolled back from the version of commit ${shortCommit(replaced.commit.sha)}.`;
   return {
     replacement: { chart: restored.chart, source: version, why },

@@ -44,7 +44,7 @@ export async function defaultTarget(current: Version, evidence: Evidence | undef
 function* candidatesFor(current: Version, hasPassed: boolean): Iterable<Version> {
   // A revert has to pass a canary, which an incident can fail. So until it has passed, it is itself the way back.
   const undone = otherBefore(current);
-  const isRevert = undone && !undone.hold && current.previous && otherBefore(undone)?.hash === current.hash;
+  const isRevert = undone && !undone.hold && isReverted(undone, current.hash);
   const wasHeld = findBack(current, ({ hash, hold }) => hash !== current.hash || hold !== undefined)?.hold;
   const bad = new Set<string | undefined>(isRevert && !hasPassed && !wasHeld ? [] : [current.hash]);
   // A second rollback goes on from the version that the first has restored.
@@ -57,10 +57,18 @@ function* candidatesFor(current: Version, hasPassed: boolean): Iterable<Version>
     if (hash !== last) [newer, last] = [last, hash];
     for (const replaced of hold?.replaced ?? []) bad.add(replaced);
     if (number <= start.number || hold || !stored || bad.has(hash)) continue;
-    const wasReverted = newer !== undefined && newer !== hash && otherBefore(version)?.hash === newer;
-    if (wasReverted) bad.add(hash);
+    if (newer !== hash && isReverted(version, newer)) bad.add(hash);
     else yield version;
   }
+}
+
+/**
+ * Whether the version after this one, with the hash `next`, has taken it back. Where two versions take turns, the one
+ * that came first is the way back, and the other is being tried again.
+ */
+function isReverted(version: Version, next: string | undefined): boolean {
+  const before = otherBefore(version);
+  return next !== undefined && before?.hash === next && !isReverted(before, version.hash);
 }
 
 /** The version that `--to` names: by its number in the history, or by a commit at which Flux was given it. */

@@ -10,6 +10,7 @@ import { entries, type TreeFiles } from '../tree/write';
 import { composeTree } from './compose';
 import { fitInto } from './fit';
 import { localFile, readLocalFile } from './local-file';
+import { withoutMoved } from './moved';
 import { DamagedTree } from './parse';
 import type { Decisions } from './runner';
 import type { StoredChart, StoredTree } from './stored-chart';
@@ -67,6 +68,6 @@ export function readHold(folder: string, environment: string | undefined, name: 
 /** A tree's files with these charts in the place of its own, or beside them where it no longer has one. */
 export function withHeld(tree: StoredTree, held: readonly StoredChart[], decisions: Decisions): TreeFiles {
   const charts = new Map(tree.charts);
-  for (const chart of held) charts.set(chart.name, fitInto(tree, chart, decisions));
+  for (const chart of held) charts.set(chart.name, fitInto(tree, withoutMoved(chart, tree), decisions));
   return composeTree({ ...tree, charts });
 }

@@ -143,6 +143,18 @@ test('Flux is told to leave alone what would run again, be refused or drop reque
   ]);
 });
 
+test('an object that has moved to another chart stays there, and the runner does not wait for it', async () => {
+  const { chart, plan, said } = await rolledBack((version) => (shop, app) => {
+    const other = new Chart(app, 'other', { namespace: 'shop' });
+    new ReleaseJob(shop, 'migrate', { container: container('migrate') });
+    deployment(shop, 'web', version, 1);
+    deployment(version === 1 ? shop : other, 'worker', version, 1);
+  });
+  expect(objectsOf(chart(), 'release').map(({ metadata }) => metadata.name)).toEqual(['web']);
+  expect(plan().health.map(({ target }) => target.name)).toEqual(['web']);
+  expect(said.cannotUndo).toEqual(['Deployment shop/worker is not rolled back, since it is in the chart other now.']);
+});
+
 test('an immutable field that differs is named', async () => {
   const { release, rollBack } = scene();
   for (const mode of ['a', 'b'])

@@ -73,6 +73,11 @@ describe('the default target', () => {
     expect((await rollBack()).to.sha).toBe(commits[0]);
   });
 
+  test('after a reverted version was tried again, is the version that the revert went back to', async () => {
+    const { rollBack, commits } = after(1, 2, 1, 2);
+    expect((await rollBack()).to.sha).toBe(commits[2]);
+  });
+
   test('with evidence, is the newest version that has passed, or else the newest that has not failed', async () => {
     const { outputHistory, commits } = after(1, 2, 3, 4);
     const choose = async (states) =>
