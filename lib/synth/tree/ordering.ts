@@ -71,7 +71,7 @@ export function orderCharts(charts: readonly OrderedChart[], hasReadyExpr: boole
     // After a revert, a chart in between can still have the right stamp from before, so each remove is looked at.
     const upstream = [...new Set([...dependencies, ...dependencies.flatMap((one) => upstreamOf.get(one) ?? [])])];
     const canCompare = hasReadyExpr && upstream.length <= MAX_UPSTREAM && dependencies.every(isComparable);
-    const head = canCompare && first && !isRolledBack(chart) ? heads.get(first) : undefined;
+    const head = canCompare && first && !holdOf(chart.kustomizations.gate) ? heads.get(first) : undefined;
     if (head) byContent(chart, head, upstream, upstream.map(releaseStamp));
     else byRevision(chart, hasReadyExpr);
     if (chart.isAutomated || (first && !head)) continue;
@@ -90,7 +90,10 @@ function byRevision(chart: OrderedChart, hasReadyExpr: boolean): void {
   // A rollback must not wait for a dependency that is failing. Only a new cluster needs the order.
   const onInstall = (): KustomizationRef[] =>
     hasReadyExpr ? awaited.map((one) => ({ ...one, readyExpr: onlyAtFirst(one.readyExpr) })) : [];
-  setDependsOn(chart, 'gate', isRolledBack(chart) ? onInstall() : awaited);
+  const hold = holdOf(chart.kustomizations.gate);
+  setDependsOn(chart, 'gate', hold ? onInstall() : awaited);
+  // As for the head of a chain, a second try can save the release 30 seconds.
+  if (hold) annotate(chart.kustomizations.release, REQUESTED_AT, `rollback-${hold.version}`);
   setDependsOn(chart, 'release', hasReadyExpr ? atThisCommit(gate, gateIsOpen(chart.name)) : [gate]);
 }
 
@@ -118,10 +121,6 @@ function byContent(
   const isOpen = [hasAwaitedStamp(gateBase), IS_WELL, IS_NOT_SUSPENDED, `(${gateIsOpen(chart.name)})`].join(' && ');
   setDependsOn(chart, 'gate', rest);
   setDependsOn(chart, 'release', [{ ...refFrom(chart, chart, 'gate'), readyExpr: isOpen }, ...rest]);
-}
-
-function isRolledBack({ kustomizations }: OrderedChart): boolean {
-  return holdOf(kustomizations.gate) !== undefined;
 }
 
 function releaseBase({ name }: OrderedChart): string {
