@@ -159,7 +159,9 @@ function withoutLeftovers(side: Side, other: Side): Repository {
       const file = side.fileOf(root, view);
       // Where all that applied a cluster's Kustomizations is gone, the Flux Operator may have taken its place.
       const former = [file, ...overlays].flatMap((one) => owners.get(one) ?? []);
-      const isDropped = former.some((owner) => !isCluster || known.has(identityOf(owner)));
+      const isDropped = former
+        .map(identityOf)
+        .some((one) => !isCluster || (known.has(one) && one !== identityOf(root)));
       return isDropped || (parts.has(file) && !names.has(view.name));
     };
     const objects = view.objects.filter((object) => !isLeftover(object));

@@ -64,6 +64,12 @@ describe('a change that cannot be seen is said to be one', () => {
       listing(['web.yaml']),
       /at the base/,
     ],
+    [
+      'a base whose typo leaves out the Kustomization that applies it',
+      { 'app/sync.yaml': kustomization('app'), 'app/web.yaml': web(), ...listing(['web.yaml', 'snyc.yaml']) },
+      listing(['web.yaml', 'sync.yaml']),
+      /does not build at the base/,
+    ],
     ["a typo in the base's path", { ...app, ...flux({ path: './ap' }) }, flux(), /no folder '.\/ap'/],
     ['a build that fails now', { ...app, ...listing(['web.yaml']) }, listing(['wbe.yaml']), /none of its changes/],
     ['a build that fails at both commits', { ...app, ...listing(['web.yaml', 'a.yaml']) }, newImage, /not build/],
