@@ -77,6 +77,8 @@ export function setUpFor({ name, lockFile }: PackageManager, folder: string, top
   // Yarn 2 and later make no node_modules by default, where tsx and the compiler look.
   const isModernYarn = name === 'yarn' && !version.startsWith('1.');
   if (isModernYarn && !has('.yarnrc.yml')) files.set('.yarnrc.yml', 'nodeLinker: node-modules\n');
+  // A package that cdk8s-cli brings along asks for Node.js 22. Only Yarn 1 takes that for an error.
+  if (name === 'yarn' && !isModernYarn && !has('.yarnrc')) files.set('.yarnrc', 'ignore-engines true\n');
   // pnpm 11 and later refuse to install until told whether a package's script may run. esbuild works without its own.
   if (name === 'pnpm' && Number.parseInt(version, 10) >= 11 && !has('pnpm-workspace.yaml'))
     files.set('pnpm-workspace.yaml', 'allowBuilds:\n  esbuild: false\n');
