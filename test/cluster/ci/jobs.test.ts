@@ -189,6 +189,22 @@ test('an approval is a name and no command, and is pushed where the branch is no
   expect(forge.requests).toEqual([]);
 });
 
+test('an app with no statuses and no follower has nothing to commit, and its job passes', async () => {
+  const { forge, folder, push, rollouts } = await setUp('github');
+  await push('main', async () => {
+    const code = app('github', {})
+      .replace(/new CommitStatuses.*/, '')
+      .replace(", 'prod']", ']');
+    writeFiles(folder, { 'main.cjs': code });
+    await rollouts('synth');
+  });
+
+  expect(await runJob(forge, 'update')).toEqual({
+    status: 0,
+    log: expect.stringMatching(/rollback: Nothing reports failures[\s\S]*advance: Nothing to commit/),
+  });
+});
+
 test('output that does not pass check is not pushed, even where the branch would take it', async () => {
   const { forge, folder, push, write } = await setUp('github');
   forge.protect(false);
