@@ -16,7 +16,7 @@ import { startGitHost, TOKEN } from '../support/git-host';
 import { DEPLOYMENT, eventually, KUSTOMIZATION, PATIENT, ref, scenario } from './harness';
 import { isReadyAt, type Kustomization } from './harness/flux';
 import { startGit } from './harness/git';
-import { connectTo } from './harness/global-setup';
+import { connectTo } from './harness/given-cluster';
 
 const HOSTS = ['github', 'gitlab'] as const;
 const source = { kind: 'GitRepository', name: 'repository' } as const;

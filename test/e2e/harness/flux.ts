@@ -1,5 +1,6 @@
 import { MARK_TYPE } from '../../../lib/protocol/gate-mark';
-import { condition, type KubeObject, kube, type Ref } from '../../cluster/harness';
+import { kube } from '../../cluster/harness/cluster';
+import { condition, type KubeObject, type Ref } from '../../cluster/harness/objects';
 
 export const KUSTOMIZATION = 'kustomize.toolkit.fluxcd.io/v1/Kustomization';
 

@@ -1,5 +1,7 @@
-import { eventually, kube, ref } from '../../cluster/harness';
 import { ignoring } from '../../cluster/harness/client';
+import { kube } from '../../cluster/harness/cluster';
+import { eventually } from '../../cluster/harness/eventually';
+import { ref } from '../../cluster/harness/objects';
 
 /** Deletes a namespace and waits until it is gone. Its pods go only while their kubelet runs. */
 export async function removeNamespace(name: string): Promise<void> {
