@@ -8,4 +8,5 @@ export * from './manifests';
 export * from './pod';
 export * from './rollout';
 export * from './routing';
+export * from './testing';
 export * from './upgrade';

@@ -36,7 +36,7 @@ test('the linter refuses each import that goes up or sideways, type imports incl
     'systems',
     'protocol lock',
     'runner synth sources diff',
-    'rules',
+    'rules forecast',
     'commands',
     'cli',
   ];

@@ -4,7 +4,7 @@ import { formatPath } from '../../lib/base/json';
 import { type ShapeFault, shapeFaults } from '../../lib/base/schema';
 import { collect } from './collect';
 import { judge } from './judge';
-import { clusterOf, note, notesOn } from './notes';
+import { clusterOf, isUnderGitOpsApp, note, notesOn } from './notes';
 import { conclude, type SynthFinding } from './synth-error';
 
 /** A problem that only a construct can see, because it does not show in the objects. It is an error by default. */
@@ -47,6 +47,19 @@ export function checkProps(
   return problems.length === 0;
 }
 
+/** The fix for a construct that is in a plain `App`. */
+export const NEEDS_GITOPS_APP =
+  "Use 'new GitOpsApp()' in place of 'new App()'. In a test, use it with 'dryRun(app)' in place of 'Testing.synth'.";
+
+const NOT_AS_SHIPPED: SynthFinding = {
+  rule: 'synth/not-as-shipped',
+  severity: 'warning',
+  path: '',
+  message:
+    "'Testing.synth' and 'chart.toJson' leave out what GitOpsApp adds, such as image tags from the lock and the hashes in names.",
+  fix: "Use 'dryRun(app).objects', from cdk8s-rollouts, to get the objects as they are shipped.",
+};
+
 /** Makes a plain `App` or `Testing.synth` run the rules. `GitOpsApp` runs them itself. */
 function watch({ node: { root } }: IConstruct): void {
   if (notesOn(root).watched) return;
@@ -58,10 +71,13 @@ function watch({ node: { root } }: IConstruct): void {
     validate: () => {
       if (notesOn(root).building) return [];
       const { entries, findings } = collect(root.node.findAll());
-      const fresh = [...findings, ...judge(entries, clusterOf(root), () => undefined)].filter((finding) => {
-        const key = `${finding.path} ${finding.prop} ${finding.message}`;
-        return finding.severity === 'error' || (!shown.has(key) && shown.add(key));
-      });
+      const bypassed = isUnderGitOpsApp(root) ? [NOT_AS_SHIPPED] : [];
+      const fresh = [...bypassed, ...findings, ...judge(entries, clusterOf(root), () => undefined)].filter(
+        (finding) => {
+          const key = `${finding.path} ${finding.prop} ${finding.message}`;
+          return finding.severity === 'error' || (!shown.has(key) && shown.add(key));
+        },
+      );
       conclude(fresh);
       return [];
     },

@@ -18,7 +18,7 @@ import { lockEditsFor, pinsFor } from '../../lib/synth/images/automated';
 import type { Markers } from '../../lib/synth/images/markers';
 import { type Collected, collect, type Entry } from '../core/collect';
 import { judge } from '../core/judge';
-import { clusterOf, note, notesOn } from '../core/notes';
+import { clusterOf, defineNote, note, notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
 import type { GateDraft } from '../gate/build-gate';
 import { draftGate } from '../gate/build-gate';
@@ -51,8 +51,15 @@ export interface Tree {
   readonly findings: readonly SynthFinding[];
 }
 
+/** On a `GitOpsApp`: builds its tree with the lock in a folder, or with none, and reports nothing. */
+export const BUILD_TREE = defineNote<(lockFolder: string | undefined) => Tree>('build-tree');
+
 /** Turns constructs into folders: render, sort into gates and releases, add the runners, and run the rules. */
-export function buildTree(app: IConstruct, lockFolder: string, optionsFor: (chart: Chart) => ChartOptions): Tree {
+export function buildTree(
+  app: IConstruct,
+  lockFolder: string | undefined,
+  optionsFor: (chart: Chart) => ChartOptions,
+): Tree {
   const appLayout = appLayoutOf(app);
   const { environment, follows } = appLayout;
   const { locks, findings: lockFindings } = loadLocks(lockFolder);
@@ -192,9 +199,9 @@ function dependencyTest(
   };
 }
 
-function loadLocks(folder: string): { locks: ReadonlyMap<string, Lock>; findings: SynthFinding[] } {
+function loadLocks(folder: string | undefined): { locks: ReadonlyMap<string, Lock>; findings: SynthFinding[] } {
   try {
-    return { locks: readLocks(folder), findings: [] };
+    return { locks: folder === undefined ? new Map() : readLocks(folder), findings: [] };
   } catch (error) {
     return { locks: new Map(), findings: [lockFinding(error)] };
   }

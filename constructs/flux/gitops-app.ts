@@ -14,7 +14,7 @@ import { note } from '../core/notes';
 import { conclude, concludeOnce } from '../core/synth-error';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
 import { filesOf } from './assemble';
-import { buildTree, lockFinding, type Tree } from './build-tree';
+import { BUILD_TREE, buildTree, lockFinding, type Tree } from './build-tree';
 import {
   type ChartOptions,
   chartOptionsSchema,
@@ -140,6 +140,7 @@ export class GitOpsApp extends App {
     const problem = follows && followProblem(props.environment, follows, this.flux.path);
     if (problem) report(this, { rule: 'pipeline/cannot-follow', ...problem });
     else this.follows = follows;
+    BUILD_TREE.set(this, (folder) => buildTree(this, folder, (chart) => this.optionsFor(chart)));
     APP_LAYOUT.set(this, {
       environment: this.environment,
       flux: this.flux,
@@ -193,7 +194,7 @@ export class GitOpsApp extends App {
     }
   }
 
-  /** Checks the whole app, and gives all objects of its tree as one YAML stream, for tests and for review. */
+  /** Checks the whole app, and gives all objects of its tree as one YAML stream. For a test, `dryRun` is handier. */
   override synthYaml(): string {
     const files = [...filesOf(this.build(conclude))].filter(
       ([path]) => !path.endsWith('/kustomization.yaml') && path !== PIPELINE_FILE,

@@ -2,7 +2,7 @@ import { ApiObject, type ApiObjectProps, App, Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { toKebabCase } from '../../lib/base/names';
 import { FLUX_SYSTEM } from '../../lib/systems/flux/names';
-import { refuse, report } from '../core/check';
+import { NEEDS_GITOPS_APP, refuse, report } from '../core/check';
 import { type Entry, render } from '../core/collect';
 import { defineNote, isUnderGitOpsApp } from '../core/notes';
 import type { FluxOptions } from './flux-options';
@@ -48,8 +48,11 @@ export function renderUngated(author: IConstruct, apiObject: ApiObject): Entry[]
 /** Says whether a construct is in a `GitOpsApp`, and reports it if not. */
 export function checkApp(construct: IConstruct, why: string): boolean {
   if (isUnderGitOpsApp(construct)) return true;
-  const fix = "Use 'new GitOpsApp()' in place of 'new App()'.";
-  refuse(construct, { rule: 'flux/needs-gitops-app', message: `${why}, which needs GitOpsApp.`, fix });
+  refuse(construct, {
+    rule: 'flux/needs-gitops-app',
+    message: `${why}, which needs GitOpsApp.`,
+    fix: NEEDS_GITOPS_APP,
+  });
   return false;
 }
 

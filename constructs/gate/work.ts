@@ -1,7 +1,7 @@
 import { Chart } from 'cdk8s';
 import type { IConstruct } from 'constructs';
 import { toKebabCase } from '../../lib/base/names';
-import { refuse } from '../core/check';
+import { NEEDS_GITOPS_APP, refuse } from '../core/check';
 import { checkFluxVersion } from '../core/flux-version';
 import { defineNote, isUnderGitOpsApp } from '../core/notes';
 import type { GateBuilder } from './gate-builder';
@@ -25,7 +25,7 @@ export function checkGate(construct: IConstruct, what: string): boolean {
     return false;
   };
   if (!isUnderGitOpsApp(construct)) {
-    return fail(`${what} is run by the gate, which needs GitOpsApp.`, "Use 'new GitOpsApp()' in place of 'new App()'.");
+    return fail(`${what} is run by the gate, which needs GitOpsApp.`, NEEDS_GITOPS_APP);
   }
   if (!checkFluxVersion(construct, what, 'gate/unavailable')) return false;
   if (!chart) return fail(`${what} has to be inside a chart.`, 'Pass a Chart as its scope.');

@@ -101,5 +101,5 @@ test("the README's commands lead from an empty folder to a plan, and the project
 
   expect(printed).toContain('6.7.1');
   expect(printed).toMatch(/20%[\s\S]*50%/);
-  expect(printed).toMatch(/pass 2/);
+  expect(printed).toMatch(/pass 4/);
 });

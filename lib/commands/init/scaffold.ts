@@ -11,7 +11,7 @@ import { addPreStopSleep, GitOpsApp, Metric, ReplicaRollout, Task } from 'cdk8s-
 // Without one, a release needs nothing in the cluster but Flux, and only its pods and its smoke test are judged.
 const prometheus: string | undefined = undefined;
 
-const app = new GitOpsApp({ FLUXcluster: { prometheus } });
+export const app = new GitOpsApp({ FLUXcluster: { prometheus } });
 const chart = new Chart(app, 'hello', { namespace: 'hello' });
 
 // Change this tag, synthesize and commit: that is a release.
@@ -48,17 +48,28 @@ new ReplicaRollout(chart, 'rollout', {
   },
 });
 
-app.synth();
+// A test imports the app, and must not write dist/.
+if (!process.argv[1]?.endsWith('.test.ts')) app.synth();
 `;
 
 const TEST = `import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
+import { dryRun } from 'cdk8s-rollouts';
+import { app } from './main.js';
 
 function expectToPass(command: string): void {
   const { status, stdout, stderr } = spawnSync(command, { shell: true, encoding: 'utf8' });
   assert.equal(status, 0, stdout + stderr);
 }
+
+test('the Service sends requests to the port of the web pods', () => {
+  const { get } = dryRun(app, { lockFolder: '.' });
+  const [container] = get('Deployment', 'web').spec.template.spec.containers;
+  assert.equal(get('Service', 'web').spec.ports[0].targetPort, container.ports[0].containerPort);
+});
+
+test('synth has no warnings', () => assert.deepEqual(dryRun(app, { lockFolder: '.' }).findings, []));
 
 test('dist/ is up to date', () => expectToPass('rollouts synth --verify'));
 

@@ -1,7 +1,7 @@
 import { counted } from '../../base/counted';
+import { type Consequence, type Kind, listed } from '../../forecast/consequence';
+import type { Stage } from '../../forecast/forecast';
 import { FLAGGER_GROUP, FLUX_DOMAIN, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
-import { type Consequence, type Kind, listed } from './consequence';
-import type { Stage } from './forecast';
 import type { ClusterPlan, Report } from './report';
 
 const HEADLINES: Partial<Record<Kind | NonNullable<Consequence['promotion']>, readonly [one: string, many?: string]>> =

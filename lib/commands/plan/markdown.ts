@@ -1,9 +1,9 @@
 import { counted } from '../../base/counted';
+import { type Consequence, listed } from '../../forecast/consequence';
+import type { Stage } from '../../forecast/forecast';
 import { code, fenced, plain } from '../shared/markdown';
 import { printable } from '../shared/terminal';
-import { type Consequence, listed } from './consequence';
 import { evidenceLines } from './evidence-wording';
-import type { Stage } from './forecast';
 import { headline } from './headline';
 import { renderGraph } from './mermaid';
 import type { ClusterPlan, ObjectChange, PlanFinding, Report } from './report';

@@ -1,7 +1,7 @@
 import type { Timeline } from '../../base/timeline';
+import type { Consequence, Kind } from '../../forecast/consequence';
+import type { Stage } from '../../forecast/forecast';
 import { printable } from '../shared/terminal';
-import type { Consequence, Kind } from './consequence';
-import type { Stage } from './forecast';
 import { tally } from './headline';
 import { cut, isAlarming, stageName, titleOf } from './wording';
 

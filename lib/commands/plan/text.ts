@@ -1,7 +1,7 @@
 import { counted } from '../../base/counted';
+import { type Consequence, listed } from '../../forecast/consequence';
 import type { Color } from '../shared/terminal';
 import { paint } from '../shared/terminal';
-import { type Consequence, listed } from './consequence';
 import { evidenceLines } from './evidence-wording';
 import { headline } from './headline';
 import type { ClusterPlan, PlanFinding, Report } from './report';

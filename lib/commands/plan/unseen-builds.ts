@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { counterpart } from '../../diff/commits';
 import { changedVariables } from '../../diff/inputs';
+import { nameOf, qualifiedName } from '../../forecast/consequence';
 import { identityOf, type KubeObject } from '../../kube/object';
 import { severityOf } from '../../rules/flux/files';
 import type { ChangedFile } from '../../sources/changed-files';
@@ -9,7 +10,6 @@ import type { Build } from '../../sources/files/item';
 import { isOverlayFile } from '../../sources/folders/overlay';
 import type { View } from '../../sources/read-repository';
 import { sourceOf } from '../../systems/flux/kustomization';
-import { nameOf, qualifiedName } from './consequence';
 import { isUnder, type Pair, type Side } from './sides';
 import type { Unseen } from './unseen';
 

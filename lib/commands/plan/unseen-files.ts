@@ -1,7 +1,7 @@
 import { append } from '../../base/maps';
+import { nameOf } from '../../forecast/consequence';
 import { RECORDS_FOLDER } from '../../protocol/output-layout';
 import { isOverlayFile } from '../../sources/folders/overlay';
-import { nameOf } from './consequence';
 import { isUnder, losesObjects } from './sides';
 import type { Unseen } from './unseen';
 import { type Comparison, DOCUMENTATION } from './unseen-builds';

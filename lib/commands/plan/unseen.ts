@@ -1,5 +1,5 @@
+import type { ObjectName } from '../../forecast/consequence';
 import type { Unchecked } from '../../sources/read-repository';
-import type { ObjectName } from './consequence';
 
 /** Something that the plan cannot see. */
 export interface Unseen extends Unchecked {

@@ -4,11 +4,11 @@ import type { Json } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
 import type { Range, Timeline } from '../../base/timeline';
 import type { Action, FieldChange } from '../../diff/changes';
+import { type Consequence, type Kind, listed, type ObjectName } from '../../forecast/consequence';
+import type { Stage } from '../../forecast/forecast';
 import { describe } from '../../kube/object';
 import { FLUX_SYSTEM } from '../../systems/flux/names';
 import { printable } from '../shared/terminal';
-import { type Consequence, type Kind, listed, type ObjectName } from './consequence';
-import type { Stage } from './forecast';
 import type { ClusterPlan, Report } from './report';
 import type { Unseen } from './unseen';
 

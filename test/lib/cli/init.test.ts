@@ -22,7 +22,7 @@ test('a new project synthesizes with no warning, passes its own test and checks 
   const env = { ...process.env, PATH: `${cwd}${delimiter}${process.env.PATH}` };
   expect(spawnSync('npm', ['test'], { cwd, env, encoding: 'utf8' })).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining('pass 2'),
+    stdout: expect.stringContaining('pass 4'),
   });
   expect(JSON.parse(rollouts(['check', 'dist', '--format', 'json'], { cwd }).stdout).findings).toEqual([]);
   expect(`file:vendor/${readdirSync(join(cwd, 'vendor'))}`).toBe(manifestIn(cwd).dependencies['cdk8s-rollouts']);

@@ -1,15 +1,15 @@
-import { textAt } from '../../base/json';
-import type { Timeline } from '../../base/timeline';
-import { runnersOf } from '../../diff/commits';
-import { typeOf } from '../../kube/object';
-import type { ObjectIndex } from '../../kube/object-index';
-import { describeRef } from '../../kube/object-ref';
-import { PROMOTIONS } from '../../protocol/conventions';
-import { entryOf } from '../../protocol/ledger';
-import type { Plan } from '../../protocol/plan';
-import { candidateOf, type Promotion, type RolloutPlan } from '../../protocol/rollout-plan';
-import { KUSTOMIZATION } from '../../systems/flux/names';
-import type { Snapshot } from '../../systems/flux/snapshot';
+import { textAt } from '../base/json';
+import type { Timeline } from '../base/timeline';
+import { runnersOf } from '../diff/commits';
+import { typeOf } from '../kube/object';
+import type { ObjectIndex } from '../kube/object-index';
+import { describeRef } from '../kube/object-ref';
+import { PROMOTIONS } from '../protocol/conventions';
+import { entryOf } from '../protocol/ledger';
+import type { Plan } from '../protocol/plan';
+import { candidateOf, type Promotion, type RolloutPlan } from '../protocol/rollout-plan';
+import { KUSTOMIZATION } from '../systems/flux/names';
+import type { Snapshot } from '../systems/flux/snapshot';
 
 // What `rollouts promote` and `rollouts rollback` have a runner skip.
 

@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import { at, formatPath, listAt, textAt } from '../../base/json';
-import { exactly, type Timeline } from '../../base/timeline';
-import { canaryObstacle, formerOwner, keepsPods, rolloutOf } from '../../diff/commits';
-import { knativeHopsFrom, sameStep } from '../../diff/steps';
-import { immutableChange } from '../../kube/immutable';
-import { type KubeObject, typeOf } from '../../kube/object';
-import type { ObjectRef } from '../../kube/object-ref';
-import { describeRef } from '../../kube/object-ref';
-import { STATEFUL_SET } from '../../kube/ordinals';
-import { scalingOf } from '../../kube/scaling';
-import { versionOf } from '../../protocol/conditions';
-import type { StepPlan } from '../../protocol/plan';
+import { at, formatPath, listAt, textAt } from '../base/json';
+import { exactly, type Timeline } from '../base/timeline';
+import { canaryObstacle, formerOwner, keepsPods, rolloutOf } from '../diff/commits';
+import { knativeHopsFrom, sameStep } from '../diff/steps';
+import { immutableChange } from '../kube/immutable';
+import { type KubeObject, typeOf } from '../kube/object';
+import type { ObjectRef } from '../kube/object-ref';
+import { describeRef } from '../kube/object-ref';
+import { STATEFUL_SET } from '../kube/ordinals';
+import { scalingOf } from '../kube/scaling';
+import { versionOf } from '../protocol/conditions';
+import type { StepPlan } from '../protocol/plan';
 import {
   type KnativeUpgradePlan,
   type Plan,
@@ -18,11 +18,11 @@ import {
   type TaskPlan,
   taskLabel,
   type UpgradePlan,
-} from '../../protocol/plan';
-import type { RolloutPlan } from '../../protocol/rollout-plan';
-import { rolloutTimeline, sideBySide } from '../../protocol/timeline';
-import { hopTitle, pathBetween, tasksOfHop } from '../../protocol/version-path';
-import type { Snapshot } from '../../systems/flux/snapshot';
+} from '../protocol/plan';
+import type { RolloutPlan } from '../protocol/rollout-plan';
+import { rolloutTimeline, sideBySide } from '../protocol/timeline';
+import { hopTitle, pathBetween, tasksOfHop } from '../protocol/version-path';
+import type { Snapshot } from '../systems/flux/snapshot';
 import { type Consequence, listed, nameOf, type PlannedTask, workloadTitle } from './consequence';
 import { isRolledBack, newRollback, promotionOf, skipsAnalysis, skipsSteps, withoutPauses } from './decisions';
 import { newImages } from './images';

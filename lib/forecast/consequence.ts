@@ -1,6 +1,6 @@
-import type { Timeline } from '../../base/timeline';
-import { KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
-import { describe, type KubeObject } from '../../kube/object';
+import type { Timeline } from '../base/timeline';
+import { KNATIVE_SERVING_GROUP } from '../kube/api-groups';
+import { describe, type KubeObject } from '../kube/object';
 
 /** In the order in which they happen within one Kustomization. Scripts match on these words, so none can change. */
 export const KINDS = [

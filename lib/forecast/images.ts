@@ -1,7 +1,7 @@
-import { at, textAt } from '../../base/json';
-import { parseImage } from '../../kube/image';
-import type { KubeObject } from '../../kube/object';
-import { containersOf } from '../../kube/pod-template';
+import { at, textAt } from '../base/json';
+import { parseImage } from '../kube/image';
+import type { KubeObject } from '../kube/object';
+import { containersOf } from '../kube/pod-template';
 
 /** The images that a workload changes, in brackets after a space: ` (api 2.1.0 → 2.2.0)`. Empty if there are none. */
 export function newImages(before: KubeObject, after: KubeObject): string {

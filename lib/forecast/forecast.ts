@@ -1,15 +1,15 @@
-import { orderByDependency } from '../../base/graph';
-import { at } from '../../base/json';
-import { append } from '../../base/maps';
-import { type Change, changesBetween } from '../../diff/changes';
-import { counterpart, runnersOf } from '../../diff/commits';
-import { gatedReleaseOf } from '../../diff/gated-release';
-import { describe, identityOf, type KubeObject } from '../../kube/object';
-import { ROLE } from '../../protocol/conventions';
-import type { HistoryContext } from '../../rules/history/history-rule';
-import { knownDependencies } from '../../systems/flux/kustomization';
-import { HELM_RELEASE, KUSTOMIZATION } from '../../systems/flux/names';
-import { isLeftAlone } from '../../systems/flux/policy';
+import { orderByDependency } from '../base/graph';
+import { at } from '../base/json';
+import { append } from '../base/maps';
+import { type Change, changesBetween } from '../diff/changes';
+import { counterpart, runnersOf } from '../diff/commits';
+import { gatedReleaseOf } from '../diff/gated-release';
+import { describe, identityOf, type KubeObject } from '../kube/object';
+import { ROLE } from '../protocol/conventions';
+import { knownDependencies } from '../systems/flux/kustomization';
+import { HELM_RELEASE, KUSTOMIZATION } from '../systems/flux/names';
+import { isLeftAlone } from '../systems/flux/policy';
+import type { Comparison } from './comparison';
 import { type Consequence, KINDS, listed, qualifiedName } from './consequence';
 import { helmEffects, objectEffects } from './object-effects';
 import { runnerEffects, stepEffects } from './runner-effects';
@@ -33,7 +33,7 @@ export interface Forecast {
 type Owner = KubeObject | undefined;
 
 /** What a commit does in a cluster that runs its base. */
-export function forecast(context: HistoryContext, requestsPerMinute?: number): Forecast {
+export function forecast(context: Comparison, requestsPerMinute?: number): Forecast {
   const { base, index } = context;
   const changes = changesBetween(base, context);
   const ownerOf = ({ action, object }: Change): Owner => {
@@ -109,7 +109,7 @@ function summaries(changes: readonly Change[]): Consequence[] {
   });
 }
 
-function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: HistoryContext): Stage[] {
+function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: Comparison): Stage[] {
   const needs = (one: KubeObject): KubeObject[] => {
     // A verdict names only the gate, whose runner waits for the release.
     const chart = gatedReleaseOf(one, context.index);

@@ -1,19 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { at, listAt, mapAt, numberAt, textAt } from '../../base/json';
-import { changesPods, counterpart, rolloutOf } from '../../diff/commits';
-import { changesWithName, predecessorOf } from '../../diff/renames';
-import { describe, type KubeObject, typeOf } from '../../kube/object';
-import { STATEFUL_SET } from '../../kube/ordinals';
-import { scalingOf } from '../../kube/scaling';
-import { storedData } from '../../kube/stored';
-import { hasSameData } from '../../protocol/same-pods';
-import type { HistoryContext } from '../../rules/history/history-rule';
-import { configOf } from '../../synth/gate/config';
-import { canariesOf, providerOf } from '../../systems/flagger/canary';
-import { trackersOf } from '../../systems/flagger/config-tracking';
-import { flaggerTimeline } from '../../systems/flagger/timeline';
-import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE, tagsOf } from '../../systems/knative/names';
-import { storedRevision } from '../../systems/knative/stored-revision';
+import { at, listAt, mapAt, numberAt, textAt } from '../base/json';
+import { changesPods, counterpart, rolloutOf } from '../diff/commits';
+import { changesWithName, predecessorOf } from '../diff/renames';
+import { describe, type KubeObject, typeOf } from '../kube/object';
+import { STATEFUL_SET } from '../kube/ordinals';
+import { scalingOf } from '../kube/scaling';
+import { storedData } from '../kube/stored';
+import { hasSameData } from '../protocol/same-pods';
+import { configOf } from '../synth/gate/config';
+import { canariesOf, providerOf } from '../systems/flagger/canary';
+import { trackersOf } from '../systems/flagger/config-tracking';
+import { flaggerTimeline } from '../systems/flagger/timeline';
+import { KNATIVE_CONFIGURATION, KNATIVE_ROUTE, KNATIVE_SERVICE, tagsOf } from '../systems/knative/names';
+import { storedRevision } from '../systems/knative/stored-revision';
+import type { Comparison } from './comparison';
 import { type Consequence, listed, nameOf, workloadTitle } from './consequence';
 import { skipsAnalysis } from './decisions';
 import { newImages } from './images';
@@ -31,23 +31,19 @@ export const MOVED_TYPES: readonly string[] = [
 ];
 
 /** What becomes of the pods and the traffic of an object that both commits have. */
-export function* workloadEffects(
-  object: KubeObject,
-  before: KubeObject,
-  context: HistoryContext,
-): Iterable<Consequence> {
+export function* workloadEffects(object: KubeObject, before: KubeObject, context: Comparison): Iterable<Consequence> {
   for (const effect of effectsOf(object, before, context)) yield { object: nameOf(object), ...effect };
 }
 
 /** A new workload that takes the place of another gets all its pods at once. */
-export function* successorEffects(object: KubeObject, context: HistoryContext): Iterable<Consequence> {
+export function* successorEffects(object: KubeObject, context: Comparison): Iterable<Consequence> {
   const before = predecessorOf(object, context.base, context);
   if (!before || !changesWithName(before, object)) return;
   const text = `creates ${workloadTitle(object)}${newImages(before, object)} in place of ${workloadTitle(before)}, with no canary`;
   yield { kind: 'restarts', text, object: nameOf(object) };
 }
 
-function* effectsOf(object: KubeObject, before: KubeObject, context: HistoryContext): Iterable<Consequence> {
+function* effectsOf(object: KubeObject, before: KubeObject, context: Comparison): Iterable<Consequence> {
   const { base, index, cluster } = context;
   const [type, what, images] = [typeOf(object), workloadTitle(object), newImages(before, object)];
   const isPodOwner = POD_OWNERS.includes(type);
@@ -175,7 +171,7 @@ function flaggerRelease(
   canary: KubeObject,
   target: KubeObject,
   why: string,
-  { index, cluster }: HistoryContext,
+  { index, cluster }: Comparison,
 ): Consequence {
   const what = `${workloadTitle(target)}${why}`;
   if (at(canary, 'spec', 'suspend') === true)

@@ -1,18 +1,18 @@
-import { differences } from '../../base/differences';
-import { at, textAt } from '../../base/json';
-import type { Change } from '../../diff/changes';
-import { counterpart, formerOwner, isForced, isPruned } from '../../diff/commits';
-import { changedValues, givesOtherFiles, sourceFor } from '../../diff/inputs';
-import { immutableChange } from '../../kube/immutable';
-import { describe, type KubeObject, typeOf } from '../../kube/object';
-import { ROLE } from '../../protocol/conventions';
-import type { HistoryContext } from '../../rules/history/history-rule';
-import { targetNameOf } from '../../systems/flagger/canary';
-import { CANARY } from '../../systems/flagger/names';
-import { takenOverBy } from '../../systems/flagger/take-over';
-import { HELM_RELEASE } from '../../systems/flux/names';
-import { isLeftAlone } from '../../systems/flux/policy';
-import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../../systems/knative/names';
+import { differences } from '../base/differences';
+import { at, textAt } from '../base/json';
+import type { Change } from '../diff/changes';
+import { counterpart, formerOwner, isForced, isPruned } from '../diff/commits';
+import { changedValues, givesOtherFiles, sourceFor } from '../diff/inputs';
+import { immutableChange } from '../kube/immutable';
+import { describe, type KubeObject, typeOf } from '../kube/object';
+import { ROLE } from '../protocol/conventions';
+import { targetNameOf } from '../systems/flagger/canary';
+import { CANARY } from '../systems/flagger/names';
+import { takenOverBy } from '../systems/flagger/take-over';
+import { HELM_RELEASE } from '../systems/flux/names';
+import { isLeftAlone } from '../systems/flux/policy';
+import { KNATIVE_CONFIGURATION, KNATIVE_SERVICE } from '../systems/knative/names';
+import type { Comparison } from './comparison';
 import { type Consequence, listed, nameOf } from './consequence';
 
 /** What is lost besides the object itself. */
@@ -30,11 +30,11 @@ const ALSO_DELETED: Readonly<Record<string, string>> = {
 const RENDERED = /^(chart|values|postRenderers|commonMetadata|releaseName|targetNamespace|storageNamespace)/;
 
 /** What a change of one object does, beyond its pods and its traffic. */
-export function* objectEffects(change: Change, context: HistoryContext): Iterable<Consequence> {
+export function* objectEffects(change: Change, context: Comparison): Iterable<Consequence> {
   for (const effect of effectsOf(change, context)) yield { object: nameOf(change.object), ...effect };
 }
 
-function* effectsOf({ action, object, before }: Change, context: HistoryContext): Iterable<Consequence> {
+function* effectsOf({ action, object, before }: Change, context: Comparison): Iterable<Consequence> {
   const { base } = context;
   const [type, what] = [typeOf(object), describe(object)];
   // Jobs that run from a template are described by the runner's effects.
@@ -83,7 +83,7 @@ function* effectsOf({ action, object, before }: Change, context: HistoryContext)
 }
 
 /** Helm upgrades a release for a change of its chart or its values, wherever those are written. */
-export function* helmEffects(release: KubeObject, context: HistoryContext): Iterable<Consequence> {
+export function* helmEffects(release: KubeObject, context: Comparison): Iterable<Consequence> {
   const { base } = context;
   const before = counterpart(release, context) === release && counterpart(release, base);
   if (!before) return;

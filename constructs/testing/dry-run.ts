@@ -1,0 +1,149 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ApiObject } from 'cdk8s';
+import { Construct, type IConstruct } from 'constructs';
+import * as z from 'zod';
+import { formatPath } from '../../lib/base/json';
+import { parseJson, stringifyJson } from '../../lib/base/json-text';
+import { shapeFaults, strict, text } from '../../lib/base/schema';
+import type { Consequence } from '../../lib/forecast/consequence';
+import { forecast } from '../../lib/forecast/forecast';
+import { describe, type KubeObject } from '../../lib/kube/object';
+import { LOCK_FILE } from '../../lib/lock';
+import { ROLE } from '../../lib/protocol/conventions';
+import { runRules } from '../../lib/rules/engine';
+import { historyRules } from '../../lib/rules/history';
+import { valueToShow } from '../core/collect';
+import { describeField } from '../core/judge';
+import { clusterOf } from '../core/notes';
+import { SynthError, type SynthFinding } from '../core/synth-error';
+import { BUILD_TREE } from '../flux/build-tree';
+import type { GitOpsApp } from '../flux/gitops-app';
+import { NOTHING, type Shipment, shipmentOf } from './shipment';
+
+/** A Kubernetes object as plain data. It has the same loose type as those of cdk8s's `Testing.synth`. */
+export type ShippedObject = ReturnType<ApiObject['toJson']>;
+
+/** One line under "What will happen" in `rollouts plan`, with the fields that its JSON has. */
+export interface PlanStep extends Consequence {
+  /**
+   * The name of the Flux Kustomization under which it happens, such as `shop-gate`.
+   *
+   * @default - it is about the app's Kustomizations or Alerts, which your own Kustomization applies
+   */
+  readonly kustomization?: string;
+}
+
+export interface DryRunOptions {
+  /**
+   * The version that the cluster runs, to get the steps of a change. An app is read with the same lock.
+   *
+   * @default - an empty cluster, so the steps are those of a first install
+   */
+  readonly base?: GitOpsApp | DryRun;
+
+  /**
+   * The folder that holds `rollouts.lock.yaml`. The lock is only read.
+   *
+   * @default - no lock, so an image that takes its tag from there has none
+   */
+  readonly lockFolder?: string;
+}
+
+/** What an app would ship, and what that would do. */
+export interface DryRun {
+  /**
+   * The app's objects as they are written to Git. The Kustomizations, the runner's objects, the copies of ConfigMaps
+   * and the stamps are left out.
+   */
+  readonly objects: readonly ShippedObject[];
+
+  /** What `rollouts plan` would print, in the same order. */
+  readonly steps: readonly PlanStep[];
+
+  /** The warnings of synth. With a `base`, also what `rollouts plan` finds wrong with the change, errors included. */
+  readonly findings: readonly SynthFinding[];
+
+  /**
+   * The one object of a kind, or of a kind and a name. The Job of a `ReleaseJob` or a task is also found by its name
+   * without the hash.
+   *
+   * @throws Error unless exactly one object matches
+   */
+  get(kind: string, name?: string, namespace?: string): ShippedObject;
+}
+
+const shipments = new WeakMap<object, Shipment>();
+
+const isApp = (value: unknown): value is GitOpsApp => Construct.isConstruct(value) && !!BUILD_TREE.get(value);
+
+const schema = z.object({
+  app: z.custom(isApp, 'a GitOpsApp'),
+  options: strict<DryRunOptions>({
+    base: z
+      .custom<GitOpsApp | DryRun>(
+        (value) => isApp(value) || shipments.has(Object(value)),
+        'a GitOpsApp, or the result of dryRun',
+      )
+      .optional(),
+    lockFolder: text.refine((folder) => existsSync(join(folder, LOCK_FILE)), `a folder with a ${LOCK_FILE}`).optional(),
+  }),
+});
+
+/**
+ * Synthesizes an app in memory, for a test. It writes no file and prints nothing.
+ *
+ * @throws SynthError if synth would fail, with all findings
+ */
+export function dryRun(app: GitOpsApp, options: DryRunOptions = {}): DryRun {
+  const faults = shapeFaults(schema, { app, options });
+  if (faults.length > 0)
+    throw new SynthError(
+      faults.map(({ path, ...fault }) => ({ ...fault, severity: 'error', path: 'dryRun', prop: formatPath(path) })),
+    );
+
+  const { base: given, lockFolder } = options;
+  const now = ship(app, lockFolder);
+  const base = isApp(given) ? ship(given, lockFolder) : ((given && shipments.get(given)) ?? NOTHING);
+  const context = { ...now.snapshot, base: base.snapshot, cluster: clusterOf(app) };
+  const steps = forecast(context).stages.flatMap(({ kustomization, consequences }) =>
+    consequences.map((one): PlanStep => ({ kustomization: kustomization?.replace(/.*\//, ''), ...one })),
+  );
+  const ofTheChange = runRules(context, historyRules).map(({ object, field, rule, severity, message, fix }) => {
+    const source: IConstruct = now.sources.get(object) ?? base.sources.get(object) ?? app;
+    return { rule, severity, ...describeField(source, field), value: valueToShow(object, field), message, fix };
+  });
+
+  const objects: KubeObject[] = parseJson(stringifyJson(now.objects));
+  const findings = inEnvironment(app, [...now.findings, ...ofTheChange]);
+  const result: DryRun = { objects, steps, findings, get: (...wanted) => oneOf(objects, ...wanted) };
+  shipments.set(result, now);
+  return result;
+}
+
+function ship(app: GitOpsApp, lockFolder: string | undefined): Shipment {
+  const tree = BUILD_TREE.get(app)?.(lockFolder);
+  if (tree?.findings.some(({ severity }) => severity === 'error'))
+    throw new SynthError(inEnvironment(app, tree.findings));
+  return tree ? shipmentOf(tree) : NOTHING;
+}
+
+function inEnvironment({ environment }: GitOpsApp, findings: readonly SynthFinding[]): readonly SynthFinding[] {
+  return environment ? findings.map((finding) => ({ ...finding, environment })) : findings;
+}
+
+function oneOf(objects: readonly KubeObject[], kind: string, name?: string, namespace?: string): KubeObject {
+  const ofKind = objects.filter((object) => object.kind === kind);
+  const found = ofKind.filter(({ metadata }) => {
+    const short = metadata.labels?.[ROLE] === 'template' ? metadata.name.replace(/-[0-9a-f]{10}$/, '') : undefined;
+    const isNamed = name === undefined || name === metadata.name || name === short;
+    return isNamed && (namespace === undefined || namespace === metadata.namespace);
+  });
+  const [first] = found;
+  if (first && found.length === 1) return first;
+  const wanted = `${kind}${name === undefined ? '' : ` '${name}'`}${namespace === undefined ? '' : ` in ${namespace}`}`;
+  if (first)
+    throw new Error(`More than one ${wanted}: ${found.map(describe).join(', ')}. Give the name, or the namespace.`);
+  const others = ofKind.length > 0 ? ofKind.map(describe) : [...new Set(objects.map((object) => object.kind))];
+  throw new Error(`The app has no ${wanted}. It has: ${others.join(', ') || 'no objects'}.`);
+}

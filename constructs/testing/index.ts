@@ -1,0 +1,1 @@
+export { type DryRun, type DryRunOptions, dryRun, type PlanStep, type ShippedObject } from './dry-run';
