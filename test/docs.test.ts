@@ -49,7 +49,13 @@ test('every TypeScript sample compiles and synthesizes', { timeout: 300_000 }, (
 
   expect(samples.length).toBeGreaterThan(20);
   expect.soft(typeErrors(cwd)).toBe('');
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', runAll, ...samples.map(({ name }) => name)], {
+  const tests = samples.filter(({ code }) => code.includes("'node:test'"));
+  for (const { name } of tests) {
+    const run = spawnSync(process.execPath, [`${name}.cjs`], { cwd, encoding: 'utf8' });
+    expect.soft(run.status, run.stdout).toBe(0);
+  }
+  const programs = samples.filter((sample) => !tests.includes(sample));
+  const { status, stdout, stderr } = spawnSync(process.execPath, ['-e', runAll, ...programs.map(({ name }) => name)], {
     cwd,
     encoding: 'utf8',
   });

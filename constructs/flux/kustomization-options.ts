@@ -107,7 +107,7 @@ function metadataSchema(values: z.ZodString): z.ZodType<Record<string, string>> 
     for (const key of Object.keys(map)) {
       const reason = reservedKey(key);
       const message = reason
-        ? `no such key. ${reason.message} ${reason.fix.replace(/\.$/, '')}`
+        ? `another key. ${reason.message} ${reason.fix.replace(/\.$/, '')}`
         : "a key of at most 63 letters, digits, '-', '_' and '.', with an optional prefix such as 'example.com/'";
       if (reason || !isQualifiedName(key)) context.addIssue({ code: 'custom', path: [key], message });
     }

@@ -89,9 +89,13 @@ export interface KnativeGatewayApiFrontEndProps extends KnativeFrontEndOptions {
 
 export type KnativeFrontEndProps = KnativeIstioFrontEndProps | KnativeGatewayApiFrontEndProps;
 
+// A variable of Flux's stands for any part of a host.
 const host = z
   .string()
-  .refine((name) => isDnsSubdomain(name.replace(/^\*\./, '')), "a host such as 'shop.example.com'");
+  .refine(
+    (name) => isDnsSubdomain(name.replace(/^\*\./, '').replace(/\$\{[^}]+\}/g, 'x')),
+    "a host such as 'shop.example.com'",
+  );
 const shape: Shape<KnativeFrontEndOptions> = {
   target: routableTarget,
   hosts: z.array(host).min(1),

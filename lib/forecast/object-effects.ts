@@ -69,10 +69,11 @@ function* effectsOf({ action, object, before }: Change, context: Comparison): It
 
     const fixed = immutableChange(before, object);
     if (fixed && isForced(object, before, context)) {
-      yield {
-        kind: 'recreates',
-        text: `deletes and re-creates ${what}${runs(object) ? ', which runs again' : ''}: ${fixed.label} is immutable`,
-      };
+      if (!isTemplate)
+        yield {
+          kind: 'recreates',
+          text: `deletes and re-creates ${what}${runs(object) ? ', which runs again' : ''}: ${fixed.label} is immutable`,
+        };
     } else if (fixed)
       yield {
         kind: 'immutable',

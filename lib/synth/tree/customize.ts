@@ -83,13 +83,14 @@ function specReason(key: string, part: Part, hasRunner: boolean): Reason | undef
 
 /** Why a user cannot set this label or annotation on a generated Kustomization, if they cannot. */
 export function reservedKey(key: string): Reason | undefined {
-  if (key === SHARD) return hasOption('shard');
+  if (key === SHARD) return { message: 'This label has an option of its own.', fix: "Use the option 'shard'." };
   if (key.startsWith(PREFIX) || key === REQUESTED_AT)
-    return { message: 'Synth sets this key itself.', fix: 'Use another key.' };
+    return { message: 'Synth sets this one itself.', fix: 'Leave it as it is.' };
   if (key !== SSA && key !== `${POLICY_PREFIX}reconcile`) return undefined;
   return {
-    message: 'Flux would stop updating these Kustomizations, whose annotations change with each release.',
-    fix: "Remove it. To stop releases, use the option 'suspend'.",
+    message:
+      'With this one, Flux would stop updating these Kustomizations, whose annotations change with each release.',
+    fix: "To stop releases, use the option 'suspend'.",
   };
 }
 

@@ -1,5 +1,7 @@
 import { Chart } from 'cdk8s';
 import {
+  KnativeDomainMapping,
+  KnativeFrontEnd,
   KnativeRollout,
   KnativeService,
   Metric,
@@ -165,6 +167,18 @@ describe('the plan', () => {
 });
 
 describe('numbers and names', () => {
+  test('a host may have a variable', () => {
+    const { app, chart } = substituting();
+    const target = new KnativeService(chart, 'site', { container: { image: 'site:1' } });
+    new KnativeDomainMapping(chart, 'domain', { target, host: 'shop.${DOMAIN}' });
+    new KnativeFrontEnd(chart, 'front', { provider: 'istio', target, hosts: ['www.${DOMAIN}'], gateways: ['public'] });
+    const { one } = synth(app);
+    expect([one('DomainMapping').metadata.name, ...one('VirtualService').spec.hosts]).toEqual([
+      'shop.${DOMAIN}',
+      'www.${DOMAIN}',
+    ]);
+  });
+
   test('no step is judged against a number of pods that is a variable', () => {
     const { app, chart } = substituting();
     const target = workload(chart, {}, { replicas: '${REPLICAS}' });

@@ -80,7 +80,7 @@ test.each([
 
   const { steps } = dryRun(now.app, { base: old.app });
   expect(steps).toEqual(planned);
-  expect(steps.map(({ kind }) => kind).filter((kind) => ['job', 'canary'].includes(kind))).toEqual(work);
+  expect(steps.map(({ kind }) => kind).filter((kind) => ['job', 'canary', 'recreates'].includes(kind))).toEqual(work);
   expect(steps.at(-1)).toMatchObject({ kustomization: 'shop', object: { name: 'web' } });
 });
 
