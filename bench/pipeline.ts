@@ -52,6 +52,8 @@ export async function racePipeline(size: number, rounds: number): Promise<Figure
     commitAndPass();
     for (const environment of followers) await run('advance', '--force', '--environment', environment);
     const start = commitAndPass();
+    // As in the fresh clone of a CI job.
+    git('repack', '-adq');
 
     const advance = ['advance', '--commit-statuses', 'github'];
     const contenders = [

@@ -38,7 +38,7 @@ const TITLES: Readonly<Record<string, string>> = {
 };
 
 const OTHER_PARTS = new Map([
-  ['pipeline', () => racePipeline(200, 5)],
+  ['pipeline', () => racePipeline(200, 3)],
   ['commands', () => raceCommands(7)],
   ['growth', () => raceGrowth(3)],
 ]);
@@ -62,7 +62,7 @@ async function main(parts: readonly string[]): Promise<void> {
   console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.version}, load ${load} at the start\n`);
 
   const bySize = new Map<number, Figures>();
-  for (const size of parts.map(Number).filter(Boolean)) bySize.set(size, await raceFleets(size, size > 1000 ? 3 : 5));
+  for (const size of parts.map(Number).filter(Boolean)) bySize.set(size, await raceFleets(size, size === 1000 ? 5 : 3));
   printTable(
     ['Wall seconds, by services', ...[...bySize.keys()].map(String)],
     Object.entries(bySize.size > 0 ? FLEETS : {}).map(([name, title]) => [

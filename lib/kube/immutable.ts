@@ -1,5 +1,5 @@
 import { type Difference, differences } from '../base/differences';
-import { at, type FieldPath, isMap, type Json, listAt, textAt } from '../base/json';
+import { at, copyJson, type FieldPath, isMap, type Json, listAt, textAt } from '../base/json';
 import { type KubeObject, typeOf } from './object';
 import { parseQuantity } from './quantity';
 import { essence, fill, storedData, storedPod } from './stored';
@@ -24,7 +24,7 @@ const onceSet = (path: string): Fixed =>
   when((...both) => both.every((one) => essence(at(one, ...path.split('.'))) !== undefined), fixed(path));
 
 function storedClaims(claims: Json | undefined): Json | undefined {
-  const stored = structuredClone(listAt(claims)).filter(isMap);
+  const stored = copyJson(listAt(claims)).filter(isMap);
   for (const claim of stored) fill(claim.spec, { volumeMode: 'Filesystem' });
   return essence(stored.map(({ metadata, spec }) => ({ metadata, spec })));
 }

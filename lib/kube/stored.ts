@@ -1,4 +1,4 @@
-import { at, isMap, type Json, type JsonObject, listAt, mapAt, textAt } from '../base/json';
+import { at, copyJson, isMap, type Json, type JsonObject, listAt, mapAt, textAt } from '../base/json';
 import { containersOf } from './pod-template';
 import { parseQuantity } from './quantity';
 
@@ -21,7 +21,7 @@ export function fill(map: Json | undefined, defaults: JsonObject): void {
 
 /** A copy of a pod template with the API server's defaults. */
 export function withPodDefaults(template: Json | undefined): JsonObject {
-  const copy = structuredClone(mapAt(template) ?? {});
+  const copy = copyJson(mapAt(template) ?? {});
   fill(copy.spec, POD);
   for (const volume of listAt(copy, 'spec', 'volumes')) {
     for (const source of ['configMap', 'secret', 'projected', 'downwardAPI'])

@@ -15,6 +15,7 @@ export class Disk {
   private readonly folders = new Map<string, Entries>();
   private readonly otherTexts = new Map<string, string>();
   private readonly imagined = new Map<string, string>();
+  private readonly realFolders = new Map<string, string>();
   private isQuiet = false;
 
   constructor(readonly cwd: string) {}
@@ -101,9 +102,14 @@ export class Disk {
     return entries;
   }
 
+  /** A folder with its links resolved. An imagined one has none. */
+  realFolder(folder: string): string {
+    return this.imagined.size > 0 ? folder : entryIn(this.realFolders, folder, realPath);
+  }
+
   /** The files under a folder, in order. Each real folder is entered once, which ends a loop of links. */
   walk(folder: string, enters: (folder: string) => boolean, found: string[] = [], seen = new Set<string>()): string[] {
-    const real = realPath(folder);
+    const real = this.realFolder(folder);
     if (seen.has(real)) return found;
     seen.add(real);
     for (const [name, kind] of this.entries(folder)) {

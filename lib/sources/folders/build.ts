@@ -2,7 +2,7 @@ import { dirname, join, relative, sep } from 'node:path';
 import { isMap, type JsonObject, mapAt, textAt } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
 import { entryIn } from '../../base/maps';
-import { type Disk, isWithin, realPath } from '../files/disk';
+import { type Disk, isWithin } from '../files/disk';
 import type { Built, Item } from '../files/item';
 import { readManifests } from '../files/read-manifests';
 import { buildOffline, type Kustomize } from '../programs/kustomize';
@@ -89,8 +89,8 @@ export class Builder {
   /** What Flux takes from a folder: its `kustomization.yaml`, or else all YAML and all overlays below it. */
   private resourcesIn({ folder, tree }: Target, found: string[] = [], seen = new Set<string>()): string[] {
     // A symbolic link may point to a folder above.
-    if (seen.has(realPath(folder))) return found;
-    seen.add(realPath(folder));
+    if (seen.has(this.disk.realFolder(folder))) return found;
+    seen.add(this.disk.realFolder(folder));
     if (overlayIn(folder, this.disk, tree)) {
       found.push(folder);
       return found;

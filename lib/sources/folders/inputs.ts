@@ -4,7 +4,7 @@ import { KUSTOMIZE_GROUP } from '../../kube/api-groups';
 import { type KubeObject, typeOf } from '../../kube/object';
 import { scopeOf } from '../../kube/scope';
 import { DUPLICATE_KEY } from '../../yaml/read-value';
-import { type Disk, isWithin, realPath } from '../files/disk';
+import { type Disk, isWithin } from '../files/disk';
 import type { Item } from '../files/item';
 import { builtFile } from '../files/manifest-file';
 import { readManifests } from '../files/read-manifests';
@@ -43,7 +43,7 @@ export class Inputs {
     const { disk, tree } = this;
     const overlay = tree.kindOf(path) === 'folder' ? overlayIn(path, disk, tree) : undefined;
     if (overlay) {
-      this.addOverlay(overlay, [...above, realPath(path)]);
+      this.addOverlay(overlay, [...above, this.disk.realFolder(path)]);
       return;
     }
     const { items, isComplete } = builtFile(this.keep(path), disk);
@@ -105,7 +105,7 @@ export class Inputs {
         fail('flux/path-not-found', 'does not exist', 'Correct the path, or remove the entry.');
       } else if (kind === 'folder' && !overlayIn(path, disk, tree)) {
         fail('flux/path-not-found', 'has no kustomization.yaml', 'Add one to that folder, or list its files here.');
-      } else if (kind === 'folder' && above.includes(realPath(path))) {
+      } else if (kind === 'folder' && above.includes(this.disk.realFolder(path))) {
         fail('flux/build-fails', 'refers back to this folder', 'Remove the entry.');
       } else if (role === 'resource' || role === 'component') {
         this.add(path, above);

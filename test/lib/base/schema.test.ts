@@ -16,7 +16,8 @@ const advice = (schema, value) =>
   shapeFaults(schema, value).map(({ path, rule, fix }) => [formatPath(path), rule, fix]);
 
 test('a schema that has been used many times judges as it did at first', () => {
-  const fresh = () => strict({ port, every: duration.optional(), env: envSchema.optional(), volume: volumeSchema.optional() });
+  const fresh = () =>
+    strict({ port, every: duration.optional(), env: envSchema.optional(), volume: volumeSchema.optional() });
   const used = fresh();
   for (let use = 0; use < 1000; use++) shapeFaults(used, { port: 80 });
 
