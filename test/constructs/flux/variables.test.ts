@@ -3,6 +3,7 @@ import {
   KnativeDomainMapping,
   KnativeFrontEnd,
   KnativeRollout,
+  KnativeRoute,
   KnativeService,
   Metric,
   ReleaseJob,
@@ -169,9 +170,17 @@ describe('the plan', () => {
 describe('numbers and names', () => {
   test('a host may have a variable', () => {
     const { app, chart } = substituting();
-    const target = new KnativeService(chart, 'site', { container: { image: 'site:1' } });
+    const traffic = [{ tag: 'beta', percent: 100, container: { image: 'site:1' } }];
+    const target = new KnativeRoute(chart, 'site', { traffic });
+    const match = [{ tag: 'beta', cookie: { name: 'beta', value: 'yes' } }];
     new KnativeDomainMapping(chart, 'domain', { target, host: 'shop.${DOMAIN}' });
-    new KnativeFrontEnd(chart, 'front', { provider: 'istio', target, hosts: ['www.${DOMAIN}'], gateways: ['public'] });
+    new KnativeFrontEnd(chart, 'front', {
+      provider: 'istio',
+      target,
+      hosts: ['www.${DOMAIN}'],
+      gateways: ['public'],
+      match,
+    });
     const { one } = synth(app);
     expect([one('DomainMapping').metadata.name, ...one('VirtualService').spec.hosts]).toEqual([
       'shop.${DOMAIN}',
