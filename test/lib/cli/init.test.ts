@@ -71,7 +71,7 @@ test("--only-ci takes the host and the package manager from the repository, and 
 });
 
 test.each([
-  [['init', '--ci=gitlub'], {}, "Did you mean 'gitlab'?"],
+  [['init', '--ci=gitlap'], {}, "Did you mean 'gitlab'?"],
   [['init', '--package-manager=bun'], {}, 'Use one of: npm, pnpm, yarn.'],
   [['init', '--only-ci'], {}, 'There is no cdk8s.yaml'],
   [['ci', 'update'], { GITHUB_ACTIONS: '', GITLAB_CI: '' }, 'is for GitHub Actions and GitLab CI'],
