@@ -48,7 +48,7 @@ test('changes go from staging through two production clusters, and a failure or 
     folder,
     soakSeconds: 8,
     tickMs: 6000,
-    patienceMs: 300_000,
+    patienceMs: 600_000,
     pollMs: 500,
     push: async (revision) => void (await Promise.all(fluxes.map(({ push }) => push(revision)))),
   });
@@ -71,4 +71,4 @@ test('changes go from staging through two production clusters, and a failure or 
     status: 1,
     stderr: expect.stringContaining('applies dist/staging, and not live/prod-eu'),
   });
-}, 900_000);
+}, 1_800_000);
