@@ -18,6 +18,8 @@ import {
   podsByTag,
   previousRelease,
   type Repository,
+  reconcile,
+  ref,
   scenario,
   serveVerdicts,
   startRepository,
@@ -26,7 +28,7 @@ import {
   useErrorGauge,
 } from './harness';
 
-// Flux runs at its default pace. No webhook tells it of a rollback, so its source can take a minute to see that commit.
+// Flux runs at its default pace. With no webhook, its source can take a minute to see the commit of a rollback.
 
 const TWO_MINUTES = 120_000;
 const STARTUP = { startupMs: 5000 };
@@ -43,7 +45,7 @@ async function rollBack(
   { task }: TestContext,
   repository: Repository,
   isBack: () => Promise<unknown>,
-  ...flags: string[]
+  { flags = [] as string[], hasWebhook = false } = {},
 ) {
   const { git } = repository;
   const message = await rollouts(repository, 'rollback', 'shop', ...flags);
@@ -51,6 +53,7 @@ async function rollBack(
   await git('commit', '--message', message);
   await git('push', 'origin', 'HEAD:main');
   const pushed = Date.now();
+  if (hasWebhook) await reconcile(ref('source.toolkit.fluxcd.io/v1/GitRepository', 'repository', repository.namespace));
   await eventually(isBack, PATIENT);
   const took = Date.now() - pushed;
   await repository.released();
@@ -192,7 +195,7 @@ scenario("in an environment that follows another, 'advance' leaves the rollback 
 
   for (const tag of ['1', '2']) verdicts.canary[tag] = 1;
   const isBack = has(readyPods, repository, { 1: 4 });
-  await rollBack(context, repository, isBack, '--environment=prod');
+  await rollBack(context, repository, isBack, { flags: ['--environment=prod'] });
   await release('2');
   await isBack();
   expect(tasksOf(repository)).toEqual(['1', '2']);
@@ -267,7 +270,8 @@ describe.concurrent.each([
       expect(others).toEqual({});
       if (provider !== 'knative') expect(tagOf(await repository.get(DEPLOYMENT, 'web-primary'))).toBe('1-bad');
     };
-    await rollBack(context, repository, isBack);
+    // Flagger's own ticks come on top of Flux's waits, and with a whole minute of polling can pass two minutes.
+    await rollBack(context, repository, isBack, { hasWebhook: true });
     await eventually(has(load, repository, { '1-bad': all }), PATIENT);
     expect(weights.at(-1) ?? 0).toBe(0);
 

@@ -52,8 +52,7 @@ export function readHold(folder: string, environment: string | undefined, name: 
   }
   try {
     const decoded = decodeText(bytes);
-    const spec =
-      'text' in decoded ? readLocalFile(KIND, path, `${decoded.text.replace(/\r\n?/g, '\n').trimEnd()}\n`) : undefined;
+    const spec = 'text' in decoded ? readLocalFile(KIND, path, asWritten(decoded.text)) : undefined;
     // The checksum stands in for a check of each field.
     if (spec && spec.checksum === contentHash(spec.chart)) {
       const saved = spec.chart as unknown as Saved;
@@ -63,6 +62,14 @@ export function readHold(folder: string, environment: string | undefined, name: 
     if (!(error instanceof DamagedTree)) throw error;
   }
   throw new CliError(`${path} was changed after 'rollouts rollback' wrote it.`, fix);
+}
+
+/** Git, editors and YAML linters change line ends, and add a document marker. */
+function asWritten(text: string): string {
+  return `${text
+    .replace(/\r\n?/g, '\n')
+    .replace(/^---\n/m, '')
+    .trimEnd()}\n`;
 }
 
 /** A tree's files with these charts in the place of its own, or beside them where it no longer has one. */

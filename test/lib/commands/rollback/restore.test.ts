@@ -214,6 +214,7 @@ describe('the file of a hold', () => {
   test.each([
     ['CRLF', (text: string) => text.replaceAll('\n', '\r\n')],
     ['a byte-order mark', (text: string) => `\ufeff${text}`],
+    ['a document marker', (text: string) => `---\n${text}`],
     ['no last line end', (text: string) => text.trimEnd()],
   ])('reads the same with %s', async (_, saved) => {
     const { folder, release, rollBack, synth } = scene();
