@@ -5,7 +5,8 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-a9d4d82e1a
+    cdk8s-rollouts/chart: orders
+    cdk8s-rollouts/gate: orders-gate-91ff59b78f
 spec:
   sourceRef:
     kind: GitRepository

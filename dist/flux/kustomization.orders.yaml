@@ -5,7 +5,7 @@ metadata:
   name: orders
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: orders-content-efa1ee9bf3
+    reconcile.fluxcd.io/requestedAt: orders-content-706752cca8
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-efa1ee9bf3 shop-order-d45eab740d
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-706752cca8 shop-order-53277e4741
 spec:
   sourceRef:
     kind: GitRepository

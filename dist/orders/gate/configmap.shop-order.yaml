@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-d45eab740d
+  name: shop-order-53277e4741
   namespace: orders

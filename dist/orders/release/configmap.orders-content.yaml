@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: orders-content-efa1ee9bf3
+  name: orders-content-706752cca8
   namespace: orders

@@ -5,7 +5,8 @@ metadata:
   name: web-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: web-gate-7ea298241d
+    cdk8s-rollouts/chart: web
+    cdk8s-rollouts/gate: web-gate-f3a3d51b01
 spec:
   sourceRef:
     kind: GitRepository

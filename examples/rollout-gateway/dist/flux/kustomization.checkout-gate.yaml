@@ -5,7 +5,8 @@ metadata:
   name: checkout-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: checkout-gate-60c222e3f5
+    cdk8s-rollouts/chart: checkout
+    cdk8s-rollouts/gate: checkout-gate-35a0ac906e
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,8 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: shop-gate-318c255609
+    cdk8s-rollouts/chart: shop
+    cdk8s-rollouts/gate: shop-gate-dffae2d165
 spec:
   sourceRef:
     kind: GitRepository

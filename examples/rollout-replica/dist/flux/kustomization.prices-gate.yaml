@@ -5,7 +5,8 @@ metadata:
   name: prices-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: prices-gate-eb884718c1
+    cdk8s-rollouts/chart: prices
+    cdk8s-rollouts/gate: prices-gate-4e676df7a2
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,8 @@ metadata:
   name: search-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: search-gate-aadb15a7b9
+    cdk8s-rollouts/chart: search
+    cdk8s-rollouts/gate: search-gate-2231fb99a1
 spec:
   sourceRef:
     kind: GitRepository

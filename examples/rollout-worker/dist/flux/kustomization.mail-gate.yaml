@@ -5,7 +5,8 @@ metadata:
   name: mail-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: mail-gate-381f37da3e
+    cdk8s-rollouts/chart: mail
+    cdk8s-rollouts/gate: mail-gate-e1d0e62a6b
 spec:
   sourceRef:
     kind: GitRepository

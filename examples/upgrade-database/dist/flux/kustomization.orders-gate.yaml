@@ -5,7 +5,8 @@ metadata:
   name: orders-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: orders-gate-5904bc5d56
+    cdk8s-rollouts/chart: orders
+    cdk8s-rollouts/gate: orders-gate-1ed3631ffe
 spec:
   sourceRef:
     kind: GitRepository

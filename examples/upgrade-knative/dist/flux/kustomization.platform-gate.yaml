@@ -5,7 +5,8 @@ metadata:
   name: platform-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/gate: platform-gate-88b8175de2
+    cdk8s-rollouts/chart: platform
+    cdk8s-rollouts/gate: platform-gate-114884eeeb
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: platform
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: platform-content-ba8efd3ffb
+    reconcile.fluxcd.io/requestedAt: platform-content-c2f60c1797
 spec:
   sourceRef:
     kind: GitRepository

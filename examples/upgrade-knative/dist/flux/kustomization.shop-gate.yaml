@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-ba8efd3ffb platform-knative-resources-content-78fa7338f1 shop-order-b20fae60f7
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-c2f60c1797 platform-knative-resources-content-7f176298c2 shop-order-8c0a403142
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: web-gate-7ea298241d
+  name: web-gate-f3a3d51b01
   namespace: web
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: web-gate-7ea298241d
+              value: web-gate-f3a3d51b01
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: web-gate-runner-9b5f653609
+            name: web-gate-runner-6dc1f12772
         - name: plan
           configMap:
             name: web-gate-plan-00c188f14f
@@ -427,7 +427,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-7ea298241d
+      - web-gate-f3a3d51b01
     verbs:
       - get
   - apiGroups:

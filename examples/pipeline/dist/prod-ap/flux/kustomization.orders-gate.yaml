@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-ad5f562c59
+    cdk8s-rollouts/gate: orders-gate-84797826e0
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-d62bbd0ae3
+    cdk8s-rollouts/gate: orders-gate-722223b3b9
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: checkout-gate-60c222e3f5
+  name: checkout-gate-35a0ac906e
   namespace: checkout
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: checkout-gate-60c222e3f5
+              value: checkout-gate-35a0ac906e
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: checkout-gate-runner-9b5f653609
+            name: checkout-gate-runner-6dc1f12772
         - name: plan
           configMap:
             name: checkout-gate-plan-8696ef8ed8
@@ -669,7 +669,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - checkout-gate-60c222e3f5
+      - checkout-gate-35a0ac906e
     verbs:
       - get
   - apiGroups:

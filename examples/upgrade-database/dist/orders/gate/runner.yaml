@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-5904bc5d56
+  name: orders-gate-1ed3631ffe
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-5904bc5d56
+              value: orders-gate-1ed3631ffe
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-9b5f653609
+            name: orders-gate-runner-6dc1f12772
         - name: plan
           configMap:
             name: orders-gate-plan-cde755b882
@@ -429,7 +429,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-5904bc5d56
+      - orders-gate-1ed3631ffe
       - schema-1-upgrade-293e226bcf
       - schema-2-down-upgrade-5327f4df94
       - schema-2-post-68875ca828

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-content-78fa7338f1
+  name: platform-knative-resources-content-7f176298c2
   namespace: flux-system

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-order-340a9d7ebe
+  name: platform-knative-resources-order-81d68391ae
   namespace: knative-operator

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-b20fae60f7
+  name: shop-order-8c0a403142
   namespace: knative-operator

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: platform-gate-88b8175de2
+  name: platform-gate-114884eeeb
   namespace: knative-operator
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-88b8175de2
+              value: platform-gate-114884eeeb
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: platform-gate-runner-9b5f653609
+            name: platform-gate-runner-6dc1f12772
         - name: plan
           configMap:
             name: platform-gate-plan-2bb6b87363
@@ -310,7 +310,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-88b8175de2
+      - platform-gate-114884eeeb
     verbs:
       - get
   - apiGroups:

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-content-ba8efd3ffb
+  name: platform-content-c2f60c1797
   namespace: knative-operator

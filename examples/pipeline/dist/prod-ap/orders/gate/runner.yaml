@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-ad5f562c59
+  name: orders-gate-84797826e0
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-ad5f562c59
+              value: orders-gate-84797826e0
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-b71ac76702
+            name: orders-gate-runner-6dc1f12772
         - name: plan
           configMap:
             name: orders-gate-plan-f86274f270
@@ -533,7 +533,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-ad5f562c59
+      - orders-gate-84797826e0
     verbs:
       - get
   - apiGroups:

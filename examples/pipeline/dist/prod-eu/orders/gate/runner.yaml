@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-9be1060119
+  name: orders-gate-248b0b6f60
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-9be1060119
+              value: orders-gate-248b0b6f60
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-b71ac76702
+            name: orders-gate-runner-6dc1f12772
         - name: plan
           configMap:
             name: orders-gate-plan-46159b04ef
@@ -547,7 +547,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-313c6ca432
-      - orders-gate-9be1060119
+      - orders-gate-248b0b6f60
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-d62bbd0ae3
+  name: orders-gate-722223b3b9
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-d62bbd0ae3
+              value: orders-gate-722223b3b9
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-b71ac76702
+            name: orders-gate-runner-6dc1f12772
         - name: plan
           configMap:
             name: orders-gate-plan-c205006dd1
@@ -547,7 +547,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-77e88d9ddc
-      - orders-gate-d62bbd0ae3
+      - orders-gate-722223b3b9
     verbs:
       - get
   - apiGroups:
