@@ -5,7 +5,7 @@ import { stringifyJson } from '../../base/json-text';
 import { type KubeObject, typeOf } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { FEATURES, type Feature, type FeatureValue, featureValue, valuesOf } from '../../systems/knative/features';
-import { OPERATOR_SERVING } from '../../systems/knative/names';
+import { EXAMPLE_CHECKSUM, OPERATOR_SERVING } from '../../systems/knative/names';
 import type { KnativeLimits } from '../../systems/knative/settings';
 import type { Rule, RuleContext } from '../core/rule';
 
@@ -101,7 +101,7 @@ export const exampleEdited: Rule = {
   *check(config) {
     const field = ['data', '_example'];
     const example = textAt(config, ...field);
-    const stated = textAt(config, 'metadata', 'annotations', 'knative.dev/example-checksum');
+    const stated = textAt(config, 'metadata', 'annotations', EXAMPLE_CHECKSUM);
     if (example === undefined || stated === undefined) return;
     // Knative replaces each run of line breaks with a backslash and an n.
     if (crc32(example.trim().replace(/(\r?\n)+/g, '\\n')) === Number.parseInt(stated, 16)) return;

@@ -13,6 +13,9 @@ export const KNATIVE_CONFIGURATION = `${KNATIVE_SERVING_GROUP}/Configuration`;
 export const DOMAIN_MAPPING = `${KNATIVE_SERVING_GROUP}/DomainMapping`;
 
 /** The Operator's custom resources, each of which installs one component of Knative. */
+/** On each of Knative's own ConfigMaps: the checksum of its `_example`. */
+export const EXAMPLE_CHECKSUM = `${KNATIVE_DOMAIN}/example-checksum`;
+
 export const OPERATOR_SERVING = `${KNATIVE_OPERATOR_GROUP}/KnativeServing`;
 export const OPERATOR_EVENTING = `${KNATIVE_OPERATOR_GROUP}/KnativeEventing`;
 
