@@ -4,7 +4,7 @@ import type { Snapshot } from '../systems/flux/snapshot';
 import type { FileFacts } from './file-facts';
 import type { Build } from './files/item';
 import type { Problem, Unchecked } from './files/problem';
-import type { Source } from './files/read-manifests';
+import type { FileContents, Source } from './files/read-manifests';
 
 /** A repository as Flux would see it. */
 export interface Repository {
@@ -47,6 +47,6 @@ export interface ReadOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** The contents of the path `-`. */
   readonly stdin?: Uint8Array | string;
-  /** YAML files to read as if they were all that is in `cwd`, by their paths from there. kustomize is not run on them. */
-  readonly files?: ReadonlyMap<string, string>;
+  /** Files to take for all that is in `cwd`, named by their paths from there. kustomize is not run on them. */
+  readonly files?: readonly FileContents[];
 }

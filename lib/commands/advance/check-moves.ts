@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
 import { textAt } from '../../base/json';
+import { type FileContents, readManifests } from '../../sources/files/read-manifests';
 import { type Repository, readRepository } from '../../sources/read-repository';
 import { splitTree } from '../../synth/stored/split';
 import type { TreeFiles } from '../../synth/tree/write';
@@ -17,6 +18,7 @@ export interface MoveError {
 
 /** Runs `check --base` on changes to one tree in `live/`. An error that the tree has already is not the change's. */
 export class MoveChecker {
+  private readonly contents = new Map<string, FileContents>();
   private base?: Repository;
   private known?: ReadonlySet<string>;
 
@@ -49,11 +51,20 @@ export class MoveChecker {
     const root = posix.join(textAt(chart?.kustomizations.gate, 'spec', 'path') ?? 'live/-/-', '../..');
     const top = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-')));
     try {
-      const placed = [...files].map(([path, text]) => [`${root}/${path}`, text] as const);
-      return readRepository([root], { cwd: top, files: new Map([['.git/HEAD', ''], ...placed]) });
+      const placed = [...files].map(([path, text]) => this.contentsOf(`${root}/${path}`, text));
+      return readRepository([root], { cwd: top, files: [this.contentsOf('.git/HEAD', ''), ...placed] });
     } finally {
       rmSync(top, { recursive: true, force: true });
     }
+  }
+
+  /** A move leaves most files as they are, and those are parsed once. */
+  private contentsOf(file: string, text: string): FileContents {
+    const known = this.contents.get(file);
+    if (known?.text === text) return known;
+    const contents = readManifests(text, file);
+    this.contents.set(file, contents);
+    return contents;
   }
 }
 

@@ -14,7 +14,7 @@ export class Disk {
   readonly unchecked = new Map<string, Unchecked>();
   private readonly folders = new Map<string, Entries>();
   private readonly otherTexts = new Map<string, string>();
-  private readonly imagined = new Map<string, string>();
+  private readonly imagined = new Map<string, FileContents>();
   private readonly realFolders = new Map<string, string>();
   private isQuiet = false;
 
@@ -27,24 +27,23 @@ export class Disk {
   }
 
   read(path: string): FileContents {
-    const known = this.contents.get(path);
-    if (known) return known;
-    const text = this.imagined.get(path);
-    return text === undefined ? this.keep(path, readManifestFile(path, this.nameOf(path))) : this.add(path, text);
+    return (
+      this.contents.get(path) ?? this.keep(path, this.imagined.get(path) ?? readManifestFile(path, this.nameOf(path)))
+    );
   }
 
-  /** Takes these YAML files, by their paths from `cwd`, for all that is in it. Other programs cannot see them. */
-  imagine(files: ReadonlyMap<string, string>): void {
+  /** Takes these files, whose names are paths from `cwd`, for all that is in it. Other programs cannot see them. */
+  imagine(files: readonly FileContents[]): void {
     const folders = new Map<string, Map<string, 'file' | 'folder'>>();
     const enter = (path: string, kind: 'file' | 'folder'): void => {
       const folder = dirname(path);
       if (folder !== this.cwd && !folders.has(folder)) enter(folder, 'folder');
       entryIn(folders, folder, () => new Map()).set(basename(path), kind);
     };
-    for (const [name, text] of files) {
-      const path = join(this.cwd, name);
+    for (const contents of files) {
+      const path = join(this.cwd, contents.file);
       if (!isWithin(path, this.cwd)) continue;
-      this.imagined.set(path, text);
+      this.imagined.set(path, contents);
       enter(path, 'file');
     }
     for (const [folder, entries] of folders)
