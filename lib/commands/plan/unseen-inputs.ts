@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { findField, listAt, textAt, toText } from '../../base/json';
 import { append } from '../../base/maps';
-import { counterpart } from '../../diff/commits';
+import { copiesOf, counterpart } from '../../diff/commits';
 import { changedVariables, givesOtherFiles, sourceFor } from '../../diff/inputs';
 import { listed, nameOf, qualifiedName } from '../../forecast/consequence';
 import { describe, type KubeObject } from '../../kube/object';
@@ -22,6 +22,7 @@ export function unseenInputs({ name, view, before, now, base }: Pair, changed: r
   if (!view) return [];
   const notes = [...variables(now, base), ...sources(now, base), ...templates(now, base), ...charts(now, changed)];
   if (before && hasOwners(view) !== hasOwners(before)) notes.push(...handedOver(now, base));
+  notes.push(...duplicates(now, base));
   // A second manifest of an object differs from the base's first one, whether or not it changes.
   return notes
     .filter(({ about }) => counterpart(about, now) === about)
@@ -102,6 +103,28 @@ function* handedOver(now: Snapshot, base: Snapshot): Iterable<Note> {
     ? 'No Kustomization applied these objects at the base. They are compared as if the cluster had them, and Flux creates any that it lacks.'
     : 'No Kustomization applies these objects any more. Flux deletes them if it prunes.';
   yield { about, reason, objects: objects.map(nameOf) };
+}
+
+/** kustomize refuses a folder that holds an object twice, which the reader builds all the same. */
+function* duplicates(now: Snapshot, base: Snapshot): Iterable<Note> {
+  const contentOf = (owner: KubeObject, commit: Snapshot): KubeObject[] =>
+    commit.index.objects.filter((one) => commit.appliedBy(one) === counterpart(owner, commit));
+  for (const [commit, when] of [
+    [base, ' at the base'],
+    [now, ''],
+  ] as const) {
+    const twice = new Map<KubeObject | undefined, KubeObject>();
+    for (const object of commit.index.objects) {
+      const owner = commit.appliedBy(object);
+      if (owner && copiesOf(object, commit).some((copy) => copy !== object && commit.appliedBy(copy) === owner))
+        twice.set(counterpart(owner, now), object);
+    }
+    for (const [about, object] of twice) {
+      if (!about || isDeepStrictEqual(contentOf(about, base), contentOf(about, now))) continue;
+      const reason = `${describe(about)} does not build${when}, because it holds ${describe(object)} twice.`;
+      yield { about, reason, kustomizations: [qualifiedName(about)] };
+    }
+  }
 }
 
 function* templates(now: Snapshot, base: Snapshot): Iterable<Note> {

@@ -70,6 +70,12 @@ describe('a change that cannot be seen is said to be one', () => {
       listing(['web.yaml', 'sync.yaml']),
       /does not build at the base/,
     ],
+    [
+      'an object that the base holds twice',
+      { ...app, 'app/copy.yaml': web() },
+      { 'app/copy.yaml': undefined },
+      /twice/,
+    ],
     ["a typo in the base's path", { ...app, ...flux({ path: './ap' }) }, flux(), /no folder '.\/ap'/],
     ['a build that fails now', { ...app, ...listing(['web.yaml']) }, listing(['wbe.yaml']), /none of its changes/],
     ['a build that fails at both commits', { ...app, ...listing(['web.yaml', 'a.yaml']) }, newImage, /not build/],
