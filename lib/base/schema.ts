@@ -44,7 +44,6 @@ export const httpUrl = z.string().refine((url) => /^https?:\/\/[^\s/]\S*$/.test(
 
 /** Every way in which a value does not match a schema. */
 export function shapeFaults(schema: z.ZodType, value: unknown): ShapeFault[] {
-  if (isKnownToMatch(schema, value)) return [];
   const result = schema.safeParse(value);
   if (result.success) return [];
   const faults = result.error.issues.flatMap((issue) => explain(issue, [], value));
@@ -54,18 +53,6 @@ export function shapeFaults(schema: z.ZodType, value: unknown): ShapeFault[] {
       (other) => other.fix === didYouMean(path.at(-1)) && isDeepStrictEqual(other.path.slice(0, -1), path.slice(0, -1)),
     );
   return faults.filter((fault) => fault.rule !== 'props/missing' || !isMisspelt(fault));
-}
-
-/** Compiling a schema costs about as much as this many checks with it. */
-const USES_BEFORE_COMPILING = 50;
-const uses = new WeakMap<z.ZodType, { count: number; compiled?: z.ZodType }>();
-
-/** A fleet checks the same few schemas thousands of times, so zod compiles those. */
-function isKnownToMatch(schema: z.ZodType, value: unknown): boolean {
-  const use = uses.get(schema) ?? { count: 0 };
-  if (use.count === 0) uses.set(schema, use);
-  if (++use.count === USES_BEFORE_COMPILING) use.compiled = z.compile(schema);
-  return use.compiled !== undefined && z.validate(use.compiled, value);
 }
 
 function keysOf({ message }: z.core.$ZodIssueUnrecognizedKeys): { keys: string[]; misplaced: Misplaced } {

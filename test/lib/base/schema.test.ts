@@ -1,6 +1,4 @@
-import { Duration } from 'cdk8s';
 import * as kplus from 'cdk8s-plus-34';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { propFor } from '../../../constructs/core/judge';
@@ -14,23 +12,6 @@ import { shop } from '../../support/app';
 
 const advice = (schema, value) =>
   shapeFaults(schema, value).map(({ path, rule, fix }) => [formatPath(path), rule, fix]);
-
-test('a schema that has been used many times judges as it did at first', () => {
-  const fresh = () =>
-    strict({ port, every: duration.optional(), env: envSchema.optional(), volume: volumeSchema.optional() });
-  const used = fresh();
-  for (let use = 0; use < 1000; use++) shapeFaults(used, { port: 80 });
-
-  const part = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constantFrom(80, Duration.seconds(1), { A: 'a' }, undefined));
-  const props = fc.record({ port: part, every: part, env: part, volume: part, prot: part }, { requiredKeys: [] });
-  const oneWrong = props.map((given) => ({ port: 80, ...Object.fromEntries(Object.entries(given).slice(-1)) }));
-  fc.assert(
-    fc.property(fc.oneof(props, oneWrong), (value) => {
-      expect(advice(used, value)).toEqual(advice(fresh(), value));
-    }),
-    { seed: 1, numRuns: 200 },
-  );
-});
 
 test('each unknown, missing and wrong key is reported, at any depth', () => {
   const schema = strict({ name: text, ports: z.array(strict({ port, protocol: text.optional() })) });
