@@ -3,7 +3,7 @@ import { eventually } from '../../test/cluster/harness/eventually';
 import { condition } from '../../test/cluster/harness/objects';
 import { isReadyAt, KUSTOMIZATION, type Kustomization, reconcile } from '../../test/e2e/harness/flux';
 
-export const PATIENT = { timeout: 1_800_000, interval: 100 };
+export const PATIENT = { timeout: 900_000, interval: 100 };
 
 /** The Kustomizations of a namespace, from one watch, so that waiting puts no load on the API server. */
 export class Watched {
