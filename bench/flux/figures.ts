@@ -22,6 +22,7 @@ export function median(values: readonly number[]): number {
 
 /** The median, then the lowest and the highest. */
 export function spread(values: readonly number[]): string {
+  if (values.length === 1) return fixed(median(values));
   return `${fixed(median(values))} (${fixed(Math.min(...values))} to ${fixed(Math.max(...values))})`;
 }
 
