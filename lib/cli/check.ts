@@ -12,6 +12,7 @@ import { asText } from '../commands/check/text';
 import type { Io } from '../commands/shared/io';
 import { loadBase } from '../sources/base-commit';
 import { readStream } from '../sources/files/read-stream';
+import { ReadCache } from '../sources/read-cache';
 import { type Repository, readRepository } from '../sources/read-repository';
 import type { Cluster } from '../systems/cluster';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
@@ -50,9 +51,10 @@ export const command: Command = {
     const paths = call.operands.length > 0 ? call.operands : ['.'];
     const missing = paths.find((path) => path !== '-' && !existsSync(resolve(io.cwd, path)));
     if (missing !== undefined) throw new CliError(`There is no file or folder '${missing}'.`, 'Check the path.');
-    const [cluster, base] = [withCrds(clusterOf(call, io), call, io), baseOf(call, paths, io)];
+    const cache = new ReadCache();
+    const [cluster, base] = [withCrds(clusterOf(call, io), call, io), baseOf(call, paths, io, cache)];
     const stdin = paths.includes('-') ? await readStream(process.stdin) : undefined;
-    const found = checkRepository(readRepository(paths, { cwd: io.cwd, env: io.env, stdin }), cluster, base);
+    const found = checkRepository(readRepository(paths, { cwd: io.cwd, env: io.env, stdin, cache }), cluster, base);
 
     const report = withBaseline(found, call, io);
     io.out(format(report, call, io));
@@ -68,12 +70,12 @@ function withCrds(cluster: Cluster, call: Call, { cwd }: Io): Cluster {
   return crds === undefined ? cluster : { ...cluster, crds: resolve(cwd, crds) };
 }
 
-function baseOf(call: Call, paths: readonly string[], { cwd, env }: Io): Repository | undefined {
+function baseOf(call: Call, paths: readonly string[], { cwd, env }: Io, cache: ReadCache): Repository | undefined {
   const base = call.value('base');
   if (base === undefined) return undefined;
   if (paths.includes('-'))
     throw new CliError('Standard input has no earlier version.', 'Save it to a file, or drop --base.');
-  return loadBase(base, paths, cwd, (before) => readRepository(before.paths, { cwd: before.cwd, env }));
+  return loadBase(base, paths, cwd, (before) => readRepository(before.paths, { cwd: before.cwd, env, cache }));
 }
 
 function withBaseline(found: Report, call: Call, io: Io): Report {

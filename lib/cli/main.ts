@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { dispatch } from './dispatch';
 
 const { stdout, stderr, env } = process;
 
@@ -8,12 +7,18 @@ stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
 
-void dispatch(process.argv.slice(2), {
+const args = process.argv.slice(2);
+const run: typeof import('./supervise').supervise = ['check', 'plan'].includes(args[0] ?? '')
+  ? require('./supervise').supervise
+  : require('./dispatch').dispatch;
+
+void run(args, {
   cwd: process.cwd(),
   env,
   out: (text) => void stdout.write(text),
   err: (text) => void stderr.write(text),
   isTerminal: Boolean(stdout.isTTY),
+  columns: stdout.columns,
   hasColor: Boolean(stdout.isTTY) && !env.NO_COLOR && env.TERM !== 'dumb',
 }).then((code) => {
   process.exitCode = code;

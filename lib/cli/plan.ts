@@ -50,8 +50,8 @@ function rateOf(text: string | undefined): number | undefined {
   );
 }
 
-function render(report: Report, format: string, { hasColor, isTerminal }: Io): string {
+function render(report: Report, format: string, { hasColor, isTerminal, columns }: Io): string {
   if (format === 'json') return `${stringifyJson(report, undefined, 2)}\n`;
   if (format === 'markdown') return renderMarkdown(report);
-  return renderText(report, { hasColor, width: isTerminal ? Math.min(process.stdout.columns || 100, 120) : Infinity });
+  return renderText(report, { hasColor, width: isTerminal ? Math.min(columns || 100, 120) : Infinity });
 }

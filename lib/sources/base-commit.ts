@@ -1,11 +1,11 @@
-import { existsSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { CliError } from '../base/errors';
 import { type ChangedFile, changedBetween, changedSince } from './changed-files';
 import { checkOut } from './check-out';
 import { isWithin, upFrom } from './files/disk';
 import { commitOf, gitRootOf, superprojectOf } from './programs/git';
+import { temporaryFolder } from './programs/supervisor';
 
 /** Some paths as they were before a change. */
 export interface Base {
@@ -56,7 +56,7 @@ export function loadBase<T>(base: string, paths: readonly string[], cwd: string,
     );
   }
 
-  const copy = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-base-')));
+  const copy = temporaryFolder('rollouts-base-');
   try {
     const checkout = checkOut(commit, root, copy);
     const moved = (place: string): string => join(copy, relative(root, place));

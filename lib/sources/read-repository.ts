@@ -17,6 +17,7 @@ import { type Group, partition } from './folders/partition';
 import { isComponent, type Survey, survey } from './folders/survey';
 import { plainFilesIn } from './plain-files';
 import { findKustomize } from './programs/kustomize';
+import { ReadCache } from './read-cache';
 import type { ReadOptions, Repository } from './repository';
 import { viewOf } from './view';
 
@@ -33,14 +34,15 @@ const STDIN = '<stdin>';
  * files may go once it returns. No paths give no views.
  */
 export function readRepository(paths: readonly string[], options: ReadOptions): Repository {
-  const disk = new Disk(realPath(options.cwd));
+  const { cache = new ReadCache() } = options;
+  const disk = new Disk(realPath(options.cwd), options.cache?.parse);
   if (options.files) disk.imagine(options.files);
   const given = paths.map((path) => (path === '-' ? join(disk.cwd, STDIN) : realPath(resolve(disk.cwd, path))));
   if (paths.includes('-')) disk.add(join(disk.cwd, STDIN), options.stdin ?? '');
 
   const folders = given.filter((path) => disk.kindOf(path) === 'folder');
   const top = commonFolder(given.map((path) => (folders.includes(path) ? path : dirname(path))));
-  const builder = new Builder(disk, options.files ? undefined : findKustomize(options.env ?? process.env));
+  const builder = new Builder(disk, options.files ? undefined : findKustomize(options.env ?? process.env), cache);
   const found = survey(given, disk);
   const written = found.files.flatMap((path) =>
     disk.read(path).manifests.map((source): Item => ({ object: source.object, path, source })),
@@ -105,8 +107,12 @@ function remotesOf(hubs: readonly Tree[], top: string): Tree[] {
 /** The overlays that no cluster has used. */
 function overlaysIn({ overlays }: Survey, reading: Reading): (Group & BuiltFolder)[] {
   const { disk, builder, used } = reading;
+  const isUsed = (path: string): boolean => used.has(overlayIn(path, disk)?.path ?? '');
+  for (const folder of overlays) {
+    if (!isUsed(folder) && !isComponent(folder, disk)) builder.start({ folder, tree: builder.wholeDisk });
+  }
   return overlays.flatMap((path) => {
-    if (used.has(overlayIn(path, disk)?.path ?? '')) return [];
+    if (isUsed(path)) return [];
     if (!isComponent(path, disk)) return { path, ...build({ folder: path, tree: builder.wholeDisk }, reading) };
     disk.skip(disk.nameOf(path), 'The folder is a component that nothing here uses.');
     return [];

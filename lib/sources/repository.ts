@@ -5,6 +5,7 @@ import type { FileFacts } from './file-facts';
 import type { Build } from './files/item';
 import type { Problem, Unchecked } from './files/problem';
 import type { FileContents, Source } from './files/read-manifests';
+import type { ReadCache } from './read-cache';
 
 /** A repository as Flux would see it. */
 export interface Repository {
@@ -45,6 +46,8 @@ export interface ReadOptions {
   readonly cwd: string;
   /** Its `PATH` is searched for `kustomize` and `kubectl`. @default process.env */
   readonly env?: NodeJS.ProcessEnv;
+  /** Give two readings the same one, and what they have in common is parsed and built once. */
+  readonly cache?: ReadCache;
   /** The contents of the path `-`. */
   readonly stdin?: Uint8Array | string;
   /** Files to take for all that is in `cwd`, named by their paths from there. kustomize is not run on them. */

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { CliError } from '../../base/errors';
 import { loadBase } from '../../sources/base-commit';
 import { Disk, realPath } from '../../sources/files/disk';
+import { ReadCache } from '../../sources/read-cache';
 import { readRepository } from '../../sources/read-repository';
 import type { Io } from '../shared/io';
 import { type PlanOptions, type Report, reportOn } from './report';
@@ -13,12 +14,13 @@ export function planAgainst(
   { cwd, env }: Pick<Io, 'cwd' | 'env'>,
   options: Pick<PlanOptions, 'cluster' | 'requestsPerMinute'>,
 ): Report {
+  const cache = new ReadCache();
   const { base, ...found } = loadBase(ref, [path], cwd, (before) => ({
     label: before.label,
     changedFiles: before.changedFiles(),
-    base: readRepository(before.paths, { cwd: before.cwd, env }),
+    base: readRepository(before.paths, { cwd: before.cwd, env, cache }),
   }));
-  const now = readRepository([path], { cwd, env });
+  const now = readRepository([path], { cwd, env, cache });
   const name = new Disk(realPath(cwd)).nameOf(realPath(resolve(cwd, path)));
   const report = reportOn(now, base, { ...options, ...found, path: name });
   if (now.views.length + base.views.length + now.problems.length + report.unchecked.length > 0) return report;

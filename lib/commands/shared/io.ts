@@ -6,6 +6,8 @@ export interface Io {
   err(text: string): void;
   /** Whether `out` is a terminal, and so may show progress. */
   readonly isTerminal: boolean;
+  /** The width of that terminal. */
+  readonly columns?: number;
   /** Whether `out` may have colour. */
   readonly hasColor: boolean;
 }

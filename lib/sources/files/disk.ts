@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import { entryIn } from '../../base/maps';
 import { compareText } from '../../base/names';
 import type { Problem, Unchecked } from './problem';
-import { type FileContents, readManifestFile, readManifests } from './read-manifests';
+import { type FileContents, type Parse, readManifestFile, readManifests } from './read-manifests';
 
 export type Entries = ReadonlyMap<string, 'file' | 'folder'>;
 
@@ -18,7 +18,10 @@ export class Disk {
   private readonly realFolders = new Map<string, string>();
   private isQuiet = false;
 
-  constructor(readonly cwd: string) {}
+  constructor(
+    readonly cwd: string,
+    private readonly parse?: Parse,
+  ) {}
 
   /** A path as the user sees it. */
   nameOf(path: string): string {
@@ -28,7 +31,8 @@ export class Disk {
 
   read(path: string): FileContents {
     return (
-      this.contents.get(path) ?? this.keep(path, this.imagined.get(path) ?? readManifestFile(path, this.nameOf(path)))
+      this.contents.get(path) ??
+      this.keep(path, this.imagined.get(path) ?? readManifestFile(path, this.nameOf(path), this.parse))
     );
   }
 

@@ -52,8 +52,10 @@ export interface FileContents {
   readonly faults: readonly ReadFault[];
 }
 
+export type Parse = (bytes: Uint8Array, file: string) => FileContents;
+
 /** `readManifests` on a file, called `file` in the result. A file that cannot be opened gives an error. */
-export function readManifestFile(path: string, file = path, dialect: Dialect = 'flux'): FileContents {
+export function readManifestFile(path: string, file = path, parse: Parse = readManifests): FileContents {
   let bytes: Uint8Array;
   try {
     if (statSync(path).size > LIMITS.bytes) return tooLarge(file);
@@ -62,7 +64,7 @@ export function readManifestFile(path: string, file = path, dialect: Dialect = '
     const message = `The file cannot be opened (${(error as NodeJS.ErrnoException).code}).`;
     return refused({ file, line: 1, message, fix: 'Check that it exists and that you may read it.' });
   }
-  return readManifests(bytes, file, dialect);
+  return parse(bytes, file);
 }
 
 /**

@@ -12,7 +12,7 @@ import { environmentOf } from '../folders/partition';
 import { isComponent, type Survey } from '../folders/survey';
 import { follow, isKustomization } from './follow';
 import { isGenerated } from './locate';
-import { build, type Reading, tryOut } from './reading';
+import { build, type Reading, startBuildOf, tryOut } from './reading';
 import { isSource } from './targets';
 import type { Cluster } from './tree';
 import { spareAmong } from './unapplied';
@@ -118,6 +118,11 @@ function treeOf([path, entries]: Group, found: Survey, reading: Reading): Cluste
 /** The groups without what another of them applies. Only following one shows that, where its paths have variables. */
 function outermost(groups: readonly Group[], found: Survey, reading: Reading): readonly Group[] {
   if (groups.length < 2) return groups;
+  const { builder, targets } = reading;
+  for (const { path, kind, kustomizations } of groups.flatMap(([, entries]) => entries)) {
+    if (kind === 'overlay') builder.start({ folder: dirname(path), tree: builder.wholeDisk });
+    if (kind === 'self') for (const one of kustomizations) startBuildOf(one, targets.locate(one), reading);
+  }
   const uses = groups.map((group) => tryOut(reading, (trial) => treeOf(group, found, trial))[1]);
   const covers = (outer: number, inner: number): boolean =>
     groups[inner]?.[1].every(({ path }) => uses[outer]?.has(path)) === true;

@@ -5,7 +5,7 @@ import { identity, identityOf, type KubeObject, typeOf } from '../../kube/object
 import { KUSTOMIZATION } from '../../systems/flux/names';
 import { optsOut, substitute, type Variables, variablesOf } from '../../systems/flux/variables';
 import type { Item } from '../files/item';
-import { buildOf, locate, type Reading, tryOut } from './reading';
+import { buildOf, locate, type Reading, startBuildOf, tryOut } from './reading';
 import { isSource, type Targets } from './targets';
 
 /** An object of one view. It is that view's own, and `owner` is the Kustomization that applies it. */
@@ -79,6 +79,7 @@ class Walk {
       const waits = this.waitsOf(pending);
       const least = waits.reduce((a, b) => Math.min(a, b));
       const wave = pending.filter((_, position) => waits[position] === least);
+      if (wave.length > 1) this.startBuilds(wave.filter((one) => !followed.has(identityOf(one.object))));
       const added = wave.flatMap((owner) => {
         order.push(owner);
         if (followed.has(identityOf(owner.object)) || isRemote(owner)) return [];
@@ -96,6 +97,15 @@ class Walk {
       return [{ ...remote, path, owner: owner.object }, ...remote.remotes];
     });
     return { placed, unread: this.unread, remotes };
+  }
+
+  private startBuilds(wave: readonly Placed[]): void {
+    const { reading } = this;
+    reading.disk.quietly(() => {
+      for (const one of wave) {
+        if (!isRemote(one)) startBuildOf(one, locate(one, one.owner, one.targets, reading.disk), reading);
+      }
+    });
   }
 
   private isReachedThrough(path: string): boolean {

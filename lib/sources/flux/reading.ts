@@ -33,6 +33,11 @@ export function build(target: Target, { disk, builder, used, builds }: Reading, 
   return built;
 }
 
+/** Lets kustomize start on what a Kustomization applies, ahead of `buildOf`. */
+export function startBuildOf(owner: Item, located: Located | undefined, { builder }: Reading): void {
+  if (located?.tree.kindOf(located.folder) === 'folder') builder.start(located, owner);
+}
+
 /** Where the `path` of a Kustomization leads. `parent` is the Kustomization that applies it. */
 export function locate(item: Item, parent: Item | undefined, targets: Targets, disk: Disk): Located | undefined {
   const located = targets.locate(item);

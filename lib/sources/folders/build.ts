@@ -1,11 +1,13 @@
+import { readFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { isMap, type JsonObject, mapAt, textAt } from '../../base/json';
-import { stringifyJson } from '../../base/json-text';
 import { entryIn } from '../../base/maps';
 import { type Disk, isWithin } from '../files/disk';
 import type { Built, Item } from '../files/item';
 import { readManifests } from '../files/read-manifests';
-import { buildOffline, type Kustomize } from '../programs/kustomize';
+import type { Kustomize } from '../programs/kustomize';
+import { supervisor } from '../programs/supervisor';
+import { digestOf, ReadCache } from '../read-cache';
 import { type FileTree, wholeDisk } from './file-tree';
 import { asFluxEdits, changesObjects } from './flux-overlay';
 import { Inputs } from './inputs';
@@ -28,13 +30,13 @@ const MAX_REASON = 400;
 /** Builds folders as Flux does. Without patches, generators and transformers it needs no other program. */
 export class Builder {
   readonly wholeDisk: FileTree;
-  /** kustomize runs once for the same files and settings, whichever clusters and Kustomizations ask. */
-  private readonly outcomes = new Map<string, ReturnType<typeof buildOffline>>();
+  private readonly digests = new Map<string, string>();
   private readonly previews = new Map<FileTree, Map<string, ReadonlySet<string>>>();
 
   constructor(
     private readonly disk: Disk,
     private readonly program: Kustomize | undefined,
+    private readonly cache = new ReadCache(),
   ) {
     this.wholeDisk = wholeDisk(disk);
   }
@@ -52,11 +54,21 @@ export class Builder {
 
   /** `owner` is the Flux Kustomization that builds the folder, if one does. The objects are shared: copy before a change. */
   build(target: Target, owner?: Item): BuiltFolder {
+    return this.begin(target, owner)();
+  }
+
+  /** Says that a build will be asked for, so that kustomize can work on several at once. It changes no result. */
+  start(target: Target, owner?: Item): void {
+    if (supervisor && this.program) this.disk.quietly(() => this.begin(target, owner));
+  }
+
+  /** Finds the inputs, and gives a function that waits for the result. */
+  private begin(target: Target, owner: Item | undefined): () => BuiltFolder {
     const { disk, program } = this;
     const { folder, tree } = target;
     const own = overlayIn(folder, disk, tree);
     const origin = owner ?? own;
-    if (!origin) return { items: [], isComplete: false, paths: [] };
+    if (!origin) return () => ({ items: [], isComplete: false, paths: [] });
 
     const spec = mapAt(owner?.object, 'spec') ?? {};
     const named = referencesIn({ components: spec.components }, folder);
@@ -77,13 +89,16 @@ export class Builder {
     if (namespace) inputs.setNamespace(0, namespace);
     const needsKustomize = inputs.needsKustomize || changesObjects(spec);
     if (!needsKustomize && !(inputs.prefersKustomize && program && !inputs.hasGaps)) {
-      return { items: inputs.items, isComplete: !inputs.hasGaps, paths };
+      return () => ({ items: inputs.items, isComplete: !inputs.hasGaps, paths });
     }
 
     const from = (path: string): string => relative(folder, path).replaceAll(sep, '/');
     const written = own ? this.asKustomizeReads(own) : { resources: resources.map((path) => `./${from(path)}`) };
-    const items = this.kustomize(target, asFluxEdits(written, spec, components.map(from)), inputs, origin, owner);
-    return { items: items ?? [], isComplete: items !== undefined, paths };
+    const wait = this.kustomize(target, asFluxEdits(written, spec, components.map(from)), inputs, origin, owner);
+    return () => {
+      const items = wait();
+      return { items: items ?? [], isComplete: items !== undefined, paths };
+    };
   }
 
   /** What Flux takes from a folder: its `kustomization.yaml`, or else all YAML and all overlays below it. */
@@ -124,33 +139,45 @@ export class Builder {
     inputs: Inputs,
     origin: Pick<Item, 'path' | 'source'>,
     owner: Item | undefined,
-  ): Item[] | undefined {
+  ): () => Item[] | undefined {
     const { disk, program } = this;
     const name = disk.nameOf(tree.onDisk(folder));
     const notBuilt = (reason: string): undefined => void disk.skip(name, reason);
     if (inputs.hasGaps)
-      return notBuilt('The folder was not built: it uses patches or generators, and an input is missing.');
+      return () => notBuilt('The folder was not built: it uses patches or generators, and an input is missing.');
     if (!program)
-      return notBuilt("The folder uses patches or generators. Install 'kustomize' or 'kubectl' to check it.");
+      return () => notBuilt("The folder uses patches or generators. Install 'kustomize' or 'kubectl' to check it.");
 
     const files = new Map([...inputs.files].filter(([path]) => dirname(path) !== folder || !isOverlayFile(path)));
-    const key = stringifyJson([folder, overlay, [...files]]);
-    const outcome = entryIn(this.outcomes, key, () => buildOffline(program, { folder, overlay, files }));
-    if (outcome.ok) return traceOrigins(outcome.objects, inputs, origin, disk);
-    if (!outcome.isInputError) return notBuilt(`${program.path} did not run: ${outcome.reason.slice(0, 200)}`);
+    const digests = [...files.values()].map((path) => entryIn(this.digests, path, digestOfFile));
+    const wait = this.cache.start(program, { folder, overlay, files }, digests);
+    return () => {
+      const outcome = wait();
+      if (outcome.ok) return traceOrigins(outcome.objects, inputs, origin, disk);
+      if (!outcome.isInputError) return notBuilt(`${program.path} did not run: ${outcome.reason.slice(0, 200)}`);
 
-    let reason = outcome.reason;
-    for (const [path, onDisk] of files) reason = reason.replaceAll(path, onDisk);
-    disk.report({
-      rule: 'flux/build-fails',
-      // An overlay that no cluster uses may be a part, which builds only inside another.
-      severity: owner ? undefined : 'warning',
-      file: origin.source.file,
-      line: origin.source.lineOf(owner ? ['spec', 'path'] : []),
-      message: `kustomize cannot build ${name}: ${reason.replaceAll(`${disk.cwd}/`, '').slice(0, MAX_REASON)}`,
-      fix: `Fix the error above. 'kustomize build ${name}' shows more.`,
-      object: owner?.object,
-    });
-    return undefined;
+      let reason = outcome.reason;
+      for (const [path, onDisk] of files) reason = reason.replaceAll(path, onDisk);
+      disk.report({
+        rule: 'flux/build-fails',
+        // An overlay that no cluster uses may be a part, which builds only inside another.
+        severity: owner ? undefined : 'warning',
+        file: origin.source.file,
+        line: origin.source.lineOf(owner ? ['spec', 'path'] : []),
+        message: `kustomize cannot build ${name}: ${reason.replaceAll(`${disk.cwd}/`, '').slice(0, MAX_REASON)}`,
+        fix: `Fix the error above. 'kustomize build ${name}' shows more.`,
+        object: owner?.object,
+      });
+      return undefined;
+    };
+  }
+}
+
+/** A file that cannot be read is like no other, and its build fails. */
+function digestOfFile(path: string): string {
+  try {
+    return digestOf(readFileSync(path));
+  } catch {
+    return path;
   }
 }

@@ -1,22 +1,12 @@
-import {
-  accessSync,
-  constants,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+import { accessSync, constants, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join, parse, resolve } from 'node:path';
 import { type JsonObject, listAt, mapAt, textAt } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
 import { LIMITS, readManifests } from '../files/read-manifests';
 import { hideValues } from './hide-values';
-import { type Rendered, runProgram } from './run';
+import { type ProgramResult, type Rendered, runProgram, startProgram } from './run';
+import { temporaryFolder } from './supervisor';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 const TIMEOUT_MS = 120_000;
@@ -56,17 +46,15 @@ export interface BuildFailure {
 }
 
 /**
- * Every build runs here, with the same limits on time and output. As under Flux, it may read files above its folder,
+ * Every build has the same limits on time and output. As under Flux, it may read files above its folder,
  * and plugins are off. `env` decides whether kustomize can start `git`.
  */
-function build(
-  { path, subcommand, timeoutMs }: Kustomize,
-  folder: string,
-  env: NodeJS.ProcessEnv,
-): { readonly ok: true; readonly stdout: Buffer } | BuildFailure {
+function commandFor({ path, subcommand, timeoutMs }: Kustomize, folder: string, env: NodeJS.ProcessEnv) {
   const args = [subcommand, '--load-restrictor', 'LoadRestrictionsNone', resolve(folder)];
-  const result = runProgram(path, args, { env, timeout: timeoutMs, maxBuffer: LIMITS.bytes });
-  if (result.ok) return result;
+  return [path, args, { env, timeout: timeoutMs, maxBuffer: LIMITS.bytes }] as const;
+}
+
+function failureOf(result: Extract<ProgramResult, { ok: false }>): BuildFailure {
   const error = result.cause === 'exit' ? inputErrorIn(result.reason) : undefined;
   return {
     ok: false,
@@ -90,8 +78,9 @@ export function buildFolder(kustomize: Kustomize | undefined, folder: string, en
     const message = 'This kustomization does more than list files, and neither kustomize nor kubectl is on the PATH.';
     return { ok: false, message, fix: 'Install one of them.' };
   }
-  const result = build(kustomize, folder, env);
-  if (result.ok) return result;
+  const ended = runProgram(...commandFor(kustomize, folder, env));
+  if (ended.ok) return ended;
+  const result = failureOf(ended);
   const name = basename(kustomize.path, '.exe');
   const fix = result.isInputError
     ? `Fix the error that ${name} reports.`
@@ -105,6 +94,8 @@ export interface BuiltObject {
   readonly origin: string | undefined;
 }
 
+export type BuildOutput = { readonly ok: true; readonly yaml: string } | BuildFailure;
+
 /** A `kustomization.yaml`, and all that it reads. */
 export interface OfflineBuild {
   readonly folder: string;
@@ -117,41 +108,74 @@ export interface OfflineBuild {
  * Builds a copy of the files, so that kustomize sees what Flux would give it and nothing else. The caller has made sure
  * that they refer to nothing remote, and with an empty `PATH` there is no `git` or `helm` to start.
  */
-export function buildOffline(
-  kustomize: Kustomize,
-  { folder, overlay, files }: OfflineBuild,
-): { readonly ok: true; readonly objects: readonly BuiltObject[] } | BuildFailure {
-  const copy = realpathSync(mkdtempSync(join(tmpdir(), 'rollouts-')));
-  const placeFor = (path: string): string => {
-    const place = join(copy, path.slice(parse(path).root.length));
-    mkdirSync(dirname(place), { recursive: true });
-    return place;
-  };
+export function buildOffline(kustomize: Kustomize, build: OfflineBuild): BuildOutput {
+  const copy = temporaryFolder('rollouts-');
   try {
-    for (const [path, from] of files) writeFileSync(placeFor(path), readFileSync(from));
-    const file = placeFor(join(folder, 'kustomization.yaml'));
-    const buildMetadata = [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])];
-    writeFileSync(file, stringifyJson({ ...overlay, buildMetadata }));
-
-    const result = build(kustomize, dirname(file), { PATH: '', HOME: copy });
-    if (!result.ok) return { ...result, reason: result.reason.replaceAll(copy, '') };
-
-    const { manifests, faults } = readManifests(result.stdout, kustomize.path);
-    if (faults[0]) return { ok: false, isInputError: false, reason: faults[0].message };
-    return { ok: true, objects: manifests.map(({ object }) => ({ object, origin: takeOrigin(object, folder) })) };
+    return outputOf(runProgram(...commandOnCopy(kustomize, build, copy)), copy);
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (!code) throw error;
-    return { ok: false, isInputError: false, reason: `its inputs could not be copied (${code})` };
+    return notCopied(error);
   } finally {
     rmSync(copy, { recursive: true, force: true });
   }
 }
 
-function takeOrigin(object: KubeObject, folder: string): string | undefined {
+/** `buildOffline` without blocking, with its copy in `scratch`. */
+export async function startOffline(
+  kustomize: Kustomize,
+  build: OfflineBuild,
+  scratch: string,
+  stop: AbortSignal,
+): Promise<BuildOutput> {
+  const copy = temporaryFolder('build-', scratch);
+  try {
+    return outputOf(await startProgram(...commandOnCopy(kustomize, build, copy), stop), copy);
+  } catch (error) {
+    return notCopied(error);
+  } finally {
+    rmSync(copy, { recursive: true, force: true });
+  }
+}
+
+/** Copies the files of a build, and gives the command that builds the copy. */
+function commandOnCopy(kustomize: Kustomize, { folder, overlay, files }: OfflineBuild, copy: string) {
+  const placeFor = (path: string): string => {
+    const place = join(copy, path.slice(parse(path).root.length));
+    mkdirSync(dirname(place), { recursive: true });
+    return place;
+  };
+  for (const [path, from] of files) writeFileSync(placeFor(path), readFileSync(from));
+  const file = placeFor(join(folder, 'kustomization.yaml'));
+  const buildMetadata = [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])];
+  writeFileSync(file, stringifyJson({ ...overlay, buildMetadata }));
+  // A short run would spend much of its time collecting garbage, and the other cores have builds of their own.
+  return commandFor(kustomize, dirname(file), { PATH: '', HOME: copy, GOGC: '400', GOMAXPROCS: '1' });
+}
+
+function outputOf(result: ProgramResult, copy: string): BuildOutput {
+  if (result.ok) return { ok: true, yaml: result.stdout.toString() };
+  const failure = failureOf(result);
+  return { ...failure, reason: failure.reason.replaceAll(copy, '') };
+}
+
+function notCopied(error: unknown): BuildFailure {
+  const { code } = error as NodeJS.ErrnoException;
+  if (!code) throw error;
+  return { ok: false, isInputError: false, reason: `its inputs could not be copied (${code})` };
+}
+
+/** The objects in the output of an offline build. Each origin is a path from the folder that was built. */
+export function readOutput(
+  yaml: string,
+): { readonly ok: true; readonly objects: readonly BuiltObject[] } | BuildFailure {
+  const { manifests, faults } = readManifests(yaml, 'the output of kustomize');
+  if (faults[0]) return { ok: false, isInputError: false, reason: faults[0].message };
+  return { ok: true, objects: manifests.map(({ object }) => ({ object, origin: takeOrigin(object) })) };
+}
+
+function takeOrigin(object: KubeObject): string | undefined {
   const annotations = mapAt(object, 'metadata', 'annotations') ?? {};
   const path = /^(?:path|configuredIn): ['"]?(.*?)['"]?$/m.exec(textAt(annotations, ORIGIN) ?? '')?.[1];
   delete annotations[ORIGIN];
   if (Object.keys(annotations).length === 0) delete object.metadata.annotations;
-  return path && resolve(folder, path);
+  return path;
 }

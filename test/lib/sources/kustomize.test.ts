@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { Loader } from '../../../lib/sources/load';
-import { buildFolder, buildOffline, findKustomize } from '../../../lib/sources/programs/kustomize';
+import { buildFolder, buildOffline, findKustomize, readOutput } from '../../../lib/sources/programs/kustomize';
 import { readRepository } from '../../../lib/sources/read-repository';
 import { checked, checkoutOf } from '../../support/repository';
 
@@ -39,7 +39,7 @@ describe("any value of local-config but 'false' leaves an object out", () => {
     const folder = checkoutOf(files);
     const all = join(folder, 'all.yaml');
     const overlay = files['kustomization.yaml'];
-    const built = buildOffline(findKustomize(env), { folder, overlay, files: new Map([[all, all]]) });
+    const built = readOutput(buildOffline(findKustomize(env), { folder, overlay, files: new Map([[all, all]]) }).yaml);
     expect(built).toMatchObject({ objects: kept.map((name) => ({ object: { metadata: { name } } })) });
   });
 });
