@@ -37,16 +37,24 @@ export class ReadCache {
 
   /**
    * Starts a build, unless one with the same inputs was started, and gives a function that waits for it.
-   * `digests` has that of each file, in order.
+   * `digests` has that of each file, in order. `schemaOf` is asked only for a new build.
    */
-  start(kustomize: Kustomize, build: OfflineBuild, digests: readonly string[]): () => Outcome {
+  start(
+    kustomize: Kustomize,
+    build: OfflineBuild,
+    digests: readonly string[],
+    schemaOf: () => string | undefined,
+  ): () => Outcome {
     const { folder, overlay, files } = build;
     const key = digestOf(stringifyJson([overlay, [...files.keys()].map((path) => relative(folder, path)), digests]));
     const startAs = (name: string): Started =>
-      entryIn(this.builds, name, () => ({
-        folder,
-        wait: supervisor ? requestBuild(supervisor, { kustomize, build }) : () => buildOffline(kustomize, build),
-      }));
+      entryIn(this.builds, name, () => {
+        const request = { kustomize, build: { ...build, schema: schemaOf() } };
+        return {
+          folder,
+          wait: supervisor ? requestBuild(supervisor, request) : () => buildOffline(kustomize, request.build),
+        };
+      });
     const shared = startAs(key);
     return () => {
       let outcome = this.outcomeOf(shared);

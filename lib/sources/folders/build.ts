@@ -11,6 +11,7 @@ import { digestOf, ReadCache } from '../read-cache';
 import { type FileTree, wholeDisk } from './file-tree';
 import { asFluxEdits, changesObjects } from './flux-overlay';
 import { Inputs } from './inputs';
+import { fitsMergeSchema, MERGE_SCHEMA } from './merge-schema';
 import { traceOrigins } from './origin';
 import { isOverlayFile, type Overlay, overlayIn, referencesIn } from './overlay';
 
@@ -150,7 +151,8 @@ export class Builder {
 
     const files = new Map([...inputs.files].filter(([path]) => dirname(path) !== folder || !isOverlayFile(path)));
     const digests = [...files.values()].map((path) => entryIn(this.digests, path, digestOfFile));
-    const wait = this.cache.start(program, { folder, overlay, files }, digests);
+    const schemaOf = () => (fitsMergeSchema(overlay, inputs, disk) ? MERGE_SCHEMA : undefined);
+    const wait = this.cache.start(program, { folder, overlay, files }, digests, schemaOf);
     return () => {
       const outcome = wait();
       if (outcome.ok) return traceOrigins(outcome.objects, inputs, origin, disk);

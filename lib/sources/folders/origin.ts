@@ -51,7 +51,7 @@ function closestFirst({ metadata }: KubeObject, items: readonly Item[]): Item[] 
   return items.toSorted((a, b) => fit(b) - fit(a));
 }
 
-function patchesOf({ path, source, value, references }: Overlay, { files }: Inputs, disk: Disk): Patch[] {
+export function patchesOf({ path, source, value, references }: Overlay, { files }: Inputs, disk: Disk): Patch[] {
   const { text } = disk.read(path);
   return ['patchesStrategicMerge', 'patches', 'patchesJson6902'].flatMap((key) =>
     listAt(value, key).flatMap((entry, position): Patch[] => {

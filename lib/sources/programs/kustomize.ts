@@ -102,6 +102,8 @@ export interface OfflineBuild {
   readonly overlay: JsonObject;
   /** For each absolute path that the build reads, the file on disk that has its contents. */
   readonly files: ReadonlyMap<string, string>;
+  /** An OpenAPI document to use in place of kustomize's own. */
+  readonly schema?: string;
 }
 
 /**
@@ -137,7 +139,7 @@ export async function startOffline(
 }
 
 /** Copies the files of a build, and gives the command that builds the copy. */
-function commandOnCopy(kustomize: Kustomize, { folder, overlay, files }: OfflineBuild, copy: string) {
+function commandOnCopy(kustomize: Kustomize, { folder, overlay, files, schema }: OfflineBuild, copy: string) {
   const placeFor = (path: string): string => {
     const place = join(copy, path.slice(parse(path).root.length));
     mkdirSync(dirname(place), { recursive: true });
@@ -146,7 +148,9 @@ function commandOnCopy(kustomize: Kustomize, { folder, overlay, files }: Offline
   for (const [path, from] of files) writeFileSync(placeFor(path), readFileSync(from));
   const file = placeFor(join(folder, 'kustomization.yaml'));
   const buildMetadata = [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])];
-  writeFileSync(file, stringifyJson({ ...overlay, buildMetadata }));
+  const path = join(copy, 'openapi.json');
+  if (schema) writeFileSync(path, schema);
+  writeFileSync(file, stringifyJson({ ...overlay, buildMetadata, ...(schema && { openapi: { path } }) }));
   // A short run would spend much of its time collecting garbage, and the other cores have builds of their own.
   return commandFor(kustomize, dirname(file), { PATH: '', HOME: copy, GOGC: '400', GOMAXPROCS: '1' });
 }
