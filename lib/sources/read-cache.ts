@@ -11,6 +11,7 @@ import {
   type Kustomize,
   type OfflineBuild,
   readOutput,
+  type Shortcuts,
 } from './programs/kustomize';
 import { requestBuild, supervisor } from './programs/supervisor';
 
@@ -18,6 +19,7 @@ export type Outcome = { readonly ok: true; readonly objects: readonly BuiltObjec
 
 interface Started {
   readonly folder: string;
+  readonly shortcuts: Shortcuts;
   readonly wait: () => BuildOutput;
   outcome?: Outcome;
 }
@@ -37,21 +39,23 @@ export class ReadCache {
 
   /**
    * Starts a build, unless one with the same inputs was started, and gives a function that waits for it.
-   * `digests` has that of each file, in order. `schemaOf` is asked only for a new build.
+   * `digests` has that of each file, in order. `shortcutsOf` is asked only for a new build.
    */
   start(
     kustomize: Kustomize,
     build: OfflineBuild,
     digests: readonly string[],
-    schemaOf: () => string | undefined,
-  ): () => Outcome {
+    shortcutsOf: () => Shortcuts,
+  ): () => Outcome & Shortcuts {
     const { folder, overlay, files } = build;
     const key = digestOf(stringifyJson([overlay, [...files.keys()].map((path) => relative(folder, path)), digests]));
     const startAs = (name: string): Started =>
       entryIn(this.builds, name, () => {
-        const request = { kustomize, build: { ...build, schema: schemaOf() } };
+        const shortcuts = shortcutsOf();
+        const request = { kustomize, build: { ...build, ...shortcuts } };
         return {
           folder,
+          shortcuts,
           wait: supervisor ? requestBuild(supervisor, request) : () => buildOffline(kustomize, request.build),
         };
       });
@@ -65,7 +69,7 @@ export class ReadCache {
         object,
         origin: origin && resolve(folder, origin),
       }));
-      return { ok: true, objects };
+      return { ok: true, objects, ...shared.shortcuts };
     };
   }
 

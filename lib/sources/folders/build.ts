@@ -12,7 +12,8 @@ import { type FileTree, wholeDisk } from './file-tree';
 import { asFluxEdits, changesObjects } from './flux-overlay';
 import { Inputs } from './inputs';
 import { fitsMergeSchema, MERGE_SCHEMA } from './merge-schema';
-import { traceOrigins } from './origin';
+import { patchesIn, traceOrigins } from './origin';
+import { namesTellOrigins, withOrigins } from './origin-by-name';
 import { isOverlayFile, type Overlay, overlayIn, referencesIn } from './overlay';
 
 /** A folder, among the files that its build can see. */
@@ -151,11 +152,19 @@ export class Builder {
 
     const files = new Map([...inputs.files].filter(([path]) => dirname(path) !== folder || !isOverlayFile(path)));
     const digests = [...files.values()].map((path) => entryIn(this.digests, path, digestOfFile));
-    const schemaOf = () => (fitsMergeSchema(overlay, inputs, disk) ? MERGE_SCHEMA : undefined);
-    const wait = this.cache.start(program, { folder, overlay, files }, digests, schemaOf);
+    const wait = this.cache.start(program, { folder, overlay, files }, digests, () => {
+      const patches = patchesIn(overlay, inputs, disk);
+      return {
+        schema: fitsMergeSchema(overlay, inputs, patches) ? MERGE_SCHEMA : undefined,
+        skipsOrigins: namesTellOrigins(overlay, inputs, patches),
+      };
+    });
     return () => {
       const outcome = wait();
-      if (outcome.ok) return traceOrigins(outcome.objects, inputs, origin, disk);
+      if (outcome.ok) {
+        const objects = outcome.skipsOrigins ? withOrigins(outcome.objects, inputs) : outcome.objects;
+        return traceOrigins(objects, inputs, origin, disk);
+      }
       if (!outcome.isInputError) return notBuilt(`${program.path} did not run: ${outcome.reason.slice(0, 200)}`);
 
       let reason = outcome.reason;

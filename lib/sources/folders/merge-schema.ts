@@ -1,8 +1,6 @@
-import { at, isMap, isSet, type Json, type JsonObject, listAt, textAt } from '../../base/json';
-import type { Disk } from '../files/disk';
+import { at, isMap, isSet, type Json, type JsonObject, textAt } from '../../base/json';
+import type { Patch } from '../files/item';
 import type { Inputs } from './inputs';
-import { patchesOf } from './origin';
-import { inlinePatch } from './patches';
 
 // For its first strategic merge patch, kustomize loads the schema of all of Kubernetes, which takes most of a small
 // build. All it needs from it is which lists are merged, and by what key. So it is given that for the common kinds.
@@ -67,16 +65,11 @@ export const MERGE_SCHEMA = JSON.stringify({
 });
 
 /** Whether `MERGE_SCHEMA` gives a build the same result as kustomize's own. In doubt, it does not. */
-export function fitsMergeSchema(overlay: JsonObject, inputs: Inputs, disk: Disk): boolean {
+export function fitsMergeSchema(overlay: JsonObject, inputs: Inputs, patches: readonly Patch[]): boolean {
   const hasMore = (one: Json): boolean =>
     isMap(one) && Object.keys(one).some((key) => /^(?:openapi|crds|transformers|generators)$/i.test(key));
   if (hasMore(overlay) || inputs.overlays.some(({ value }) => hasMore(value))) return false;
 
-  const nowhere = () => ({ file: '', line: 1, text: '' });
-  const patches = [
-    ...inputs.overlays.flatMap((one) => patchesOf(one, inputs, disk)),
-    ...listAt(overlay, 'patches').map((one) => inlinePatch(textAt(one, 'patch') ?? '', at(one, 'target'), nowhere)),
-  ];
   const others = inputs.items.flatMap(({ object }) => (holdsOtherType(object) ? object.kind : []));
   return patches.every(({ target, documents }) =>
     documents().every(({ value }) => {

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { at, type FieldPath, listAt, textAt } from '../../base/json';
+import { at, type FieldPath, type JsonObject, listAt, textAt } from '../../base/json';
 import { append } from '../../base/maps';
 import type { KubeObject } from '../../kube/object';
 import type { Disk } from '../files/disk';
@@ -51,7 +51,16 @@ function closestFirst({ metadata }: KubeObject, items: readonly Item[]): Item[] 
   return items.toSorted((a, b) => fit(b) - fit(a));
 }
 
-export function patchesOf({ path, source, value, references }: Overlay, { files }: Inputs, disk: Disk): Patch[] {
+/** The patches of a build, with those that Flux has added to its `overlay`. Some are listed twice. */
+export function patchesIn(overlay: JsonObject, inputs: Inputs, disk: Disk): Patch[] {
+  const nowhere = () => ({ file: '', line: 1, text: '' });
+  return [
+    ...inputs.overlays.flatMap((one) => patchesOf(one, inputs, disk)),
+    ...listAt(overlay, 'patches').map((one) => inlinePatch(textAt(one, 'patch') ?? '', at(one, 'target'), nowhere)),
+  ];
+}
+
+function patchesOf({ path, source, value, references }: Overlay, { files }: Inputs, disk: Disk): Patch[] {
   const { text } = disk.read(path);
   return ['patchesStrategicMerge', 'patches', 'patchesJson6902'].flatMap((key) =>
     listAt(value, key).flatMap((entry, position): Patch[] => {

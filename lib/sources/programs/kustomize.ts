@@ -96,14 +96,20 @@ export interface BuiltObject {
 
 export type BuildOutput = { readonly ok: true; readonly yaml: string } | BuildFailure;
 
+/** Work that kustomize is spared, where that changes no result. */
+export interface Shortcuts {
+  /** An OpenAPI document to use in place of kustomize's own. */
+  readonly schema?: string;
+  /** It need not note the file that each object is from. */
+  readonly skipsOrigins?: boolean;
+}
+
 /** A `kustomization.yaml`, and all that it reads. */
-export interface OfflineBuild {
+export interface OfflineBuild extends Shortcuts {
   readonly folder: string;
   readonly overlay: JsonObject;
   /** For each absolute path that the build reads, the file on disk that has its contents. */
   readonly files: ReadonlyMap<string, string>;
-  /** An OpenAPI document to use in place of kustomize's own. */
-  readonly schema?: string;
 }
 
 /**
@@ -139,7 +145,8 @@ export async function startOffline(
 }
 
 /** Copies the files of a build, and gives the command that builds the copy. */
-function commandOnCopy(kustomize: Kustomize, { folder, overlay, files, schema }: OfflineBuild, copy: string) {
+function commandOnCopy(kustomize: Kustomize, build: OfflineBuild, copy: string) {
+  const { folder, overlay, files, schema, skipsOrigins } = build;
   const placeFor = (path: string): string => {
     const place = join(copy, path.slice(parse(path).root.length));
     mkdirSync(dirname(place), { recursive: true });
@@ -147,7 +154,9 @@ function commandOnCopy(kustomize: Kustomize, { folder, overlay, files, schema }:
   };
   for (const [path, from] of files) writeFileSync(placeFor(path), readFileSync(from));
   const file = placeFor(join(folder, 'kustomization.yaml'));
-  const buildMetadata = [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])];
+  const buildMetadata = skipsOrigins
+    ? undefined
+    : [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])];
   const path = join(copy, 'openapi.json');
   if (schema) writeFileSync(path, schema);
   writeFileSync(file, stringifyJson({ ...overlay, buildMetadata, ...(schema && { openapi: { path } }) }));

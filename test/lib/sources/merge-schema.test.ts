@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Disk } from '../../../lib/sources/files/disk';
 import { Builder } from '../../../lib/sources/folders/build';
 import { fitsMergeSchema, MERGE_SCHEMA, MERGED_LISTS } from '../../../lib/sources/folders/merge-schema';
+import { patchesIn } from '../../../lib/sources/folders/origin';
 import { buildOffline, findKustomize } from '../../../lib/sources/programs/kustomize';
 import { manifest } from '../../support/objects';
 import { checkoutOf, withTools } from '../../support/repository';
@@ -86,5 +87,6 @@ test.each([
   const folder = checkoutOf({ 'all.yaml': [pod, release], 'kustomization.yaml': overlay });
   const disk = new Disk(folder);
   const builder = new Builder(disk, undefined);
-  expect(fitsMergeSchema({}, builder.preview({ folder, tree: builder.wholeDisk }), disk)).toBe(expected);
+  const inputs = builder.preview({ folder, tree: builder.wholeDisk });
+  expect(fitsMergeSchema({}, inputs, patchesIn({}, inputs, disk))).toBe(expected);
 });
