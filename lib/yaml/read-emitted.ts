@@ -21,7 +21,7 @@ export function readEmitted(document: string): JsonObject | undefined {
 }
 
 /** Flux takes each annotation for text, also in the items of a List. */
-function mayReadOtherwise(value: JsonObject): boolean {
+export function mayReadOtherwise(value: JsonObject): boolean {
   const annotations = Object.values(mapAt(value, 'metadata', 'annotations') ?? {});
   return 'items' in value || annotations.some((one) => typeof one !== 'string');
 }

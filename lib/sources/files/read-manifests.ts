@@ -156,7 +156,7 @@ function* itemsOf(value: Json, path: FieldPath): Iterable<[Json, FieldPath]> {
   }
 }
 
-function asObject(value: Json): KubeObject | undefined {
+export function asObject(value: Json): KubeObject | undefined {
   const metadata = mapAt(value, 'metadata');
   if (!metadata || !textAt(value, 'apiVersion') || !textAt(value, 'kind') || !textAt(metadata, 'name'))
     return undefined;

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { startOffline } from './kustomize';
-import type { BuildReply, BuildRequest, Supervisor } from './supervisor';
+import { type BuildReply, type BuildRequest, type Supervisor, temporaryFolder } from './supervisor';
 
 /** The reader cannot use the output of more than this, and each run of kustomize takes memory. */
 const MAX_AT_ONCE = 8;
@@ -11,6 +11,7 @@ export class BuildQueue {
   finished = 0;
   private readonly waiting: BuildRequest[] = [];
   private readonly running = new Set<Promise<void>>();
+  private readonly freeFolders: string[] = [];
   private readonly stopped = new AbortController();
   private readonly limit = Math.min(availableParallelism(), MAX_AT_ONCE);
 
@@ -39,11 +40,18 @@ export class BuildQueue {
     this.running.add(run);
   }
 
-  private async serve({ id, kustomize, build }: BuildRequest): Promise<void> {
-    const { port, replies, scratch } = this.link;
-    const output = await startOffline(kustomize, build, scratch, this.stopped.signal).catch((error: Error) => error);
+  private async run({ kustomize, build }: BuildRequest): Promise<BuildReply['output']> {
+    const copy = this.freeFolders.pop() ?? temporaryFolder('build-', this.link.scratch);
+    const output = await startOffline(kustomize, build, copy, this.stopped.signal);
+    if (output.ok) this.freeFolders.push(copy);
+    return output;
+  }
+
+  private async serve(request: BuildRequest): Promise<void> {
+    const { port, replies } = this.link;
+    const output = await this.run(request).catch((error: Error) => error);
     this.finished++;
-    port.postMessage({ id, output } satisfies BuildReply);
+    port.postMessage({ id: request.id, output } satisfies BuildReply);
     Atomics.add(replies, 0, 1);
     Atomics.notify(replies, 0);
   }

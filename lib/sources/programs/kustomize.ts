@@ -1,10 +1,21 @@
-import { accessSync, constants, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, delimiter, dirname, join, parse, resolve } from 'node:path';
 import { type JsonObject, listAt, mapAt, textAt } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
 import type { KubeObject } from '../../kube/object';
-import { LIMITS, readManifests } from '../files/read-manifests';
+import { asObject, LIMITS, readManifests } from '../files/read-manifests';
 import { hideValues } from './hide-values';
+import { readSimple } from './read-simple';
 import { type ProgramResult, type Rendered, runProgram, startProgram } from './run';
 import { temporaryFolder } from './supervisor';
 
@@ -127,39 +138,44 @@ export function buildOffline(kustomize: Kustomize, build: OfflineBuild): BuildOu
   }
 }
 
-/** `buildOffline` without blocking, with its copy in `scratch`. */
+/**
+ * `buildOffline` without blocking. `copy` is a folder with no file in it, before and after. Its subfolders stay for
+ * the next build, since making and removing those takes longer than copying the files.
+ */
 export async function startOffline(
   kustomize: Kustomize,
   build: OfflineBuild,
-  scratch: string,
+  copy: string,
   stop: AbortSignal,
 ): Promise<BuildOutput> {
-  const copy = temporaryFolder('build-', scratch);
+  const written = new Set<string>();
   try {
-    return outputOf(await startProgram(...commandOnCopy(kustomize, build, copy), stop), copy);
+    return outputOf(await startProgram(...commandOnCopy(kustomize, build, copy, written), stop), copy);
   } catch (error) {
     return notCopied(error);
   } finally {
-    rmSync(copy, { recursive: true, force: true });
+    for (const file of written) unlinkSync(file);
   }
 }
 
 /** Copies the files of a build, and gives the command that builds the copy. */
-function commandOnCopy(kustomize: Kustomize, build: OfflineBuild, copy: string) {
+function commandOnCopy(kustomize: Kustomize, build: OfflineBuild, copy: string, written = new Set<string>()) {
   const { folder, overlay, files, schema, skipsOrigins } = build;
-  const placeFor = (path: string): string => {
+  const write = (path: string, content: Buffer | string): string => {
     const place = join(copy, path.slice(parse(path).root.length));
-    mkdirSync(dirname(place), { recursive: true });
+    if (!existsSync(dirname(place))) mkdirSync(dirname(place), { recursive: true });
+    // In another source of Flux, an earlier build may have had a folder of this name.
+    else if (existsSync(place)) rmSync(place, { recursive: true });
+    writeFileSync(place, content);
+    written.add(place);
     return place;
   };
-  for (const [path, from] of files) writeFileSync(placeFor(path), readFileSync(from));
-  const file = placeFor(join(folder, 'kustomization.yaml'));
-  const buildMetadata = skipsOrigins
-    ? undefined
-    : [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])];
-  const path = join(copy, 'openapi.json');
-  if (schema) writeFileSync(path, schema);
-  writeFileSync(file, stringifyJson({ ...overlay, buildMetadata, ...(schema && { openapi: { path } }) }));
+  for (const [path, from] of files) write(path, readFileSync(from));
+  const added = {
+    ...(!skipsOrigins && { buildMetadata: [...new Set([...listAt(overlay, 'buildMetadata'), 'originAnnotations'])] }),
+    ...(schema && { openapi: { path: write('rollouts-openapi.json', schema) } }),
+  };
+  const file = write(join(folder, 'kustomization.yaml'), stringifyJson({ ...overlay, ...added }));
   // A short run would spend much of its time collecting garbage, and the other cores have builds of their own.
   return commandFor(kustomize, dirname(file), { PATH: '', HOME: copy, GOGC: '400', GOMAXPROCS: '1' });
 }
@@ -180,6 +196,8 @@ function notCopied(error: unknown): BuildFailure {
 export function readOutput(
   yaml: string,
 ): { readonly ok: true; readonly objects: readonly BuiltObject[] } | BuildFailure {
+  const simple = asObject(readSimple(yaml) ?? null);
+  if (simple) return { ok: true, objects: [{ object: simple, origin: takeOrigin(simple) }] };
   const { manifests, faults } = readManifests(yaml, 'the output of kustomize');
   if (faults[0]) return { ok: false, isInputError: false, reason: faults[0].message };
   return { ok: true, objects: manifests.map(({ object }) => ({ object, origin: takeOrigin(object) })) };
