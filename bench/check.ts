@@ -1,114 +1,59 @@
-// Times `rollouts check` on plain files against only parsing them with `yaml`, as whole processes that take turns.
-// Usage: npm run bench:check -- [FILES] [ROUNDS]
-import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { stringify } from 'yaml';
+// Times `check` and `plan` on a repository whose clusters share overlays, against another checkout that is built.
+// Usage: npm run bench:check -- OTHER-CHECKOUT [ROUNDS] [CLUSTERS]
+import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { type Contender, race } from './measure';
+import { rollouts, scratch } from './places';
+import { CHANGE, writeRepository } from './repository';
 
-const [files = 2000, rounds = 5] = process.argv.slice(2).map(Number);
-const checkout = join(__dirname, '..');
+function repositoryOf(clusters: number): string {
+  const cwd = join(scratch, `${clusters}-clusters`);
+  console.log(`${clusters} clusters: ${writeRepository(cwd, clusters)} files`);
+  const settings = ['user.name=bench', 'user.email=bench@example.com', 'commit.gpgsign=false', 'gc.auto=0'];
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Add the clusters']])
+    execFileSync('git', [...settings.flatMap((one) => ['-c', one]), ...args], { cwd, stdio: 'ignore' });
+  const file = join(cwd, CHANGE.file);
+  writeFileSync(file, readFileSync(file, 'utf8').replace(CHANGE.from, CHANGE.to));
+  return cwd;
+}
 
-const PARSE = `
-const { parseAllDocuments } = require('yaml');
-const folder = process.argv[1];
-for (const name of fs.readdirSync(folder, { recursive: true })) {
-  if (name.endsWith('.yaml')) parseAllDocuments(fs.readFileSync(path.join(folder, name), 'utf8')).map((one) => one.toJS());
-}`;
-const REPORT_CPU =
-  "process.on('exit', () => { const { user, system } = process.cpuUsage(); console.error((user + system) / 1000); });";
-
-/** The four objects of one service, which have no findings. */
-function service(name: string, namespace: string): object[] {
-  const metadata = { name, namespace, labels: { app: name } };
-  const target = { apiVersion: 'apps/v1', kind: 'Deployment', name };
-  const container = {
-    name: 'main',
-    image: `ghcr.io/acme/${name}:1.0.0`,
-    ports: [{ containerPort: 8080 }],
-    envFrom: [{ configMapRef: { name } }],
-    resources: { requests: { cpu: '100m', memory: '64Mi' }, limits: { memory: '128Mi' } },
-    readinessProbe: { httpGet: { path: '/ready', port: 8080 } },
-  };
-  const template = { metadata: { labels: { app: name } }, spec: { containers: [container] } };
-  const metric = { name: 'request-success-rate', interval: '1m', thresholdRange: { min: 99 } };
-  const load = { name: 'load', url: 'http://tester.test/', metadata: { cmd: `hey -z 1m http://${name}-canary:8080` } };
-  const analysis = { interval: '1m', threshold: 3, stepWeights: [10, 50], metrics: [metric], webhooks: [load] };
-  const autoscalerRef = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', name };
-  const canary = {
-    provider: 'istio',
-    targetRef: target,
-    autoscalerRef,
-    revertOnDeletion: true,
-    service: { port: 8080 },
-    analysis,
-  };
-  return [
-    {
-      apiVersion: 'apps/v1',
-      kind: 'Deployment',
-      metadata,
-      spec: { selector: { matchLabels: { app: name } }, template },
-    },
-    { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { LOG_LEVEL: 'info' } },
-    {
-      apiVersion: 'autoscaling/v2',
-      kind: autoscalerRef.kind,
-      metadata,
-      spec: { scaleTargetRef: target, maxReplicas: 9 },
-    },
-    { apiVersion: 'flagger.app/v1beta1', kind: 'Canary', metadata, spec: canary },
+async function main([other, rounds = '1', clusters = '12']: string[]): Promise<void> {
+  if (!other) throw new Error('Give the path of a checkout to compare with, such as one of release 0.1.0.');
+  // Without it, both would skip the builds.
+  execFileSync('kustomize', ['version']);
+  const theirs = resolve(other, 'build/lib/cli/main.js');
+  const [small, large] = [repositoryOf(Number(clusters)), repositoryOf(Number(clusters) * 10)];
+  const run = (name: string, program: string, command: string, cwd: string): Contender => ({
+    name,
+    command: [process.execPath, program, command],
+    cwd,
+  });
+  const contenders = [
+    run('check', rollouts, 'check', small),
+    run('check, other checkout', theirs, 'check', small),
+    run('plan', rollouts, 'plan', small),
+    run('plan, other checkout', theirs, 'plan', small),
+    run('check, ten times the clusters', rollouts, 'check', large),
+    run('plan, ten times the clusters', rollouts, 'plan', large),
   ];
+  const figures = await race(contenders, Number(rounds), scratch);
+  const wall = (name: string): number => figures.get(name)?.wall ?? Number.NaN;
+
+  console.log('\n| Run | Wall seconds |\n| --- | --- |');
+  for (const { name } of contenders) console.log(`| ${name} | ${wall(name).toFixed(2)} |`);
+  console.log('\n| Measure | Figure | Target | Met |\n| --- | --- | --- | --- |');
+  const row = (what: string, figure: number, target: string, isMet: boolean): void =>
+    console.log(`| ${what} | ${figure.toFixed(2)} | ${target} | ${isMet ? 'yes' : '**no**'} |`);
+  for (const command of ['check', 'plan']) {
+    const gain = wall(`${command}, other checkout`) / wall(command);
+    const growth = wall(`${command}, ten times the clusters`) / wall(command);
+    row(`\`${command}\`, times as fast as the other checkout`, gain, 'at least 3', gain >= 3);
+    row(`\`${command}\`, ten times the clusters`, growth, 'at most 11', growth <= 11);
+  }
 }
 
-function write(folder: string, count: number): string {
-  for (let i = 0; i < count / 4; i++) {
-    const team = `team-${Math.floor(i / 25)}`;
-    mkdirSync(join(folder, team), { recursive: true });
-    for (const [part, object] of service(`app-${i}`, team).entries()) {
-      writeFileSync(join(folder, team, `app-${i}-${part}.yaml`), stringify(object, { aliasDuplicateObjects: false }));
-    }
-  }
-  return folder;
-}
-
-const top = mkdtempSync(join(tmpdir(), 'rollouts-bench-'));
-try {
-  const [small, large] = [write(join(top, 'small'), files), write(join(top, 'large'), files * 10)];
-  writeFileSync(join(top, 'cpu.js'), REPORT_CPU);
-  const check = [join(checkout, 'build/lib/cli/main.js'), 'check'];
-  const runs = [
-    { name: `parse ${files} files`, args: ['-e', PARSE, small], says: '' },
-    { name: `check ${files} files`, args: [...check, small], says: `Checked ${files} objects: no findings.\n` },
-    {
-      name: `check ${files * 10} files`,
-      args: [...check, large],
-      says: `Checked ${files * 10} objects: no findings.\n`,
-    },
-  ].map((run) => ({ ...run, wall: [] as number[], cpu: [] as number[] }));
-
-  for (let round = 0; round < rounds; round++) {
-    for (const { name, args, says, wall, cpu } of runs) {
-      const start = performance.now();
-      const { status, stdout, stderr } = spawnSync(process.execPath, ['-r', join(top, 'cpu.js'), ...args], {
-        cwd: checkout,
-      });
-      wall.push(performance.now() - start);
-      if (status !== 0 || `${stdout}` !== says) throw new Error(`${name}: ${`${stdout}${stderr}`.slice(0, 1000)}`);
-      cpu.push(Number(`${stderr}`));
-    }
-  }
-
-  const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
-  for (const clock of ['wall', 'cpu'] as const) {
-    const [parse = 0, one = 0, ten = 0] = runs.map((run) => median(run[clock]));
-    console.log(
-      `${clock}, median of ${rounds}: ${runs.map((run) => `${run.name} ${median(run[clock]).toFixed(0)} ms`).join(', ')}`,
-    );
-    console.log(
-      `  check / parse ${(one / parse).toFixed(2)} (target 2), ten times the files ${(ten / one).toFixed(2)} (target 12)`,
-    );
-  }
-} finally {
-  rmSync(top, { recursive: true, force: true });
-}
+main(process.argv.slice(2)).catch((error: Error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});
