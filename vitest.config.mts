@@ -3,6 +3,17 @@ import { defineConfig } from 'vitest/config';
 
 const alias = { 'cdk8s-rollouts': fileURLToPath(new URL('constructs/index.ts', import.meta.url)) };
 
+/** What starts many processes, and the sweeps that kill the runner at each of its writes. */
+const SLOW = [
+  'test/{compatibility,docs,examples,layers}.test.ts',
+  'test/constructs/{core/process,flagger/table,flux/determinism,flux/fleet}.test.ts',
+  'test/lib/cli/*.test.ts',
+  'test/lib/commands/{advance,evidence,overview,rollback}/*.test.ts',
+  'test/lib/commands/{check/command,import/import,plan/command,plan/evidence,plan/submodules}.test.ts',
+  'test/lib/{lock/edit,lock/read,synth/read-ahead}.test.ts',
+  'test/lib/runner/{api-faults,gateway,kills,stateful-kills,two-runners}.test.ts',
+];
+
 export default defineConfig({
   resolve: { alias },
   test: {
@@ -12,10 +23,11 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{cluster,e2e,node,package}/**'],
+          exclude: ['test/{cluster,e2e,node,package}/**', ...SLOW],
           testTimeout: 60_000,
         },
       },
+      { extends: true, test: { name: 'slow', include: SLOW, testTimeout: 60_000 } },
       {
         extends: true,
         test: {

@@ -17,6 +17,7 @@ import { clusterOf, defineNote } from '../core/notes';
 import { appLayoutOf, checkApp, declareUngated, renderUngated } from './ungated';
 
 export interface CommitStatusesProps {
+  /** The Git host. Each also stands for its self-hosted edition. */
   readonly type: 'github' | 'gitlab';
 
   /** The repository's web address, such as `https://github.com/acme/deploy`. */

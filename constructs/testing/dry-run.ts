@@ -6,7 +6,6 @@ import * as z from 'zod';
 import { formatPath } from '../../lib/base/json';
 import { parseJson, stringifyJson } from '../../lib/base/json-text';
 import { shapeFaults, strict, text } from '../../lib/base/schema';
-import type { Consequence } from '../../lib/forecast/consequence';
 import { forecast } from '../../lib/forecast/forecast';
 import { describe, type KubeObject } from '../../lib/kube/object';
 import { LOCK_FILE } from '../../lib/lock';
@@ -24,8 +23,35 @@ import { NOTHING, type Shipment, shipmentOf } from './shipment';
 /** A Kubernetes object as plain data. It has the same loose type as those of cdk8s's `Testing.synth`. */
 export type ShippedObject = ReturnType<ApiObject['toJson']>;
 
-/** One line under "What will happen" in `rollouts plan`, with the fields that its JSON has. */
-export interface PlanStep extends Consequence {
+/** One line under "What will happen" in `rollouts plan`. */
+export interface PlanStep {
+  /** What happens, in the words of the plan's JSON, such as `job`, `canary`, `restarts` or `prunes`. */
+  readonly kind: string;
+
+  /** The line itself. It starts with a verb: `restarts the pods of …`. */
+  readonly text: string;
+
+  /**
+   * The object that it is about.
+   *
+   * @default - it is about no single object
+   */
+  readonly object?: { readonly kind: string; readonly namespace?: string; readonly name: string };
+
+  /**
+   * The tasks that run, in their order.
+   *
+   * @default - it runs none
+   */
+  readonly tasks?: readonly { readonly label: string; readonly does: string }[];
+
+  /**
+   * The steps of a canary: the percentage or the number of pods that each asks for, and its earliest start.
+   *
+   * @default - it is no canary
+   */
+  readonly timeline?: { readonly steps: readonly { readonly asked: number; readonly atMs: number }[] };
+
   /**
    * The name of the Flux Kustomization under which it happens, such as `shop-gate`.
    *

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-91ff59b78f
+    cdk8s-rollouts/gate: orders-gate-ebcb522314
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: orders
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: orders-content-706752cca8
+    reconcile.fluxcd.io/requestedAt: orders-content-f32c98db1a
 spec:
   sourceRef:
     kind: GitRepository

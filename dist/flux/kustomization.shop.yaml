@@ -5,7 +5,7 @@ metadata:
   name: shop
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-706752cca8 shop-order-53277e4741
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-f32c98db1a shop-order-59beff3b65
 spec:
   sourceRef:
     kind: GitRepository

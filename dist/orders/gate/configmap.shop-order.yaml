@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-53277e4741
+  name: shop-order-59beff3b65
   namespace: orders

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-91ff59b78f
+  name: orders-gate-ebcb522314
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-91ff59b78f
+              value: orders-gate-ebcb522314
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-6dc1f12772
+            name: orders-gate-runner-1cd8864d9b
         - name: plan
           configMap:
             name: orders-gate-plan-861438870b
@@ -261,7 +261,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-91ff59b78f
+      - orders-gate-ebcb522314
     verbs:
       - get
   - apiGroups:

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: orders-content-706752cca8
+  name: orders-content-f32c98db1a
   namespace: orders

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: web
-    cdk8s-rollouts/gate: web-gate-f3a3d51b01
+    cdk8s-rollouts/gate: web-gate-8e78df5dd2
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: prices
-    cdk8s-rollouts/gate: prices-gate-4e676df7a2
+    cdk8s-rollouts/gate: prices-gate-ab866c75fb
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: search
-    cdk8s-rollouts/gate: search-gate-2231fb99a1
+    cdk8s-rollouts/gate: search-gate-47afe63d8e
 spec:
   sourceRef:
     kind: GitRepository

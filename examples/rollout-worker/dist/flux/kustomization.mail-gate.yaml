@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: mail
-    cdk8s-rollouts/gate: mail-gate-e1d0e62a6b
+    cdk8s-rollouts/gate: mail-gate-0cd8758fe0
 spec:
   sourceRef:
     kind: GitRepository

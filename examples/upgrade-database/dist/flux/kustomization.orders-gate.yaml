@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-1ed3631ffe
+    cdk8s-rollouts/gate: orders-gate-0ab1161285
 spec:
   sourceRef:
     kind: GitRepository

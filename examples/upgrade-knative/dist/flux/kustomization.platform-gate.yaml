@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: platform
-    cdk8s-rollouts/gate: platform-gate-114884eeeb
+    cdk8s-rollouts/gate: platform-gate-a6440feb9b
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: platform
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: platform-content-c2f60c1797
+    reconcile.fluxcd.io/requestedAt: platform-content-58d2372074
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-c2f60c1797 platform-knative-resources-content-7f176298c2 shop-order-8c0a403142
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-58d2372074 platform-knative-resources-content-06fe30e770 shop-order-9a4bf6b39e
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-84797826e0
+    cdk8s-rollouts/gate: orders-gate-0625b96c2f
 spec:
   sourceRef:
     kind: GitRepository

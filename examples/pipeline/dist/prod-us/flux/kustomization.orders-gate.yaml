@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-14c0a38722
+    cdk8s-rollouts/gate: orders-gate-e05516fbd5
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-722223b3b9
+    cdk8s-rollouts/gate: orders-gate-b5a243ccb1
 spec:
   sourceRef:
     kind: GitRepository

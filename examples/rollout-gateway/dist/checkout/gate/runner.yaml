@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: checkout-gate-35a0ac906e
+  name: checkout-gate-e9623a0b31
   namespace: checkout
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: checkout-gate-35a0ac906e
+              value: checkout-gate-e9623a0b31
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: checkout-gate-runner-6dc1f12772
+            name: checkout-gate-runner-1cd8864d9b
         - name: plan
           configMap:
             name: checkout-gate-plan-8696ef8ed8
@@ -669,7 +669,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - checkout-gate-35a0ac906e
+      - checkout-gate-e9623a0b31
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: mail-gate-e1d0e62a6b
+  name: mail-gate-0cd8758fe0
   namespace: mail
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: mail-gate-e1d0e62a6b
+              value: mail-gate-0cd8758fe0
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: mail-gate-runner-6dc1f12772
+            name: mail-gate-runner-1cd8864d9b
         - name: plan
           configMap:
             name: mail-gate-plan-2c4b175dde
@@ -705,7 +705,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-gate-e1d0e62a6b
+      - mail-gate-0cd8758fe0
       - sender-rollout-start-38c60b24c3
       - sender-rollout-stop-66b970ec98
     verbs:

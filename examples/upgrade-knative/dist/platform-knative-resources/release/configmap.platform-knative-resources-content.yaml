@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-content-7f176298c2
+  name: platform-knative-resources-content-06fe30e770
   namespace: flux-system

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-order-81d68391ae
+  name: platform-knative-resources-order-bfd3ec3142
   namespace: knative-operator

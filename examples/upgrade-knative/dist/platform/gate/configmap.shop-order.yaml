@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-8c0a403142
+  name: shop-order-9a4bf6b39e
   namespace: knative-operator

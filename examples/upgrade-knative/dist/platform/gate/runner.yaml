@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: platform-gate-114884eeeb
+  name: platform-gate-a6440feb9b
   namespace: knative-operator
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-114884eeeb
+              value: platform-gate-a6440feb9b
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: platform-gate-runner-6dc1f12772
+            name: platform-gate-runner-1cd8864d9b
         - name: plan
           configMap:
             name: platform-gate-plan-2bb6b87363
@@ -310,7 +310,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-114884eeeb
+      - platform-gate-a6440feb9b
     verbs:
       - get
   - apiGroups:

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-content-c2f60c1797
+  name: platform-content-58d2372074
   namespace: knative-operator

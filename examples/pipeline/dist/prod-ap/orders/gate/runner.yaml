@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-84797826e0
+  name: orders-gate-0625b96c2f
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-84797826e0
+              value: orders-gate-0625b96c2f
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-6dc1f12772
+            name: orders-gate-runner-1cd8864d9b
         - name: plan
           configMap:
             name: orders-gate-plan-f86274f270
@@ -533,7 +533,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-84797826e0
+      - orders-gate-0625b96c2f
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-722223b3b9
+  name: orders-gate-b5a243ccb1
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-722223b3b9
+              value: orders-gate-b5a243ccb1
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-6dc1f12772
+            name: orders-gate-runner-1cd8864d9b
         - name: plan
           configMap:
             name: orders-gate-plan-c205006dd1
@@ -547,7 +547,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-77e88d9ddc
-      - orders-gate-722223b3b9
+      - orders-gate-b5a243ccb1
     verbs:
       - get
   - apiGroups:
