@@ -103,7 +103,9 @@ describe('flux/job-with-ttl', () => {
   });
 
   test("does not fire on null, on a CronJob's Jobs, or outside Flux", () => {
-    expect(rulesIn([job(null), inShop('batch/v1/CronJob', { spec: { jobTemplate: { spec: job(60).spec } } })])).toEqual([]);
+    expect(rulesIn([job(null), inShop('batch/v1/CronJob', { spec: { jobTemplate: { spec: job(60).spec } } })])).toEqual(
+      [],
+    );
     expect(rulesUnder(undefined, job(60))).toEqual([]);
   });
 });
