@@ -16,7 +16,9 @@ const parsed = new Map<string, readonly JsonObject[]>();
 export function documentsIn(path: string, text: string): readonly JsonObject[] {
   let documents = parsed.get(text);
   if (documents) return documents;
-  documents = text.split(/^---\n/m).map((document) => {
+  // A YAML linter puts a marker before the first document too.
+  const unmarked = text.replace(/^((?:#.*\n)*)---\n/, '$1');
+  documents = unmarked.split(/^---\n/m).map((document) => {
     try {
       const value =
         readEmitted(document) ?? toValue(parseSyntax(document), { dialect: 'flux', aliasedValues: 0 }).value;

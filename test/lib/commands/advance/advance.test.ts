@@ -359,6 +359,17 @@ describe('the repository', () => {
     expect([repo.live('eu').web, repo.tree('live/eu')['README.md']]).toEqual(['v2', 'Ours']);
   });
 
+  test('a freeze is read from a file to which a linter has added a document marker', async () => {
+    const repo = await settled({ web: v('v1') }, TWO);
+    repo.environments = { ...TWO, eu: { ...TWO.eu, freezes: [{ from: '2026-06-01', to: '2026-06-01' }] } };
+    repo.release({ web: v('v2') });
+    const file = join(repo.folder, 'dist/eu/flux/pipeline.yaml');
+    writeFileSync(file, `---\n${readFileSync(file, 'utf8')}`);
+    repo.wait(11);
+
+    expect((await repo.advance()).eu.waiting).toMatchObject([{ cause: 'schedule' }]);
+  });
+
   test('an environment that does not exist, and a cycle, are named', async () => {
     const repo = new PipelineRepository({ web: v('v1') }, { staging: undefined, eu: { environments: ['stagin'] } });
     repo.release();
