@@ -12,7 +12,7 @@ import { asText } from '../commands/check/text';
 import type { Io } from '../commands/shared/io';
 import { loadBase } from '../sources/base-commit';
 import { readStream } from '../sources/files/read-stream';
-import { ReadCache } from '../sources/read-cache';
+import { ReadCache } from '../sources/folders/read-cache';
 import { type Repository, readRepository } from '../sources/read-repository';
 import type { Cluster } from '../systems/cluster';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';

@@ -14,10 +14,10 @@ import { unappliedTest } from './flux/unapplied';
 import { Builder, type BuiltFolder } from './folders/build';
 import { overlayIn } from './folders/overlay';
 import { type Group, partition } from './folders/partition';
+import { ReadCache } from './folders/read-cache';
 import { isComponent, type Survey, survey } from './folders/survey';
 import { plainFilesIn } from './plain-files';
 import { findKustomize } from './programs/kustomize';
-import { ReadCache } from './read-cache';
 import type { ReadOptions, Repository } from './repository';
 import { viewOf } from './view';
 

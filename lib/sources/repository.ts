@@ -5,7 +5,7 @@ import type { FileFacts } from './file-facts';
 import type { Build } from './files/item';
 import type { Problem, Unchecked } from './files/problem';
 import type { FileContents, Source } from './files/read-manifests';
-import type { ReadCache } from './read-cache';
+import type { ReadCache } from './folders/read-cache';
 
 /** A repository as Flux would see it. */
 export interface Repository {

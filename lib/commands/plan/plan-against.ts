@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { CliError } from '../../base/errors';
 import { loadBase } from '../../sources/base-commit';
 import { Disk, realPath } from '../../sources/files/disk';
-import { ReadCache } from '../../sources/read-cache';
+import { ReadCache } from '../../sources/folders/read-cache';
 import { readRepository } from '../../sources/read-repository';
 import type { Io } from '../shared/io';
 import { type PlanOptions, type Report, reportOn } from './report';

@@ -7,7 +7,6 @@ import type { Built, Item } from '../files/item';
 import { readManifests } from '../files/read-manifests';
 import type { Kustomize } from '../programs/kustomize';
 import { supervisor } from '../programs/supervisor';
-import { digestOf, ReadCache } from '../read-cache';
 import { type FileTree, wholeDisk } from './file-tree';
 import { asFluxEdits, changesObjects } from './flux-overlay';
 import { Inputs } from './inputs';
@@ -15,6 +14,7 @@ import { fitsMergeSchema, MERGE_SCHEMA } from './merge-schema';
 import { patchesIn, traceOrigins } from './origin';
 import { namesTellOrigins, withOrigins } from './origin-by-name';
 import { isOverlayFile, type Overlay, overlayIn, referencesIn } from './overlay';
+import { digestOf, ReadCache } from './read-cache';
 
 /** A folder, among the files that its build can see. */
 export interface Target {

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { relative, resolve } from 'node:path';
-import { stringifyJson } from '../base/json-text';
-import { entryIn } from '../base/maps';
-import { type FileContents, readManifests } from './files/read-manifests';
+import { stringifyJson } from '../../base/json-text';
+import { entryIn } from '../../base/maps';
+import { type FileContents, readManifests } from '../files/read-manifests';
 import {
   type BuildFailure,
   type BuildOutput,
@@ -12,8 +12,8 @@ import {
   type OfflineBuild,
   readOutput,
   type Shortcuts,
-} from './programs/kustomize';
-import { requestBuild, supervisor } from './programs/supervisor';
+} from '../programs/kustomize';
+import { requestBuild, supervisor } from '../programs/supervisor';
 
 export type Outcome = { readonly ok: true; readonly objects: readonly BuiltObject[] } | BuildFailure;
 
