@@ -5,11 +5,12 @@ import { asMarkdown, asText } from '../commands/advance/format';
 import { OutputHistory } from '../commands/releases/history';
 import { Live } from '../commands/releases/live';
 import { readPipelines } from '../commands/releases/pipelines';
-import { readProject } from '../commands/shared/config';
+import { type Project, readProject } from '../commands/shared/config';
 import { reportIgnored } from '../commands/shared/ignored';
 import type { Io } from '../commands/shared/io';
 import { chooseTree, noSuch } from '../commands/shared/output';
 import { withSignalsCaught } from '../commands/shared/run-app';
+import { runProgram } from '../sources/programs/run';
 import type { Pipeline } from '../synth/stored/pipeline';
 import { chartNamesIn } from '../synth/stored/split';
 import { printJson } from './changes';
@@ -81,6 +82,8 @@ export const command: Command = {
     if (call.format === 'json')
       printJson(io, { ok: errors.size === 0, changed: changed.length > 0, environments: results });
     else io.out(call.format === 'markdown' ? asMarkdown(results) : asText(results));
+    if (hasUncommittedOutput(project, io))
+      io.err('warning: The output has changes that are not committed. Only what is committed can advance.\n');
     for (const error of errors) io.err(`error: ${error}\n`);
     if (changed.length > 0 && call.format === 'text') {
       const folders = changed.map(({ live }) => live.name).join(', ');
@@ -89,6 +92,12 @@ export const command: Command = {
     return errors.size > 0 ? 1 : 0;
   },
 };
+
+function hasUncommittedOutput({ folder, output }: Project, { env }: Io): boolean {
+  const args = ['--no-optional-locks', '--literal-pathspecs', 'status', '--porcelain', '--', output];
+  const status = runProgram('git', args, { cwd: folder, env });
+  return status.ok && status.stdout.length > 0;
+}
 
 function choose(call: Call, io: Io, pipelines: ReadonlyMap<string, Pipeline>): Pipeline[] {
   const asked = call.value('environment');

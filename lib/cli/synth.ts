@@ -11,7 +11,7 @@ import type { MissingTag } from '../commands/synth/missing-tags';
 import { conflictedFiles, stageOutput } from '../commands/synth/resolve';
 import { readText } from '../lock/file';
 import { LOCK_FILE } from '../lock/lock';
-import { LIVE_FOLDER } from '../protocol/output-layout';
+import { LIVE_FOLDER, PIPELINE_FILE } from '../protocol/output-layout';
 import type { StagedTree } from '../synth/staging';
 import {
   appFailed,
@@ -33,7 +33,9 @@ export const command: Command = {
     'touches only files that differ, and removes only files that it wrote. Entries of deleted services leave the lock.',
   ].join('\n'),
   flags: {
-    verify: { help: 'Write nothing. Exit with 1 if a file is stale or ignored by Git, or an environment lacks a tag' },
+    verify: {
+      help: 'Write nothing. Exit with 1 if a file is stale, ignored or edited in live/, or if a tag is missing',
+    },
     resolve: { help: "After a merge, rebase or revert with conflicts in the output: replace it, and 'git add' it" },
   },
   formats: ['text', 'json'],
@@ -66,14 +68,16 @@ export const command: Command = {
     const severity = verifies ? 'error' : 'warning';
     const ignored = reportIgnored(filesToCommit(project, draft), severity, io);
     const missingTags = reportMissingTags(draft, severity, io);
+    const editedLive = verifies ? reportEditedLive(project, draft, io) : [];
     if (resolves) resolveConflicts(project, io);
 
     const files = fileChanges(project, draft);
-    const ok = !verifies || files.length + ignored.length + missingTags.length === 0;
-    const lists = Object.entries({ ignored, missingTags, removedFromLock: removed }).filter(
+    const ok = !verifies || files.length + ignored.length + missingTags.length + editedLive.length === 0;
+    const lists = Object.entries({ ignored, missingTags, editedLive, removedFromLock: removed }).filter(
       ([, list]) => list.length > 0,
     );
     if (call.format === 'json') printJson(io, { ok, files, ...Object.fromEntries(lists) });
+    else if (files.length === 0 && editedLive.length > 0) io.out('The output is up to date, but live/ was edited.\n');
     else if (files.length === 0) {
       const lacks = verifies && missingTags.length > 0 ? `, but lacks ${counted(missingTags.length, 'tag')}` : '';
       io.out(`The output is up to date${ignored.length > 0 ? `, but Git ignores ${countFiles(ignored)}` : lacks}.\n`);
@@ -84,7 +88,7 @@ export const command: Command = {
   },
 };
 
-// The two modules below are loaded only where they can find something, since they would double the time to start.
+// The modules below are loaded only where they can find something, since they would double the time to start.
 
 function tidyLock({ output }: Project, lockFolder: string, trees: readonly StagedTree[]): Leftover[] {
   if (!readText(join(lockFolder, LOCK_FILE))?.includes('environments')) return [];
@@ -98,6 +102,20 @@ function reportMissingTags({ trees }: Draft, severity: 'error' | 'warning', io: 
   const found = tags.missingTags(trees);
   for (const one of found) io.err(`${severity}: ${tags.describeMissingTag(one)}`);
   return found;
+}
+
+/** Gives the charts in `live/` that are not as a command wrote them, as `environment/chart`. */
+function reportEditedLive(project: Project, { trees }: Draft, io: Io): string[] {
+  return trees.flatMap(({ environment, files }) => {
+    if (environment === undefined || !files.some(([path]) => path === PIPELINE_FILE)) return [];
+    const { Live }: typeof import('../commands/releases/live') = require('../commands/releases/live');
+    const live = new Live(project, environment);
+    return [...live.tree.charts.keys()].flatMap((chart) => {
+      const edit = live.editOf(chart);
+      if (edit) io.err(`error: ${edit}\n`);
+      return edit ? `${environment}/${chart}` : [];
+    });
+  });
 }
 
 function resolveConflicts(project: Project, io: Io): void {

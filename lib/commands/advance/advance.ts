@@ -9,7 +9,7 @@ import { Live, type LiveChange } from '../releases/live';
 import { adopt } from './adopt';
 import { MoveChecker } from './check-moves';
 import { describeAdvance } from './describe';
-import { backlogOf, type Offer } from './offers';
+import { atHead, backlogOf, type Offer } from './offers';
 import { Queue } from './queue';
 import type { Advanced, Obstacle } from './result';
 import type { Sources } from './soak';
@@ -103,9 +103,12 @@ function queuesOf(pipeline: Pipeline, options: AdvanceOptions, live: Live, adopt
 
   return [...names].sort().map((name) => {
     const { stored = live.tree.charts.get(name), record = live.recordOf(name) } = started.get(name) ?? {};
-    const { offers, floor } = backlogOf(search, name, stored, record);
+    const edit = live.editOf(name);
+    const { offers, floor } = edit ? atHead(search, name) : backlogOf(search, name, stored, record);
     const backlog = { floor, offers: named.length === 0 || named.includes(name) ? offers : [] };
     return new Queue(name, stored, backlog, async (offer) => {
+      if (edit && !(named.includes(name) && options.flags.has('force')))
+        return { ok: false, cause: 'edited', reason: edit };
       const clearance = await clearanceOf(name, stored, offer, upstream, options);
       return clearance.ok && closed ? { ok: false, ...closed } : clearance;
     });
@@ -120,11 +123,15 @@ async function clearanceOf(
   { flags }: AdvanceOptions,
 ): Promise<Clearance> {
   if (isRolledBack(live)) {
-    const reason = `It is rolled back and held here. Once a fix is committed, run 'rollouts rollback ${chart} --end-hold'.`;
+    const reason = `It is rolled back and held here. Once a fix is committed, run 'rollouts rollback ${chart} --end-hold --environment ${upstream.follower}'.`;
     return { ok: false, cause: 'rolled-back', reason };
   }
   if (obstacle && !(flags.has('force') && obstacle.cause === 'rolled-back')) return { ok: false, ...obstacle };
-  if (flags.has('force')) return { ok: true, evidence: ['Forced, with no evidence.'] };
+  if (flags.has('force')) {
+    const holder = upstream.holderOf(chart);
+    if (holder === undefined) return { ok: true, evidence: ['Forced, with no evidence.'] };
+    return { ok: false, cause: 'rolled-back', reason: `${holder} is rolled back, and held. End that hold first.` };
+  }
 
   const clearance = await upstream.clearance(chart, newest);
   if (!clearance.ok || clearance.evidence.length > 0) return clearance;

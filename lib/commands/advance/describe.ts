@@ -30,7 +30,7 @@ export function describeAdvance(planned: Planned): Advanced {
   ];
   const errors = queues.flatMap(({ name, refused }) =>
     refused.flatMap(({ cause, reason }) =>
-      cause === 'check' ? `${name}: ${reason}` : cause === 'no-answer' ? reason : [],
+      cause === 'check' ? `${name}: ${reason}` : cause === 'no-answer' || cause === 'edited' ? reason : [],
     ),
   );
   const waiting = queues.flatMap((queue) => waitsOf(queue, history));

@@ -32,6 +32,11 @@ export interface BacklogOptions {
   notSynthesized(position: number): Obstacle | undefined;
 }
 
+const DAMAGED_OUTPUT: Obstacle = {
+  cause: 'not-synthesized',
+  reason: "Its output is damaged. Run 'rollouts synth' and commit.",
+};
+
 /** It is found by content, so it survives a rewritten history, and `advance` never goes back. */
 export function backlogOf(
   options: BacklogOptions,
@@ -41,6 +46,8 @@ export function backlogOf(
 ): Backlog {
   const { history, environment, upstream } = options;
   const source = live && (record?.source ?? contentOf(live));
+  // After a retry, the output has the live version with its new count.
+  const isLive = (content: string | undefined): boolean => content === source || content === (live && contentOf(live));
   const offers: Offer[] = [];
   let lastKey: string | undefined;
   let floor = 0;
@@ -48,12 +55,9 @@ export function backlogOf(
     const { stored, content } = versionIn(history.output(environment).at(floor), chart);
     if (history.commitAt(floor)?.sha === record?.commit) break;
     // Only HEAD can bring another place in the order alone, so that it is never taken back.
-    if (content === source && (floor > 0 || placeOf(stored) === placeOf(live))) break;
+    if (isLive(content) && (floor > 0 || placeOf(stored) === placeOf(live))) break;
 
-    const obstacle: Obstacle | undefined =
-      content === DAMAGED
-        ? { cause: 'not-synthesized', reason: "Its output is damaged. Run 'rollouts synth' and commit." }
-        : options.notSynthesized(floor);
+    const obstacle = content === DAMAGED ? DAMAGED_OUTPUT : options.notSynthesized(floor);
     const counterparts = upstream.map((name) => versionIn(history.output(name).at(floor), chart).content);
     const key = JSON.stringify([content, placeOf(stored), counterparts, obstacle]);
     const last = key === lastKey ? offers.pop() : undefined;
@@ -61,6 +65,13 @@ export function backlogOf(
     lastKey = key;
   }
   return { offers: offers.length > 0 ? withoutRejected(options, chart, offers, floor) : offers, floor };
+}
+
+/** For a chart in `live/` that is no known version: only the last commit can replace it, and no chart can rely on it. */
+export function atHead({ history, environment, notSynthesized }: BacklogOptions, chart: string): Backlog {
+  const { stored, content } = versionIn(history.output(environment).at(0), chart);
+  const obstacle = content === DAMAGED ? DAMAGED_OUTPUT : notSynthesized(0);
+  return { offers: [{ newest: 0, oldest: 0, stored, obstacle }], floor: Infinity };
 }
 
 /** What `contentOf` leaves out, and the app decides. */

@@ -24,6 +24,8 @@ export type WaitCause =
   | 'rolled-back'
   | 'dependency'
   | 'not-synthesized'
+  /** The chart in `live/` is not as it was written. */
+  | 'edited'
   | 'check';
 
 export interface Obstacle {
@@ -45,6 +47,6 @@ export interface Advanced {
   readonly waiting: readonly Wait[];
   /** What else was done, or is to do. */
   readonly notes: readonly string[];
-  /** Some evidence could not be read, or a move did not pass `check`. */
+  /** Some evidence could not be read, a move did not pass `check`, or a chart was edited. */
   readonly errors: readonly string[];
 }

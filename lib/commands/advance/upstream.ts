@@ -30,6 +30,15 @@ export class Upstream {
     this.environments = [...all];
   }
 
+  get follower(): string {
+    return this.pipeline.environment;
+  }
+
+  /** An earlier environment in which the chart is held after a rollback. */
+  holderOf(chart: string): string | undefined {
+    return this.environments.find((name) => this.sources.history.currentRelease(name, chart).isRollback);
+  }
+
   clearance(chart: string, position: number): Promise<Clearance> {
     const isDeletion = this.versionAt(this.pipeline.environment, chart, position).content === undefined;
     return this.clearedFor(this.pipeline, { chart, position, isDeletion });

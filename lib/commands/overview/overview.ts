@@ -83,7 +83,7 @@ async function standingOf(
     detail: outcome?.detail,
     since: outcome?.state === 'passed' ? new Date(outcome.since).toISOString() : undefined,
     isError: outcome?.state === 'unknown' ? outcome.isError : undefined,
-    behind: lagOf(history, environment, chart, source, record?.commit),
+    behind: lagOf(history, environment, chart, [source, release.content], record?.commit),
     isDeleted: versionIn(history.output(environment).at(0), chart).content === undefined || undefined,
     isHeld: release.isRollback || undefined,
   };
@@ -94,16 +94,16 @@ function lagOf(
   history: OutputHistory,
   environment: string | undefined,
   chart: string,
-  live: string | undefined,
+  live: readonly (string | undefined)[],
   copiedFrom: string | undefined,
 ): Standing['behind'] {
   let behind: Standing['behind'];
-  let newer = live;
+  let [newer] = live;
   for (let position = 0; ; position++) {
     const commit = history.commitAt(position);
     if (!commit || commit.sha === copiedFrom || !history.isFollowerAt(environment, position)) return behind;
     const { content } = versionIn(history.output(environment).at(position), chart);
-    if (content === live) return behind;
+    if (live.includes(content)) return behind;
     const versions = (behind?.versions ?? 0) + (content === newer ? 0 : 1);
     behind = { versions, since: new Date(commit.time).toISOString() };
     newer = content;

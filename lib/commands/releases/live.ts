@@ -6,7 +6,7 @@ import { CliError, messageOf } from '../../base/errors';
 import { composeTree } from '../../synth/stored/compose';
 import { DamagedTree } from '../../synth/stored/parse';
 import { splitTree } from '../../synth/stored/split';
-import type { StoredChart, StoredTree } from '../../synth/stored/stored-chart';
+import { contentOf, type StoredChart, type StoredTree } from '../../synth/stored/stored-chart';
 import { listFolder } from '../../synth/tree/swap';
 import { isGenerated, type TreeFiles } from '../../synth/tree/write';
 import type { Project } from '../shared/config';
@@ -56,6 +56,14 @@ export class Live {
 
   recordOf(chart: string): ChartRecord | undefined {
     return this.reading(() => recordIn(chart, this.files.get(recordPath(chart))));
+  }
+
+  /** What is wrong, if a chart is not as a command wrote it. Its runner may then skip a Job, or judge other pods. */
+  editOf(chart: string): string | undefined {
+    const [stored, record] = [this.tree.charts.get(chart), this.recordOf(chart)];
+    if (!record || record.content === (stored && contentOf(stored))) return undefined;
+    const command = `rollouts advance ${chart} --environment ${this.environment} --force`;
+    return `${this.name}/${chart} was changed by hand or by a merge. Restore it from Git, or replace it with '${command}'.`;
   }
 
   /** The files of the tree with these changes. `shared` replaces what belongs to no chart, but for the records. */

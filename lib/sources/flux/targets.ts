@@ -129,7 +129,7 @@ export class Targets {
   /** Our own output has a fixed layout, and so can be followed wherever it was copied to. */
   private generated(item: Item, wanted: string): Located | undefined {
     const { disk } = this.shared;
-    const [, tail] = /(?:^|\/)([^/]+\/(?:gate|release))$/.exec(wanted) ?? [];
+    const [, tail] = /(?:^|\/)([^/]+\/(?:gate|release)|flux\/verdict)$/.exec(wanted) ?? [];
     if (!tail || !isGenerated(item.path, disk)) return undefined;
     const output = dirname(dirname(item.path));
     const folder = join(output, tail);

@@ -74,6 +74,18 @@ test('an app in which no environment follows has nothing to advance, and gets no
   expect(['live', 'rollouts.lock.yaml'].filter((name) => existsSync(join(repo.folder, name)))).toEqual([]);
 });
 
+test('a new follower passes check before anything has advanced, and uncommitted output is pointed out', async () => {
+  const repo = new PipelineRepository(charts(), TWO);
+  repo.release();
+  expect(await call(['check', 'dist'], repo.folder)).toMatchObject({ status: 0 });
+
+  repo.charts.web.version = 'v2';
+  repo.synth();
+
+  expect((await call(['advance', '--force'], repo.folder)).stderr).toContain('Only what is committed can advance.');
+  expect(repo.live('eu').web).toBe('v1');
+});
+
 test('a live/ that Git ignores is not written', async () => {
   const repo = new PipelineRepository(charts(), TWO);
   writeFileSync(join(repo.folder, '.gitignore'), 'live\n');

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readTree } from '../../support/app';
@@ -67,6 +67,35 @@ test('a full promotion reaches the live candidate, and an advance keeps the retr
   expect(applied('live')).toEqual(applied('dist'));
   await release('1');
   expect(promoted).toEqual(applied('dist'));
+});
+
+test('a retry of the version that is live leaves nothing to advance', async () => {
+  const { run } = await behind();
+  await run('advance', '--force');
+
+  await run('retry', 'migrate', '--environment', 'prod');
+
+  expect((await run('advance')).stdout).toMatch(/^Every chart is up to date/);
+  expect((await run('status', '--all-environments')).stdout).not.toContain('1 version');
+  await run('synth', '--verify');
+});
+
+test('an edit in live/ fails --verify and advance, and is replaced only when asked by name', async () => {
+  const { folder, run, applied } = await behind();
+  const file = join(folder, 'live/prod/shop/release/service.web.yaml');
+  writeFileSync(file, readFileSync(file, 'utf8').replace('web:1', 'web:hotfix'));
+
+  for (const args of [
+    ['synth', '--verify'],
+    ['advance', '--force'],
+  ]) {
+    const { status, stderr } = await callRollouts(args, folder);
+    expect([status, stderr]).toEqual([1, expect.stringContaining('live/prod/shop was changed by hand or by a merge')]);
+  }
+
+  expect(readFileSync(file, 'utf8')).toContain('web:hotfix');
+  await run('advance', 'shop', '--force');
+  expect(applied('live')).toEqual(applied('dist'));
 });
 
 test('synth refuses to follow an environment that the app does not have', async () => {

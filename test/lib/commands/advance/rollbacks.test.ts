@@ -35,8 +35,9 @@ test('a rollback in a follower holds against --force, and stops those after it',
 
   await rollback('eu');
   await repo.settle();
-  await repo.advance({ environment: 'eu', flags: ['force'] });
+  const forced = await repo.advance({ flags: ['force'] });
 
+  expect([forced.eu, forced.us]).toMatchObject([1, 2].map(() => ({ errors: [], waiting: [{ cause: 'rolled-back' }] })));
   expect(versions()).toEqual(['good', 'good']);
 });
 
