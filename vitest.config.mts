@@ -10,7 +10,7 @@ const SLOW = [
   'test/lib/cli/*.test.ts',
   'test/lib/commands/{advance,evidence,overview,rollback}/*.test.ts',
   'test/lib/commands/{check/command,import/import,plan/command,plan/evidence,plan/submodules}.test.ts',
-  'test/lib/{lock/edit,lock/read,synth/read-ahead}.test.ts',
+  'test/lib/{lock/edit,lock/read,sources/side-by-side,synth/read-ahead}.test.ts',
   'test/lib/runner/{api-faults,gateway,kills,stateful-kills,two-runners}.test.ts',
 ];
 

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-ebcb522314
+    cdk8s-rollouts/gate: orders-gate-fa76e32d2a
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: orders
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: orders-content-f32c98db1a
+    reconcile.fluxcd.io/requestedAt: orders-content-05b994ec55
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-f32c98db1a shop-order-59beff3b65
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-05b994ec55 shop-order-a82e462e60
 spec:
   sourceRef:
     kind: GitRepository

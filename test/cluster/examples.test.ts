@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { RUNNER_FILE, RUNNER_FOLDER } from '../../lib/protocol/output-layout';
+import { PIPELINE_FILE, RUNNER_FILE, RUNNER_FOLDER } from '../../lib/protocol/output-layout';
 import { readTree } from '../support/app';
 import { examples } from '../support/examples';
 import { fluxBuild } from './flux-build';
@@ -17,7 +17,7 @@ function applied({ status, metadata, ...content }) {
 describe.each(examples)('$name', ({ project }) => {
   const dist = join(project, 'dist');
   const files = Object.entries(readTree(dist))
-    .filter(([path]) => basename(path) !== 'kustomization.yaml')
+    .filter(([path]) => basename(path) !== 'kustomization.yaml' && !path.endsWith(PIPELINE_FILE))
     .flatMap(([path, content]) =>
       parseAllDocuments(content).map((one) => ({ folder: dirname(path), object: one.toJS() })),
     );

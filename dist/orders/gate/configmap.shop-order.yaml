@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-59beff3b65
+  name: shop-order-a82e462e60
   namespace: orders

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: orders-content-f32c98db1a
+  name: orders-content-05b994ec55
   namespace: orders

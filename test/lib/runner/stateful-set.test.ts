@@ -58,7 +58,8 @@ describe('metrics', () => {
     const analysis = { metrics: [errors({ interval: Duration.seconds(30) })], watch: Duration.seconds(4) };
     expect(await cluster.deliver(dbAt(2, { analysis }))).toBe('released');
     expect(new Set(asked.map(({ pods }) => pods)).size).toBe(3);
-    expect(Math.min(...asked.map(({ age }) => age))).toBeGreaterThanOrEqual(30);
+    // The API server cuts a pod's time of creation to the second.
+    expect(Math.min(...asked.map(({ age }) => age))).toBeGreaterThanOrEqual(31);
   });
 });
 

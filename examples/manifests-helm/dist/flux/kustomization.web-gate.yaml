@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: web
-    cdk8s-rollouts/gate: web-gate-8e78df5dd2
+    cdk8s-rollouts/gate: web-gate-103f7ca66a
 spec:
   sourceRef:
     kind: GitRepository

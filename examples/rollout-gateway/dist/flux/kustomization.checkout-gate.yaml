@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: checkout
-    cdk8s-rollouts/gate: checkout-gate-e9623a0b31
+    cdk8s-rollouts/gate: checkout-gate-e06a17bf3b
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: shop
-    cdk8s-rollouts/gate: shop-gate-8bd34eb4a2
+    cdk8s-rollouts/gate: shop-gate-410d904ee8
 spec:
   sourceRef:
     kind: GitRepository

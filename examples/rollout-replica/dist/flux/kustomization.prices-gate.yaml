@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: prices
-    cdk8s-rollouts/gate: prices-gate-ab866c75fb
+    cdk8s-rollouts/gate: prices-gate-0aa2e325ef
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: mail
-    cdk8s-rollouts/gate: mail-gate-0cd8758fe0
+    cdk8s-rollouts/gate: mail-gate-ba3534db91
 spec:
   sourceRef:
     kind: GitRepository

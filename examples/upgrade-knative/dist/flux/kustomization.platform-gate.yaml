@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: platform
-    cdk8s-rollouts/gate: platform-gate-a6440feb9b
+    cdk8s-rollouts/gate: platform-gate-cab652a601
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: platform
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: platform-content-58d2372074
+    reconcile.fluxcd.io/requestedAt: platform-content-6325265a30
 spec:
   sourceRef:
     kind: GitRepository

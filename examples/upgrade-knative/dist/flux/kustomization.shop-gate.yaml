@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-58d2372074 platform-knative-resources-content-06fe30e770 shop-order-9a4bf6b39e
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-6325265a30 platform-knative-resources-content-caf691dc97 shop-order-d74bc96069
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: web-gate-8e78df5dd2
+  name: web-gate-103f7ca66a
   namespace: web
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: web-gate-8e78df5dd2
+              value: web-gate-103f7ca66a
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: web-gate-runner-1cd8864d9b
+            name: web-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: web-gate-plan-00c188f14f
@@ -427,7 +427,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-8e78df5dd2
+      - web-gate-103f7ca66a
     verbs:
       - get
   - apiGroups:

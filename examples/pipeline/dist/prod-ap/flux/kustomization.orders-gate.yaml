@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-0625b96c2f
+    cdk8s-rollouts/gate: orders-gate-7a32a885ca
 spec:
   sourceRef:
     kind: GitRepository

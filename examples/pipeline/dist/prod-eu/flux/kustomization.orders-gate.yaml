@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-c30e84b9cf
+    cdk8s-rollouts/gate: orders-gate-1239adb742
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-e05516fbd5
+    cdk8s-rollouts/gate: orders-gate-caf836e20b
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-b5a243ccb1
+    cdk8s-rollouts/gate: orders-gate-c204bd377d
 spec:
   sourceRef:
     kind: GitRepository

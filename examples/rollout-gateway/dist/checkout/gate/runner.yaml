@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: checkout-gate-e9623a0b31
+  name: checkout-gate-e06a17bf3b
   namespace: checkout
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: checkout-gate-e9623a0b31
+              value: checkout-gate-e06a17bf3b
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: checkout-gate-runner-1cd8864d9b
+            name: checkout-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: checkout-gate-plan-8696ef8ed8
@@ -669,7 +669,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - checkout-gate-e9623a0b31
+      - checkout-gate-e06a17bf3b
     verbs:
       - get
   - apiGroups:

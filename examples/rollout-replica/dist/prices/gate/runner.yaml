@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: prices-gate-ab866c75fb
+  name: prices-gate-0aa2e325ef
   namespace: prices
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: prices-gate-ab866c75fb
+              value: prices-gate-0aa2e325ef
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: prices-gate-runner-1cd8864d9b
+            name: prices-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: prices-gate-plan-7ef21a52a9
@@ -692,7 +692,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-ab866c75fb
+      - prices-gate-0aa2e325ef
       - rollout-smoke-test-82815b3006
     verbs:
       - get

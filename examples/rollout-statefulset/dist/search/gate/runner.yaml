@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: search-gate-47afe63d8e
+  name: search-gate-b09e461352
   namespace: search
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: search-gate-47afe63d8e
+              value: search-gate-b09e461352
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: search-gate-runner-1cd8864d9b
+            name: search-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: search-gate-plan-9e220da192
@@ -518,7 +518,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - search-gate-47afe63d8e
+      - search-gate-b09e461352
     verbs:
       - get
   - apiGroups:

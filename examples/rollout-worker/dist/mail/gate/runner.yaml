@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: mail-gate-0cd8758fe0
+  name: mail-gate-ba3534db91
   namespace: mail
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: mail-gate-0cd8758fe0
+              value: mail-gate-ba3534db91
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: mail-gate-runner-1cd8864d9b
+            name: mail-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: mail-gate-plan-2c4b175dde
@@ -705,7 +705,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-gate-0cd8758fe0
+      - mail-gate-ba3534db91
       - sender-rollout-start-38c60b24c3
       - sender-rollout-stop-66b970ec98
     verbs:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-0ab1161285
+  name: orders-gate-fbdcd2fc95
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-0ab1161285
+              value: orders-gate-fbdcd2fc95
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-1cd8864d9b
+            name: orders-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: orders-gate-plan-cde755b882
@@ -429,7 +429,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-0ab1161285
+      - orders-gate-fbdcd2fc95
       - schema-1-upgrade-293e226bcf
       - schema-2-down-upgrade-5327f4df94
       - schema-2-post-68875ca828

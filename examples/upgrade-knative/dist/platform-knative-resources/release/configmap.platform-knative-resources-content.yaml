@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-content-06fe30e770
+  name: platform-knative-resources-content-caf691dc97
   namespace: flux-system

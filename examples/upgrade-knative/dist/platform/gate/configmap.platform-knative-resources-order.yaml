@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-order-bfd3ec3142
+  name: platform-knative-resources-order-3b48b477f8
   namespace: knative-operator

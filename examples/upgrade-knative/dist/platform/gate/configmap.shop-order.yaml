@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-9a4bf6b39e
+  name: shop-order-d74bc96069
   namespace: knative-operator

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: platform-gate-a6440feb9b
+  name: platform-gate-cab652a601
   namespace: knative-operator
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-a6440feb9b
+              value: platform-gate-cab652a601
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: platform-gate-runner-1cd8864d9b
+            name: platform-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: platform-gate-plan-2bb6b87363
@@ -310,7 +310,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-a6440feb9b
+      - platform-gate-cab652a601
     verbs:
       - get
   - apiGroups:

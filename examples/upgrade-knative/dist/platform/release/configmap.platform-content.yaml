@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-content-58d2372074
+  name: platform-content-6325265a30
   namespace: knative-operator

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-0625b96c2f
+  name: orders-gate-7a32a885ca
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-0625b96c2f
+              value: orders-gate-7a32a885ca
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-1cd8864d9b
+            name: orders-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: orders-gate-plan-f86274f270
@@ -533,7 +533,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-0625b96c2f
+      - orders-gate-7a32a885ca
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-c30e84b9cf
+  name: orders-gate-1239adb742
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-c30e84b9cf
+              value: orders-gate-1239adb742
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-1cd8864d9b
+            name: orders-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: orders-gate-plan-46159b04ef
@@ -547,7 +547,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-313c6ca432
-      - orders-gate-c30e84b9cf
+      - orders-gate-1239adb742
     verbs:
       - get
   - apiGroups:

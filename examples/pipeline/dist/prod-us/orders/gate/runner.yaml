@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-e05516fbd5
+  name: orders-gate-caf836e20b
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-e05516fbd5
+              value: orders-gate-caf836e20b
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-1cd8864d9b
+            name: orders-gate-runner-d6b61e285b
         - name: plan
           configMap:
             name: orders-gate-plan-3a0683fbca
@@ -533,7 +533,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-e05516fbd5
+      - orders-gate-caf836e20b
     verbs:
       - get
   - apiGroups:
