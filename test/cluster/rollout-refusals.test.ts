@@ -1,4 +1,5 @@
 import { JsonPatch } from 'cdk8s';
+import { waive } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { enforce } from './harness';
 import { historyFromNow, useStandIns } from './scenarios/environment';
@@ -15,6 +16,7 @@ test('a candidate that the API server cannot read is rejected at once, with the 
     await delivery.commit((chart) => {
       worker.define(environment, { tag: '2' })(chart);
       chart.node.findChild('web').addJsonPatch(JsonPatch.add(`/spec/template/spec/containers/0/${field}`, value));
+      waive(chart, 'kubernetes/unknown-field', 'The runner has to meet a field that synth would refuse');
     });
     return delivery.refused();
   };
