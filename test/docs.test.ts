@@ -8,7 +8,7 @@ import { expect, test } from 'vitest';
 import { projectFolder, typeErrors } from './support/project';
 import { checkout, hasShared, sharedPath } from './support/shared';
 
-const pages = ['README.md', ...readdirSync(join(checkout, 'docs')).map((name) => `docs/${name}`)]
+const pages = ['README.md', 'CHANGELOG.md', ...readdirSync(join(checkout, 'docs')).map((name) => `docs/${name}`)]
   .filter((page) => page.endsWith('.md'))
   .map((page) => ({ page, text: readFileSync(join(checkout, page), 'utf8') }));
 
