@@ -9,22 +9,32 @@ import { type Metric, metricSchemas } from './metric';
 import type { Webhook } from './webhook';
 import { webhookSchemas } from './webhook-options';
 
-/** How a new version is analyzed: in rounds, each of which calls the hooks and then checks the metrics. */
+/**
+ * How a new version is checked. The analysis runs in rounds: each round calls the webhooks and then checks the metrics.
+ */
 export interface Analysis {
   /**
-   * The time from one round to the next.
+   * The time from one round of checks to the next.
    *
    * @default - one minute
    */
   readonly interval?: Duration;
 
-  /** The number of failed rounds, consecutive or not, after which a release is rolled back. */
+  /** The number of failed rounds after which the new version is rolled back. They need not be in a row. */
   readonly threshold: number;
 
-  /** @default - none */
+  /**
+   * The metrics that are checked in each round, such as `Metric.successRate({ min: 99 })`.
+   *
+   * @default - none
+   */
   readonly metrics?: readonly Metric[];
 
-  /** @default - none */
+  /**
+   * The HTTP calls that are made during the rollout, such as `Webhook.http({ name, url })`.
+   *
+   * @default - none
+   */
   readonly webhooks?: readonly Webhook[];
 }
 

@@ -5,64 +5,66 @@ import { duration, positiveSeconds } from '../core/values';
 
 export interface ConfidenceOption {
   /**
-   * Judges all requests of the release together, with this confidence, such as 0.95. The canary is rolled back on
-   * evidence that it breaks the bound, and promoted on evidence that it is good. Until then it waits, as
-   * `analysis.evidence` says. Flagger cannot do this, so a `Canary` refuses it.
+   * Uses a statistical test over all requests of the rollout, with this confidence level, such as 0.95. The canary is
+   * rolled back once the test shows that it breaks the bound, and promoted once the test shows that it is good. Until
+   * then the rollout waits, for up to `analysis.evidence.timeout`. Not supported by a Flagger `Canary`.
    *
-   * @default - each round is judged alone
+   * @default - each round is checked on its own
    */
   readonly confidence?: number;
 }
 
 /** Two Prometheus counters of your own. */
 export interface FailureCounters {
-  /** Names the metric in events and alerts. */
+  /** The metric's name in events and alerts. */
   readonly name: string;
 
   /**
-   * Selects the counters of all attempts, such as `jobs_total{pod=~"{{ pods }}"}`, with no function and no range.
-   * The placeholders are those of `Metric.promql`.
+   * A Prometheus selector for the counters of all attempts, such as `jobs_total{pod=~"{{ pods }}"}`. Write no function
+   * and no range. It can use the placeholders of `Metric.promql`.
    */
   readonly total: string;
 
-  /** Selects the counters of the attempts that failed. While it matches no series, none has failed. */
+  /** A selector for the counters of the failed attempts. If it matches no series, no attempt has failed. */
   readonly failed: string;
 
   /**
-   * The highest share of failures that passes, from 0 to 100. Needed unless `ofStable` is set.
+   * The highest failure rate that passes, in percent. Required unless `ofStable` is set.
    *
    * @default - only `ofStable` checks the rate
    */
   readonly max?: number;
 }
 
-/** How the metrics with `confidence` gather their evidence. */
+/** How long the metrics with `confidence` wait for enough requests, and how they decide. */
 export interface EvidenceOptions {
   /**
-   * How long a step may wait for evidence.
+   * How long a step may wait for enough requests to decide.
    *
    * @default Duration.hours(1)
    */
   readonly timeout?: Duration;
 
   /**
-   * What happens then. `pause` holds the step until `rollouts promote`. `pass` goes on, unless the canary is above its
-   * limit so far or has had no request: then it fails.
+   * What happens at the timeout. `fail` rolls the canary back. `pause` waits for `rollouts promote`. `pass` goes on,
+   * but still fails a canary that is above its limit so far, or that has had no request.
    *
    * @default 'fail'
    */
   readonly onTimeout?: 'fail' | 'pause' | 'pass';
 
   /**
-   * Errors and slow answers this soon after the canary's first request are no evidence, unless nearly all requests fail.
+   * Errors and slow responses are ignored for this long after the canary's first request, unless nearly all requests
+   * fail.
    *
    * @default Duration.minutes(1)
    */
   readonly warmUp?: Duration;
 
   /**
-   * A promotion needs an error rate that is within the bound so far, and evidence that the true rate is below this
-   * multiple of the bound. With 1 the bound itself is proven, which takes many times the requests.
+   * How much a promotion has to prove. The measured error rate must be within the bound, and the test must show that
+   * the true rate is below `margin` times the bound. With 1, the bound itself is proven, which takes many times more
+   * requests.
    *
    * @default 2
    */

@@ -5,14 +5,14 @@ import { DATADOG_SITES } from '../../lib/systems/datadog/names';
 import { millisOf, type Reference, wholeSeconds } from '../core/values';
 import { configReference } from '../pod/env';
 
-/** What to ask Datadog, and where. */
+/** A Datadog query, and the site to send it to. */
 export interface DatadogQuery {
-  /** Names the metric in events and alerts. */
+  /** The metric's name in events and alerts. */
   readonly name: string;
 
   /**
-   * A metric query that gives one series. `{{ namespace }}`, `{{ target }}` and `{{ interval }}` are filled in, and for
-   * Knative `{{ revision }}`.
+   * A metric query that returns one series. `{{ namespace }}`, `{{ target }}` and `{{ interval }}` are filled in, and
+   * for Knative also `{{ revision }}`.
    */
   readonly query: string;
 
@@ -20,29 +20,30 @@ export interface DatadogQuery {
   readonly secret: Reference;
 
   /**
-   * Where the organization's data is.
+   * The Datadog site of your organization.
    *
    * @default 'datadoghq.com'
    */
   readonly site?: (typeof DATADOG_SITES)[number];
 
   /**
-   * The URL of the API, in place of `site`.
+   * The URL of the API. Use it instead of `site`.
    *
-   * @default - that of the site
+   * @default - the API of `site`
    */
   readonly address?: string;
 
   /**
-   * How the points of one `interval` become one number. Use `sum` for a query with `.as_count()`. Flagger reads a
-   * single point, so a `Canary` refuses this.
+   * How the points of one `interval` are combined into one number. Use `sum` for a query with `.as_count()`. Not
+   * supported by a Flagger `Canary`.
    *
    * @default 'avg'
    */
   readonly aggregator?: 'avg' | 'sum' | 'min' | 'max' | 'last';
 
   /**
-   * How long Datadog takes to have all data. The window ends this long ago. A `Canary` refuses this.
+   * How long Datadog takes to receive all data. The query's window ends this long before the present. Not supported by
+   * a Flagger `Canary`.
    *
    * @default Duration.minutes(1)
    */

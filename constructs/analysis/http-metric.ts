@@ -8,57 +8,73 @@ import { type CertificateAuthority, caSchema, headerName, headerText } from './s
 
 /** A header's value from a Secret in the rollout's namespace. */
 export interface SecretHeader {
-  /** It is mounted into the runner's pod. */
+  /** The Secret, which is mounted into the runner's pod. */
   readonly secret: Reference;
 
   /** The key of that Secret whose value is sent. */
   readonly key: string;
 
   /**
-   * Put before the value, such as `'Bearer '`.
+   * Text to put before the value, such as `'Bearer '`.
    *
    * @default - nothing
    */
   readonly prefix?: string;
 }
 
-/** A request whose answer is JSON, and where the number is in it. */
+/** An HTTP request that returns JSON, and the place of the number in that JSON. */
 export interface HttpQuery {
-  /** Names the metric in events and alerts. */
+  /** The metric's name in events and alerts. */
   readonly name: string;
 
-  /** The placeholders of `Metric.promql` are filled in, percent-encoded. */
+  /** The URL to call. It can use the placeholders of `Metric.promql`, whose values are percent-encoded. */
   readonly url: string;
 
   /**
-   * Where the number is, such as `data.failed`, `rows[0].count` or `["http.errors"]`. A list that gets no index must
-   * have one item. A null or an empty list is no data.
+   * The path to the number, such as `data.failed`, `rows[0].count` or `["http.errors"]`. A list for which you give no
+   * index must have exactly one item. A null or an empty list counts as no data.
    *
-   * @default - the whole answer is the number
+   * @default - the whole response is the number
    */
   readonly path?: string;
 
-  /** @default - POST if there is a body, and else GET */
+  /**
+   * The HTTP method.
+   *
+   * @default - POST if there is a body, otherwise GET
+   */
   readonly method?: 'GET' | 'POST';
 
   /**
-   * Sent as JSON, with the placeholders filled in inside its strings.
+   * The request's body, which is sent as JSON. Placeholders inside its strings are filled in.
    *
    * @default - none
    */
   readonly body?: object;
 
-  /** @default - none */
+  /**
+   * The request's headers. To send a token, give its value as `{ secret, key }`.
+   *
+   * @default - none
+   */
   readonly headers?: Readonly<Record<string, string | SecretHeader>>;
 
-  /** @default Duration.seconds(15) */
+  /**
+   * How long to wait for the response.
+   *
+   * @default Duration.seconds(15)
+   */
   readonly timeout?: Duration;
 
-  /** @default - the public authorities */
+  /**
+   * The certificate authority that signed the server's certificate.
+   *
+   * @default - the public authorities
+   */
   readonly ca?: CertificateAuthority;
 
   /**
-   * Accepts any certificate.
+   * Accepts any TLS certificate from the server.
    *
    * @default false
    */

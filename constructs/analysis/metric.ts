@@ -11,64 +11,84 @@ import { headerName, headerText } from './server-options';
 
 export interface MetricOptions {
   /**
-   * How far back each check looks. It has to span at least two scrapes.
+   * The time window that each check looks at. It must be long enough for two scrapes.
    *
    * @default - one minute
    */
   readonly interval?: Duration;
 
   /**
-   * Bounds as multiples of the stable version's value, checked in addition to any others: `{ max: 1.2 }` allows
-   * 20% more. Flagger cannot compare, so a `Canary` refuses this.
+   * Bounds relative to the stable version's value: `{ max: 1.2 }` allows 20% more than the stable version has. They are
+   * checked in addition to `min` and `max`. Not supported by a Flagger `Canary`.
    *
    * @default - the stable version is not measured
    */
   readonly ofStable?: MetricBounds;
 
   /**
-   * What an empty result or NaN does to a round. `wait` holds the step without counting a failure, also while
-   * the source is down. Flagger can only fail, so a `Canary` refuses the others.
+   * What happens to a round when the query returns nothing or NaN. `wait` stays at the step and counts no failure, also
+   * while the metric source is down. A Flagger `Canary` supports only `fail`.
    *
    * @default 'fail'
    */
   readonly noData?: 'fail' | 'wait' | 'pass';
 }
 
+/** The options of `Metric.successRate`. */
 export interface SuccessRateOptions extends MetricOptions, ConfidenceOption {
   /**
-   * The lowest share of requests without a 5xx status that passes, from 0 to 100. Needed unless `ofStable` is set.
+   * The lowest success rate that passes, in percent. A 5xx status is a failure. Required unless `ofStable` is set.
    *
    * @default - only `ofStable` checks the rate
    */
   readonly min?: number;
 }
 
+/** The options of `Metric.latency`. */
 export interface LatencyOptions extends MetricOptions, ConfidenceOption {
   /**
-   * The longest 99th percentile that passes. Needed unless `ofStable` is set. With `confidence` it is always needed,
-   * and must be the bound of one of the histogram's buckets.
+   * The highest 99th percentile that passes. Required unless `ofStable` is set. With `confidence` it is always
+   * required, and must be the bound of one of the histogram's buckets.
    *
    * @default - only `ofStable` checks the latency
    */
   readonly max?: Duration;
 }
 
+/** The options of `Metric.failureRate`. */
 export interface FailureRateOptions extends MetricOptions, ConfidenceOption, FailureCounters {
-  /** @default - the server of the analysis */
+  /**
+   * The Prometheus server to query.
+   *
+   * @default - the server of the analysis
+   */
   readonly prometheus?: PrometheusServer;
 }
 
-/** The values that pass, bounds included. At least one is needed. */
+/** The range of values that pass, including the bounds. Give at least one bound. */
 export interface MetricBounds {
-  /** @default - no lower bound */
+  /**
+   * The lowest value that passes.
+   *
+   * @default - no lower bound
+   */
   readonly min?: number;
 
-  /** @default - no upper bound */
+  /**
+   * The highest value that passes.
+   *
+   * @default - no upper bound
+   */
   readonly max?: number;
 }
 
+/** A Prometheus server, and how to sign in to it. */
 export interface PrometheusServer {
-  /** @default - the app's `cluster.prometheus` */
+  /**
+   * The server's URL, such as `http://prometheus.monitoring:9090`.
+   *
+   * @default - the app's `cluster.prometheus`
+   */
   readonly address?: string;
 
   /**
@@ -79,51 +99,60 @@ export interface PrometheusServer {
   readonly secret?: Reference;
 
   /**
-   * Sent with each query, such as a tenant's `X-Scope-OrgID`.
+   * Headers to send with each query, such as a tenant's `X-Scope-OrgID`.
    *
    * @default - none
    */
   readonly headers?: Readonly<Record<string, string>>;
 
   /**
-   * Accepts any certificate.
+   * Accepts any TLS certificate from the server.
    *
    * @default false
    */
   readonly insecureSkipVerify?: boolean;
 }
 
+/** The options of `Metric.promql`. */
 export interface PromqlOptions extends MetricOptions, MetricBounds {
-  /** Names the metric in events and alerts. */
+  /** The metric's name in events and alerts. */
   readonly name: string;
 
   /**
-   * Gives one number; no data fails the check. `{{ namespace }}`, `{{ target }}` and `{{ interval }}` are filled in.
-   * Our own rollouts also fill in `{{ pods }}`, a pattern for the names of the canary's pods, and `{{ revision }}`.
+   * A PromQL query that returns one number. `{{ namespace }}`, `{{ target }}` and `{{ interval }}` are filled in. This
+   * package's rollouts also fill in `{{ pods }}`, a regular expression for the names of the canary's pods, and for
+   * Knative or a StatefulSet `{{ revision }}`.
    */
   readonly query: string;
 
-  /** @default - the app's `cluster.prometheus`, with no credentials */
+  /**
+   * The Prometheus server to query.
+   *
+   * @default - the app's `cluster.prometheus`, with no credentials
+   */
   readonly prometheus?: PrometheusServer;
 }
 
+/** The options of `Metric.datadog`. */
 export interface DatadogMetricOptions extends DatadogQuery, MetricOptions, MetricBounds {}
 
+/** The options of `Metric.http`. */
 export interface HttpMetricOptions extends HttpQuery, MetricOptions, MetricBounds {}
 
+/** The options of `Metric.fromTemplate`. */
 export interface TemplateMetricOptions extends MetricOptions, MetricBounds {
-  /** The `MetricTemplate` that holds the query. */
+  /** The `MetricTemplate` that contains the query. */
   readonly template: NamespacedReference;
 
   /**
-   * Names the metric in events and alerts.
+   * The metric's name in events and alerts.
    *
    * @default - the template's name
    */
   readonly name?: string;
 
   /**
-   * The values of `{{ variables.key }}` in the query. They are put in as they are.
+   * The values for `{{ variables.key }}` in the query. They are not escaped.
    *
    * @default - none
    */
@@ -144,39 +173,43 @@ export type MetricDescription =
   | { readonly kind: 'http'; readonly options: HttpMetricOptions }
   | { readonly kind: 'template'; readonly options: TemplateMetricOptions };
 
-/** A measurement of the new version that has to stay within bounds. Any number of rollouts can share one. */
+/** A measurement of the new version that must stay within bounds. Several rollouts can share one metric. */
 export class Metric {
-  /** The share of requests that succeed, in percent. A 5xx status is a failure. */
+  /** Checks the percentage of requests that succeed. A 5xx status is a failure. */
   static successRate(options: SuccessRateOptions): Metric {
     return new Metric({ kind: 'successRate', options });
   }
 
-  /** The 99th percentile of request duration. Flagger gives the mean for nginx and Skipper. */
+  /** Checks the 99th percentile of the request duration. For nginx and Skipper, Flagger measures the mean instead. */
   static latency(options: LatencyOptions): Metric {
     return new Metric({ kind: 'latency', options });
   }
 
-  /** The share of failures, from two Prometheus counters of your own. A `Canary` refuses this. */
+  /** Checks a percentage of failures, from two Prometheus counters of your own. Not supported by a Flagger `Canary`. */
   static failureRate(options: FailureRateOptions): Metric {
     return new Metric({ kind: 'failureRate', options });
   }
 
-  /** Your own Prometheus query. */
+  /** Checks the result of your own Prometheus query. */
   static promql(options: PromqlOptions): Metric {
     return new Metric({ kind: 'promql', options });
   }
 
-  /** A Datadog metric query, over the newest data that is complete. Flagger reads older data for a `Canary`. */
+  /**
+   * Checks the result of a Datadog query, over the newest data that is complete. A Flagger `Canary` reads older data.
+   */
   static datadog(options: DatadogMetricOptions): Metric {
     return new Metric({ kind: 'datadog', options });
   }
 
-  /** A number in the JSON that any HTTP API answers with. Flagger has no such provider, so a `Canary` refuses this. */
+  /** Checks a number in the JSON response of any HTTP API. Not supported by a Flagger `Canary`. */
   static http(options: HttpMetricOptions): Metric {
     return new Metric({ kind: 'http', options });
   }
 
-  /** The query of a Flagger `MetricTemplate`, which can query systems other than Prometheus. For a `Canary` only. */
+  /**
+   * Checks the query of a Flagger `MetricTemplate`, which can use other systems than Prometheus. Only for a `Canary`.
+   */
   static fromTemplate(options: TemplateMetricOptions): Metric {
     return new Metric({ kind: 'template', options });
   }

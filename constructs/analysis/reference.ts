@@ -4,19 +4,20 @@ import { isMap } from '../../lib/base/json';
 import { strict, text } from '../../lib/base/schema';
 import { apiObjectOf, nameOf, type Reference, referenceTo } from '../core/values';
 
+/** An object that is declared elsewhere. */
 interface NameAndNamespace {
   /** The object's name in the cluster. */
   readonly name: string;
 
   /**
-   * Where the object is looked up.
+   * The object's namespace.
    *
-   * @default - the namespace of what refers to it
+   * @default - the namespace of the object that refers to it
    */
   readonly namespace?: string;
 }
 
-/** An object that may be in another namespace. A name alone means the namespace of what refers to it. */
+/** A reference to an object that may be in another namespace: its construct, its name, or its name and namespace. */
 export type NamespacedReference = Reference | NameAndNamespace;
 
 /** @internal */

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { strict, text } from '../../lib/base/schema';
 import { type Reference, referenceTo } from '../core/values';
 
-/** The authority that signed a server's certificate, under `key` or else `ca.crt`. */
+/** A CA certificate in a Secret or a ConfigMap. It is read from `key`, which is `ca.crt` by default. */
 export type CertificateAuthority = ({ readonly secret: Reference } | { readonly configMap: Reference }) & {
   readonly key?: string;
 };

@@ -27,17 +27,26 @@ const WEBHOOK_TYPES = [
  */
 export type WebhookType = (typeof WEBHOOK_TYPES)[number];
 
+/** The options of `Webhook.http`. */
 export interface HttpWebhookOptions {
-  /** Names the hook in events and alerts. */
+  /** The webhook's name in events and alerts. */
   readonly name: string;
 
-  /** Gets a POST with JSON. A status from 200 to 202 passes; 204 does not. */
+  /** The URL, which gets a POST with a JSON body. A status from 200 to 202 passes. 204 fails. */
   readonly url: string;
 
-  /** @default 'rollout' */
+  /**
+   * When the webhook is called, and what its response does.
+   *
+   * @default 'rollout'
+   */
   readonly type?: WebhookType;
 
-  /** @default - ten seconds */
+  /**
+   * How long to wait for the response.
+   *
+   * @default - ten seconds
+   */
   readonly timeout?: Duration;
 
   /**
@@ -48,32 +57,33 @@ export interface HttpWebhookOptions {
   readonly retries?: number;
 
   /**
-   * Sent in the body as it is.
+   * Values to send in the body's `metadata` field.
    *
    * @default - none
    */
   readonly metadata?: Readonly<Record<string, string>>;
 
   /**
-   * Accepts any certificate. Flagger calls this `disableTLS`.
+   * Accepts any TLS certificate from the server. Flagger calls this `disableTLS`.
    *
    * @default false
    */
   readonly insecureSkipVerify?: boolean;
 
   /**
-   * Sends no alert when this gate holds a release.
+   * Sends no alert when this webhook makes a release wait. Only for a Flagger `Canary`.
    *
    * @default false
    */
   readonly muteAlert?: boolean;
 }
 
+/** The options of every webhook that calls Flagger's load tester. */
 export interface TesterOptions {
   /**
-   * Names the hook in events and alerts.
+   * The webhook's name in events and alerts.
    *
-   * @default - says what the hook is, such as `load-test`
+   * @default - the kind of webhook, such as `load-test`
    */
   readonly name?: string;
 
@@ -87,22 +97,35 @@ export interface TesterOptions {
 
 export interface RequestOptions extends TesterOptions {
   /**
-   * A whole URL, or a path on the new version's own address.
+   * The URL to request: a full URL, or a path on the new version's own address.
    *
    * @default '/'
    */
   readonly url?: string;
 
-  /** @default - GET, or POST with a `body` */
+  /**
+   * The HTTP method.
+   *
+   * @default - GET, or POST with a `body`
+   */
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE' | 'OPTIONS';
 
-  /** @default - none */
+  /**
+   * The request's headers.
+   *
+   * @default - none
+   */
   readonly headers?: Readonly<Record<string, string>>;
 
-  /** @default - none */
+  /**
+   * The request's body.
+   *
+   * @default - none
+   */
   readonly body?: string;
 }
 
+/** The options of `Webhook.loadTest`. */
 export interface LoadTestOptions extends RequestOptions {
   /**
    * Requests per second on each connection.
@@ -111,17 +134,22 @@ export interface LoadTestOptions extends RequestOptions {
    */
   readonly rate?: number;
 
-  /** @default 2 */
+  /**
+   * The number of concurrent connections.
+   *
+   * @default 2
+   */
   readonly connections?: number;
 
   /**
-   * How long each run lasts. A round starts one unless the previous one is still running.
+   * How long each run of the load test lasts. Each round starts a new run, unless the last one is still going.
    *
    * @default - the interval of the analysis, and at least a minute
    */
   readonly duration?: Duration;
 }
 
+/** The options of `Webhook.smokeTest`. */
 export interface SmokeTestOptions extends RequestOptions {
   /**
    * One line of text that the response has to contain.
@@ -130,12 +158,17 @@ export interface SmokeTestOptions extends RequestOptions {
    */
   readonly contains?: string;
 
-  /** @default - one minute */
+  /**
+   * How long the test may take.
+   *
+   * @default - one minute
+   */
   readonly timeout?: Duration;
 }
 
+/** The options of `Webhook.command`. */
 export interface CommandOptions extends TesterOptions {
-  /** Names the hook in events and alerts. */
+  /** The webhook's name in events and alerts. */
   readonly name: string;
 
   /** When the command runs, and what its result does to the release. */
@@ -144,20 +177,25 @@ export interface CommandOptions extends TesterOptions {
   /** A bash script, run in the load tester's pod. The hook fails as soon as a command fails. */
   readonly command: string;
 
-  /** @default - one minute */
+  /**
+   * How long the script may take.
+   *
+   * @default - one minute
+   */
   readonly timeout?: Duration;
 }
 
+/** The options of `Webhook.manualGate`. */
 export interface ManualGateOptions extends TesterOptions {
   /**
-   * What waits for the gate.
+   * The point of the release at which it waits for approval.
    *
    * @default 'promotion'
    */
   readonly before?: 'rollout' | 'traffic-increase' | 'promotion';
 
   /**
-   * Sends no alert when the gate holds a release.
+   * Sends no alert when the release waits for approval. Only for a Flagger `Canary`.
    *
    * @default false
    */

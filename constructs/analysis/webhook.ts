@@ -8,14 +8,17 @@ import type {
   WebhookDescription,
 } from './webhook-options';
 
-/** A call that is made at some point of a release. All but `http` go to Flagger's load tester. */
+/** An HTTP call that is made at some point of a rollout. All kinds except `http` call Flagger's load tester. */
 export class Webhook {
   /** Calls any URL. */
   static http(options: HttpWebhookOptions): Webhook {
     return new Webhook({ kind: 'http', options });
   }
 
-  /** Sends requests in the background throughout, so that the metrics have data. It never fails a round itself. */
+  /**
+   * Sends requests in the background during the rollout, so that the metrics have data. Failed requests do not fail the
+   * webhook.
+   */
   static loadTest(options: LoadTestOptions = {}): Webhook {
     return new Webhook({ kind: 'loadTest', options });
   }
@@ -25,17 +28,22 @@ export class Webhook {
     return new Webhook({ kind: 'smokeTest', options });
   }
 
-  /** Runs a script and waits for its outcome. */
+  /** Runs a bash script in the load tester's pod, and waits for its result. */
   static command(options: CommandOptions): Webhook {
     return new Webhook({ kind: 'command', options });
   }
 
-  /** Holds the release until someone posts to the tester's `/gate/open`. It stays open until `/gate/close`. */
+  /**
+   * Makes the release wait until someone posts to the load tester's `/gate/open`. It stays open until `/gate/close`.
+   */
   static manualGate(options: ManualGateOptions = {}): Webhook {
     return new Webhook({ kind: 'manualGate', options });
   }
 
-  /** Rolls back once someone posts to the tester's `/rollback/open`, and every release until `/rollback/close`. */
+  /**
+   * Rolls the release back when someone posts to the load tester's `/rollback/open`. Later releases are rolled back
+   * too, until `/rollback/close`.
+   */
   static manualRollback(options: TesterOptions = {}): Webhook {
     return new Webhook({ kind: 'manualRollback', options });
   }

@@ -6,7 +6,7 @@ import type { Severity } from '../../lib/base/fault';
 import { append, entryIn } from '../../lib/base/maps';
 import { printable } from '../../lib/base/printable';
 
-/** One problem that synth found. */
+/** One error, warning or note that synth reports. */
 export interface SynthFinding {
   /** A stable id, such as `knative/traffic-total`. */
   readonly rule: string;
@@ -24,27 +24,30 @@ export interface SynthFinding {
   readonly path: string;
 
   /**
-   * The prop that is wrong, or the field of the object where no prop sets it.
+   * The prop that is wrong. If no prop sets the value, this is the field of the Kubernetes object.
    *
    * @default - the problem is not in a single prop
    */
   readonly prop?: string;
 
   /**
-   * What was given there.
+   * The value of that prop.
    *
    * @default - no value is shown
    */
   readonly value?: unknown;
 
-  /** What is wrong, and what it would do in the cluster. */
+  /** What is wrong, and what would happen in the cluster. */
   readonly message: string;
 
-  /** What to change so that the finding goes away. */
+  /** How to fix the problem. */
   readonly fix: string;
 }
 
-/** Thrown by synth, with every error in the app. Left uncaught, it prints its message alone and exits with 1. */
+/**
+ * The error that synth throws, with all problems of the app. If it is not caught, the process prints the message with
+ * no stack trace, and exits with 1.
+ */
 export class SynthError extends Error {
   /** The errors that stopped the synth, and its other findings. */
   readonly findings: readonly SynthFinding[];

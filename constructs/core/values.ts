@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { formatDuration } from '../../lib/base/duration';
 import { text } from '../../lib/base/schema';
 
-/** Another object: the construct that declares it, or its name when it is declared elsewhere. */
+/** A reference to another object: the construct that declares it, or its name if it is declared elsewhere. */
 export type Reference = IConstruct | string;
 
 /**

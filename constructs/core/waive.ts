@@ -31,8 +31,8 @@ const SYNTH_WARNINGS = [
 ];
 
 /**
- * Silences one rule for the objects that a construct has at this point. The reason is written to an annotation on
- * each, so it shows in review and holds wherever the YAML is checked.
+ * Silences one rule or warning for a construct and the objects in it. Call it after you have created those objects. The
+ * reason is written to an annotation on each object, so reviewers see it and `rollouts check` follows it.
  */
 export function waive(scope: IConstruct, rule: string, reason: string): void {
   const ids = [...RULES.map(({ id }) => id), ...SYNTH_WARNINGS];

@@ -10,10 +10,18 @@ import { nameById } from './name';
 import { checkSameNamespace } from './same-namespace';
 
 interface AlertProviderOptions {
-  /** @default - the construct's id */
+  /**
+   * The name of the AlertProvider object.
+   *
+   * @default - the construct's id
+   */
   readonly name?: string;
 
-  /** @default - no proxy */
+  /**
+   * The URL of an HTTP proxy for the alerts.
+   *
+   * @default - no proxy
+   */
   readonly proxy?: string;
 }
 
@@ -21,10 +29,18 @@ interface ChannelOptions {
   /** The chat service that Flagger posts to. `rocket` is Rocket.Chat. */
   readonly type: 'slack' | 'discord' | 'rocket';
 
-  /** @default 'general' */
+  /**
+   * The channel to post to.
+   *
+   * @default 'general'
+   */
   readonly channel?: string;
 
-  /** @default 'flagger' */
+  /**
+   * The name that appears as the sender.
+   *
+   * @default 'flagger'
+   */
   readonly username?: string;
 }
 
@@ -33,12 +49,12 @@ export type AlertProviderProps = AlertProviderOptions &
   (ChannelOptions | { readonly type: 'msteams' | 'gchat'; readonly channel?: never; readonly username?: never }) &
   (
     | {
-        /** A Secret with the webhook's URL in the key `address`, and maybe a `token`. */
+        /** A Secret with the webhook's URL in the key `address`, and optionally a `token`. */
         readonly secret: Reference;
         readonly address?: never;
       }
     | {
-        /** The webhook's URL. Whoever can read Git can then post to it, so prefer `secret`. */
+        /** The webhook's URL. Anyone who can read your repository can then post to it, so prefer `secret`. */
         readonly address: string;
         readonly secret?: never;
       }
@@ -63,7 +79,7 @@ const schema = strict<Pick<AlertProviderProps, keyof AlertProviderProps>>({
   }
 });
 
-/** A chat that canaries name in `analysis.alerts`. */
+/** A chat service to which Flagger sends alerts. A `Canary` refers to it in `analysis.alerts`. */
 export class AlertProvider extends Construct {
   /** Flagger's AlertProvider object, for patches. */
   readonly apiObject: ApiObject;

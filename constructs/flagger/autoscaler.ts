@@ -17,10 +17,14 @@ import type { Target } from './target';
 
 /** An autoscaler that is declared elsewhere. */
 export interface AutoscalerReference {
-  /** Kubernetes' own autoscaler, or KEDA's. Flagger makes one of the same kind for the primary. */
+  /** The kind of autoscaler. Flagger creates another of the same kind for the primary. */
   readonly kind: 'HorizontalPodAutoscaler' | 'ScaledObject';
 
-  /** @default - the version that Flagger reads, whatever this says */
+  /**
+   * The API version to write in the reference. Flagger ignores it.
+   *
+   * @default - the version that Flagger reads
+   */
   readonly apiVersion?: string;
 
   /** Its name in the Canary's namespace. */
@@ -30,7 +34,7 @@ export interface AutoscalerReference {
 /** Declares a HorizontalPodAutoscaler with the target's name. */
 export interface HpaOptions {
   /**
-   * Also the number of pods that a canary starts with.
+   * The minimum number of pods. A canary also starts with this many.
    *
    * @default 1
    */
@@ -54,12 +58,12 @@ export interface HpaOptions {
   readonly memory?: number;
 }
 
-/** A source of load, as in KEDA's manual. */
+/** One trigger of a KEDA ScaledObject, with the fields of KEDA's manual. */
 export interface KedaTrigger {
-  /** Such as `kafka`, `rabbitmq` or `prometheus`. */
+  /** The scaler, such as `kafka`, `rabbitmq` or `prometheus`. */
   readonly type: string;
 
-  /** The primary gets the same, except for a `query`. */
+  /** The scaler's settings. The primary gets the same settings, except for `query`. */
   readonly metadata: Readonly<Record<string, string>>;
 
   /**
@@ -69,10 +73,18 @@ export interface KedaTrigger {
    */
   readonly name?: string;
 
-  /** @default 'AverageValue' */
+  /**
+   * How the metric is compared with its target.
+   *
+   * @default 'AverageValue'
+   */
   readonly metricType?: 'AverageValue' | 'Value' | 'Utilization';
 
-  /** @default - no credentials */
+  /**
+   * The object that has the scaler's credentials.
+   *
+   * @default - no credentials
+   */
   readonly authenticationRef?: {
     readonly name: string;
     readonly kind?: 'TriggerAuthentication' | 'ClusterTriggerAuthentication';
@@ -84,17 +96,29 @@ export interface KedaOptions {
   /** What KEDA measures. The trigger that asks for the most pods decides. */
   readonly triggers: readonly KedaTrigger[];
 
-  /** @default 0 */
+  /**
+   * The minimum number of pods.
+   *
+   * @default 0
+   */
   readonly minReplicas?: number;
 
-  /** @default 100 */
+  /**
+   * The maximum number of pods.
+   *
+   * @default 100
+   */
   readonly maxReplicas?: number;
 
-  /** @default - 30 seconds */
+  /**
+   * How often KEDA checks the triggers.
+   *
+   * @default - 30 seconds
+   */
   readonly pollingInterval?: Duration;
 
   /**
-   * How long the triggers have to be idle before the last pod goes.
+   * How long all triggers must be idle before KEDA scales to zero.
    *
    * @default - five minutes
    */

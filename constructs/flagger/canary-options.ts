@@ -14,11 +14,16 @@ import { type CanaryServiceOptions, serviceSchema } from './service';
 import { type SessionAffinity, sessionAffinitySchema } from './session-affinity';
 import { targetSchema, type WorkloadReference } from './target';
 
+/** One destination for a Canary's alerts. */
 export interface CanaryAlert {
   /** The `AlertProvider` to send to. */
   readonly provider: NamespacedReference;
 
-  /** @default - the provider's name */
+  /**
+   * The name of this entry.
+   *
+   * @default - the provider's name
+   */
   readonly name?: string;
 
   /**
@@ -29,9 +34,10 @@ export interface CanaryAlert {
   readonly severity?: 'info' | 'warn' | 'error';
 }
 
+/** The analysis of a Flagger `Canary`. */
 export interface CanaryAnalysis extends Analysis {
   /**
-   * Any entry here turns Flagger's global notifier off for this Canary.
+   * Where Flagger sends alerts. If you set this, Flagger's global notifier gets none for this Canary.
    *
    * @default - alerts go to Flagger's global notifier
    */
@@ -58,44 +64,53 @@ export type CanarySteps = readonly number[] | { readonly stepWeight: number; rea
 /** What every provider takes. */
 export interface CanaryOptions {
   /**
-   * The workload to release. A construct is adapted: it loses `replicas`, and gets a selector that Flagger accepts.
+   * The workload to release. If you give a construct, its `replicas` is removed, and it gets a selector that Flagger
+   * accepts.
    */
   readonly target: IConstruct | WorkloadReference;
 
   /** What Flagger checks in each round, and how many failed rounds roll the release back. */
   readonly analysis: CanaryAnalysis;
 
-  /** @default - the target's name */
+  /**
+   * The name of the Canary object.
+   *
+   * @default - the target's name
+   */
   readonly name?: string;
 
-  /** @default - the chart's labels */
+  /**
+   * The labels of the Canary object.
+   *
+   * @default - the chart's labels
+   */
   readonly labels?: Readonly<Record<string, string>>;
 
   /**
-   * Kuma reads its mesh from `kuma.io/mesh`.
+   * The annotations of the Canary object. For Kuma, set `kuma.io/mesh` here.
    *
    * @default - none
    */
   readonly annotations?: Readonly<Record<string, string>>;
 
   /**
-   * The Prometheus that holds the series for `Metric.successRate` and `Metric.latency`.
+   * The address of the Prometheus that `Metric.successRate` and `Metric.latency` query.
    *
    * @default - the app's `cluster.prometheus`, or else Flagger's own setting
    */
   readonly metricsServer?: string;
 
   /**
-   * Freezes the Canary as it is, in mid-release too.
+   * Stops Flagger from acting on this Canary, even in the middle of a release.
    *
    * @default false
    */
   readonly suspend?: boolean;
 
   /**
-   * Fields that are not written, so that a Canary from existing YAML stays as it was. Flagger then uses its
-   * `-mesh-provider`, which `provider` has to match, and leaves the target with no pods when the Canary is deleted.
-   * In place of `thresholdRange`, each metric gets the older `threshold`.
+   * Fields to leave out of the output, so that a Canary from existing YAML stays as it was. Without `provider`, Flagger
+   * uses its `-mesh-provider` flag, which must match. Without `revertOnDeletion`, deleting the Canary leaves the target
+   * with no pods. Without `thresholdRange`, each metric gets the older field `threshold`.
    *
    * @default - all are written
    */
@@ -104,17 +119,23 @@ export interface CanaryOptions {
 
 /** What every provider but Knative takes. */
 export interface WorkloadOptions {
-  /** The port of the Services that Flagger makes. It makes them for a worker too. */
+  /**
+   * The port of the Services that Flagger creates. Flagger creates them even for a workload that serves no requests.
+   */
   readonly port: number;
 
   /**
-   * Scales the canary. Flagger copies it for the primary at each promotion, and not in between.
+   * The autoscaler of the target. Flagger copies it for the primary at each promotion, and at no other time.
    *
    * @default - an HPA that keeps the target's `replicas`, if you set more than 1; otherwise one pod
    */
   readonly autoscaler?: Autoscaler;
 
-  /** @default - the primary has the bounds of `autoscaler` */
+  /**
+   * Other bounds for the primary's autoscaler.
+   *
+   * @default - the primary has the bounds of `autoscaler`
+   */
   readonly primaryScalerReplicas?: { readonly minReplicas?: number; readonly maxReplicas?: number };
 
   /**
@@ -148,7 +169,7 @@ export interface WorkloadOptions {
   readonly skipAnalysis?: boolean;
 
   /**
-   * Scales the target up again when the Canary is deleted. Without it, no pod is left.
+   * Scales the target up again when the Canary is deleted. Without this, deleting the Canary leaves no pods.
    *
    * @default - true for a Deployment or a DaemonSet
    */

@@ -32,7 +32,10 @@ interface Weighted extends Refusing<'iterations' | 'match', "this does not go wi
 interface Iterated
   extends Refusing<'steps', "'steps' does not go with 'iterations', with 'match', or outside Istio with 'mirror'">,
     Refusing<'stepWeightPromotion' | 'sessionAffinity', "this does not go with 'iterations'"> {
-  /** The rounds that have to pass. The canary gets no traffic in them, except for what `match` or `mirror` sends. */
+  /**
+   * The number of rounds that must pass, for a blue/green or an A/B release. The canary gets only the requests that
+   * `match` or `mirror` sends to it.
+   */
   readonly iterations: number;
 }
 
@@ -64,7 +67,11 @@ interface IstioMirroring extends Mirroring {
 }
 
 interface Sticky {
-  /** @default - each request may reach either version */
+  /**
+   * Uses a cookie to keep a user on the canary once the user has reached it.
+   *
+   * @default - each request may reach either version
+   */
   readonly sessionAffinity?: SessionAffinity;
 }
 
@@ -83,7 +90,7 @@ type Routing<Keys extends keyof RoutingOptions = never, Own = unknown> = CanaryS
 
 interface Serving<Service> {
   /**
-   * The Services and the route that Flagger makes.
+   * The settings of the Services and the route that Flagger creates.
    *
    * @default - Services named after the target, and the provider's plain route
    */
@@ -102,18 +109,18 @@ type Workload<Provider, Service = Routing, Own = unknown> = CanaryOptions &
   };
 
 interface BehindIngress {
-  /** The Ingress with a backend that is named like the apex Service. Flagger makes a copy for the canary. */
+  /** Your Ingress. One of its backends must be the Service that clients call. Flagger copies it for the canary. */
   readonly ingress: Reference;
 }
 
 interface BehindRoute {
-  /** The ApisixRoute with a backend that is named like the apex Service. */
+  /** Your ApisixRoute. One of its backends must be the Service that clients call. */
   readonly route: Reference;
 }
 
 interface BehindUpstream {
   /**
-   * The Upstream whose settings Flagger copies to its own two.
+   * An Upstream whose settings Flagger copies to the Upstreams that it creates.
    *
    * @default - Gloo's defaults
    */
@@ -196,8 +203,8 @@ type KubernetesCanaryProps = Workload<'kubernetes'> &
   >;
 
 /**
- * `provider` decides which references are needed, and which strategies and options there are. Each takes either `steps`
- * or `iterations`.
+ * `provider` decides which other props are allowed. Give `steps` for a release by traffic weights, or `iterations` for
+ * a blue/green or an A/B release.
  */
 export type CanaryProps =
   | IstioCanaryProps

@@ -14,15 +14,16 @@ import { nameById } from './name';
 import { Target } from './target';
 
 /**
- * Has Flagger release each change of a workload step by step, and roll it back when the analysis fails.
+ * Has Flagger release each change of a workload step by step, and roll it back if the analysis fails.
  *
- * Production then runs in Flagger's copy, `<target>-primary`. The target is the canary, with no pods between releases.
+ * Production then runs in the primary, which is Flagger's copy of the workload and is named `<target>-primary`. Your
+ * own workload becomes the canary, and has no pods between releases.
  */
 export class Canary extends Construct {
   /** Flagger's Canary object, for patches. */
   readonly apiObject: ApiObject;
 
-  /** The Service that clients call: the name for an Ingress's backend. */
+  /** The name of the Service that clients call. Use it as the backend of an Ingress. */
   readonly serviceName: string;
 
   private readonly target: Target | undefined;
@@ -69,7 +70,10 @@ export class Canary extends Construct {
     target.adapt(given.autoscaler ? 'autoscaled' : replicas);
   }
 
-  /** Selects the production pods, which the target's own selector does not: for network policies and monitors. */
+  /**
+   * The labels of the production pods, for network policies and monitors. The target's own selector does not match
+   * those pods.
+   */
   get primaryLabels(): Record<string, string> {
     return this.labelsOfPrimary('primaryLabels');
   }

@@ -2,13 +2,13 @@ import * as z from 'zod';
 import { port, strict, text, textMap } from '../../lib/base/schema';
 import { type Operator, type TextMatch, textMatch, textMatchOf } from '../routing/text-match';
 
-/** Requests whose headers pass all these tests. */
+/** Matches requests whose headers pass all of these tests. */
 export interface HeaderMatch<Allowed extends Operator> {
   /** The test for each header, by the header's name. */
   readonly headers: Readonly<Record<string, TextMatch<Allowed>>>;
 }
 
-/** Requests that meet all these conditions. */
+/** Matches requests that meet all of these conditions. */
 export interface RequestMatch<Allowed extends Operator = 'exact' | 'prefix' | 'regex'> {
   /**
    * The test for each header, by the header's name.

@@ -11,7 +11,7 @@ import { nameOf, type Reference, referenceTo } from '../core/values';
 import { nameById } from './name';
 import { checkSameNamespace } from './same-namespace';
 
-/** The system that answers a query. Each `secret` is in the template's namespace. */
+/** The monitoring system that Flagger queries. A `secret` must be in the template's namespace. */
 export type MetricProvider =
   | ({ readonly type: 'prometheus' } & PrometheusServer)
   | {
@@ -20,7 +20,7 @@ export type MetricProvider =
       /** The URL of the system's API, as Flagger's pod reaches it. */
       readonly address: string;
       /**
-       * With the keys `username` and `password`.
+       * A Secret with the keys `username` and `password`.
        *
        * @default - no credentials
        */
@@ -37,21 +37,31 @@ export type MetricProvider =
       readonly type: 'influxdb' | 'dynatrace' | 'splunk';
       /** The URL of the system's API, as Flagger's pod reaches it. */
       readonly address: string;
-      /** With the keys `token` and `org` for InfluxDB, `dynatrace_token` for Dynatrace, `sf_token_key` for Splunk. */
+      /**
+       * A Secret with the keys `token` and `org` for InfluxDB, `dynatrace_token` for Dynatrace, or `sf_token_key` for
+       * Splunk.
+       */
       readonly secret: Reference;
     }
   | {
       /** The vendor that Flagger queries. The query is written in its language. */
       readonly type: 'datadog' | 'newrelic';
-      /** @default - the vendor's site in the US */
+      /**
+       * The URL of the vendor's API.
+       *
+       * @default - the vendor's site in the US
+       */
       readonly address?: string;
-      /** With `datadog_api_key` and `datadog_application_key`, or `newrelic_account_id` and `newrelic_query_key`. */
+      /**
+       * A Secret with the keys `datadog_api_key` and `datadog_application_key`, or `newrelic_account_id` and
+       * `newrelic_query_key`.
+       */
       readonly secret: Reference;
     }
   | {
       /** Flagger sends the query to Google Cloud Monitoring. */
       readonly type: 'stackdriver';
-      /** With the key `project`, and maybe `serviceAccountKey`. */
+      /** A Secret with the key `project`, and optionally `serviceAccountKey`. */
       readonly secret: Reference;
     }
   | { readonly type: 'cloudwatch'; readonly region: string }
@@ -59,10 +69,14 @@ export type MetricProvider =
   | {
       /** Flagger reads the External Metrics API of Kubernetes. */
       readonly type: 'externalmetrics';
-      /** @default - the cluster's own API server */
+      /**
+       * The URL of the API server.
+       *
+       * @default - the cluster's own API server
+       */
       readonly address?: string;
       /**
-       * With the key `token`.
+       * A Secret with the key `token`.
        *
        * @default - the token of Flagger's service account
        */
@@ -80,12 +94,16 @@ export interface MetricTemplateProps {
   readonly provider: MetricProvider;
 
   /**
-   * Gives one number, in the provider's language. Flagger fills in `{{ name }}`, `{{ namespace }}`, `{{ target }}`,
-   * `{{ service }}`, `{{ ingress }}`, `{{ route }}`, `{{ interval }}` and `{{ variables.key }}`.
+   * A query that returns one number, in the provider's language. Flagger fills in `{{ name }}`, `{{ namespace }}`,
+   * `{{ target }}`, `{{ service }}`, `{{ ingress }}`, `{{ route }}`, `{{ interval }}` and `{{ variables.key }}`.
    */
   readonly query: string;
 
-  /** @default - the construct's id */
+  /**
+   * The name of the MetricTemplate object.
+   *
+   * @default - the construct's id
+   */
   readonly name?: string;
 }
 
@@ -129,7 +147,7 @@ const schema = strict<MetricTemplateProps>({
   name: text.optional(),
 });
 
-/** A query that any number of canaries can use, in any chart, through `Metric.fromTemplate`. */
+/** A Flagger query that several Canaries can share, in any chart, through `Metric.fromTemplate`. */
 export class MetricTemplate extends Construct {
   /** Flagger's MetricTemplate object, for patches. */
   readonly apiObject: ApiObject;

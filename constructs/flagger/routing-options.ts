@@ -7,6 +7,7 @@ import { type TextMatch, textMatch } from '../routing/text-match';
 import { type IstioRouteMatch, routeMatchSchema } from './match';
 import { type TrafficPolicy, trafficPolicySchema } from './traffic-policy';
 
+/** Changes to the headers of a request or a response. */
 export interface HeaderChanges {
   /**
    * Values that the proxy appends, by header.
@@ -30,6 +31,7 @@ export interface HeaderChanges {
   readonly remove?: readonly string[];
 }
 
+/** How the proxy answers cross-origin (CORS) requests. */
 export interface CorsPolicy {
   /**
    * The origins whose pages may call the service, each written out.
@@ -84,14 +86,14 @@ export interface CorsPolicy {
 /** What goes into the route that Flagger writes. Each provider supports some fields; defaults are that provider's. */
 export interface RoutingOptions {
   /**
-   * The host names of the route. Istio adds the apex.
+   * The host names of the route. With Istio, the name of the main Service is added.
    *
-   * @default - the apex under Istio, and the listener's host names under Gateway API
+   * @default - the main Service with Istio, and the listener's host names with Gateway API
    */
   readonly hosts?: readonly string[];
 
   /**
-   * Istio Gateways, as `namespace/name`. Once there is one, calls from inside the mesh need `mesh` here too.
+   * Istio Gateways, as `namespace/name`. If you list any, add `mesh` too for calls from inside the mesh.
    *
    * @default - only calls from inside the mesh are routed
    */
@@ -132,14 +134,14 @@ export interface RoutingOptions {
   /**
    * How long the proxy waits for a whole request, retries included.
    *
-   * @default - the provider's
+   * @default - the provider's default
    */
   readonly timeout?: Duration;
 
   /**
    * How long the proxy waits for one try.
    *
-   * @default - the provider's
+   * @default - the provider's default
    */
   readonly backendTimeout?: Duration;
 
@@ -147,7 +149,7 @@ export interface RoutingOptions {
    * How the proxy repeats a failed request. `retryOn` is a comma-separated list, such as
    * `'gateway-error,connect-failure'`.
    *
-   * @default - the provider's
+   * @default - the provider's default
    */
   readonly retries?: { readonly attempts: number; readonly perTryTimeout?: Duration; readonly retryOn?: string };
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { port, strict, text, textMap } from '../../lib/base/schema';
 import { type RoutingOptions, routingShape } from './routing-options';
 
+/** Labels and annotations for an object that Flagger creates. */
 export interface ServiceMetadata {
   /**
    * Labels that Flagger sets on the object.
@@ -18,17 +19,17 @@ export interface ServiceMetadata {
   readonly annotations?: Readonly<Record<string, string>>;
 }
 
-/** Flagger makes three Services: the apex, which clients call, `<apex>-primary` and `<apex>-canary`. */
+/** Flagger creates three Services: the main one that clients call (the apex), `<apex>-primary` and `<apex>-canary`. */
 export interface CanaryServiceOptions {
   /**
-   * The name of the apex.
+   * The name of the main Service, which Flagger calls the apex.
    *
    * @default - the target's name
    */
   readonly name?: string;
 
   /**
-   * Meshes take the protocol from it: use `grpc` for gRPC.
+   * The name of the Service's port. Meshes take the protocol from this name, so use `grpc` for gRPC.
    *
    * @default 'http'
    */
@@ -42,7 +43,7 @@ export interface CanaryServiceOptions {
   readonly targetPort?: number | string;
 
   /**
-   * With `TCP`, Istio routes connections, and by weight only.
+   * The port's `appProtocol`. With `TCP`, Istio routes connections instead of requests, and only by weight.
    *
    * @default - none
    */
@@ -62,25 +63,29 @@ export interface CanaryServiceOptions {
    */
   readonly headless?: boolean;
 
-  /** @default - requests are spread over all pods */
+  /**
+   * Makes the Services prefer pods that are near the client.
+   *
+   * @default - requests are spread over all pods
+   */
   readonly trafficDistribution?: 'PreferClose' | 'PreferSameZone' | 'PreferSameNode';
 
   /**
-   * For the apex Service and the routing objects.
+   * Metadata for the main Service and the routing objects.
    *
    * @default - no labels or annotations are added
    */
   readonly apex?: ServiceMetadata;
 
   /**
-   * For the Service `<apex>-primary`, which reaches the production pods.
+   * Metadata for the Service `<apex>-primary`, which leads to the production pods.
    *
    * @default - no labels or annotations are added
    */
   readonly primary?: ServiceMetadata;
 
   /**
-   * For the Service `<apex>-canary`, which reaches the new pods.
+   * Metadata for the Service `<apex>-canary`, which leads to the new pods.
    *
    * @default - no labels or annotations are added
    */

@@ -3,19 +3,23 @@ import * as z from 'zod';
 import { strict } from '../../lib/base/schema';
 import { positiveSeconds } from '../core/values';
 
-/** Keeps a user who has reached the canary there, by a cookie. */
+/** Uses a cookie to keep a user on the canary once the user has reached it. */
 export interface SessionAffinity {
   /** The cookie that is set on the canary's responses. A request that carries it goes to the canary. */
   readonly cookieName: string;
 
   /**
-   * Also keeps a user on the primary, until the next step.
+   * A second cookie, which keeps a user on the primary until the next step.
    *
    * @default - any request may take a user to the canary
    */
   readonly primaryCookieName?: string;
 
-  /** @default - one day */
+  /**
+   * How long the cookie lasts.
+   *
+   * @default - one day
+   */
   readonly maxAge?: Duration;
 
   /**

@@ -20,9 +20,9 @@ import { adapt } from '../core/declare';
 import { clusterOf } from '../core/notes';
 import { apiObjectOf, constructOf } from '../core/values';
 
-/** A workload in the Canary's namespace that is declared elsewhere, and so is not adapted. */
+/** A workload in the Canary's namespace that is declared elsewhere. Synth cannot change it to suit Flagger. */
 export interface WorkloadReference {
-  /** `Service` is Knative's under the provider `knative`, and otherwise a plain Service. */
+  /** The workload's kind. With the provider `knative`, `Service` means a Knative Service. */
   readonly kind: 'Deployment' | 'DaemonSet' | 'Service';
 
   /** The workload's name in the cluster. */

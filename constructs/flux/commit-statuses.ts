@@ -17,19 +17,29 @@ import { clusterOf, defineNote } from '../core/notes';
 import { appLayoutOf, checkApp, declareUngated, renderUngated } from './ungated';
 
 export interface CommitStatusesProps {
-  /** The Git host. Each also stands for its self-hosted edition. */
+  /** The Git host. Self-hosted editions use the same value. */
   readonly type: 'github' | 'gitlab';
 
   /** The repository's web address, such as `https://github.com/acme/deploy`. */
   readonly address: string;
 
-  /** A Secret in the namespace of the Kustomizations, whose key `token` may write commit statuses. */
+  /**
+   * A Secret in the namespace of the Kustomizations. Its key `token` must have the permission to write commit statuses.
+   */
   readonly secret: string;
 
-  /** Your own Kustomization that applies this environment's `flux/`. Its status shows that a chart was deleted. */
+  /**
+   * Your own Kustomization that applies this environment's `flux/` folder. `rollouts advance` reads its status to see
+   * that a chart was deleted.
+   */
   readonly root: {
+    /** The Kustomization's name. */
     readonly name: string;
-    /** @default 'flux-system' */
+    /**
+     * The Kustomization's namespace.
+     *
+     * @default 'flux-system'
+     */
     readonly namespace?: string;
   };
 }
@@ -48,8 +58,8 @@ const schema = strict<CommitStatusesProps>({
 const DECLARED = defineNote<Readonly<Record<'provider' | 'alert', ApiObject>>>('commit-statuses');
 
 /**
- * Has Flux post the result of each chart of the app on each commit, so that `rollouts advance` needs no access to the
- * cluster. A chart with a Flagger Canary gets a runner, since Flux alone does not wait for its promotion.
+ * Has Flux post each chart's result as a commit status, so that `rollouts advance` needs no access to the cluster. A
+ * chart with a Flagger Canary then gets a runner, because Flux alone does not wait for Flagger's promotion.
  */
 export class CommitStatuses extends Construct {
   /** Flux's Provider object, for patches. */

@@ -6,27 +6,40 @@ import { positiveSeconds } from '../core/values';
 import { type RunnerOptions, runnerOptionsSchema } from '../gate/runner-options';
 import { type KustomizationOptions, kustomizationShape } from './kustomization-options';
 
-/** The Flux source that holds the synthesized tree. */
+/** The Flux source that contains the output of synth. */
 export interface FluxSource {
-  /** @default 'GitRepository' */
+  /**
+   * The source's kind.
+   *
+   * @default 'GitRepository'
+   */
   readonly kind?: 'GitRepository' | 'OCIRepository' | 'Bucket' | 'ExternalArtifact';
 
-  /** The source's name in the cluster. Each Kustomization has it in its `sourceRef`. */
+  /** The source's name. */
   readonly name: string;
 
-  /** @default - the namespace of the Kustomizations */
+  /**
+   * The source's namespace.
+   *
+   * @default - the namespace of the Kustomizations
+   */
   readonly namespace?: string;
 }
 
 /** How Flux applies a chart. */
 export interface FluxOptions extends KustomizationOptions {
-  /** @default - the GitRepository `flux-system/flux-system`, which `flux bootstrap` creates */
+  /**
+   * The Flux source that contains the output of synth.
+   *
+   * @default - the GitRepository `flux-system/flux-system`, which `flux bootstrap` creates
+   */
   readonly source?: FluxSource;
 
   /**
-   * Where the output folder is in that source, such as `'deploy/dist'`. The environment and the chart are added.
+   * The path of the output folder in the source, such as `'deploy/dist'`. Synth appends the environment and the chart.
    *
-   * @default - the output folder as seen from the working directory, which is right when `cdk8s.yaml` is at the root
+   * @default - the output folder's path from the working directory, which is right if `cdk8s.yaml` is at the root of
+   * the repository
    */
   readonly path?: string;
 
@@ -38,15 +51,16 @@ export interface FluxOptions extends KustomizationOptions {
   readonly namespace?: string;
 
   /**
-   * Starts the name of each Kustomization, so that two apps or environments can share a cluster.
-   * Changing it later deletes the old Kustomizations, and with them their objects.
+   * A prefix for the name of each Kustomization, so that two apps or environments can share a cluster. Changing it
+   * later deletes the old Kustomizations, together with the objects that they applied.
    *
    * @default - none
    */
   readonly namePrefix?: string;
 
   /**
-   * Lets Flux decrypt SOPS Secrets, with the keys in the Secret named here or else with its own cloud identity.
+   * Lets Flux decrypt SOPS Secrets. `secret` names the Secret that has the keys. Give `{}` to use Flux's cloud
+   * identity.
    *
    * @default - nothing is decrypted
    */
@@ -55,12 +69,12 @@ export interface FluxOptions extends KustomizationOptions {
   /**
    * The ServiceAccount, in the namespace of the Kustomizations, that Flux impersonates.
    *
-   * @default - Flux's own
+   * @default - Flux uses its own permissions
    */
   readonly serviceAccount?: string;
 
   /**
-   * How often Flux corrects drift. A commit is applied at once whatever this says.
+   * How often Flux corrects drift. A new commit is applied at once, whatever the interval is.
    *
    * @default Duration.minutes(10)
    */
@@ -89,7 +103,10 @@ export interface FluxOptions extends KustomizationOptions {
   readonly createNamespace?: boolean;
 }
 
-/** How one chart is delivered. Omitted settings come from the enclosing chart, or from the app. */
+/**
+ * The settings of one chart, for `app.configure`. A setting that you leave out comes from the enclosing chart, or from
+ * the app.
+ */
 export interface ChartOptions extends FluxOptions {
   /**
    * The name of the Kustomization that applies `release/`.
@@ -113,7 +130,7 @@ export interface ChartOptions extends FluxOptions {
   readonly verdictName?: string;
 
   /**
-   * The pod of this chart's runner.
+   * The settings of the pod of this chart's runner.
    *
    * @default - the app's `runner`
    */

@@ -5,28 +5,30 @@ import { dnsLabel, strict } from '../../lib/base/schema';
 import { parseImage } from '../../lib/kube/image';
 import { millisOf, wholeSeconds } from '../core/values';
 
-/** Which environments a change has to pass before `rollouts advance` brings it to this one, and when it may. */
+/**
+ * The environments in which a change must pass before `rollouts advance` moves it to this one, and when it may move.
+ */
 export interface FollowOptions extends Schedule {
-  /** A version of a chart has to pass in every one of these. */
+  /** The earlier environments. A version of a chart must pass in every one of them. */
   readonly environments: readonly string[];
 
   /**
-   * How long a version has to stay healthy in each of them, counted from its verdict.
+   * How long a version must stay healthy in each earlier environment after it has passed there.
    *
    * @default - it can move as soon as it has passed
    */
   readonly soak?: Duration;
 
   /**
-   * Nothing moves until a person runs `rollouts advance --approve`. It still has to pass and soak first.
+   * Requires a person to run `rollouts advance --approve`. A version must still pass and soak first.
    *
    * @default false
    */
   readonly approval?: boolean;
 
   /**
-   * Takes the place of the registry's host in each image that gets its tag from the lock. It may have a path:
-   * with `'eu.example.com/mirror'`, `ghcr.io/acme/web` becomes `eu.example.com/mirror/acme/web`.
+   * A registry that replaces the host of each image whose tag comes from the lock. It can have a path: with
+   * `'eu.example.com/mirror'`, `ghcr.io/acme/web` becomes `eu.example.com/mirror/acme/web`.
    *
    * @default - images stay in their registries
    */

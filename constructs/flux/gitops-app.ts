@@ -31,52 +31,54 @@ import { APP_LAYOUT } from './ungated';
 
 export interface GitOpsAppProps {
   /**
-   * Puts the whole tree in a subfolder of this name. Make one app for each environment.
+   * The name of the environment, such as `staging`. The output goes to a subfolder of this name. Create one app for
+   * each environment.
    *
-   * @default - the tree is directly in the output folder
+   * @default - the files are written directly to the output folder
    */
   readonly environment?: string;
 
   /**
-   * Stages every change: Flux applies this environment from `live/<environment>/`, which lies beside the output.
-   * `rollouts advance` copies a chart there once it has passed in the environments that are named here.
-   * Image tags come from those environments too, so an `ImageAutomation` in this app declares nothing.
+   * Makes this environment a later stage of a pipeline. Flux then applies it from `live/<environment>/`, next to the
+   * output folder. `rollouts advance` copies a chart there once the chart has passed in the earlier environments. Image
+   * tags also come from those environments, so an `ImageAutomation` in this app creates no objects.
    *
    * @default - Flux applies the output itself
    */
   readonly follows?: FollowOptions;
 
   /**
-   * What the rules and the metrics need to know about the cluster.
+   * Facts about the cluster that synth cannot see, such as the address of Prometheus and the version of Flux.
    *
    * @default - nothing is known
    */
   readonly cluster?: Cluster;
 
   /**
-   * How Flux applies every chart. `configure` changes it for one.
+   * How Flux applies every chart. Use `configure` to change this for one chart.
    *
    * @default - as after `flux bootstrap`, with `cdk8s.yaml` at the root of the repository
    */
   readonly flux?: FluxOptions;
 
   /**
-   * How Flux commits new tags, if the app has an `ImageAutomation`. `false` writes no ImageUpdateAutomation, for a
-   * cluster that has its own.
+   * How Flux commits new image tags, if the app has an `ImageAutomation`. Set it to `false` if the cluster already has
+   * an ImageUpdateAutomation of its own.
    *
-   * @default - straight to the branch of `flux.source`
+   * @default - Flux commits directly to the branch of `flux.source`
    */
   readonly imageUpdates?: ImageUpdateOptions | false;
 
   /**
-   * The pod of every runner. `configure` changes it for one chart.
+   * The pod of each runner, the Job that runs a chart's release Jobs, upgrades and canaries. Use `configure` to change
+   * this for one chart.
    *
    * @default - a stock Node image, with small requests
    */
   readonly runner?: RunnerOptions;
 
   /**
-   * The output folder. `cdk8s synth` sets it through the environment.
+   * The output folder. `cdk8s synth` sets it through `CDK8S_OUTDIR`.
    *
    * @default - `CDK8S_OUTDIR`, or else `dist`
    */
@@ -108,9 +110,9 @@ const schema = strict<GitOpsAppProps>(shape);
 const MANY_CHARTS = 200;
 
 /**
- * An app that synthesizes a tree for Flux. Each chart becomes a `gate/` folder, a `release/` folder that is applied
- * only after the gate has passed at the same commit, and a Kustomization for each in `flux/`. A chart with a runner
- * gets a third Kustomization, its verdict.
+ * A cdk8s `App` that writes folders and Kustomizations for Flux. Each chart gets a `gate/` folder and a `release/`
+ * folder, and Flux applies the release only after the gate has passed. A chart with a runner also gets a verdict: a
+ * Kustomization that reports how the release ended.
  */
 export class GitOpsApp extends App {
   /**
@@ -149,7 +151,7 @@ export class GitOpsApp extends App {
     });
   }
 
-  /** Sets how one chart is delivered. Later calls add to earlier ones. */
+  /** Sets the Flux and runner options of one chart. Later calls add to earlier ones. */
   configure(chart: Chart, options: ChartOptions): void {
     const ownChart = z.custom((value) => Chart.isChart(value) && value.node.root === this, 'a Chart of this app');
     if (!checkProps(this, z.object({ chart: ownChart }), { chart })) return;
@@ -160,8 +162,8 @@ export class GitOpsApp extends App {
   }
 
   /**
-   * Checks the whole app and writes its tree, and gives each new `ImageAutomation` its entry in the lock.
-   * Warnings go to stderr.
+   * Checks the whole app and writes its output. It also adds each new `ImageAutomation` to the lock. Warnings go to
+   * stderr.
    *
    * @throws SynthError with every error, before anything is written
    */
@@ -194,7 +196,7 @@ export class GitOpsApp extends App {
     }
   }
 
-  /** Checks the whole app, and gives all objects of its tree as one YAML stream. For a test, `dryRun` is handier. */
+  /** Checks the whole app, and returns all of its output as one YAML stream. In a test, use `dryRun` instead. */
   override synthYaml(): string {
     const files = [...filesOf(this.build(conclude))].filter(
       ([path]) => !path.endsWith('/kustomization.yaml') && path !== PIPELINE_FILE,

@@ -12,24 +12,27 @@ import { durationText, positiveSeconds } from '../core/values';
 import { AUTOMATION } from './build-images';
 import { checkApp, declareUngated } from './ungated';
 
-/** Which tag is the newest. With `'asc'` that is the highest, and with `'desc'` the lowest. */
+/** How Flux picks the newest tag. With `'asc'` the highest tag is the newest, and with `'desc'` the lowest. */
 export type ImagePolicy =
   | {
       /** The highest version in a range, such as `'1.x'` or `'>=1.2.0 <2.0.0'`. */
       readonly semver: string;
     }
   | {
-      /** One tag that is not a number fails the policy, so give `filterTags` too. */
+      /**
+       * Sorts the tags as numbers. A single tag that is not a number makes the policy fail, so also give `filterTags`.
+       */
       readonly numerical: 'asc' | 'desc';
     }
   | { readonly alphabetical: 'asc' | 'desc' };
 
+/** Limits the tags that an image policy looks at. */
 export interface TagFilter {
   /** Only tags that match this RE2 expression count. It is not anchored. */
   readonly pattern: string;
 
   /**
-   * What to order by, made of the pattern's groups, such as `'$ts'`.
+   * The part of the tag to sort by, written with the pattern's groups, such as `'$ts'`.
    *
    * @default - the whole tag
    */
@@ -37,10 +40,10 @@ export interface TagFilter {
 }
 
 export interface ImageAutomationProps {
-  /** The image with no tag, spelt as the app's objects spell it, such as `'ghcr.io/acme/web'`. */
+  /** The image with no tag, written exactly as in the app's objects, such as `'ghcr.io/acme/web'`. */
   readonly repository: string;
 
-  /** The tag until the lock has one. The first synth writes it there, and a later change of it has no effect. */
+  /** The first tag. The first synth writes it to the lock, and changing it afterwards has no effect. */
   readonly initialTag: string;
 
   /** How Flux picks one tag among those in the registry. */
@@ -53,7 +56,11 @@ export interface ImageAutomationProps {
    */
   readonly name?: string;
 
-  /** @default - every tag counts */
+  /**
+   * Limits the tags that the policy looks at.
+   *
+   * @default - every tag counts
+   */
   readonly filterTags?: TagFilter;
 
   /**
@@ -86,7 +93,7 @@ export interface ImageAutomationProps {
   readonly serviceAccount?: string;
 
   /**
-   * The cloud whose identity logs in to the registry.
+   * The cloud provider whose identity Flux uses to log in to the registry.
    *
    * @default - none
    */
@@ -119,8 +126,8 @@ const schema = strict<ImageAutomationProps>({
 });
 
 /**
- * Has Flux follow a repository and commit each new tag. Every image of that repository that is written with no tag,
- * in any object of the app, takes its tag from the lock. Its scope is the app or any chart.
+ * Has Flux watch an image repository and commit each new tag. Write the image with no tag anywhere in the app, and it
+ * gets its tag from the lock. The scope can be the app or any chart.
  */
 export class ImageAutomation extends Construct {
   /** The ImageRepository, by which Flux scans the registry. */

@@ -4,10 +4,10 @@ import { dnsLabel, objectName, strict, text } from '../../lib/base/schema';
 import { positiveSeconds } from '../core/values';
 import { isInsideRepository } from './flux-options';
 
-/** How Flux commits what the app's `ImageAutomation`s find. */
+/** How Flux commits the new tags that an `ImageAutomation` finds. */
 export interface ImageUpdateOptions {
   /**
-   * The GitRepository to commit to. Its key has to allow writing.
+   * The GitRepository to commit to. Its credentials must allow pushing.
    *
    * @default - `flux.source`
    */
@@ -16,7 +16,7 @@ export interface ImageUpdateOptions {
   /**
    * The branch that Flux reads.
    *
-   * @default - the GitRepository's
+   * @default - the branch of the GitRepository
    */
   readonly branch?: string;
 
@@ -28,13 +28,17 @@ export interface ImageUpdateOptions {
   readonly pushBranch?: string;
 
   /**
-   * The folder of the repository in which Flux looks for markers. It must hold both the lock and the output.
+   * The folder of the repository in which Flux looks for image markers. It must contain both the lock and the output.
    *
    * @default - the whole repository
    */
   readonly path?: string;
 
-  /** @default - `fluxcdbot <fluxcdbot@users.noreply.github.com>` */
+  /**
+   * The author of the commits.
+   *
+   * @default - `fluxcdbot <fluxcdbot@users.noreply.github.com>`
+   */
   readonly author?: { readonly name: string; readonly email: string };
 
   /**
@@ -52,7 +56,7 @@ export interface ImageUpdateOptions {
   readonly signingKeySecret?: string;
 
   /**
-   * How often Flux compares the repository with the policies. A new tag is committed at once whatever this says.
+   * How often Flux compares the repository with the policies. A new tag is committed at once, whatever the interval is.
    *
    * @default Duration.minutes(10)
    */

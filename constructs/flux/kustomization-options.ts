@@ -7,31 +7,33 @@ import { jsonPatches, positiveSeconds } from '../core/values';
 
 /** A ConfigMap or a Secret, in the namespace of the Kustomizations, whose keys are variables. */
 export interface VariableSource {
-  /** What holds the variables. */
+  /** The kind of the object that contains the variables. */
   readonly kind: 'ConfigMap' | 'Secret';
 
-  /** Its name in the cluster. */
+  /** The object's name. */
   readonly name: string;
 
   /**
-   * Lets Flux go on if it does not exist.
+   * Lets Flux go on if the object does not exist.
    *
    * @default false
    */
   readonly optional?: boolean;
 }
 
-/** The variables that Flux puts in the place of `${NAME}`. A change of a value alone gets no canary, and runs no Job. */
+/**
+ * The variables that Flux substitutes for `${NAME}`. Changing only a value starts no canary, and runs no release Job.
+ */
 export interface PostBuild {
   /**
-   * Variables with their values. They win over those of `substituteFrom`.
+   * Variables and their values. These override the variables of `substituteFrom`.
    *
    * @default - none
    */
   readonly substitute?: Readonly<Record<string, string>>;
 
   /**
-   * Where the cluster keeps more variables. A later entry wins over an earlier one.
+   * ConfigMaps and Secrets that contain more variables. A later entry overrides an earlier one.
    *
    * @default - none
    */
@@ -47,34 +49,48 @@ export interface PostBuild {
 
 /** JSON patches for the Kustomizations of a chart. These change the Kustomization, and not the objects that it applies. */
 export interface KustomizationPatches {
-  /** @default - none */
+  /**
+   * Patches for the Kustomization that applies `gate/`.
+   *
+   * @default - none
+   */
   readonly gate?: readonly JsonPatch[];
 
-  /** @default - none */
+  /**
+   * Patches for the Kustomization that applies `release/`.
+   *
+   * @default - none
+   */
   readonly release?: readonly JsonPatch[];
 
-  /** @default - none */
+  /**
+   * Patches for the Kustomization that reports how the release ended.
+   *
+   * @default - none
+   */
   readonly verdict?: readonly JsonPatch[];
 }
 
-/** What is added to the generated Kustomizations. A chart's maps and lists are added to the app's. */
+/** Additions to the generated Kustomizations. A chart's maps and lists are added to the app's. */
 export interface KustomizationOptions {
   /**
-   * Flux's variables. They reach the release, the gate, canary pods and Jobs alike. `false` turns them off for a chart.
+   * Flux's variable substitution. It applies to the release, the gate, canary pods and Jobs. Set it to `false` to turn
+   * it off for one chart.
    *
    * @default - nothing is substituted
    */
   readonly postBuild?: PostBuild | false;
 
   /**
-   * How long Flux may take to apply the gate or the release, with the health check where it does one.
+   * How long Flux may take to apply the gate or the release, including the health check if there is one.
    *
-   * @default - 5 minutes with a health check, and otherwise 2
+   * @default - 5 minutes with a health check, otherwise 2 minutes
    */
   readonly timeout?: Duration;
 
   /**
-   * Freezes the gate and the release: Flux applies neither, and the runner starts no task and takes no step.
+   * Freezes the chart: Flux applies neither the gate nor the release, and the runner starts no task and no further
+   * step.
    *
    * @default false
    */
@@ -95,7 +111,7 @@ export interface KustomizationOptions {
   readonly annotations?: Readonly<Record<string, string>>;
 
   /**
-   * Reach any other field of a chart's Kustomizations. Synth refuses a change that would break the gate.
+   * JSON patches for any other field of a chart's Kustomizations. Synth rejects a patch that would break the gate.
    *
    * @default - none
    */

@@ -17,7 +17,7 @@ export interface RolloutAlertProps {
   readonly provider: string;
 
   /**
-   * Added to each message, such as `{ cluster: 'eu-1' }`.
+   * Metadata to add to each message, such as `{ cluster: 'eu-1' }`.
    *
    * @default - none
    */
@@ -30,8 +30,8 @@ const schema = strict<RolloutAlertProps>({ provider: objectName, eventMetadata: 
 const ALERT = defineNote<ApiObject>('alert');
 
 /**
- * A Flux Alert for each gate, release or verdict that fails, and a second one for each verdict that recovers.
- * In a chart it covers that chart and those inside it, and in the app all.
+ * Has Flux send an alert when a gate, a release or a verdict fails, and when a verdict recovers. If its scope is a
+ * chart, it covers that chart and the charts inside it. If its scope is the app, it covers all charts.
  */
 export class RolloutAlert extends Construct {
   /** Flux's Alert object, for patches. */

@@ -19,8 +19,9 @@ import { type PodOptions, podShape, podSpec } from '../pod/pod';
 import type { GateBuilder } from './gate-builder';
 
 /**
- * A Job that the gate starts. Its pod passes Pod Security `restricted`: it runs as user 65532 unless a security context
- * sets `runAsUser` or `runAsNonRoot`. It gets a sidecar only with `mesh`, and an API token only with a `serviceAccount`.
+ * The settings of a Job that the runner starts. Its pod meets Pod Security `restricted`, and runs as user 65532 unless
+ * a security context sets `runAsUser` or `runAsNonRoot`. It gets a sidecar only with `mesh`, and an API token only with
+ * a `serviceAccount`.
  */
 export interface JobOptions extends PodOptions {
   /**
@@ -45,16 +46,16 @@ export interface JobOptions extends PodOptions {
   readonly startTimeout?: Duration;
 
   /**
-   * Gives the pod this mesh's sidecar, which starts before the Job's container, so that it can call pods that take only
-   * mTLS. With `'linkerd'` the pod also gets its ServiceAccount's token, which Linkerd asks for.
+   * Adds this mesh's sidecar, so that the Job can call pods that accept only mTLS. The sidecar starts before the Job's
+   * container. With `'linkerd'` the pod also gets its ServiceAccount's token, which Linkerd needs.
    *
-   * @default - no sidecar, also in a namespace that injects one
+   * @default - no sidecar, even in a namespace that injects one
    */
   readonly mesh?: Mesh;
 
   /**
-   * Whether Flux substitutes the chart's `postBuild` variables in this Job. Set it to `false` for a shell script whose
-   * `${NAME}` and `$$` are the shell's own.
+   * Whether Flux substitutes the chart's `postBuild` variables in this Job. Set it to `false` for a shell script that
+   * uses `${NAME}` or `$$` itself.
    *
    * @default true
    */

@@ -11,7 +11,10 @@ import { type ContainerResources, resourcesSchema, resourcesSpec } from '../pod/
 import { type EnvValue, envSchema, envSpec } from '../pod/env';
 import { type PodOptions, podShape, podSpec } from '../pod/pod';
 
-/** The pod of the runner's Job. A change starts a new Job, which repeats no finished work. */
+/**
+ * The pod of the runner, the Job that runs a chart's release Jobs, upgrades and canaries. A change to these options
+ * starts a new runner, which repeats no finished work.
+ */
 export interface RunnerOptions extends Omit<PodOptions, 'volumes' | 'serviceAccount'> {
   /**
    * Any image with Node 20 or later on its path. The script comes from a ConfigMap.
@@ -20,28 +23,32 @@ export interface RunnerOptions extends Omit<PodOptions, 'volumes' | 'serviceAcco
    */
   readonly image?: string;
 
-  /** @default - requests of 20m and 96Mi, and limits of 500m and 192Mi */
+  /**
+   * The requests and limits of the runner's container.
+   *
+   * @default - requests of 20m and 96Mi, and limits of 500m and 192Mi
+   */
   readonly resources?: ContainerResources;
 
   /**
-   * Gives the runner this mesh's sidecar, for a metric source or a webhook that takes only mTLS. The Job has to end, so
-   * this needs native sidecars: Istio 1.24 or Linkerd 2.15, or later.
+   * Adds this mesh's sidecar, for a metric source or a webhook that accepts only mTLS. It needs native sidecars (Istio
+   * 1.24 or Linkerd 2.15, or later), because the Job must be able to end.
    *
    * @default - no sidecar
    */
   readonly mesh?: Mesh;
 
   /**
-   * How many of the last lines of a failed container's log are copied into the runner's log before its pod is deleted.
-   * The end of them goes into the reason, and so into Events, the ledger and `event` webhooks. With 0 the runner has no
-   * right to read logs.
+   * How many lines from the end of a failed container's log are copied into the runner's log. The last of them also go
+   * into the failure message, which reaches Events, the ledger and `event` webhooks. With 0, the runner gets no
+   * permission to read logs.
    *
    * @default 20
    */
   readonly logLines?: number;
 
   /**
-   * Variables for the runner's process, such as `HTTPS_PROXY` and `NO_PROXY`. Tasks do not get them.
+   * Environment variables for the runner, such as `HTTPS_PROXY` and `NO_PROXY`. Tasks do not get them.
    *
    * @default - none
    */
@@ -55,7 +62,7 @@ export interface RunnerOptions extends Omit<PodOptions, 'volumes' | 'serviceAcco
   readonly serviceAccountAnnotations?: Readonly<Record<string, string>>;
 
   /**
-   * Reach any other field of these Jobs, as `addJsonPatch` does on other objects.
+   * JSON patches for any other field of the runner's Job.
    *
    * @default - none
    */

@@ -9,7 +9,7 @@ import { type JobOptions, jobShape } from './job-options';
 
 /** An object that the app does not declare. */
 export interface ExternalObject {
-  /** The group and version at which the runner calls the API, such as `'apps/v1'`. */
+  /** The object's API group and version, such as `'apps/v1'`. */
   readonly apiVersion: string;
 
   /** The object's kind, such as `'Deployment'`. */
@@ -19,14 +19,14 @@ export interface ExternalObject {
   readonly name: string;
 
   /**
-   * Give `''` for a custom kind that has no namespace.
+   * The object's namespace. Give `''` for a custom kind that is cluster-scoped.
    *
-   * @default - the chart's
+   * @default - the chart's namespace
    */
   readonly namespace?: string;
 
   /**
-   * The kind's plural, for the runner's Role.
+   * The plural resource name of the kind, which the runner's Role needs.
    *
    * @default - from its CRD if the app declares that, and otherwise the kind's English plural
    */
@@ -39,9 +39,10 @@ export type TaskTarget = IConstruct | ExternalObject;
 /** A Job with one container. */
 export interface JobTaskOptions extends ContainerOptions, JobOptions {}
 
+/** The options of `Task.waitFor`. */
 export interface WaitOptions {
   /**
-   * A field to wait for in place of readiness, as `'status.version'` or as a list of keys.
+   * A field to wait for instead of readiness. Write it as `'status.version'`, or as a list of keys.
    *
    * @default - a Job is complete, a workload has rolled out, or any other object is Ready at its current generation
    */
@@ -54,7 +55,11 @@ export interface WaitOptions {
    */
   readonly equals?: string | number | boolean;
 
-  /** @default Duration.minutes(10) */
+  /**
+   * The task fails if it is still waiting after this long.
+   *
+   * @default Duration.minutes(10)
+   */
   readonly timeout?: Duration;
 }
 
@@ -68,16 +73,19 @@ export type TaskDescription =
   | { readonly kind: 'patch'; readonly options: { readonly target: TaskTarget; readonly patch: object } }
   | { readonly kind: 'waitFor'; readonly options: WaitOptions & { readonly target: TaskTarget } };
 
-/** One piece of work for the gate. It starts only when the one before it is done. */
+/**
+ * One piece of work in an upgrade or a rollout: run a Job, patch an object, or wait for an object. Tasks run one at a
+ * time, in order.
+ */
 export class Task {
-  /** Runs a container to completion. No later commit interrupts it. */
+  /** Runs a container until it exits. A later commit does not interrupt it. */
   static job(options: JobTaskOptions): Task {
     return new Task({ kind: 'job', options });
   }
 
   /**
-   * Merges fields into a live object, as `kubectl patch` does; `null` removes one. The chart's release is held
-   * meanwhile, and later overwrites every field that it declares.
+   * Merges fields into a live object, as `kubectl patch` does. `null` removes a field. When Flux later applies the
+   * release, it overwrites each patched field that is also in Git.
    */
   static patch(target: TaskTarget, patch: object): Task {
     return new Task({ kind: 'patch', options: { target, patch } });

@@ -10,40 +10,40 @@ export interface KnativeAutoscaling {
   /**
    * The minimum number of pods while the revision is in a traffic block. 0 lets it scale to zero.
    *
-   * @default - the cluster's, which is 0 as installed
+   * @default - the cluster's setting, which is 0 unless changed
    */
   readonly minScale?: number;
 
   /**
    * The maximum number of pods. 0 means no limit.
    *
-   * @default - the cluster's, which is no limit as installed
+   * @default - the cluster's setting, which is no limit unless changed
    */
   readonly maxScale?: number;
 
   /**
-   * The pods that must be ready once before a new revision counts as ready.
+   * The number of pods that must become ready before a new revision counts as ready.
    *
-   * @default - the cluster's, which is 1 as installed
+   * @default - the cluster's setting, which is 1 unless changed
    */
   readonly initialScale?: number;
 
   /**
-   * The pods to start when a request arrives at zero. At least 2.
+   * The number of pods to start when a request arrives and there are none. It must be at least 2.
    *
    * @default - one pod
    */
   readonly activationScale?: number;
 
   /**
-   * `kpa` is Knative's own autoscaler, `hpa` that of Kubernetes. Give any other by its full name.
+   * The autoscaler: `kpa` for Knative's own, `hpa` for that of Kubernetes, or the full name of another.
    *
-   * @default - the cluster's, which is `kpa` as installed
+   * @default - the cluster's setting, which is `kpa` unless changed
    */
   readonly class?: 'kpa' | 'hpa' | (string & {});
 
   /**
-   * `concurrency` or `rps`; with the class `hpa`, `cpu`, `memory` or a custom metric.
+   * The metric to scale on: `concurrency` or `rps`. With the class `hpa`: `cpu`, `memory` or a custom metric.
    *
    * @default - `concurrency`, or `cpu` with the class `hpa`
    */
@@ -52,61 +52,63 @@ export interface KnativeAutoscaling {
   /**
    * The value of the metric to aim for, for each pod.
    *
-   * @default - `containerConcurrency`, or else the cluster's: 100 requests at once or 200 a second as installed
+   * @default - `containerConcurrency`, or else the cluster's setting: 100 concurrent requests or 200 a second unless
+   * changed
    */
   readonly target?: number;
 
   /**
-   * The share of `target` at which more pods are started.
+   * The percentage of `target` at which more pods are started.
    *
-   * @default - the cluster's, which is 70 as installed
+   * @default - the cluster's setting, which is 70 unless changed
    */
   readonly targetUtilizationPercentage?: number;
 
   /**
-   * The burst that the pods must be able to take before the activator leaves the path. -1 keeps it there.
+   * The spare capacity, in requests, that the pods need before requests bypass Knative's activator. With -1, requests
+   * always go through the activator.
    *
-   * @default - the cluster's, which is 211 as installed
+   * @default - the cluster's setting, which is 211 unless changed
    */
   readonly targetBurstCapacity?: number;
 
   /**
    * The time over which the metric is averaged, from 6 seconds to an hour.
    *
-   * @default - the cluster's, which is one minute as installed
+   * @default - the cluster's setting, which is one minute unless changed
    */
   readonly window?: Duration;
 
   /**
-   * The share of `window` over which a sudden rise is measured.
+   * The length of the panic window, in which a sudden rise is measured, as a percentage of `window`.
    *
-   * @default - the cluster's, which is 10 as installed
+   * @default - the cluster's setting, which is 10 unless changed
    */
   readonly panicWindowPercentage?: number;
 
   /**
-   * The load, as a share of what the pods can take, at which scaling follows the panic window.
+   * The load, as a percentage of the pods' capacity, at which the autoscaler enters panic mode.
    *
-   * @default - the cluster's, which is 200 as installed
+   * @default - the cluster's setting, which is 200 unless changed
    */
   readonly panicThresholdPercentage?: number;
 
   /**
    * How long the load must stay lower before pods are removed.
    *
-   * @default - the cluster's, which is no delay as installed
+   * @default - the cluster's setting, which is no delay unless changed
    */
   readonly scaleDownDelay?: Duration;
 
   /**
    * How long the last pod stays after the decision to scale to zero.
    *
-   * @default - the cluster's, which is zero as installed
+   * @default - the cluster's setting, which is zero unless changed
    */
   readonly scaleToZeroPodRetentionPeriod?: Duration;
 
   /**
-   * `weighted-exponential` makes recent values count for more.
+   * How the metric is averaged over the window. `weighted-exponential` gives recent values more weight.
    *
    * @default 'linear'
    */

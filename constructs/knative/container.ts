@@ -42,24 +42,36 @@ export interface KnativeProbe {
    */
   readonly grpc?: { readonly port?: number; readonly service?: string };
 
-  /** @default - none */
+  /**
+   * How long after the container's start the first check runs.
+   *
+   * @default - none
+   */
   readonly initialDelay?: Duration;
 
-  /** @default - a readiness probe is tried many times a second until it passes; any other, every 10 seconds */
+  /**
+   * The time between checks.
+   *
+   * @default - many times a second until a readiness probe passes, and 10 seconds for other probes
+   */
   readonly period?: Duration;
 
   /**
-   * A readiness probe can have this only with a `period`.
+   * How long one check may take. On a readiness probe, it also needs `period`.
    *
    * @default Duration.seconds(1)
    */
   readonly timeout?: Duration;
 
-  /** @default 1 */
+  /**
+   * The number of checks in a row that must pass after a failure.
+   *
+   * @default 1
+   */
   readonly successThreshold?: number;
 
   /**
-   * A readiness probe can have this only with a `period`.
+   * The number of checks in a row that must fail. On a readiness probe, it also needs `period`.
    *
    * @default 3
    */
@@ -68,25 +80,37 @@ export interface KnativeProbe {
 
 /** A container that runs beside the serving one. Its probes need the feature flag `multi-container-probing`. */
 export interface KnativeSidecar extends ContainerOptions {
-  /** @default - the serving container is ready once its port is open; a sidecar, once it runs */
+  /**
+   * Decides when the container is ready for requests.
+   *
+   * @default - the serving container is ready once its port is open; a sidecar, once it runs
+   */
   readonly readinessProbe?: KnativeProbe;
-  /** @default - the container is restarted only when it exits */
+  /**
+   * Restarts the container when it fails.
+   *
+   * @default - the container is restarted only when it exits
+   */
   readonly livenessProbe?: KnativeProbe;
-  /** @default - the other probes start at once */
+  /**
+   * Delays the other probes until it has passed.
+   *
+   * @default - the other probes start at once
+   */
   readonly startupProbe?: KnativeProbe;
 }
 
 /** The container that gets the requests. */
 export interface KnativeContainer extends KnativeSidecar {
   /**
-   * The port that it listens on. Knative passes it in the variable `PORT`.
+   * The port that the container listens on. Knative passes it in the variable `PORT`.
    *
    * @default 8080
    */
   readonly port?: number;
 
   /**
-   * `h2c` is HTTP/2 without TLS, which gRPC needs.
+   * The protocol of that port. `h2c` is HTTP/2 without TLS, which gRPC needs.
    *
    * @default 'http1'
    */

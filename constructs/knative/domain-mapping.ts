@@ -26,21 +26,25 @@ export interface KnativeDomainMappingProps {
   readonly tag?: string;
 
   /**
-   * The Secret that holds the host's certificate.
+   * The Secret that contains the host's certificate.
    *
-   * @default - Knative gets one if the cluster has `external-domain-tls`, and else serves plain HTTP
+   * @default - Knative requests a certificate if the cluster has `external-domain-tls`, and otherwise serves plain HTTP
    */
   readonly tlsSecret?: Reference;
 
   /**
-   * Also declares the ClusterDomainClaim, without which a stock cluster does not serve the host. Turn it off where an
-   * administrator makes the claim, or the cluster has `autocreate-cluster-domain-claims`.
+   * Also creates the ClusterDomainClaim, which a default Knative installation needs to serve the host. Turn it off if
+   * an administrator creates the claim, or if the cluster has `autocreate-cluster-domain-claims`.
    *
    * @default true
    */
   readonly claim?: boolean;
 
-  /** @default - none */
+  /**
+   * The annotations of the DomainMapping.
+   *
+   * @default - none
+   */
   readonly annotations?: Readonly<Record<string, string>>;
 }
 
@@ -53,7 +57,7 @@ const schema = strict<KnativeDomainMappingProps>({
   annotations: textMap.optional(),
 });
 
-/** Serves a Knative Service or Route under a host of your own. The object is named by that host. */
+/** Serves a Knative Service or Route under your own host name. */
 export class KnativeDomainMapping extends Construct {
   /** Knative's DomainMapping object, for patches. */
   readonly apiObject: ApiObject;
@@ -91,6 +95,7 @@ export class KnativeDomainMapping extends Construct {
     adapt(declareObject(this, 'Claim', claim, notes), (object) => delete object.metadata.namespace);
   }
 
+  /** The name of the DomainMapping, which is the host. */
   get name(): string {
     return this.apiObject.name;
   }

@@ -13,11 +13,12 @@ export abstract class KnativeEndpoint extends Construct {
 
   private readonly askedTags = new Set<string>();
 
+  /** The name of the Service or the Route. */
   get name(): string {
     return this.apiObject.name;
   }
 
-  /** The URL inside the cluster, which follows the split. */
+  /** The URL inside the cluster. Its requests are divided as `traffic` says. */
   get url(): string {
     return localUrl(this, addressOf(this.apiObject));
   }

@@ -24,7 +24,11 @@ export interface KnativeLocalGateway {
   /** The namespace in which Knative's ingress runs. */
   readonly namespace: string;
 
-  /** @default 80 */
+  /**
+   * The Service's port.
+   *
+   * @default 80
+   */
   readonly port?: number;
 }
 
@@ -37,27 +41,33 @@ export interface KnativeFrontEndOptions {
   readonly hosts: readonly string[];
 
   /**
-   * Who goes to which tag. Where several match, the one with the most conditions wins, and then the first.
-   * All other requests follow the target's split.
+   * Which requests go to which tag. If several entries match, the one with the most conditions wins, and then the
+   * first. All other requests are divided as the target's `traffic` says.
    */
   readonly match: readonly KnativeTagMatch[];
 
   /**
-   * How the tag is passed on. `host` works on any cluster, and answers 404 while the tag does not exist. `header`
-   * needs the flag `tag-header-based-routing`, and falls back to the split.
+   * How the tag is passed to Knative. `host` works on any cluster, but returns 404 while the tag does not exist.
+   * `header` needs the feature flag `tag-header-based-routing`, and uses the normal traffic split while the tag does
+   * not exist.
    *
    * @default 'host'
    */
   readonly selectBy?: 'host' | 'header';
 
   /**
-   * Set it for a Kourier that the Operator installs, which is in the namespace of Serving.
+   * The Service of Knative's cluster-local gateway. Set it if the Knative Operator installs Kourier, which then runs in
+   * the namespace of Serving.
    *
-   * @default - that of `cluster.knative.ingress`; if that is unknown, Istio's for the provider `istio`
+   * @default - the gateway of `cluster.knative.ingress`, or else Istio's with the provider `istio`
    */
   readonly localGateway?: KnativeLocalGateway;
 
-  /** @default - the construct's id */
+  /**
+   * The name of the VirtualService or the HTTPRoute.
+   *
+   * @default - the construct's id
+   */
   readonly name?: string;
 }
 
@@ -79,8 +89,8 @@ export interface KnativeGatewayApiFrontEndProps extends KnativeFrontEndOptions {
   readonly gatewayRefs: readonly GatewayReference[];
 
   /**
-   * Also declares the ReferenceGrant that the route needs in the namespace of Knative's gateway. Turn it off where an
-   * administrator makes it.
+   * Also creates the ReferenceGrant that the route needs in the namespace of Knative's gateway. Turn it off if an
+   * administrator creates the grant.
    *
    * @default true
    */
@@ -122,7 +132,7 @@ const VIRTUAL_SERVICE = { apiVersion: 'networking.istio.io/v1', kind: 'VirtualSe
 const HTTP_ROUTE = { apiVersion: GATEWAY_API, kind: 'HTTPRoute' };
 const NOTES = { props: { 'metadata.name': 'name', 'spec.http': 'selectBy!', 'spec.rules': 'selectBy!' } };
 
-/** A/B testing on tags: a route in front of Knative that sends requests to a tag by any header or cookie. */
+/** A route in front of Knative that sends requests to a tag by header or cookie, for A/B tests. */
 export class KnativeFrontEnd extends Construct {
   /** The VirtualService or the HTTPRoute. */
   readonly apiObject: ApiObject;
@@ -156,6 +166,7 @@ export class KnativeFrontEnd extends Construct {
     adapt(this.apiObject, () => checkTags(this, target, tags));
   }
 
+  /** The name of the VirtualService or the HTTPRoute. */
   get name(): string {
     return this.apiObject.name;
   }

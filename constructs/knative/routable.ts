@@ -25,30 +25,38 @@ export interface KnativeRoutingOptions {
    */
   readonly name?: string;
 
-  /** @default - those of the chart */
+  /**
+   * The object's labels.
+   *
+   * @default - the chart's labels
+   */
   readonly labels?: Readonly<Record<string, string>>;
 
-  /** @default - none */
+  /**
+   * The object's annotations.
+   *
+   * @default - none
+   */
   readonly annotations?: Readonly<Record<string, string>>;
 
   /**
-   * `cluster-local` keeps the service and all its tags off the public gateway.
+   * With `cluster-local`, the service and all its tags can be reached only from inside the cluster.
    *
    * @default 'public'
    */
   readonly visibility?: 'public' | 'cluster-local';
 
   /**
-   * Moves a share to its new latest revision in even steps over this time, with no regard to metrics. It does not
-   * act on named revisions or on a change of percentages.
+   * Has Knative move traffic to a new latest revision gradually over this time. No metrics are checked. It has no
+   * effect on named revisions, or on a change of percentages.
    *
-   * @default - as the cluster's `config-network` says: at once
+   * @default - the cluster's `config-network` setting, which is at once unless changed
    */
   readonly rolloutDuration?: Duration;
 
   /**
-   * States that clients choose a tag with the header `Knative-Serving-Tag`. Knative applies it for a whole cluster or
-   * not at all, so synth refuses this where the flag `tag-header-based-routing` is known to be off.
+   * Declares that clients choose a tag with the header `Knative-Serving-Tag`. This does not turn the feature on, which
+   * only the cluster's flag `tag-header-based-routing` can do. Synth reports an error if it knows that the flag is off.
    *
    * @default false
    */

@@ -26,7 +26,7 @@ export interface KnativeRouteVersion extends KnativeTemplateOptions {
 
 /** A version and its share of a Route's requests. */
 export interface KnativeRouteTarget extends KnativeRouteVersion {
-  /** A whole number from 0 to 100. */
+  /** The version's share of the requests, as a whole number from 0 to 100. */
   readonly percent: number;
 
   /**
@@ -38,12 +38,15 @@ export interface KnativeRouteTarget extends KnativeRouteVersion {
 }
 
 export interface KnativeRouteProps extends KnativeRoutingOptions {
-  /** The versions that serve. The shares must total 100. One that cannot start blocks them all, even at 0 percent. */
+  /**
+   * The versions that serve. Their shares must total 100. A version that cannot start blocks the whole Route, even at 0
+   * percent.
+   */
   readonly traffic: readonly KnativeRouteTarget[];
 
   /**
-   * Versions that stay declared but are not in the Route. Flux deletes a removed version at once, while requests
-   * still go to it: move it here, unchanged, for one commit first.
+   * Versions that still run, but get no traffic. To remove a version, first move it here unchanged for one commit.
+   * Otherwise Flux deletes it while requests still go to it.
    *
    * @default - none
    */
@@ -58,8 +61,8 @@ const schema = strict<KnativeRouteProps>({
 });
 
 /**
- * Several versions at once, as a Configuration each and a Route. All of them are in Git, so a new cluster rebuilds the
- * same split. There is no Service object, so Flagger and `kn service` cannot drive it.
+ * Runs several versions at once, with a Configuration for each and one Route. All versions are in Git, so a new cluster
+ * gets the same traffic split. There is no Knative Service, so Flagger and `kn service` do not work with it.
  */
 export class KnativeRoute extends KnativeEndpoint {
   /** Knative's Route object, for patches. */

@@ -15,9 +15,12 @@ import { KnativeEndpoint } from './endpoint';
 import { type KnativeRoutingOptions, metadataProp, nameFrom, routingMetadata, routingShape } from './routable';
 import { type KnativeTemplateOptions, templateProp, templateShape, templateSpec } from './template';
 
-/** One share of a Service's requests. With neither `revision` nor `latestRevision`, it goes to this template. */
+/**
+ * One share of a Service's requests. With neither `revision` nor `latestRevision`, it goes to the revision of the
+ * current template.
+ */
 export interface KnativeTrafficTarget {
-  /** A whole number from 0 to 100. */
+  /** The share of the requests, as a whole number from 0 to 100. */
   readonly percent: number;
 
   /**
@@ -28,26 +31,26 @@ export interface KnativeTrafficTarget {
   readonly tag?: string;
 
   /**
-   * A revision that an earlier commit made, such as `'v6'` or `'web-v6'`. A cluster that never saw that commit does
-   * not have it, and then serves nothing: `KnativeRoute` keeps every version in Git.
+   * A revision that an earlier commit created, such as `'v6'` or `'web-v6'`. A cluster that never applied that commit
+   * lacks the revision, and then serves no requests at all. To keep every version in Git, use `KnativeRoute`.
    *
    * @default - the revision of this template
    */
   readonly revision?: string;
 
   /**
-   * Follows the newest revision that is ready, which is an older one while this template starts or after it has
-   * failed. A template without a name can be reached in no other way.
+   * Sends the share to the newest revision that is ready. While the current template starts, or after it has failed,
+   * that is an older revision.
    *
-   * @default - only when the template has no name
+   * @default - true only if the template's revision has no name
    */
   readonly latestRevision?: true;
 }
 
 export interface KnativeServiceProps extends KnativeRoutingOptions, KnativeTemplateOptions {
   /**
-   * Names this template's revision: `'v7'` gives `<service>-v7`, and must change whenever the template does.
-   * `{ hash: true }` gives `<service>-<hash of the template>`, which does so by itself.
+   * The name of this template's revision. `'v7'` becomes `<service>-v7`, and you must change it whenever the template
+   * changes. `{ hash: true }` becomes `<service>-<hash of the template>`, which changes by itself.
    *
    * @default - Knative numbers the revisions, differently in each cluster
    */
@@ -62,8 +65,8 @@ export interface KnativeServiceProps extends KnativeRoutingOptions, KnativeTempl
   readonly traffic?: readonly KnativeTrafficTarget[];
 
   /**
-   * Writes out what Knative would add to the containers of a named revision, without which it refuses a second apply.
-   * Switch this off only to keep a Service from existing YAML exactly as it was.
+   * Writes Knative's container defaults into a named revision. Without them, Knative rejects every apply after the
+   * first. Turn this off only to keep a Service from existing YAML exactly as it was.
    *
    * @default true
    */
@@ -94,7 +97,10 @@ const OWN_PROPS = {
   'spec.traffic.*.revisionName': 'traffic.*.revision',
 };
 
-/** A Knative Service. Each change of its template makes a revision, and `traffic` divides requests among them. */
+/**
+ * A Knative Service. Each change of its template creates a revision, and `traffic` divides requests among the
+ * revisions.
+ */
 export class KnativeService extends KnativeEndpoint {
   /** Knative's Service object, for patches. */
   readonly apiObject: ApiObject;

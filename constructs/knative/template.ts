@@ -19,20 +19,32 @@ import {
 } from './container';
 
 /**
- * What a revision runs. Any change here makes a new revision. Knative takes scheduling, host and DNS settings, init
- * containers, `podSecurityContext` and most kinds of volume only behind feature flags: see `cluster.knative`.
+ * What a revision runs. Any change here creates a new revision. Knative accepts scheduling, host and DNS settings, init
+ * containers, `podSecurityContext` and most kinds of volume only with feature flags: see `cluster.knative`.
  */
 export interface KnativeTemplateOptions extends PodOptions {
   /** The container that gets the requests. */
   readonly container: KnativeContainer;
 
-  /** @default - none */
+  /**
+   * Containers that run beside the serving container.
+   *
+   * @default - none
+   */
   readonly sidecars?: readonly KnativeSidecar[];
 
-  /** @default - none */
+  /**
+   * Containers that run to completion before the others start.
+   *
+   * @default - none
+   */
   readonly initContainers?: readonly ContainerOptions[];
 
-  /** @default - as the cluster's `config-autoscaler` says */
+  /**
+   * How Knative scales the revision.
+   *
+   * @default - as the cluster's `config-autoscaler` says
+   */
   readonly autoscaling?: KnativeAutoscaling;
 
   /**
@@ -78,7 +90,7 @@ export interface KnativeTemplateOptions extends PodOptions {
   readonly enableServiceLinks?: boolean;
 
   /**
-   * Keeps the service account's token out of the pod. Knative refuses `true`.
+   * Set it to `false` to keep the ServiceAccount's token out of the pod. Knative rejects `true`.
    *
    * @default - as the service account says
    */
@@ -92,7 +104,7 @@ export interface KnativeTemplateOptions extends PodOptions {
   readonly hostAliases?: readonly k8s.HostAlias[];
 
   /**
-   * Where the pod looks names up. Needs the feature flag `kubernetes.podspec-dnspolicy`.
+   * The pod's DNS policy. Needs the feature flag `kubernetes.podspec-dnspolicy`.
    *
    * @default 'ClusterFirst'
    */

@@ -4,33 +4,53 @@ import { parseImage } from '../../lib/kube/image';
 
 /** A Helm chart, rendered by `helm template` at each synth. No Helm release exists in the cluster. */
 export interface HelmChart {
-  /** A folder, an archive, an `oci://` reference, or a name in `repository`. */
+  /** The chart: a folder, an archive, an `oci://` reference, or a name in `repository`. */
   readonly chart: string;
 
-  /** @default - `chart` says where it is */
+  /**
+   * The URL of the Helm repository.
+   *
+   * @default - `chart` is a path or an `oci://` reference
+   */
   readonly repository?: string;
 
-  /** @default - needed for a chart that is not on disk, whose output could otherwise change without a commit */
+  /**
+   * The chart's version. Required for a chart that is not on disk, so that the output changes only with a commit.
+   *
+   * @default - the version on disk
+   */
   readonly version?: string;
 
-  /** @default - the construct's id */
+  /**
+   * The release name that the templates see.
+   *
+   * @default - the construct's id
+   */
   readonly releaseName?: string;
 
-  /** @default - the chart's own, under those of `valuesFiles` */
+  /**
+   * The Helm values. They override those of `valuesFiles`.
+   *
+   * @default - the chart's own values
+   */
   readonly values?: Readonly<Record<string, unknown>>;
 
-  /** @default - none */
+  /**
+   * Files with Helm values.
+   *
+   * @default - none
+   */
   readonly valuesFiles?: readonly string[];
 
   /**
    * The version of Kubernetes that the templates see.
    *
-   * @default - that which your Helm was built for
+   * @default - the version that your Helm was built for
    */
   readonly kubeVersion?: string;
 
   /**
-   * The further APIs that the templates see, such as `monitoring.coreos.com/v1`.
+   * Additional APIs that the templates see, such as `monitoring.coreos.com/v1`.
    *
    * @default - none
    */
@@ -40,8 +60,8 @@ export interface HelmChart {
 /** What to load. Give one of `path`, `helm` and `yaml`. */
 export interface ManifestsProps {
   /**
-   * Files, or folders as Flux would build them, from the folder of `cdk8s.yaml`. An overlay that does more than list
-   * files is built by the real `kustomize` or `kubectl`.
+   * Files or folders, relative to the folder of `cdk8s.yaml`. A folder is built as Flux would build it. An overlay that
+   * does more than list files needs `kustomize` or `kubectl` on the PATH.
    *
    * @default - `helm` or `yaml` is given
    */
@@ -55,23 +75,23 @@ export interface ManifestsProps {
   readonly helm?: HelmChart;
 
   /**
-   * The YAML itself.
+   * The YAML as a string.
    *
    * @default - `path` or `helm` is given
    */
   readonly yaml?: string;
 
   /**
-   * Moves every object that has a namespace to this one, and with their ServiceAccounts the subjects of bindings.
+   * Moves every namespaced object to this namespace. Role bindings follow the ServiceAccounts that move.
    *
-   * @default - each keeps its own, and one with none gets the chart's
+   * @default - each object keeps its namespace, and an object with none gets the chart's
    */
   readonly namespace?: string;
 
   /**
-   * Added to each object's own metadata. Selectors and pod templates stay as they are, so no pod restarts.
+   * Labels to add to each object's metadata. Selectors and pod templates are not changed, so no pod restarts.
    *
-   * @default - those of the chart
+   * @default - the chart's labels
    */
   readonly labels?: Readonly<Record<string, string>>;
 

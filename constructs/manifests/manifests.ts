@@ -15,8 +15,8 @@ import { LoadedObject } from './loaded-object';
 import { type ManifestsProps, manifestsSchema } from './manifests-props';
 
 /**
- * Existing YAML, loaded to be changed and delivered. Unknown kinds and fields, key order, Flux's image markers and
- * SOPS-encrypted Secrets come through as they are.
+ * Loads existing YAML, a kustomize overlay or a Helm chart, so that you can patch its objects and roll them out.
+ * Unknown kinds and fields, key order, Flux's image markers and SOPS-encrypted Secrets are kept as they are.
  */
 export class Manifests extends Construct {
   /** Set when the input could not be read completely. Missing objects are then not reported. */
@@ -48,8 +48,8 @@ export class Manifests extends Construct {
   }
 
   /**
-   * One object, to patch or to give as a `target`. Where several match, write the kind as `group/Kind` or the name as
-   * `namespace/name`. If none matches, synth fails and lists the loaded objects.
+   * Returns one object, to patch or to use as a `target`. If several match, write the kind as `group/Kind`, or the name
+   * as `namespace/name`. If none matches, synth fails and lists the loaded objects.
    */
   get(kind: string, name: string): ApiObject {
     const ofKind = this.objects.filter((object) => kind === object.kind || kind === typeOf(object));

@@ -6,22 +6,24 @@ import { type EnvSource, type EnvValue, envSchema, envSourceSchema, envSourceSpe
 /** Amounts by resource, such as `{ cpu: '250m', memory: Size.mebibytes(256) }`. */
 export type ResourceAmounts = Readonly<Record<string, string | number | Size>>;
 
+/** The resource requests and limits of a container. */
 export interface ContainerResources {
   /**
-   * What the scheduler sets aside for the container on its node.
+   * The resources that the scheduler reserves for the container.
    *
    * @default - the limits, or else the cluster's defaults
    */
   readonly requests?: ResourceAmounts;
 
   /**
-   * Above these the container is throttled (CPU) or killed (memory).
+   * Above these limits, the container is throttled (CPU) or killed (memory).
    *
    * @default - the cluster's defaults, or else no limits
    */
   readonly limits?: ResourceAmounts;
 }
 
+/** Where a container mounts one of the pod's volumes. */
 export interface VolumeMount {
   /** The name of one of the pod's `volumes`. */
   readonly name: string;
@@ -44,12 +46,13 @@ export interface VolumeMount {
   readonly readOnly?: boolean;
 }
 
+/** A filter for the system calls that a process can make. */
 export interface SeccompProfile {
-  /** The container runtime's filter of system calls, one from a file on the node, or none. */
+  /** The container runtime's default filter, a filter from a file on the node, or no filter. */
   readonly type: 'RuntimeDefault' | 'Localhost' | 'Unconfined';
 
   /**
-   * That file, from the kubelet's seccomp folder. `Localhost` needs it.
+   * The path of the file, relative to the kubelet's seccomp folder. Required for `Localhost`.
    *
    * @default - none
    */
@@ -87,6 +90,7 @@ export interface RunAs {
   readonly seccompProfile?: SeccompProfile;
 }
 
+/** The user and the privileges of a container. */
 export interface ContainerSecurityContext extends RunAs {
   /**
    * Lets a process gain privileges that its parent lacks, as by a setuid program.
@@ -96,14 +100,14 @@ export interface ContainerSecurityContext extends RunAs {
   readonly allowPrivilegeEscalation?: boolean;
 
   /**
-   * Leaves the container nowhere to write but its volumes.
+   * Makes the root filesystem read-only, so that the container can write only to its volumes.
    *
    * @default false
    */
   readonly readOnlyRootFilesystem?: boolean;
 
   /**
-   * The Linux capabilities that the container gains and loses.
+   * The Linux capabilities to add and to drop.
    *
    * @default - a Job drops all; otherwise the cluster's
    */
@@ -112,7 +116,7 @@ export interface ContainerSecurityContext extends RunAs {
 
 /** A container, with the field names of Kubernetes. Omitted fields have the Kubernetes defaults. */
 export interface ContainerOptions {
-  /** The image that the kubelet pulls, with its tag or digest. */
+  /** The container image, with its tag or digest. Leave the tag out to take it from the lock. */
   readonly image: string;
 
   /**
@@ -172,7 +176,7 @@ export interface ContainerOptions {
   readonly volumeMounts?: readonly VolumeMount[];
 
   /**
-   * When the kubelet asks the registry for an image.
+   * When the kubelet pulls the image.
    *
    * @default - `Always` for the tag `latest` or no tag, and otherwise `IfNotPresent`
    */

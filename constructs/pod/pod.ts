@@ -6,6 +6,7 @@ import { configReference } from './env';
 import { type SchedulingOptions, schedulingShape, schedulingSpec } from './scheduling';
 import { type Volume, volumeSchema, volumeSpec } from './volume';
 
+/** The user and the groups of all containers in a pod. */
 export interface PodSecurityContext extends RunAs {
   /**
    * A group that the processes join, and that is made the owner of the volumes that allow it.
@@ -25,7 +26,7 @@ export interface PodSecurityContext extends RunAs {
 /** The settings of a pod, other than its containers. Omitted fields have the Kubernetes defaults. */
 export interface PodOptions extends SchedulingOptions {
   /**
-   * What the containers can mount by `volumeMounts`.
+   * The pod's volumes, which containers mount with `volumeMounts`.
    *
    * @default - none
    */
@@ -34,7 +35,7 @@ export interface PodOptions extends SchedulingOptions {
   /**
    * The ServiceAccount with which the pod calls the Kubernetes API.
    *
-   * @default - the namespace's `default` account, of which a Job gets no token
+   * @default - the namespace's `default` ServiceAccount; a Job then gets no token
    */
   readonly serviceAccount?: Reference;
 

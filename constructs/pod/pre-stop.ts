@@ -14,9 +14,9 @@ const schema = z.object({
 });
 
 /**
- * Keeps a workload's pods serving until they have left their Services, so that stopping one fails no request. Each
- * container with no `preStop` hook gets a sleep, of 5 seconds by default, and the grace period grows by as much. The
- * kubelet does the sleeping, so the image needs no `sleep` program.
+ * Adds a `preStop` sleep to a workload, so that its pods keep serving until they have left their Services. Each
+ * container with no `preStop` hook sleeps for `duration`, 5 seconds by default, and the grace period grows by the same
+ * time. The kubelet does the sleeping, so the image needs no `sleep` program.
  */
 export function addPreStopSleep(workload: IConstruct, duration?: Duration): void {
   if (!Construct.isConstruct(workload)) {

@@ -5,14 +5,14 @@ import { count, type Shape, strict, text, textMap } from '../../lib/base/schema'
 /** Where pods may run, with the field names of Kubernetes. An omitted field sets no constraint. */
 export interface SchedulingOptions {
   /**
-   * The labels that a node must have to get the pod.
+   * The pod runs only on nodes that have these labels.
    *
    * @default - any node
    */
   readonly nodeSelector?: Readonly<Record<string, string>>;
 
   /**
-   * The taints that do not keep the pod off a node.
+   * The node taints that the pod tolerates.
    *
    * @default - only those that Kubernetes adds
    */

@@ -7,9 +7,17 @@ import { configReference } from './env';
 
 /** Which keys of a Secret or a ConfigMap become files. */
 export interface KeyFiles {
-  /** @default - every key, under its own name */
+  /**
+   * The keys to mount, and the file for each.
+   *
+   * @default - every key, under its own name
+   */
   readonly items?: readonly { readonly key: string; readonly path: string; readonly mode?: number }[];
-  /** @default - the pod does not start without the object */
+  /**
+   * Lets the pod start when the Secret or the ConfigMap is missing.
+   *
+   * @default - the pod does not start without the object
+   */
   readonly optional?: boolean;
 }
 
@@ -27,7 +35,7 @@ export type Projection =
     }
   | { readonly downwardAPI: readonly { readonly path: string; readonly fieldPath: string }[] };
 
-/** A volume: a name for `volumeMounts` to use, and one source. */
+/** A volume, with a name for `volumeMounts` to use, and exactly one source. */
 export type Volume = { readonly name: string } & (
   | ({ readonly secret: Reference; readonly defaultMode?: number } & KeyFiles)
   | ({ readonly configMap: Reference; readonly defaultMode?: number } & KeyFiles)

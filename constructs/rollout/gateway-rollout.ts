@@ -34,13 +34,22 @@ import {
 import { type RolloutOptions, rolloutShape, type TrafficStep, trafficSteps } from './rollout-options';
 
 export interface GatewayRolloutProps extends RolloutOptions {
-  /** Your Service in front of the target, in the same chart. Canary pods stay outside of it. */
+  /**
+   * Your Service in front of the target. It must be in the same chart. It does not select the canary pods, which get a
+   * Service of their own.
+   */
   readonly service: IConstruct;
 
-  /** Your HTTPRoute or GRPCRoute in the same chart, or several. Each rule that names the Service gets the weights. */
+  /**
+   * Your HTTPRoute or GRPCRoute, or several. They must be in the same chart. The runner sets weights in each rule that
+   * leads to the Service.
+   */
   readonly route: IConstruct | readonly IConstruct[];
 
-  /** The canary's share, in rising order. At 0 it has only the requests that `match` chooses. `[100]` is blue/green. */
+  /**
+   * The canary's percentage of the traffic at each step, in rising order. At 0, it gets only the requests that `match`
+   * chooses. `[100]` is a blue/green release.
+   */
   readonly steps: readonly TrafficStep[];
 
   /**
@@ -51,21 +60,21 @@ export interface GatewayRolloutProps extends RolloutOptions {
   readonly match?: readonly UserMatch[];
 
   /**
-   * The port of the Service that tests call.
+   * The port of the Service that smoke tests and load tests call.
    *
-   * @default - its first
+   * @default - the Service's first port
    */
   readonly port?: number;
 
   /**
-   * How long canary pods stay after the gateway has reported that they get no more requests.
+   * How long canary pods keep running after the gateway has stopped sending them requests.
    *
    * @default Duration.seconds(30)
    */
   readonly drainTime?: Duration;
 
   /**
-   * The most canary pods.
+   * The maximum number of canary pods.
    *
    * @default - as many as there are stable pods
    */
@@ -93,7 +102,7 @@ const schema = strict<GatewayRolloutProps>(
 
 const DEFAULT_DRAIN_MS = 30_000;
 
-/** A canary with exact shares, by the weights of your own Gateway API routes. */
+/** A canary for a Deployment behind Gateway API. It sets exact traffic shares with the weights of your own routes. */
 export class GatewayRollout extends Construct {
   constructor(scope: Construct, id: string, props: GatewayRolloutProps) {
     super(scope, id);

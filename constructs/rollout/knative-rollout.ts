@@ -15,7 +15,10 @@ import { type KnativeRolloutTags, RolloutTags, tagsSchema } from './knative-tags
 import { type RolloutOptions, rolloutShape, type TrafficStep, trafficSteps } from './rollout-options';
 
 export interface KnativeRolloutProps extends RolloutOptions {
-  /** The new revision's share, in rising order. At a step of 0, only the users of its tag reach it. */
+  /**
+   * The new revision's percentage of the traffic at each step, in rising order. At 0, only requests to its tag reach
+   * it.
+   */
   readonly steps: readonly TrafficStep[];
 
   /**
@@ -36,8 +39,9 @@ const schema = strict<KnativeRolloutProps>(
 );
 
 /**
- * Moves a Knative Service to each new revision in steps, and back if its analysis fails. The tag `stable` always names
- * what serves, and `candidate` the revision under test. The Service's own tags at 0 percent are kept.
+ * A canary for a Knative Service. It moves traffic to each new revision in steps, and moves it back if the analysis
+ * fails. The tag `stable` always names the serving revision, and `candidate` the revision under test. The Service's own
+ * tags at 0 percent are kept.
  */
 export class KnativeRollout extends Construct {
   constructor(scope: Construct, id: string, props: KnativeRolloutProps) {

@@ -20,7 +20,7 @@ import { declareObject } from '../core/declare';
 import { clusterOf } from '../core/notes';
 import type { GateBuilder } from '../gate/gate-builder';
 
-/** The tags that a rollout manages. Those in the Service's own `traffic`, at 0 percent, are kept too. */
+/** The tags that a rollout manages. Tags at 0 percent in the Service's own `traffic` are kept too. */
 export interface KnativeRolloutTags {
   /**
    * The tag of the revision that serves.
@@ -37,16 +37,16 @@ export interface KnativeRolloutTags {
   readonly candidate?: string;
 
   /**
-   * A tag for the release before the current one. It moves once a release is complete, its watch included, so it never
-   * leads to a rejected version. A Route of its own serves it.
+   * A tag for the release before the current one. It moves only when a release and its watch are complete, so it never
+   * leads to a rejected version. A separate Route serves it.
    *
    * @default - none
    */
   readonly previous?: string;
 
   /**
-   * The older revision of each tag, as in `{ v1: 'web-00007' }`. A Route of its own serves each, so in a cluster that
-   * lacks the revision, only that tag fails.
+   * Tags that stay on older revisions, as in `{ v1: 'web-00007' }`. A separate Route serves each tag, so a missing
+   * revision breaks only that tag.
    *
    * @default - none
    */

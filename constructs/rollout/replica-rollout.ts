@@ -33,33 +33,36 @@ import {
 import { type RolloutOptions, rolloutShape, type TrafficStep, trafficSteps } from './rollout-options';
 
 export interface ReplicaRolloutProps extends RolloutOptions {
-  /** The canary's share, in rising order. It gets the number of pods that comes nearest, and never none. */
+  /**
+   * The canary's percentage of the traffic at each step, in rising order. The canary gets the number of pods that comes
+   * nearest, and always at least one.
+   */
   readonly steps: readonly TrafficStep[];
 
   /**
-   * The port of a ClusterIP Service, named like the target, that is declared for you. With `service`, the port of that
-   * Service which tests call.
+   * The port of the ClusterIP Service that the rollout creates, with the target's name. If you give `service`, this is
+   * the port of that Service that tests call.
    *
-   * @default - needed unless `service` is given, and then 80
+   * @default - required without `service`, and 80 with it
    */
   readonly port?: number;
 
   /**
-   * The container port, by number or name, behind the Service that is declared for you.
+   * The container port, by number or name, for the Service that the rollout creates.
    *
    * @default - the same as `port`
    */
   readonly targetPort?: number | string;
 
   /**
-   * Your own Service, whose selector the canary pods will match. Use this for a Deployment that is already live.
+   * Your own Service, whose selector the canary pods will also match. Use this for a Deployment that is already live.
    *
-   * @default - one is declared for you
+   * @default - the rollout creates a Service
    */
   readonly service?: IConstruct;
 
   /**
-   * The most canary pods. Stable pods are never scaled down, so a share above half needs more than there are of those.
+   * The maximum number of canary pods. Stable pods are never scaled down, so raise this for a step above 50%.
    *
    * @default - as many as there are stable pods
    */
@@ -92,10 +95,13 @@ const SERVICE_LABEL = `${PREFIX}service`;
 /** How far, in percentage points, a step may be missed without a warning. */
 const TOLERANCE = 5;
 
-/** A canary with no mesh and no ingress: its share of the traffic is its share of the pods behind one Service. */
+/**
+ * A canary for a Deployment that needs no mesh and no ingress. Canary pods join the stable pods behind one Service, so
+ * their share of the traffic is their share of the pods.
+ */
 export class ReplicaRollout extends Construct {
   /**
-   * The Service in front of both versions.
+   * The Service in front of both versions. It is missing only if the props are invalid.
    *
    * @default - missing, which it is only when the props were refused
    */

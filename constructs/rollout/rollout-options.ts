@@ -13,27 +13,28 @@ import { type Tasks, tasksSchema } from '../gate/task';
 
 export type { RequestMetrics };
 
+/** The Prometheus server of a rollout. */
 export interface RolloutPrometheus extends PrometheusServer {
   /**
-   * The authority that signed the server's certificate, under `key` or else `ca.crt`.
+   * The certificate authority that signed the server's certificate.
    *
    * @default - the public authorities
    */
   readonly ca?: CertificateAuthority;
 
   /**
-   * Signs in to this cloud's managed Prometheus with the identity of the runner's pod. Give that identity to the
-   * ServiceAccount `<chart>-gate`, with `runner.serviceAccountAnnotations` where the cloud needs an annotation.
+   * Signs in to this cloud's managed Prometheus with the identity of the runner's pod. Assign that identity to the
+   * ServiceAccount `<chart>-gate`. If the cloud needs an annotation for that, set `runner.serviceAccountAnnotations`.
    *
    * @default - no sign-in
    */
   readonly signIn?: 'aws' | 'google' | 'azure';
 }
 
-/** An analysis that the gate runs. */
+/** The analysis of this package's rollouts, which the runner carries out. */
 export interface RolloutAnalysis extends Analysis {
   /**
-   * How long each step has to pass its rounds.
+   * How long the checks must pass at each step before the next step starts.
    *
    * @default - one round
    */
@@ -47,84 +48,93 @@ export interface RolloutAnalysis extends Analysis {
   readonly allowedRestarts?: number;
 
   /**
-   * After the promotion, the metrics and the pod checks go on over the whole workload until they have passed for this
-   * long. If they fail, or the release stalls, the previous pods and ConfigMaps are put back with no commit. The verdict,
-   * and the charts that depend on this one, wait for it.
+   * Keeps checking the metrics and the pods after the promotion, until they have passed for this long. If they fail, or
+   * the release stalls, the runner restores the previous pods and ConfigMaps with no commit. The verdict and the charts
+   * that depend on this one wait until the watch ends.
    *
-   * @default - nothing judges a version after its promotion
+   * @default - nothing is checked after the promotion
    */
   readonly watch?: Duration;
 
   /**
-   * How long the metrics with `confidence` wait for evidence, and what happens then.
+   * How long the metrics with `confidence` wait for enough requests, and what happens at the timeout.
    *
    * @default - a step fails after waiting for an hour
    */
   readonly evidence?: EvidenceOptions;
 
   /**
-   * Run once the new version is ready and before it gets any load. One failure rejects it. A Job finds its address in
-   * `CANARY_URL`. A worker has none, and takes load as soon as it runs, so its tests come before its first pod.
+   * Tasks that run once the new version is ready, before it gets any traffic. One failure rejects the version. A Job
+   * gets the canary's address in `CANARY_URL`. In a `WorkerRollout` there is no address, and the tests run before the
+   * first canary pod starts.
    *
    * @default - none
    */
   readonly smokeTests?: Tasks;
 
   /**
-   * Jobs that run beside the rounds, so that the metrics have data. One that ends is started again, and one that fails
-   * also fails the round. They get `CANARY_URL` too.
+   * Jobs that send requests during the analysis, so that the metrics have data. They get the canary's address in
+   * `CANARY_URL`. A Job that ends is started again, and a Job that fails also fails the round.
    *
    * @default - none
    */
   readonly loadTests?: Tasks;
 
   /**
-   * The server for every metric that names none.
+   * The Prometheus server for each metric that has none of its own.
    *
    * @default - the app's `cluster.prometheus`, with no credentials
    */
   readonly prometheus?: RolloutPrometheus;
 
   /**
-   * The application's own series that `Metric.successRate` and `Metric.latency` read.
+   * The names of your application's Prometheus series, which `Metric.successRate` and `Metric.latency` read.
    *
-   * @default - for Knative, those of the ingress or queue-proxy as `cluster.knative` says; else each default here
+   * @default - the defaults of `RequestMetrics`; for Knative, the series that `cluster.knative` selects
    */
   readonly requestMetrics?: RequestMetrics;
 
   /**
-   * With `Metric.successRate` or `Metric.latency`, fails a canary that answers far fewer requests than stable for its
-   * size, as one that hangs does. Turn it off where clients keep their connections open, and so stay with stable.
+   * Fails a canary that answers far fewer requests than the stable version does for its size, which shows that it
+   * hangs. It needs `Metric.successRate` or `Metric.latency`. Turn it off if clients keep their connections open, and
+   * so stay with the stable pods.
    *
-   * @default - true, except for a worker
+   * @default - true, except in a `WorkerRollout`
    */
   readonly compareRequests?: boolean;
 }
 
+/** The settings of one step. */
 export interface StepOptions {
-  /** @default - the `hold` of the analysis */
+  /**
+   * How long the checks must pass at this step.
+   *
+   * @default - the `hold` of the analysis
+   */
   readonly hold?: Duration;
 
   /**
-   * Stays at this step, with the rounds going on, until `rollouts promote` is run and committed.
+   * Stays at this step until you run `rollouts promote` and commit the result. The analysis goes on meanwhile.
    *
    * @default false
    */
   readonly pause?: boolean;
 }
 
-/** A percentage of the traffic for the new version. */
+/** One step of a rollout: the canary's percentage of the traffic, as a number or as `{ percent, hold, pause }`. */
 export type TrafficStep = number | (StepOptions & { readonly percent: number });
 
 export interface RolloutOptions {
-  /** The workload, in the same chart. Git declares its end state, which Flux applies once the rollout has passed. */
+  /**
+   * The workload to roll out, which must be in the same chart. Flux applies its new version once the canary has passed.
+   */
   readonly target: IConstruct;
 
-  /** What the gate checks at each step, and how many failures roll the canary back. */
+  /** What is checked at each step, and how many failures roll the canary back. */
   readonly analysis: RolloutAnalysis;
 
   /**
-   * Rejects a new version that is not ready, or whose step is not served, for this long.
+   * Rejects the new version if its pods are not ready, or its step's traffic does not take effect, within this time.
    *
    * @default Duration.minutes(10)
    */

@@ -18,19 +18,22 @@ import { canaryPodSpec, checkCanaryLabels, checkStopping, DEPLOYMENT, leaveToAut
 import { type RolloutOptions, rolloutShape, type StepOptions, stepShape } from './rollout-options';
 import { addStatefulRollout, checkStatefulProps } from './stateful-rollout';
 
-/** A number of canary pods. */
+/** One step of a `WorkerRollout`. */
 export interface WorkerStep extends StepOptions {
   /** How many pods of the new version run during this step. */
   readonly pods: number;
 }
 
 export interface WorkerRolloutProps extends RolloutOptions {
-  /** The canary's pods in rising order, or `add` more at each step until there are `upTo`. */
+  /**
+   * The number of canary pods at each step, in rising order. Or `{ add, upTo }`, which adds `add` pods at each step
+   * until there are `upTo`.
+   */
   readonly steps: readonly WorkerStep[] | { readonly add: number; readonly upTo: number };
 
   /**
-   * The most stable and canary pods together during the analysis, such as the partitions of a Kafka topic.
-   * The canary gets what the stable pods leave. Not for a StatefulSet.
+   * The maximum number of stable and canary pods together, such as the number of partitions of a Kafka topic. The
+   * canary gets only the room that the stable pods leave. Not for a StatefulSet.
    *
    * @default - no limit
    */
@@ -45,14 +48,16 @@ export interface WorkerRolloutProps extends RolloutOptions {
   readonly replaceStable?: boolean;
 
   /**
-   * Variables that the canary's containers alone get, such as the name of a queue of its own. Not for a StatefulSet.
+   * Environment variables for the canary's containers only, such as the name of a separate queue. Not for a
+   * StatefulSet.
    *
-   * @default - the canary takes from the same queue
+   * @default - the canary has the same variables as the release
    */
   readonly canaryEnv?: Readonly<Record<string, EnvValue>>;
 
   /**
-   * `start` runs once the first canary pods are ready. From then on, `stop` runs however the analysis ends.
+   * Tasks that start and stop sending work to the canary. `start` runs once the first canary pods are ready. After
+   * that, `stop` runs however the analysis ends.
    *
    * @default - nothing is run
    */
@@ -79,8 +84,8 @@ const schema = strict<WorkerRolloutProps>(
 );
 
 /**
- * A canary for queue consumers and StatefulSets: a few pods of the new version work beside the old, and more as their
- * analysis passes. In a StatefulSet they take the place of its last pods, and use their volumes.
+ * A canary for a queue consumer or a StatefulSet. A few pods of the new version work beside the old ones, and more are
+ * added as the analysis passes. In a StatefulSet they replace the last pods, and use those pods' volumes.
  */
 export class WorkerRollout extends Construct {
   constructor(scope: Construct, id: string, props: WorkerRolloutProps) {

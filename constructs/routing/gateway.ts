@@ -2,12 +2,16 @@ import * as z from 'zod';
 import { isDnsLabel } from '../../lib/base/names';
 import { objectName, port, strict } from '../../lib/base/schema';
 
-/** An object as Gateway API refers to one. */
+/** A reference to an object, as Gateway API writes it. */
 export interface GatewayApiReference {
   /** The object's name in the cluster. */
   readonly name: string;
 
-  /** @default - the Canary's */
+  /**
+   * The object's namespace.
+   *
+   * @default - the namespace of the route
+   */
   readonly namespace?: string;
 
   /**
@@ -32,8 +36,13 @@ export interface GatewayApiReference {
   readonly port?: number;
 }
 
+/** The Gateway that a route attaches to. */
 export interface GatewayReference extends GatewayApiReference {
-  /** @default - every listener */
+  /**
+   * The name of the listener to attach to.
+   *
+   * @default - every listener
+   */
   readonly sectionName?: string;
 }
 

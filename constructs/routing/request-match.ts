@@ -4,17 +4,17 @@ import type { HeaderMatch } from '../../lib/systems/gateway/route-rules';
 import { escapeRegex } from '../../lib/systems/prometheus/promql';
 import { type TextMatch, textMatchOf } from './text-match';
 
-/** Some users' requests. All of its conditions must match. */
+/** Chooses requests by header or cookie. A request must meet all conditions. */
 export interface UserMatch {
   /**
-   * By header name, in any case.
+   * The test for each header, by the header's name. Names are not case-sensitive.
    *
    * @default - any headers
    */
   readonly headers?: Readonly<Record<string, TextMatch>>;
 
   /**
-   * A cookie with exactly this value, among any others.
+   * A cookie that the request must have, with exactly this value.
    *
    * @default - any cookies
    */

@@ -3,7 +3,10 @@ import { strict, text } from '../../lib/base/schema';
 
 export type Operator = 'exact' | 'prefix' | 'suffix' | 'regex';
 
-/** Exactly one test of a string, such as `{ prefix: '/api' }`. A `regex` is in RE2's syntax. */
+/**
+ * A test of a string: exactly one of `{ exact }`, `{ prefix }` and `{ regex }`, and for App Mesh `{ suffix }`. A
+ * `regex` uses RE2's syntax.
+ */
 export type TextMatch<Allowed extends Operator = 'exact' | 'prefix' | 'regex'> = {
   readonly [Chosen in Allowed]: { readonly [Key in Chosen]: string } & {
     readonly [Key in Exclude<Operator, Chosen>]?: never;

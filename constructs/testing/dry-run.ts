@@ -25,14 +25,14 @@ export type ShippedObject = ReturnType<ApiObject['toJson']>;
 
 /** One line under "What will happen" in `rollouts plan`. */
 export interface PlanStep {
-  /** What happens, in the words of the plan's JSON, such as `job`, `canary`, `restarts` or `prunes`. */
+  /** The kind of step, as in the JSON of `rollouts plan`, such as `job`, `canary`, `restarts` or `prunes`. */
   readonly kind: string;
 
-  /** The line itself. It starts with a verb: `restarts the pods of …`. */
+  /** The line as it is printed. It starts with a verb: `restarts the pods of …`. */
   readonly text: string;
 
   /**
-   * The object that it is about.
+   * The object that the step is about.
    *
    * @default - it is about no single object
    */
@@ -60,27 +60,29 @@ export interface PlanStep {
   readonly kustomization?: string;
 }
 
+/** The options of `dryRun`. */
 export interface DryRunOptions {
   /**
-   * The version that the cluster runs, to get the steps of a change. An app is read with the same lock.
+   * The version of the app that the cluster already runs. `steps` then describes the change from that version. Both
+   * apps use the same lock.
    *
    * @default - an empty cluster, so the steps are those of a first install
    */
   readonly base?: GitOpsApp | DryRun;
 
   /**
-   * The folder that holds `rollouts.lock.yaml`. The lock is only read.
+   * The folder that contains `rollouts.lock.yaml`. The lock is not changed.
    *
-   * @default - no lock, so an image that takes its tag from there has none
+   * @default - no lock is read, so images that take their tag from it have no tag
    */
   readonly lockFolder?: string;
 }
 
-/** What an app would ship, and what that would do. */
+/** The result of `dryRun`: the objects that the app would write, and what they would do in the cluster. */
 export interface DryRun {
   /**
-   * The app's objects as they are written to Git. The Kustomizations, the runner's objects, the copies of ConfigMaps
-   * and the stamps are left out.
+   * Your objects as they are written to Git. What this package adds is left out: the Kustomizations, the runner's
+   * objects, the copies of ConfigMaps and the ConfigMaps that order the charts.
    */
   readonly objects: readonly ShippedObject[];
 
@@ -91,8 +93,8 @@ export interface DryRun {
   readonly findings: readonly SynthFinding[];
 
   /**
-   * The one object of a kind, or of a kind and a name. The Job of a `ReleaseJob` or a task is also found by its name
-   * without the hash.
+   * Returns the one object of this kind, or of this kind and name. For the Job of a `ReleaseJob` or a task, you can
+   * leave the hash out of the name.
    *
    * @throws Error unless exactly one object matches
    */

@@ -18,20 +18,24 @@ import { millisOf, positiveSeconds } from '../core/values';
 import type { GateBuilder } from '../gate/gate-builder';
 import { checkGate, enlist, nameInChart } from '../gate/work';
 
-/** A KnativeServing or a KnativeEventing. */
+/** The settings of a KnativeServing or a KnativeEventing resource. */
 export interface KnativeComponentOptions {
-  /** @default - `knative-serving` or `knative-eventing` */
+  /**
+   * The resource's name.
+   *
+   * @default - `knative-serving` or `knative-eventing`
+   */
   readonly name?: string;
 
   /**
-   * Created if the cluster does not have it.
+   * The resource's namespace. It is created if the cluster does not have it.
    *
    * @default - `knative-serving` or `knative-eventing`
    */
   readonly namespace?: string;
 
   /**
-   * The resource's `spec`, such as `ingress` and `config`, all but `version`.
+   * The resource's `spec`, such as `ingress` and `config`. Leave out `version`, which `to` sets.
    *
    * @default - the Operator's defaults, which route through Istio
    */
@@ -40,46 +44,70 @@ export interface KnativeComponentOptions {
 
 /** The Operator's HelmRelease and HelmRepository, in the chart's namespace. */
 export interface KnativeOperatorOptions {
-  /** @default 'knative-operator' */
+  /**
+   * The name of the HelmRelease and the HelmRepository.
+   *
+   * @default 'knative-operator'
+   */
   readonly name?: string;
 
-  /** @default 'https://knative.github.io/operator' */
+  /**
+   * The URL of the Helm repository.
+   *
+   * @default 'https://knative.github.io/operator'
+   */
   readonly repository?: string;
 
-  /** @default - the Helm chart's own */
+  /**
+   * The Helm values.
+   *
+   * @default - the Helm chart's own
+   */
   readonly values?: Readonly<Record<string, unknown>>;
 }
 
 /** One minor version of Knative. */
 export interface KnativeMinor {
-  /** Such as `'1.24'`. */
+  /** The minor version, such as `'1.24'`. */
   readonly version: string;
 
   /** The version of the Operator's Helm chart from the same minor, such as `'1.24.1'`. */
   readonly operator: string;
 
-  /** The oldest Kubernetes on which both start, such as `'1.35'`. */
+  /** The oldest Kubernetes version that this Knative version and its Operator support, such as `'1.35'`. */
   readonly kubernetes: string;
 }
 
 export interface KnativeUpgradeProps {
-  /** The minor that is furthest from `to` among those that your clusters run, such as `'1.17'`. */
+  /** The oldest minor version that any of your clusters runs, such as `'1.17'`. For a downgrade, give the newest. */
   readonly from: string;
 
   /** The target minor version. A cluster with no Knative installs it directly. */
   readonly to: string;
 
-  /** @default - Serving is installed, with its defaults */
+  /**
+   * The settings of Knative Serving. `false` does not install it.
+   *
+   * @default - Serving is installed, with its defaults
+   */
   readonly serving?: KnativeComponentOptions | false;
 
-  /** @default - Eventing is not installed; give `{}` for its defaults */
+  /**
+   * The settings of Knative Eventing.
+   *
+   * @default - Eventing is not installed; give `{}` for its defaults
+   */
   readonly eventing?: KnativeComponentOptions;
 
-  /** @default - from the Knative project's Helm repository */
+  /**
+   * The settings of the Operator's HelmRelease.
+   *
+   * @default - from the Knative project's Helm repository
+   */
   readonly operator?: KnativeOperatorOptions;
 
   /**
-   * Minors to add to the built-in table, or to replace in it.
+   * Knative versions to add to the built-in table, or to replace in it.
    *
    * @default - none
    */
@@ -88,12 +116,12 @@ export interface KnativeUpgradeProps {
   /**
    * Lets a cluster that is above `to` downgrade.
    *
-   * @default - such a commit, a revert included, is refused
+   * @default - a commit that would downgrade fails, even if it is a revert
    */
   readonly allowDowngrade?: boolean;
 
   /**
-   * How long the Operator or one component may take for one minor, its storage migration included.
+   * How long the Operator or one component may take to move by one minor version, including its storage migration.
    *
    * @default Duration.minutes(20)
    */
@@ -133,10 +161,10 @@ const schema = strict<KnativeUpgradeProps>({
 }).refine(({ serving, eventing }) => serving !== false || eventing !== undefined, "'serving', 'eventing' or both");
 
 /**
- * Installs Knative through its Operator, and takes each cluster from the minor that it runs to `to`, one at a time.
+ * Installs Knative through its Operator, and upgrades each cluster to `to`, one minor version at a time.
  *
- * The Operator is in this construct's chart. Its resources are in a chart of their own, `<chart>-<id>-resources`, which
- * Flux applies once their CRDs are there. A chart that depends on this one waits for both.
+ * The Operator is in this construct's chart. KnativeServing and KnativeEventing are in a separate chart,
+ * `<chart>-<id>-resources`, which Flux applies once their CRDs exist. A chart that depends on this one waits for both.
  */
 export class KnativeUpgrade extends Construct {
   /** The Operator's HelmRelease. */

@@ -16,21 +16,21 @@ import { type ContainerOptions, containerShape } from '../pod/container';
 import { POD_PROPS } from '../pod/pod';
 
 export interface ReleaseJobProps extends JobOptions {
-  /** What the Job's pod runs. The Job succeeds when it exits with 0. */
+  /** The container to run. The Job succeeds when it exits with 0. */
   readonly container: ContainerOptions;
 
   /**
-   * `before` holds the chart's release until the Job has succeeded. `after` runs it once the release has rolled out,
-   * and holds the charts that depend on this one.
+   * With `before`, Flux applies the chart's release only after the Job has succeeded. With `after`, the Job runs once
+   * the release is healthy, and the charts that depend on this one wait for it.
    *
    * @default 'before'
    */
   readonly when?: 'before' | 'after';
 
   /**
-   * Objects whose change runs the Job again, such as the workload that a smoke test calls.
+   * The Job also runs again when one of these objects changes, such as the workload that a smoke test calls.
    *
-   * @default - it runs again only when it, or a ConfigMap that it uses, changes
+   * @default - the Job runs again only when its pod spec, or a ConfigMap that it uses, changes
    */
   readonly triggers?: readonly IConstruct[];
 }
@@ -43,8 +43,8 @@ const schema = strict<ReleaseJobProps>({
 });
 
 /**
- * A Job that runs once for each change of itself, before or after its chart's release. Several run in the order of the
- * code.
+ * A Job that runs before or after its chart's release, such as a database migration. It runs once each time its pod
+ * spec changes, as with a new image. Several Jobs run one at a time, in the order of the code.
  */
 export class ReleaseJob extends Construct {
   /** The Job as it appears in Git: suspended, as a template for the copy that runs. Synth adds a hash to its name. */

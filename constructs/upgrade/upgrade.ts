@@ -12,7 +12,7 @@ import type { GateBuilder } from '../gate/gate-builder';
 import { type Tasks, type TaskTarget, targetSchema, tasksSchema } from '../gate/task';
 import { checkGate, enlist, nameInChart } from '../gate/work';
 
-/** The tasks of one hop. Each phase starts when the one before it is done, and by default has none. */
+/** The tasks that move a cluster from one version to the next. The phases run in order. */
 export interface UpgradePhases {
   /**
    * Runs first, for example to check or to back up.
@@ -41,33 +41,37 @@ export interface UpgradeTasks extends UpgradePhases {
   /**
    * The tasks that downgrade from this version to the one listed before it. Give `{}` where there is nothing to undo.
    *
-   * @default - a commit that goes below this version is refused
+   * @default - a commit that goes below this version fails
    */
   readonly down?: UpgradePhases;
 }
 
+/** One version of an `Upgrade`, and the tasks that lead to it. */
 export interface UpgradeVersion extends UpgradeTasks {
   /** The version that the ledger records once these tasks are done, such as `'1.2'`. */
   readonly version: string;
 
   /**
-   * The oldest version from which these tasks work too. A cluster at that version or later skips those in between.
+   * The oldest version from which these tasks also work. A cluster at that version or later skips the versions in
+   * between.
    *
    * @default - only the version listed before this one
    */
   readonly from?: string;
 
   /**
-   * The tasks of several parts, by name. Every part ends a phase before any starts the next, and ends this version
-   * before any starts another. A downgrade runs the parts in reverse, and needs `down` on each.
+   * Separate tasks for several components, by name. All components finish a phase before any starts the next phase, and
+   * finish this version before any starts the next version. A downgrade runs the components in reverse order, and each
+   * needs `down`.
    *
    * @default - none
    */
   readonly components?: Readonly<Record<string, UpgradeTasks>>;
 
   /**
-   * The checksum that a gate has named when it refused an edit or an insertion of this version. Clusters that are past
-   * it then go on without running it again. A further edit is refused again.
+   * Accepts an edit of a version that has already run, or a version that was inserted below a cluster's version. Give
+   * the checksum from the runner's failure message. Clusters that are past this version then go on without running it.
+   * A further edit fails again.
    *
    * @default - none
    */
@@ -78,24 +82,29 @@ export interface UpgradeProps {
   /** The target version for every cluster. */
   readonly to: string;
 
-  /** Oldest first. Versions that every cluster has passed can be dropped from the start. */
+  /** The versions, oldest first. You can remove versions from the start once every cluster has passed them. */
   readonly versions: readonly UpgradeVersion[];
 
-  /** What a cluster with no ledger does: `run` every version from the first, or `skip` to `to` and run nothing. */
+  /**
+   * What a new cluster does: `run` runs every version from the first, and `skip` starts at `to` and runs nothing. A
+   * cluster is new if its ledger has no record of this upgrade.
+   */
   readonly onInstall: 'run' | 'skip';
 
   /**
-   * The version of what was there before this upgrade was declared. A cluster with no ledger starts from it; with
-   * `ifExists`, only one that has that object does, and a new one follows `onInstall`.
+   * The version that your existing clusters were at before you added this upgrade. A cluster whose ledger has no record
+   * of the upgrade starts from this version. With `ifExists`, only a cluster that has that object does, and any other
+   * follows `onInstall`.
    *
-   * @default - every cluster with no ledger follows `onInstall`
+   * @default - every such cluster follows `onInstall`
    */
   readonly baseline?: string | { readonly version: string; readonly ifExists: TaskTarget };
 
   /**
-   * A version whose unfinished hop you have undone by hand. A cluster that can neither finish nor undo it forgets it.
+   * A version whose tasks failed halfway, and whose work you have undone by hand. The runner then forgets the
+   * unfinished tasks.
    *
-   * @default - such a cluster refuses the commit
+   * @default - the gate fails until a commit finishes or undoes those tasks
    */
   readonly abandon?: string;
 }
@@ -131,8 +140,8 @@ const schema = strict<UpgradeProps>({
 });
 
 /**
- * Takes each cluster from the version in its ledger to `to`, one version at a time, and holds the chart's release until
- * it is there.
+ * Runs the tasks of each version in order, from the version that a cluster has to `to`. Use it for changes that must
+ * not skip a version, such as schema migrations. Flux applies the chart's release once the upgrade is complete.
  */
 export class Upgrade extends Construct {
   constructor(scope: Construct, id: string, props: UpgradeProps) {

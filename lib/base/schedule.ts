@@ -6,9 +6,9 @@ import { type Shape, strict, text } from './schema';
 
 const WEEKDAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'] as const;
 
-/** A time of the week in which releases may move. */
+/** A weekly time window in which `rollouts advance` may move releases. */
 export interface WeeklyWindow {
-  /** The days on which it opens. */
+  /** The days on which the window opens. */
   readonly days: readonly ('Mon' | 'Tue' | 'Wed' | 'Thu' | 'Fri' | 'Sat' | 'Sun')[];
 
   /** When it opens, such as `09:00`. */
@@ -18,16 +18,16 @@ export interface WeeklyWindow {
   readonly to: string;
 }
 
-/** A time in which nothing moves, whatever the windows say. */
+/** A period in which `rollouts advance` moves nothing, even inside a window. */
 export interface Freeze {
-  /** Its first day, such as `2026-12-20`, or the time at which it starts, such as `2026-12-20T18:00`. */
+  /** The first day, such as `2026-12-20`, or the time at which the freeze starts, such as `2026-12-20T18:00`. */
   readonly from: string;
 
-  /** Its last day, which is frozen too, or the time at which it ends. */
+  /** The last day, which is included, or the time at which the freeze ends. */
   readonly to: string;
 
   /**
-   * Shown with each change that it holds.
+   * A reason, which is shown for each change that has to wait.
    *
    * @default - none
    */
@@ -43,14 +43,14 @@ export interface Schedule {
   readonly timeZone?: string;
 
   /**
-   * Releases move only while one of these is open.
+   * `rollouts advance` moves releases only inside these time windows.
    *
    * @default - at any time
    */
   readonly windows?: readonly WeeklyWindow[];
 
   /**
-   * No release moves during one of these.
+   * `rollouts advance` moves no release during these periods.
    *
    * @default - none
    */

@@ -5,7 +5,7 @@ import { type FlaggerCluster, flaggerClusterSchema } from './flagger/settings';
 import { type FluxCluster, fluxClusterSchema } from './flux/settings';
 import { type KnativeCluster, knativeClusterSchema } from './knative/settings';
 
-/** What synth cannot see in the cluster. A rule that depends on a setting that is not given only warns. */
+/** Facts about the cluster that synth cannot see. If a rule needs a fact that you have not given, it only warns. */
 export interface Cluster {
   /**
    * The address of Prometheus inside the cluster.
@@ -15,7 +15,8 @@ export interface Cluster {
   readonly prometheus?: string;
 
   /**
-   * How often Prometheus scrapes the pods, such as `30s`. Synth then warns of a window that cannot hold two scrapes.
+   * How often Prometheus scrapes the pods, such as `30s`. Synth then warns of a query window that is too short for two
+   * scrapes.
    *
    * @default - rollouts allow for any interval up to one minute
    */
@@ -29,13 +30,25 @@ export interface Cluster {
    */
   readonly crds?: string;
 
-  /** @default - the version is read from Flux's own manifests, where they are among the objects */
+  /**
+   * How Flux is set up.
+   *
+   * @default - the version is read from Flux's own manifests, where they are among the objects
+   */
   readonly flux?: FluxCluster;
 
-  /** @default - nothing is known of Knative */
+  /**
+   * How Knative Serving is set up.
+   *
+   * @default - nothing is known of Knative
+   */
   readonly knative?: KnativeCluster;
 
-  /** @default - Flagger runs with its default flags */
+  /**
+   * How Flagger is set up.
+   *
+   * @default - Flagger runs with its default flags
+   */
   readonly flagger?: FlaggerCluster;
 }
 

@@ -5,7 +5,7 @@ import { FLAGGER_PROVIDERS, type FlaggerProvider } from './providers';
 /** How Flagger is set up: the flags of its controller, and its load tester. */
 export interface FlaggerCluster {
   /**
-   * `-mesh-provider`: the provider of a Canary that names none. Ours always name one.
+   * `-mesh-provider`: the provider of a Canary that names none. This package's `Canary` names one by default.
    *
    * @default - unknown
    */

@@ -51,29 +51,31 @@ export interface KnativeCluster {
   readonly ingress?: 'kourier' | 'contour' | 'istio' | 'gateway-api';
 
   /**
-   * Whose series the built-in metrics read. queue-proxy does not see requests that fail before they reach a pod, and
-   * its series changed in 1.19, so state `version` too on an older cluster.
+   * The source of the series that the built-in metrics read. queue-proxy does not see requests that fail before they
+   * reach a pod. Its series changed in Knative 1.19, so also set `version` on an older cluster.
    *
    * @default 'ingress', but 'queue-proxy' with the ingress 'gateway-api'
    */
   readonly metrics?: 'ingress' | 'queue-proxy';
 
   /**
-   * The data of `config-features`. A flag that is left out has Knative's default, so `{}` states a stock cluster.
+   * The data of `config-features`. A flag that you leave out has Knative's default, so `{}` means a default
+   * installation.
    *
-   * @default - unknown: what needs a flag gets a warning
+   * @default - unknown, so a field that needs a flag gets a warning
    */
   readonly features?: KnativeFeatures;
 
   /**
-   * A limit that is left out has Knative's default, so `{}` states a stock cluster.
+   * The cluster's limits on revisions. A limit that you leave out has Knative's default, so `{}` means a default
+   * installation.
    *
-   * @default - unknown: what is beyond Knative's defaults gets a warning
+   * @default - unknown, so a value above Knative's default limit gets a warning
    */
   readonly limits?: KnativeLimits;
 
   /**
-   * The requests and limits that `config-defaults` gives to containers. Named revisions have to spell them out.
+   * The requests and limits that `config-defaults` gives to containers. Synth writes them into named revisions.
    *
    * @default - none
    */

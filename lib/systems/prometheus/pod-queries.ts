@@ -1,36 +1,40 @@
 import { escapeRegex, quote } from './promql';
 import { httpStatus, ISTIO_STATUS, type RequestSeries, type StatusLabel } from './request-queries';
 
-/** The series in which an application's requests are counted and timed. Each field overrides the preset's. */
+/** The Prometheus series in which your application counts and times its requests. Each field overrides the preset. */
 export interface RequestMetrics {
   /**
-   * The instrumentation, which sets the names of the series and their labels, and what counts as an error.
+   * The instrumentation library or mesh. It sets the names of the series and their labels, and what counts as an error.
    *
    * @default - the defaults below
    */
   readonly preset?: 'promhttp' | 'prom-client' | 'micrometer' | 'opentelemetry' | 'grpc' | 'istio' | 'linkerd';
   /**
-   * Without `_bucket` or `_count`.
+   * The name of the histogram of request durations, without `_bucket` or `_count`.
    *
    * @default 'http_request_duration_seconds'
    */
   readonly histogram?: string;
   /**
-   * Counts the requests by status, where the histogram does not: `http_requests_total`.
+   * A counter of requests by status, such as `http_requests_total`. Set it if the histogram has no status label.
    *
    * @default - the histogram's `_count`
    */
   readonly counter?: string;
-  /** @default 'seconds' */
+  /**
+   * The unit of the histogram's buckets.
+   *
+   * @default 'seconds'
+   */
   readonly unit?: 'seconds' | 'milliseconds';
   /**
-   * A request with no status in it counts as failed.
+   * The label that contains the response status. A request with no status counts as failed.
    *
    * @default - any of `status`, `code` and `status_code`
    */
   readonly statusLabel?: string;
   /**
-   * The label in which `ignorePaths` are looked for.
+   * The label that contains the request path, for `ignorePaths`.
    *
    * @default - any of `path`, `route`, `handler` and `uri`
    */
@@ -41,9 +45,17 @@ export interface RequestMetrics {
    * @default - `/metrics`, and the paths of the target's HTTP probes other than `/`
    */
   readonly ignorePaths?: readonly string[];
-  /** @default 'pod' */
+  /**
+   * The label that contains the pod's name.
+   *
+   * @default 'pod'
+   */
   readonly podLabel?: string;
-  /** @default 'namespace' */
+  /**
+   * The label that contains the pod's namespace.
+   *
+   * @default 'namespace'
+   */
   readonly namespaceLabel?: string;
 }
 
