@@ -48,6 +48,23 @@ export function applyEdit(document: LockDocument, environment: string, lock: Loc
   }
 }
 
+/** Splits edits, in order, into runs in which no two concern one entry. The lock is read again only between runs. */
+export function independentBatches(edits: readonly LockEdit[]): LockEdit[][] {
+  const batches: Map<string, LockEdit>[] = [];
+  for (const edit of edits) {
+    const [last, entry] = [batches.at(-1), entryOf(edit)];
+    if (last && !last.has(entry)) last.set(entry, edit);
+    else batches.push(new Map([[entry, edit]]));
+  }
+  return batches.map((batch) => [...batch.values()]);
+}
+
+function entryOf(edit: LockEdit): string {
+  if (edit.type === 'follow') return edit.type;
+  if (edit.type === 'remove') return edit.key;
+  return 'repository' in edit ? edit.repository : edit.name;
+}
+
 /**
  * Git takes changes to neighbouring lines for a conflict. The last line of `images` changes with a release, so a line
  * after it would keep that release from being reverted. The line `images:` never changes.

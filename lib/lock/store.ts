@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { applyEdit } from './edit';
+import { applyEdit, independentBatches } from './edit';
 import { readText, replaceText, textOf } from './file';
 import { NEW_LOCK } from './format';
 import { DEFAULT_ENVIRONMENT, EMPTY_LOCK, LOCK_FILE, type Lock, type LockEdit, LockError } from './lock';
@@ -60,8 +60,8 @@ export function editLock(folder: string, environment: string | undefined, edits:
   replaceText(file, () => {
     let parsed = parseLock(readText(file) ?? NEW_LOCK, file);
     const [before, original] = [lockIn(parsed), parsed.document.toString()];
-    for (const edit of edits) {
-      applyEdit(parsed.document, key, lockIn(parsed), edit);
+    for (const batch of independentBatches(edits)) {
+      for (const edit of batch) applyEdit(parsed.document, key, lockIn(parsed), edit);
       parsed = parseEdited(parsed.document.toString(), file);
     }
     const text = parsed.document.toString();

@@ -137,6 +137,24 @@ test('wherever comments stand, edits keep them in order, keep markers on their l
   );
 });
 
+test('edits that are made together give the same file as one after the other', () => {
+  const remove = (section, key) => ({ type: 'remove', section, key });
+  const edit = fc.constantFrom(
+    ...[setImage('7', { hold: true }), setImage('8'), setImage('9', { repository: WEB })],
+    ...[retry, promote('ab'), promote('cd', true), { type: 'follow', environments: ['qa'] }],
+    ...[remove('images', API), remove('images', WEB), remove('retries', retry.name)],
+  );
+
+  fc.assert(
+    fc.property(fc.constantFrom('staging', 'new'), fc.array(edit, { maxLength: 6 }), (environment, edits) => {
+      const inTurn = edits.reduce((text, one) => edited(text, environment, one), SAMPLE);
+
+      expect(edited(SAMPLE, environment, ...edits)).toBe(inTurn);
+    }),
+    { seed: 11, numRuns: 100 },
+  );
+});
+
 describe('follows', () => {
   const follow = (...environments) => ({ type: 'follow', environments });
 
