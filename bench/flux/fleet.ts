@@ -37,8 +37,6 @@ export async function fleet({ services: size, metrics, ignore }: FleetOptions): 
   const changed = evenly(services, CHANGED);
   const charts = ['namespaces', ...services.map(({ name }) => name)];
   const namespaces = [...new Set(services.map(({ team }) => team))];
-  // The install is hurried, and a release that comes before its namespace is tried again only after 10 minutes.
-  for (const name of namespaces) await kube.apply(ref('v1/Namespace', name));
   const kubelet = await startKubelet({ namespaces });
   const prometheus = await startPrometheus();
   prometheus.expose(changed.flatMap(healthyTraffic));

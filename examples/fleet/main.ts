@@ -42,6 +42,7 @@ for (const environment of ENVIRONMENTS) {
 
   for (const service of SERVICES) {
     const chart = new Chart(app, service.name, { namespace: service.team, labels: { team: service.team } });
+    chart.addDependency(namespaces);
     app.configure(chart, { shard: shardOf(service.name, environment.shards) });
     deliver(chart, service, { ...environment.settingsFor(service), ...environment.overrides[service.name] });
   }
