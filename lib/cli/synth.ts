@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { counted } from '../base/counted';
 import { CliError } from '../base/errors';
-import { type Project, readProject } from '../commands/shared/config';
+import { liveFolderOf, type Project, readProject } from '../commands/shared/config';
 import { type Draft, draftProject } from '../commands/shared/draft';
 import { reportIgnored } from '../commands/shared/ignored';
 import type { Io } from '../commands/shared/io';
@@ -11,7 +11,7 @@ import type { MissingTag } from '../commands/synth/missing-tags';
 import { conflictedFiles, stageOutput } from '../commands/synth/resolve';
 import { readText } from '../lock/file';
 import { LOCK_FILE } from '../lock/lock';
-import { LIVE_FOLDER, PIPELINE_FILE } from '../protocol/output-layout';
+import { PIPELINE_FILE } from '../protocol/output-layout';
 import type { StagedTree } from '../synth/staging';
 import {
   appFailed,
@@ -90,10 +90,10 @@ export const command: Command = {
 
 // The modules below are loaded only where they can find something, since they would double the time to start.
 
-function tidyLock({ output }: Project, lockFolder: string, trees: readonly StagedTree[]): Leftover[] {
+function tidyLock(project: Project, lockFolder: string, trees: readonly StagedTree[]): Leftover[] {
   if (!readText(join(lockFolder, LOCK_FILE))?.includes('environments')) return [];
   const { removeLeftovers }: typeof import('../commands/synth/leftovers') = require('../commands/synth/leftovers');
-  return removeLeftovers(lockFolder, trees, join(output, '..', LIVE_FOLDER));
+  return removeLeftovers(lockFolder, trees, liveFolderOf(project));
 }
 
 function reportMissingTags({ trees }: Draft, severity: 'error' | 'warning', io: Io): MissingTag[] {

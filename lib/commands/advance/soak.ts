@@ -1,8 +1,7 @@
 import { span } from '../../base/duration';
-import { splitPath } from '../../synth/stored/split';
 import type { Evidence } from '../evidence/evidence';
 import type { OutputHistory, PlacedRelease } from '../releases/history';
-import { type ChartRecord, recordIn, recordPath } from '../releases/record';
+import { type ChartRecord, recordOf } from '../releases/record';
 import type { Obstacle } from './result';
 
 /** What decides whether a version has proven itself. */
@@ -54,15 +53,6 @@ export async function proofOf(sources: Sources, wanted: Counterpart, soakMs: num
     unknown ??= { ok: false, cause: 'not-passed', reason };
   }
   return unknown ?? { ok: false, cause: 'not-passed', reason: `It has not reached ${environment} yet.` };
-}
-
-/** The record of a release in `live/`, at its last commit. */
-export function recordOf(
-  history: OutputHistory,
-  { environment, chart, newest }: PlacedRelease,
-): ChartRecord | undefined {
-  const [folder, path] = splitPath(recordPath(chart));
-  return recordIn(chart, history.appliedAt(environment, newest).get(folder)?.get(path));
 }
 
 interface Passed {

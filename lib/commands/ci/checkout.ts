@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { CliError } from '../../base/errors';
 import { LOCK_FILE } from '../../lock/lock';
-import { LIVE_FOLDER, RECORDS_FOLDER } from '../../protocol/output-layout';
+import { RECORDS_FOLDER } from '../../protocol/output-layout';
 import { type ProgramResult, runProgram } from '../../sources/programs/run';
 import { HOLDS_FOLDER } from '../../synth/stored/hold-file';
 import { MARKER_KEY } from '../../systems/flux/marker';
-import type { Project } from '../shared/config';
+import { liveFolderOf, type Project } from '../shared/config';
 import type { Host } from './host';
 
 /** The files that say which packages are installed. */
@@ -25,7 +25,7 @@ export class Checkout {
   ) {
     const inner = (path: string): string => relative(project.folder, path).replaceAll('\\', '/');
     this.output = inner(project.output);
-    this.live = inner(join(project.output, '..', LIVE_FOLDER));
+    this.live = inner(liveFolderOf(project));
     this.generated = [this.output, this.live, LOCK_FILE, HOLDS_FOLDER];
   }
 

@@ -3,10 +3,10 @@ import { CliError } from '../../base/errors';
 import { listAt, textAt } from '../../base/json';
 import { KUSTOMIZE_GROUP } from '../../kube/api-groups';
 import { identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
+import { AWAITED_TYPES } from '../../synth/gate/released';
 import { chartNamesIn } from '../../synth/stored/split';
 import type { StoredChart } from '../../synth/stored/stored-chart';
-import { FLUX_SYSTEM, HELM_RELEASE } from '../../systems/flux/names';
-import { KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
+import { FLUX_SYSTEM } from '../../systems/flux/names';
 import { versionIn } from '../releases/history';
 import type { OutputChart } from '../shared/output';
 import { primaryCopyOf, sourcesOf } from '../status/canary';
@@ -40,14 +40,6 @@ export interface ClusterLook {
 }
 
 const KUSTOMIZATIONS = `kustomizations.${KUSTOMIZE_GROUP}`;
-const WORKLOADS = [
-  'apps/Deployment',
-  'apps/StatefulSet',
-  'apps/DaemonSet',
-  KNATIVE_SERVICE,
-  KNATIVE_ROUTE,
-  HELM_RELEASE,
-];
 
 /** @throws CliError if the cluster cannot be read */
 export async function lookAt(
@@ -138,7 +130,7 @@ function workloadsOf({ canaries }: OutputChart, release: KubeObject | undefined)
   const applied = listAt(release, 'status', 'inventory', 'entries').flatMap((entry) => {
     const [namespace, name = '', group, kind = ''] = (textAt(entry, 'id') ?? '').split('_');
     const apiVersion = `${group}/${textAt(entry, 'v')}`;
-    return WORKLOADS.includes(`${group}/${kind}`) ? { apiVersion, kind, namespace, name } : [];
+    return AWAITED_TYPES.has(`${group}/${kind}`) ? { apiVersion, kind, namespace, name } : [];
   });
   const targets = canaries.flatMap((canary) => sourcesOf(canary, new Set()));
   return [...applied, ...targets.filter(({ kind }) => kind !== 'Service').map(primaryCopyOf)];

@@ -3,8 +3,9 @@ import { entryIn } from '../../base/maps';
 import { MAY_BE_STAMP } from '../../synth/stored/split';
 import type { StoredChart } from '../../synth/stored/stored-chart';
 import { LISTING } from '../../synth/tree/files';
-import { liveFolderOf, type OutputHistory, versionIn } from '../releases/history';
+import { type OutputHistory, versionIn } from '../releases/history';
 import type { Release } from '../releases/release';
+import { liveFolderOf } from '../shared/config';
 import { changedPaths, commitIn, fetcherOf, type Git, gitIn, type Place } from '../status/checkout';
 
 /** What one of Flux's revisions holds of a chart. */

@@ -2,11 +2,11 @@ import { orderByDependency } from '../../base/graph';
 import { compareText } from '../../base/names';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
 import { chartNamesIn } from '../../synth/stored/split';
-import { recordOf } from '../advance/soak';
 import type { GivenEvidence, Outcome } from '../evidence/evidence';
 import { type OutputHistory, versionIn } from '../releases/history';
 import { imagesIn } from '../releases/images';
 import { readPipelines } from '../releases/pipelines';
+import { recordOf } from '../releases/record';
 import { noSuch, outputTrees } from '../shared/output';
 
 /** One chart in one environment, as the last commit has it. */

@@ -1,4 +1,5 @@
 import { counted } from '../../base/counted';
+import { clip } from '../../base/text';
 import { type Consequence, listed } from '../../forecast/consequence';
 import type { Stage } from '../../forecast/forecast';
 import { code, fenced, plain } from '../shared/markdown';
@@ -9,7 +10,6 @@ import { renderGraph } from './mermaid';
 import type { ClusterPlan, ObjectChange, PlanFinding, Report } from './report';
 import {
   ASSUMPTION,
-  cut,
   derivedNote,
   diffLines,
   isAlarming,
@@ -132,5 +132,5 @@ function changeText({ action, object, fields }: ObjectChange): string {
     .flatMap(diffLines)
     .map((line) => line.replace(/^~/, ' ').replace(/^./, '$&  '));
   if (fields.length > MAX_FIELDS) lines.push(`    … ${counted(fields.length - MAX_FIELDS, 'more field')}`);
-  return fenced('diff', [`${SIGNS[action]} ${cut(printable(titleOf(object)), 600)}`, ...lines].join('\n'));
+  return fenced('diff', [`${SIGNS[action]} ${clip(printable(titleOf(object)), 600)}`, ...lines].join('\n'));
 }

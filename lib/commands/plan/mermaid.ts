@@ -1,9 +1,10 @@
+import { clip } from '../../base/text';
 import type { Timeline } from '../../base/timeline';
 import type { Consequence, Kind } from '../../forecast/consequence';
 import type { Stage } from '../../forecast/forecast';
 import { printable } from '../shared/terminal';
 import { tally } from './headline';
-import { cut, isAlarming, stageName, titleOf } from './wording';
+import { isAlarming, stageName, titleOf } from './wording';
 
 /** GitHub draws no graph with more edges than 500, and no one reads one long before that. */
 const MAX_NODES = 60;
@@ -30,7 +31,7 @@ const VERBS: Partial<Record<Kind, string>> = {
 /** A label of some lines. Mermaid reads `#NN;` as a character, and only what is listed here as itself. */
 function quoted(...lines: readonly string[]): string {
   const escaped = (line: string): string =>
-    cut(printable(line), 90).replace(/[^\p{L}\p{N} ,./→–%…-]/gu, (character) => `#${character.codePointAt(0)};`);
+    clip(printable(line), 90).replace(/[^\p{L}\p{N} ,./→–%…-]/gu, (character) => `#${character.codePointAt(0)};`);
   return `"${lines.filter(Boolean).map(escaped).join('<br>')}"`;
 }
 

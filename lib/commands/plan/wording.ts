@@ -2,6 +2,7 @@ import { counted } from '../../base/counted';
 import { span } from '../../base/duration';
 import type { Json } from '../../base/json';
 import { stringifyJson } from '../../base/json-text';
+import { clip } from '../../base/text';
 import type { Range, Timeline } from '../../base/timeline';
 import type { Action, FieldChange } from '../../diff/changes';
 import { type Consequence, type Kind, listed, type ObjectName } from '../../forecast/consequence';
@@ -13,10 +14,6 @@ import type { ClusterPlan, Report } from './report';
 import type { Unseen } from './unseen';
 
 // The words and figures that the terminal and the markdown have in common.
-
-export function cut(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
-}
 
 export function titleOf({ kind, namespace, name }: ObjectName): string {
   return describe({ apiVersion: '', kind, metadata: { name, namespace } });
@@ -137,13 +134,13 @@ function valueText(value: Json): string {
 /** A changed field as the lines of a diff, each printable and starting with `~`, `-` or `+`. */
 export function diffLines({ field, before, after, masked }: FieldChange): string[] {
   const line = (sign: string, text: string): string => `${sign} ${printable(text)}`;
-  const name = cut(field, MAX_VALUE);
+  const name = clip(field, MAX_VALUE);
   if (masked) return [line(before === undefined ? '+' : after === undefined ? '-' : '~', `${name}: (hidden)`)];
 
   if (typeof before === 'string' && typeof after === 'string' && `${before}${after}`.includes('\n')) {
     const [old, now] = trimmed(before.split('\n'), after.split('\n'));
     const side = (sign: string, lines: readonly string[]): string[] => [
-      ...lines.slice(0, MAX_LINES).map((text) => line(sign, `  ${cut(text, MAX_VALUE)}`)),
+      ...lines.slice(0, MAX_LINES).map((text) => line(sign, `  ${clip(text, MAX_VALUE)}`)),
       ...(lines.length > MAX_LINES ? [line(sign, `  … ${counted(lines.length - MAX_LINES, 'more line')}`)] : []),
     ];
     return [line('~', `${name}:`), ...side('-', old), ...side('+', now)];
@@ -151,11 +148,11 @@ export function diffLines({ field, before, after, masked }: FieldChange): string
 
   const [old, now] = [before, after].map((value) => (value === undefined ? undefined : valueText(value)));
   if (old === undefined || now === undefined)
-    return [line(now === undefined ? '-' : '+', `${name}: ${cut(old ?? now ?? '', MAX_VALUE)}`)];
+    return [line(now === undefined ? '-' : '+', `${name}: ${clip(old ?? now ?? '', MAX_VALUE)}`)];
   if (name.length + old.length + now.length < 80) return [line('~', `${name}: ${old} → ${now}`)];
   // Two long values are shown from just before their first difference.
   const start = Math.max(old.length, now.length) > MAX_VALUE ? Math.max(sharedStart(old, now) - 20, 0) : 0;
-  const from = (text: string): string => `  ${start > 0 ? '…' : ''}${cut(text.slice(start), MAX_VALUE)}`;
+  const from = (text: string): string => `  ${start > 0 ? '…' : ''}${clip(text.slice(start), MAX_VALUE)}`;
   return [line('~', `${name}:`), line('-', from(old)), line('+', from(now))];
 }
 

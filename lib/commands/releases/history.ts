@@ -1,12 +1,12 @@
-import { dirname, join, posix } from 'node:path';
+import { join, posix } from 'node:path';
 import { entryIn } from '../../base/maps';
 import { LOCK_FILE } from '../../lock/lock';
-import { LIVE_FOLDER, PIPELINE_FILE } from '../../protocol/output-layout';
+import { PIPELINE_FILE } from '../../protocol/output-layout';
 import { DamagedTree } from '../../synth/stored/parse';
 import { chartIn, MAY_BE_STAMP, splitPath, type TreeFolders } from '../../synth/stored/split';
 import { contentOf, isRolledBack, type StoredChart } from '../../synth/stored/stored-chart';
 import { LISTING } from '../../synth/tree/files';
-import type { Project } from '../shared/config';
+import { liveFolderOf, type Project } from '../shared/config';
 import { GitLog } from './git-log';
 import type { Commit, Release } from './release';
 import { TreeLog } from './tree-log';
@@ -160,11 +160,6 @@ export class OutputHistory {
 /** Stamps and listings also change with the charts around a chart. */
 function isOwnFile(path: string): boolean {
   return /^(gate|release)\/[^/]+\.yaml$/.test(path) && !path.endsWith(`/${LISTING}`) && !MAY_BE_STAMP.test(path);
-}
-
-/** The absolute path of `live/`. */
-export function liveFolderOf({ output }: Project): string {
-  return join(dirname(output), LIVE_FOLDER);
 }
 
 /** A chart of a tree from the history, which may be absent or damaged. */

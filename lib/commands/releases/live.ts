@@ -9,8 +9,7 @@ import { splitTree } from '../../synth/stored/split';
 import { contentOf, type StoredChart, type StoredTree } from '../../synth/stored/stored-chart';
 import { listFolder } from '../../synth/tree/swap';
 import { isGenerated, type TreeFiles } from '../../synth/tree/write';
-import type { Project } from '../shared/config';
-import { liveFolderOf } from './history';
+import { liveFolderOf, type Project } from '../shared/config';
 import { type ChartRecord, recordIn, recordPath, recordText } from './record';
 
 /** A chart to put into `live/`, or with no `stored`, to take out of it. */

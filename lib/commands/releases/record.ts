@@ -1,6 +1,8 @@
 import { listAt, textAt, toText } from '../../base/json';
 import { RECORDS_FOLDER } from '../../protocol/output-layout';
 import { localFile, readLocalFile } from '../../synth/stored/local-file';
+import { splitPath } from '../../synth/stored/split';
+import type { OutputHistory, PlacedRelease } from './history';
 
 /** Where a chart in `live/` came from. A deleted chart keeps its record. */
 export interface ChartRecord {
@@ -48,4 +50,13 @@ export function recordIn(chart: string, text: string | undefined): ChartRecord |
     flags: listAt(spec, 'flags').map(toText),
     evidence: listAt(spec, 'evidence').map(toText),
   };
+}
+
+/** The record of a release in `live/`, at its last commit. */
+export function recordOf(
+  history: OutputHistory,
+  { environment, chart, newest }: PlacedRelease,
+): ChartRecord | undefined {
+  const [folder, path] = splitPath(recordPath(chart));
+  return recordIn(chart, history.appliedAt(environment, newest).get(folder)?.get(path));
 }

@@ -7,13 +7,13 @@ import { fitInto } from '../../synth/stored/fit';
 import { holdPath, holdText, withHeld } from '../../synth/stored/hold-file';
 import { withoutMoved } from '../../synth/stored/moved';
 import type { Decisions } from '../../synth/stored/runner';
-import { splitPath, splitTree } from '../../synth/stored/split';
+import { splitTree } from '../../synth/stored/split';
 import { contentOf, type StoredChart, type StoredTree } from '../../synth/stored/stored-chart';
 import { compareTree, swapTree } from '../../synth/tree/swap';
 import { isGenerated, readTree, type TreeFiles } from '../../synth/tree/write';
 import type { OutputHistory } from '../releases/history';
 import { Live } from '../releases/live';
-import { type ChartRecord, recordIn, recordPath } from '../releases/record';
+import { type ChartRecord, recordOf } from '../releases/record';
 import { changesBetween, type FileChange } from '../shared/file-changes';
 import { SYNTH_FIRST } from '../shared/output';
 import type { Version } from './versions';
@@ -49,7 +49,7 @@ function inLive(history: OutputHistory, environment: string, lock: Decisions): D
     fit,
     async write(replacements) {
       const changes = replacements.map(({ chart, source, why }) => {
-        const [stored, then] = [fit(chart), recordAt(history, environment, source)];
+        const [stored, then] = [fit(chart), recordAt(history, source)];
         const record = { ...then, content: contentOf(stored), evidence: [...then.evidence, why] };
         return { chart: chart.name, stored, record };
       });
@@ -61,10 +61,8 @@ function inLive(history: OutputHistory, environment: string, lock: Decisions): D
 }
 
 /** A version from before the environment followed others has no record. */
-function recordAt(history: OutputHistory, environment: string, { release, commit }: Version): ChartRecord {
-  const [top, path] = splitPath(recordPath(release.chart));
-  const record = recordIn(release.chart, history.appliedAt(environment, release.newest).get(top)?.get(path));
-  return record ?? { commit: commit.sha, source: release.content, flags: [], evidence: [] };
+function recordAt(history: OutputHistory, { release, commit }: Version): ChartRecord {
+  return recordOf(history, release) ?? { commit: commit.sha, source: release.content, flags: [], evidence: [] };
 }
 
 /** It gives the bytes that the next synth gives, and runs no app. */

@@ -56,7 +56,7 @@ export async function rollBack(
   return { rollbacks: [rollback], errors: [], files: await destination.write([replacement]) };
 }
 
-/** Takes back every chart of these environments whose current release has failed. */
+/** Rolls back every chart of these environments whose current release has failed. */
 export async function rollBackFailed(
   history: OutputHistory,
   environments: readonly (string | undefined)[],

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { CliError } from '../../base/errors';
 import { at, isMap, type Json } from '../../base/json';
 import { pathWithin, realPathOf } from '../../base/paths';
 import { suggest } from '../../base/suggest';
 import { decodeText } from '../../base/text';
+import { LIVE_FOLDER } from '../../protocol/output-layout';
 import { yaml } from '../../yaml/library';
 
 const CONFIG_FILE = 'cdk8s.yaml';
@@ -18,6 +19,11 @@ export interface Project {
   readonly output: string;
   /** It names validation plugins, which only cdk8s's own command runs. */
   readonly hasValidations: boolean;
+}
+
+/** The absolute path of `live/`. */
+export function liveFolderOf({ output }: Project): string {
+  return join(dirname(output), LIVE_FOLDER);
 }
 
 export function readProject(folder: string): Project {

@@ -9,10 +9,10 @@ import { FLAGGER_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
 import { ROLE } from '../../protocol/conventions';
-import { LIVE_FOLDER, PIPELINE_FILE, RUNNER_FILE, VERDICT_FOLDER } from '../../protocol/output-layout';
+import { PIPELINE_FILE, RUNNER_FILE, VERDICT_FOLDER } from '../../protocol/output-layout';
 import { type PlannedJob, plansIn } from '../../protocol/planned-jobs';
 import { entries } from '../../synth/tree/write';
-import type { Project } from './config';
+import { liveFolderOf, type Project } from './config';
 
 /** The output of one environment. */
 export interface OutputTree {
@@ -62,9 +62,9 @@ export function chooseTree(project: Project, asked: string | undefined): OutputT
 }
 
 /** The tree that Flux applies for an environment: its output, or for one that follows others, its tree in `live/`. */
-export function appliedTree({ output }: Project, tree: OutputTree): OutputTree {
+export function appliedTree(project: Project, tree: OutputTree): OutputTree {
   if (!existsSync(join(tree.root, PIPELINE_FILE))) return tree;
-  const root = join(output, '..', LIVE_FOLDER, tree.environment);
+  const root = join(liveFolderOf(project), tree.environment);
   if (existsSync(root)) return { ...tree, root };
   throw new CliError(`Nothing has advanced to ${tree.environment} yet.`, "Run 'rollouts advance'.");
 }

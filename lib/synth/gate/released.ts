@@ -14,7 +14,8 @@ import { HELM_RELEASE } from '../../systems/flux/names';
 import { KNATIVE_ROUTE, KNATIVE_SERVICE } from '../../systems/knative/names';
 import { versionHash } from './config';
 
-const AWAITED_TYPES = new Set([
+/** The types whose health is the health of a release. */
+export const AWAITED_TYPES = new Set([
   'apps/Deployment',
   'apps/StatefulSet',
   'apps/DaemonSet',
