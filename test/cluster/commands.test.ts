@@ -82,7 +82,7 @@ test(
     await eventually(async () => {
       expect(await glance()).toMatchObject({
         status: 1,
-        stdout: expect.stringMatching(/^shop +failed .*FailedCreate: .*exceeded quota.*"Opening the gate by hand"/),
+        stdout: expect.stringMatching(/^shop +failed .*FailedCreate: .*exceeded quota.*"Open the gate by hand"/),
       });
     }, PATIENCE);
 

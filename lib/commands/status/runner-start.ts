@@ -9,7 +9,7 @@ import type { Verdict } from './state';
 
 /** No new node, free quota or recovered registry ends these. */
 const LASTING_WAITS = /^(InvalidImageName|ErrImageNeverPull)\b/;
-const BY_HAND = 'see "Opening the gate by hand" in docs/gate.md.';
+const BY_HAND = 'see "Open the gate by hand" in docs/runbook.md.';
 
 export interface Unfinished {
   readonly job: KubeObject;

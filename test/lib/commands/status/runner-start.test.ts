@@ -29,7 +29,7 @@ test.each([
   const patience = new Patience();
 
   const status = await look();
-  expect(status).toMatchObject(failed(`cannot start: ${reason} To release without it, see "Opening the gate by hand"`));
+  expect(status).toMatchObject(failed(`cannot start: ${reason} To release without it, see "Open the gate by hand"`));
   expect(patience.isOver(status)).toBe(false);
   pass(4.5);
   expect(patience.isOver(await look())).toBe(false);
