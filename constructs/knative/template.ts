@@ -1,5 +1,4 @@
 import type { Duration } from 'cdk8s';
-import type { k8s } from 'cdk8s-plus-34';
 import * as z from 'zod';
 import type { FieldPath } from '../../lib/base/json';
 import { count, type Shape, strict, text } from '../../lib/base/schema';
@@ -7,6 +6,7 @@ import { PROGRESS_DEADLINE } from '../../lib/systems/knative/names';
 import { propFor } from '../core/judge';
 import { durationText, positiveSeconds, secondsOf, wholeSeconds } from '../core/values';
 import { type ContainerOptions, containerShape, containerSpec } from '../pod/container';
+import type { HostAlias, PodDnsConfig, PodDnsConfigOption } from '../pod/dns';
 import { POD_PROPS, type PodOptions, podShape, podSpec } from '../pod/pod';
 import { annotationFor, autoscalingAnnotations, autoscalingSchema, type KnativeAutoscaling } from './autoscaling';
 import {
@@ -101,7 +101,7 @@ export interface KnativeTemplateOptions extends PodOptions {
    *
    * @default - none
    */
-  readonly hostAliases?: readonly k8s.HostAlias[];
+  readonly hostAliases?: readonly HostAlias[];
 
   /**
    * The pod's DNS policy. Needs the feature flag `kubernetes.podspec-dnspolicy`.
@@ -115,7 +115,7 @@ export interface KnativeTemplateOptions extends PodOptions {
    *
    * @default - only what `dnsPolicy` gives
    */
-  readonly dnsConfig?: k8s.PodDnsConfig;
+  readonly dnsConfig?: PodDnsConfig;
 
   /**
    * Shares the node's IPC namespace with the pod. Needs the feature flag `kubernetes.podspec-hostipc`.
@@ -154,12 +154,12 @@ const plainShape = {
   containerConcurrency: count.optional(),
   enableServiceLinks: flag,
   automountServiceAccountToken: z.literal(false).optional(),
-  hostAliases: z.array(strict<k8s.HostAlias>({ ip: text, hostnames: words })).optional(),
+  hostAliases: z.array(strict<HostAlias>({ ip: text, hostnames: words })).optional(),
   dnsPolicy: z.enum(['ClusterFirst', 'ClusterFirstWithHostNet', 'Default', 'None']).optional(),
-  dnsConfig: strict<k8s.PodDnsConfig>({
+  dnsConfig: strict<PodDnsConfig>({
     nameservers: words,
     searches: words,
-    options: z.array(strict<k8s.PodDnsConfigOption>({ name: text, value: z.string().optional() })).optional(),
+    options: z.array(strict<PodDnsConfigOption>({ name: text, value: z.string().optional() })).optional(),
   }).optional(),
   hostIPC: flag,
   hostPID: flag,

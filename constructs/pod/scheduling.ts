@@ -1,6 +1,19 @@
-import type { k8s } from 'cdk8s-plus-34';
 import * as z from 'zod';
 import { count, type Shape, strict, text, textMap } from '../../lib/base/schema';
+import type {
+  Affinity,
+  LabelSelector,
+  NodeAffinity,
+  NodeSelector,
+  NodeSelectorTerm,
+  PodAffinity,
+  PodAffinityTerm,
+  PreferredSchedulingTerm,
+  SelectorRequirement,
+  Toleration,
+  TopologySpreadConstraint,
+  WeightedPodAffinityTerm,
+} from './placement';
 
 /** Where pods may run, with the field names of Kubernetes. An omitted field sets no constraint. */
 export interface SchedulingOptions {
@@ -16,21 +29,21 @@ export interface SchedulingOptions {
    *
    * @default - only those that Kubernetes adds
    */
-  readonly tolerations?: readonly k8s.Toleration[];
+  readonly tolerations?: readonly Toleration[];
 
   /**
    * Attracts the pod to some nodes or pods, or keeps it away from them.
    *
    * @default - no preference
    */
-  readonly affinity?: k8s.Affinity;
+  readonly affinity?: Affinity;
 
   /**
    * How evenly the pods are spread over zones or nodes.
    *
    * @default - as the scheduler spreads them
    */
-  readonly topologySpreadConstraints?: readonly k8s.TopologySpreadConstraint[];
+  readonly topologySpreadConstraints?: readonly TopologySpreadConstraint[];
 
   /**
    * The PriorityClass that decides which pods are preempted when nodes are full.
@@ -55,21 +68,19 @@ export interface SchedulingOptions {
 }
 
 const words = z.array(z.string()).optional();
-const requirements = (
-  operators: readonly [string, ...string[]],
-): z.ZodType<k8s.NodeSelectorRequirement[] | undefined> =>
-  z.array(strict<k8s.NodeSelectorRequirement>({ key: text, operator: z.enum(operators), values: words })).optional();
+const requirements = (operators: readonly [string, ...string[]]): z.ZodType<SelectorRequirement[] | undefined> =>
+  z.array(strict<SelectorRequirement>({ key: text, operator: z.enum(operators), values: words })).optional();
 
-const labelSelector = strict<k8s.LabelSelector>({
+const labelSelector = strict<LabelSelector>({
   matchLabels: textMap.optional(),
   matchExpressions: requirements(['In', 'NotIn', 'Exists', 'DoesNotExist']),
 }).optional();
 
 const nodeRequirements = requirements(['In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt']);
-const nodeTerm = strict<k8s.NodeSelectorTerm>({ matchExpressions: nodeRequirements, matchFields: nodeRequirements });
+const nodeTerm = strict<NodeSelectorTerm>({ matchExpressions: nodeRequirements, matchFields: nodeRequirements });
 const weight = z.int().min(1).max(100);
 
-const podTerm = strict<k8s.PodAffinityTerm>({
+const podTerm = strict<PodAffinityTerm>({
   topologyKey: text,
   labelSelector,
   namespaceSelector: labelSelector,
@@ -77,10 +88,10 @@ const podTerm = strict<k8s.PodAffinityTerm>({
   matchLabelKeys: words,
   mismatchLabelKeys: words,
 });
-const podAffinity = strict<k8s.PodAffinity>({
+const podAffinity = strict<PodAffinity>({
   requiredDuringSchedulingIgnoredDuringExecution: z.array(podTerm).optional(),
   preferredDuringSchedulingIgnoredDuringExecution: z
-    .array(strict<k8s.WeightedPodAffinityTerm>({ weight, podAffinityTerm: podTerm }))
+    .array(strict<WeightedPodAffinityTerm>({ weight, podAffinityTerm: podTerm }))
     .optional(),
 }).optional();
 
@@ -91,7 +102,7 @@ export const schedulingShape: Shape<SchedulingOptions> = {
   nodeSelector: textMap.optional(),
   tolerations: z
     .array(
-      strict<k8s.Toleration>({
+      strict<Toleration>({
         key: z.string().optional(),
         operator: z.enum(['Equal', 'Exists']).optional(),
         value: z.string().optional(),
@@ -100,13 +111,13 @@ export const schedulingShape: Shape<SchedulingOptions> = {
       }),
     )
     .optional(),
-  affinity: strict<k8s.Affinity>({
-    nodeAffinity: strict<k8s.NodeAffinity>({
-      requiredDuringSchedulingIgnoredDuringExecution: strict<k8s.NodeSelector>({
+  affinity: strict<Affinity>({
+    nodeAffinity: strict<NodeAffinity>({
+      requiredDuringSchedulingIgnoredDuringExecution: strict<NodeSelector>({
         nodeSelectorTerms: z.array(nodeTerm).min(1),
       }).optional(),
       preferredDuringSchedulingIgnoredDuringExecution: z
-        .array(strict<k8s.PreferredSchedulingTerm>({ weight, preference: nodeTerm }))
+        .array(strict<PreferredSchedulingTerm>({ weight, preference: nodeTerm }))
         .optional(),
     }).optional(),
     podAffinity,
@@ -114,7 +125,7 @@ export const schedulingShape: Shape<SchedulingOptions> = {
   }).optional(),
   topologySpreadConstraints: z
     .array(
-      strict<k8s.TopologySpreadConstraint>({
+      strict<TopologySpreadConstraint>({
         maxSkew: count.min(1),
         topologyKey: text,
         whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']),

@@ -5,7 +5,14 @@ import { textAt } from '../base/json';
 import { toKebabCase } from '../base/names';
 import { pathWithin, repositoryTopOf } from '../base/paths';
 import { CI_HOSTS, ciFiles, detectCiHost } from '../commands/init/ci-files';
-import { completeManifest, packSelf, readManifest, usableSource, VENDORED } from '../commands/init/package';
+import {
+  completeManifest,
+  packSelf,
+  plusPackageOf,
+  readManifest,
+  usableSource,
+  VENDORED,
+} from '../commands/init/package';
 import {
   detectPackageManager,
   PACKAGE_MANAGERS,
@@ -65,7 +72,7 @@ function run(call: Call, io: Io): ExitCode {
   const ci = ciFiles(choice(call, 'ci', CI_HOSTS) ?? detectCiHost(top), top, { prefix, manager, hasTests });
 
   const files = new Map<string, string | Buffer>([
-    ...(isNew ? scaffold(prefix, [LOCK_FILE, NEW_LOCK]) : []),
+    ...(isNew ? scaffold(prefix, [LOCK_FILE, NEW_LOCK], plusPackageOf(manifest)) : []),
     ...ci.files,
   ]);
   const taken = [...files.keys()].filter((path) => existsSync(join(folder, path)));

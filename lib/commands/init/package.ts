@@ -31,6 +31,12 @@ export function usableSource(manifest: JsonObject): string | undefined {
   return source && !/^(file:)?(\.\.|[/\\]|~\/|[A-Za-z]:)|^git\+file:/.test(source) ? source : undefined;
 }
 
+/** The newest cdk8s-plus package that a project has, or else the one that this package is built with. */
+export function plusPackageOf(manifest: JsonObject): string {
+  const names = Object.keys({ ...mapAt(manifest, 'dependencies'), ...mapAt(manifest, 'devDependencies') });
+  return names.sort().findLast((name) => /^cdk8s-plus-\d\d$/.test(name)) ?? 'cdk8s-plus-34';
+}
+
 /** A project's `package.json`, with what it lacks added. */
 export function completeManifest(manifest: JsonObject, name: string): JsonObject {
   const { [NAME]: _, ...devDependencies } = mapAt(manifest, 'devDependencies') ?? {};
@@ -49,7 +55,7 @@ export function completeManifest(manifest: JsonObject, name: string): JsonObject
     scripts: { synth: 'rollouts synth', test: 'tsc && node --import tsx --test main.test.ts', ...scripts },
     dependencies: {
       ...mapAt(manifest, 'dependencies'),
-      ...versions('cdk8s', 'cdk8s-plus-34', 'constructs'),
+      ...versions('cdk8s', plusPackageOf(manifest), 'constructs'),
       [NAME]: usableSource(manifest) ?? `file:${VENDORED}`,
     },
     devDependencies: { ...devDependencies, ...versions('@types/node', 'cdk8s-cli', 'tsx', 'typescript') },

@@ -4,7 +4,7 @@ import { literal } from './workflows';
 // The files of a new project.
 
 const APP = `import { Chart, Duration, Size } from 'cdk8s';
-import * as kplus from 'cdk8s-plus-34';
+import * as kplus from 'PLUS';
 import { addPreStopSleep, GitOpsApp, Metric, ReplicaRollout, Task } from 'cdk8s-rollouts';
 
 // The address of a Prometheus that scrapes your pods, such as 'http://prometheus.monitoring:9090'.
@@ -107,11 +107,15 @@ spec:
 `;
 
 /** By path. `prefix` is the project's folder in its repository, ending in '/', or empty at the root. */
-export function scaffold(prefix: string, lock: readonly [name: string, text: string]): Map<string, string> {
+export function scaffold(
+  prefix: string,
+  lock: readonly [name: string, text: string],
+  plus: string,
+): Map<string, string> {
   const flux = prefix === '' ? '' : `flux: { path: ${JSON.stringify(`${prefix}dist`)} }, `;
   return new Map([
     ['cdk8s.yaml', 'language: typescript\napp: node --import tsx main.ts\n'],
-    ['main.ts', APP.replace('FLUX', () => flux)],
+    ['main.ts', APP.replace('PLUS', plus).replace('FLUX', () => flux)],
     ['main.test.ts', TEST],
     ['tsconfig.json', TSCONFIG],
     [lock[0], lock[1]],

@@ -41,7 +41,7 @@ export function githubWorkflows({ prefix, manager, hasTests }: WorkflowOptions):
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version: 24
 ${manager.install.map((line) => `      - run: ${line}`).join('\n')}`;
 
   const review = `# Verifies the output of a pull request, checks it, and comments the plan. See ${DOCS}.
@@ -111,7 +111,7 @@ export function gitlabPipeline({ prefix, manager, hasTests }: WorkflowOptions): 
 
   return `# These jobs need a token and a schedule. See ${DOCS}.
 .${name}:
-  image: node:22
+  image: node:24
   timeout: 30m
   variables:
     GIT_DEPTH: "0"${folder}

@@ -106,3 +106,20 @@ test.each([
   expect(rollouts(['init'], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(said) });
   expect(readTree(cwd)).toEqual({ [file]: content });
 });
+
+test.each([
+  [{}, {}, 'cdk8s-plus-34'],
+  [{ 'cdk8s-plus-32': '^2.5.0' }, {}, 'cdk8s-plus-32'],
+  [{ 'cdk8s-plus-31': '^2.0.0' }, { 'cdk8s-plus-33': '^2.0.0' }, 'cdk8s-plus-33'],
+])('beside %j and %j, the app imports %s, and no second version is added', async (own, devDependencies, plus) => {
+  const cwd = tempFolder();
+  const dependencies = { ...FROM_GIT.dependencies, ...own };
+  writeFileSync(join(cwd, 'package.json'), JSON.stringify({ dependencies, devDependencies }));
+  const plusIn = (text: string) => new Set(text.match(/cdk8s-plus-\d+/g));
+
+  await callRollouts(['init', '--no-install'], cwd);
+
+  const files = readTree(cwd);
+  expect(plusIn(files['main.ts'])).toEqual(new Set([plus]));
+  expect(plusIn(files['package.json'])).toEqual(new Set([...Object.keys(own), plus]));
+});
