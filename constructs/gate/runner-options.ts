@@ -19,7 +19,7 @@ export interface RunnerOptions extends Omit<PodOptions, 'volumes' | 'serviceAcco
   /**
    * Any image with Node 20 or later on its path. The script comes from a ConfigMap.
    *
-   * @default 'node:22-alpine'
+   * @default 'node:24.22.0-alpine3.24'
    */
   readonly image?: string;
 

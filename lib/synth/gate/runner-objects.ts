@@ -34,6 +34,9 @@ export interface RunnerObjects {
   readonly objects: readonly KubeObject[];
 }
 
+/** Node.js 24 is supported until April 2028, and its image exists for more processors than that of Node.js 26. */
+export const RUNNER_IMAGE = 'node:24.22.0-alpine3.24';
+
 /** The variables that synth sets for the runner. */
 export const RUNNER_VARIABLES = [
   'ROLLOUTS_PLAN',
@@ -129,7 +132,7 @@ function jobFor(plan: Plan, account: string, pod: RunnerPod, volumes: JsonObject
   };
   const container = {
     name: 'runner',
-    image: 'node:22-alpine',
+    image: RUNNER_IMAGE,
     // A small young generation keeps a runner that polls for days inside its memory request.
     command: ['node', '--max-semi-space-size=2', '/runner/runner.js'],
     env: [...Object.entries(env).flatMap(([name, value]) => (value ? { name, value } : [])), ...pod.env],

@@ -1,8 +1,10 @@
+import { RUNNER_IMAGE } from '../../../lib/synth/gate/runner-objects';
+
 /** The images that the node has. Nothing can be pulled, since no registry can be reached. */
 export const IMAGES = {
   pause: 'local.test/pause:1',
   /** The runner's default image by name, but with this machine's Node.js. */
-  runner: 'docker.io/library/node:22-alpine',
+  runner: `docker.io/library/${RUNNER_IMAGE}`,
   /** Node.js, busybox, and `test/node/apps` in `/apps`. */
   apps: 'local.test/apps:1',
   redis: 'local.test/redis:1',
