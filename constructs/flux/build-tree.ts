@@ -15,6 +15,7 @@ import {
 import { waiverKey } from '../../lib/rules/engine';
 import { InputIndex } from '../../lib/synth/gate/input-index';
 import { lockEditsFor, pinsFor } from '../../lib/synth/images/automated';
+import { followerPins } from '../../lib/synth/images/inherited';
 import type { Markers } from '../../lib/synth/images/markers';
 import { type Collected, collect, type Entry } from '../core/collect';
 import { judge } from '../core/judge';
@@ -32,6 +33,7 @@ import { customize } from './customize';
 import { deliver } from './deliver';
 import type { ChartOptions } from './flux-options';
 import { Follower } from './follower';
+import { initialImages } from './lock-images';
 import { alertsIn } from './rollout-alert';
 import { SynthImages } from './synth-images';
 import { appLayoutOf } from './ungated';
@@ -71,7 +73,11 @@ export function buildTree(
   linkCharts(constructs, layouts);
 
   const { automations, findings: automationFindings } = withSortedKeys(() => automationsIn(follower ? [] : constructs));
-  const images = new SynthImages(follower?.pins ?? pinsFor(lock, automations));
+  const initial = initialImages(constructs);
+  const pins = follower?.pins ?? pinsFor(lock, automations);
+  const unlocked = new Map([...initial.images].filter(([repository]) => !pins.has(repository)));
+  const initialPins = followerPins(EMPTY_LOCK, unlocked, follows?.registry);
+  const images = new SynthImages(new Map([...initialPins, ...pins]));
   const { collected, unitsByChart, gates } = images.during(app, () => {
     const collected = withSortedKeys(() => collect(constructs));
     const unitsByChart = assemble([...layouts.values()], collected.entries);
@@ -118,6 +124,7 @@ export function buildTree(
     ...[...gates.drafts.values()].flatMap((draft) => draft?.findings ?? []),
     ...patchFindings,
     ...automationFindings,
+    ...initial.findings,
     ...(follower?.findings(images.used) ?? []),
     ...(automations.length > 0 ? updateFindings(appLayout) : []),
     // With no lock to read, every image would seem to lack its tag.
@@ -126,6 +133,8 @@ export function buildTree(
   ];
   findings.push(...variableFindings(chartUnits, findings));
   const lockEdits = lockEditsFor(lock, automations);
+  for (const [repository, version] of unlocked)
+    if (images.used.has(repository)) lockEdits.push({ type: 'set-image', repository, ...version });
   const followed = follows?.environments ?? [];
   if (String(followed) !== String(lock.follows ?? [])) lockEdits.push({ type: 'follow', environments: followed });
   const pipeline = follower?.pipelineFile(clusterOf(app), images.used);

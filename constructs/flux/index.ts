@@ -5,4 +5,5 @@ export { GitOpsApp, type GitOpsAppProps } from './gitops-app';
 export { ImageAutomation, type ImageAutomationProps, type ImagePolicy, type TagFilter } from './image-automation';
 export type { ImageUpdateOptions } from './image-update-options';
 export type { KustomizationOptions, KustomizationPatches, PostBuild, VariableSource } from './kustomization-options';
+export { lockImages } from './lock-images';
 export { RolloutAlert, type RolloutAlertProps } from './rollout-alert';

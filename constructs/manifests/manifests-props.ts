@@ -101,6 +101,15 @@ export interface ManifestsProps {
    * @default - images stay as they are
    */
   readonly images?: Readonly<Record<string, string>>;
+
+  /**
+   * Puts images under the lock, so that `rollouts set-image`, an `ImageAutomation` or a pipeline sets their tags.
+   * Give `true` for all of them, or their repositories as they are after `images`. The first synth copies each tag
+   * from the YAML to the lock. From then on only the lock counts.
+   *
+   * @default - only an image with no tag takes its tag from the lock
+   */
+  readonly lockImages?: boolean | readonly string[];
 }
 
 const words = z.array(text).optional();
@@ -130,6 +139,7 @@ export const manifestsSchema = strict<ManifestsProps>({
   namespace: text.optional(),
   labels: textMap.optional(),
   images: z.record(z.string(), image).optional(),
+  lockImages: z.union([z.boolean(), z.array(text)]).optional(),
 }).refine(
   ({ path, helm, yaml }) => [path, helm, yaml].filter((source) => source !== undefined).length === 1,
   "exactly one of 'path', 'helm' and 'yaml'",

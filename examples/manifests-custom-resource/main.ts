@@ -6,8 +6,8 @@ const app = new GitOpsApp();
 const chart = new Chart(app, 'models', { namespace: 'models' });
 const repository = 'ghcr.io/acme/ranker';
 
-// With its tag taken off, the image gets the one in the lock.
-new Manifests(chart, 'ranker', { path: 'model.yaml', images: { [repository]: repository } });
+// The image gets the tag that the lock has, and not the one in the YAML.
+new Manifests(chart, 'ranker', { path: 'model.yaml', lockImages: [repository] });
 new ImageAutomation(chart, 'ranker-image', { repository, initialTag: '1.0.0', policy: { semver: '1.x' } });
 
 app.synth();

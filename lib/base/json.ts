@@ -134,6 +134,11 @@ export function formatPath(path: FieldPath): string {
     .join('');
 }
 
+/** A path as a JSON patch has it: `/metadata/annotations/a.b~1c`. */
+export function jsonPointer(path: FieldPath): string {
+  return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+}
+
 /** Whether a field says anything: a Go program cannot tell `false`, `0`, `''` or `[]` from a field left out. */
 export function isSet(value: Json | undefined): boolean {
   return typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);

@@ -1,4 +1,4 @@
-import type { FieldPath, Json, JsonObject } from '../base/json';
+import { type FieldPath, type Json, type JsonObject, toText } from '../base/json';
 import { IMAGE_GROUP } from './api-groups';
 import { parseImage } from './image';
 import { type KubeObject, typeOf } from './object';
@@ -71,6 +71,15 @@ function siteAt(holder: JsonObject, path: FieldPath, key: string, text: string):
   const given = [image.tag, image.digest, ...(tagKey ? [holder[tagKey], holder.digest] : [])];
   const hasVersion = given.some((part) => (part ?? '') !== '');
   return { repository: image.repository, field: [...path, key], holder, tagKey, hasVersion };
+}
+
+/** The tag of an image and any digest, from whichever fields have them. With no valid tag there is no version. */
+export function versionAt({ field, holder, tagKey }: ImageSite): { tag: string; digest?: string } | undefined {
+  const part = (mark: string, value: Json | undefined): string =>
+    tagKey && (value ?? '') !== '' ? mark + toText(value) : '';
+  const written = toText(holder[String(field.at(-1))]) + part(':', holder[tagKey ?? '']) + part('@', holder.digest);
+  const { tag, digest } = parseImage(written) ?? {};
+  return tag === undefined ? undefined : { tag, digest };
 }
 
 /** Whether a site is certainly a container's image, which gets `latest` if it has no tag. */
