@@ -7,13 +7,14 @@ import { applyBaseline, writeBaseline } from '../commands/check/baseline';
 import { checkRepository } from '../commands/check/check';
 import { explain } from '../commands/check/explain';
 import { asGithub, asJson, asSarif } from '../commands/check/formats';
+import { withEntryProblems } from '../commands/check/projects';
 import type { Report } from '../commands/check/report';
 import { asText } from '../commands/check/text';
 import type { Io } from '../commands/shared/io';
 import { loadBase } from '../sources/base-commit';
 import { readStream } from '../sources/files/read-stream';
 import { ReadCache } from '../sources/folders/read-cache';
-import { type Repository, readRepository } from '../sources/read-repository';
+import { type Repository, readRepository, type Unchecked } from '../sources/read-repository';
 import type { Cluster } from '../systems/cluster';
 import { CLUSTER_FLAGS, clusterOf } from './cluster-flags';
 import type { Call, Command } from './command';
@@ -54,7 +55,9 @@ export const command: Command = {
     const cache = new ReadCache();
     const [cluster, base] = [withCrds(clusterOf(call, io), call, io), baseOf(call, paths, io, cache)];
     const stdin = paths.includes('-') ? await readStream(process.stdin) : undefined;
-    const found = checkRepository(readRepository(paths, { cwd: io.cwd, env: io.env, stdin, cache }), cluster, base);
+    const repository = readRepository(paths, { cwd: io.cwd, env: io.env, stdin, cache });
+    const unchecked = [...repository.unchecked, ...(base?.unread ?? [])];
+    const found = checkRepository(withEntryProblems({ ...repository, unchecked }, io), cluster, base?.repository);
 
     const report = withBaseline(found, call, io);
     io.out(format(report, call, io));
@@ -70,12 +73,24 @@ function withCrds(cluster: Cluster, call: Call, { cwd }: Io): Cluster {
   return crds === undefined ? cluster : { ...cluster, crds: resolve(cwd, crds) };
 }
 
-function baseOf(call: Call, paths: readonly string[], { cwd, env }: Io, cache: ReadCache): Repository | undefined {
+/** The repository at the base, and the changes since then that cannot be read. */
+function baseOf(
+  call: Call,
+  paths: readonly string[],
+  { cwd, env }: Io,
+  cache: ReadCache,
+): { repository: Repository; unread: Unchecked[] } | undefined {
   const base = call.value('base');
   if (base === undefined) return undefined;
   if (paths.includes('-'))
     throw new CliError('Standard input has no earlier version.', 'Save it to a file, or drop --base.');
-  return loadBase(base, paths, cwd, (before) => readRepository(before.paths, { cwd: before.cwd, env, cache }));
+  return loadBase(base, paths, cwd, (before) => ({
+    repository: readRepository(before.paths, { cwd: before.cwd, env, cache }),
+    // To list the changed files reads all files, which only a submodule makes necessary.
+    unread: (before.hasSubmodules ? before.changedFiles() : []).flatMap(({ file, obstacle }) =>
+      obstacle ? { file, reason: obstacle } : [],
+    ),
+  }));
 }
 
 function withBaseline(found: Report, call: Call, io: Io): Report {

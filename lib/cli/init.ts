@@ -1,10 +1,11 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { CliError } from '../base/errors';
 import { textAt } from '../base/json';
 import { toKebabCase } from '../base/names';
 import { pathWithin, repositoryTopOf } from '../base/paths';
 import { CI_HOSTS, ciFiles, detectCiHost } from '../commands/init/ci-files';
+import { ATTRIBUTES, addLines } from '../commands/init/git-files';
 import {
   completeManifest,
   packSelf,
@@ -37,8 +38,8 @@ export const command: Command = {
   maxOperands: 1,
   description:
     'Makes a project in DIR (default: here), installs it and synthesizes it: an app with one rollout, a test, the lock,\n' +
-    'the Flux object that points at the output, and CI for GitHub or GitLab. It adds to a package.json or .gitignore\n' +
-    'that is there, and replaces no file.',
+    'the Flux object that points at the output, and CI for GitHub or GitLab. It adds to a package.json, .gitignore or\n' +
+    '.gitattributes that is there, and replaces no file.',
   flags: {
     ci: {
       value: CI_HOSTS.join('|'),
@@ -96,11 +97,19 @@ function run(call: Call, io: Io): ExitCode {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
-  if (isNew) for (const pattern of ignored) ignore(join(folder, '.gitignore'), pattern);
+  const extended = new Map<string, readonly string[]>(
+    isNew
+      ? [
+          ['.gitignore', ignored],
+          ['.gitattributes', ATTRIBUTES],
+        ]
+      : [],
+  );
+  for (const [path, lines] of extended) addLines(join(folder, path), lines);
 
   const installs = isNew && !call.has('no-install');
   if (installs) install(manager, folder, io);
-  const written = [...files.keys(), ...(isNew ? ['.gitignore'] : [])].sort();
+  const written = [...files.keys(), ...extended.keys()].sort();
   const steps = isNew ? firstSteps(manager, installs, ci.steps) : [...ci.steps, 'Commit these files.'];
   if (call.format === 'json') printJson(io, { folder: given, files: written, installed: installs });
   else io.out(report(given, written, steps));
@@ -112,13 +121,6 @@ function choice<T extends string>(call: Call, flag: string, known: readonly T[])
   const found = known.find((one) => one === value);
   if (value === undefined || found) return found;
   throw noSuch(`--${flag} cannot be '${value}'.`, value, known);
-}
-
-function ignore(file: string, pattern: string): void {
-  const before = existsSync(file) ? readFileSync(file, 'utf8') : '';
-  const bare = (line: string): string => line.trim().replace(/^\/|\/$/g, '');
-  if (!before.split('\n').map(bare).includes(bare(pattern)))
-    appendFileSync(file, `${/[^\n]$/.test(before) ? '\n' : ''}${pattern}\n`);
 }
 
 function install({ name, firstInstall, rollouts }: PackageManager, folder: string, io: Io): void {

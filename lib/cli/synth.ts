@@ -63,7 +63,10 @@ export const command: Command = {
           '  Fix: If that is not meant, do not commit it. One run of the program has to synthesize every environment.\n',
       );
     }
-    if (!verifies) await draft.write();
+    if (!verifies) {
+      await draft.write();
+      warnOfEntryPoints(project, draft, io);
+    }
     warnOfDifferences(project, draft, io);
     const severity = verifies ? 'error' : 'warning';
     const ignored = reportIgnored(filesToCommit(project, draft), severity, io);
@@ -94,6 +97,15 @@ function tidyLock(project: Project, lockFolder: string, trees: readonly StagedTr
   if (!readText(join(lockFolder, LOCK_FILE))?.includes('environments')) return [];
   const { removeLeftovers }: typeof import('../commands/synth/leftovers') = require('../commands/synth/leftovers');
   return removeLeftovers(lockFolder, trees, liveFolderOf(project));
+}
+
+/** Only a tree that comes, goes, or starts or stops following others changes where Flux has to be pointed. */
+function warnOfEntryPoints(project: Project, { changes: { added, removed } }: Draft, io: Io): void {
+  const marksTree = (path: string): boolean => /^([^/]+\/)?flux\/(kustomization|pipeline)\.yaml$/.test(path);
+  if (!added.some(marksTree) && !removed.some(marksTree)) return;
+  const points: typeof import('../commands/shared/entry-points') = require('../commands/shared/entry-points');
+  for (const { file, line, rule, message, fix } of points.entryProblems(project, io.cwd, io.env))
+    io.err(`warning: ${file}:${line} [${rule}]\n  ${message}\n  Fix: ${fix}\n`);
 }
 
 function reportMissingTags({ trees }: Draft, severity: 'error' | 'warning', io: Io): MissingTag[] {

@@ -17,6 +17,8 @@ export interface Base {
   readonly paths: readonly string[];
   /** The files that differ from the base, also outside the paths. */
   changedFiles(): ChangedFile[];
+  /** Either side has submodules, whose changes this clone may not be able to show. */
+  readonly hasSubmodules?: boolean;
 }
 
 /**
@@ -65,6 +67,7 @@ export function loadBase<T>(base: string, paths: readonly string[], cwd: string,
       cwd: isWithin(realPath(cwd), root) ? moved(realPath(cwd)) : copy,
       paths: places.map(moved).filter(existsSync),
       changedFiles: () => changedSince(checkout, root, cwd),
+      hasSubmodules: checkout.missing.size > 0 || existsSync(join(root, '.gitmodules')),
     });
   } finally {
     rmSync(copy, { recursive: true, force: true });

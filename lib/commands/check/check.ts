@@ -4,6 +4,7 @@ import { counterpart } from '../../diff/commits';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { ObjectIndex } from '../../kube/object-index';
 import { holdsSecret } from '../../kube/secret-values';
+import { HEADER } from '../../protocol/output-layout';
 import { dependsOnPlaceholder } from '../../rules/core/placeholders';
 import type { Finding } from '../../rules/core/rule';
 import { isWaived, runRules } from '../../rules/engine';
@@ -123,7 +124,7 @@ function placeOf(
   file: string,
   line: number,
   object: KubeObject | undefined,
-): Pick<Located, 'file' | 'line' | 'object' | 'excerpt'> {
+): Pick<Located, 'file' | 'line' | 'object' | 'excerpt' | 'pathInTree'> {
   const text = repository.textOf(file) ?? '';
   const written = text.split('\n', line)[line - 1];
   // In JSON, or a List in brackets, a line may hold other objects too.
@@ -132,7 +133,8 @@ function placeOf(
     : /secret|stringData/i.test(text);
   const excerpt = mayBeSecret ? undefined : written;
   const { namespace, name = '' } = object?.metadata ?? {};
-  return { file, line, object: object && { kind: object.kind, namespace, name }, excerpt };
+  const pathInTree = text.startsWith(HEADER) ? /(?:[^/]+\/(?:gate|release)|flux)\/[^/]+$/.exec(file)?.[0] : undefined;
+  return { file, line, object: object && { kind: object.kind, namespace, name }, excerpt, pathInTree };
 }
 
 function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {

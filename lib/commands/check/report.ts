@@ -24,6 +24,8 @@ export interface Located extends Reported {
   readonly isInBase?: boolean;
   /** How many more objects get the same mistake from this line. */
   readonly otherObjects?: number;
+  /** For a file that synth wrote, its path in the tree, which is the same in every environment. */
+  readonly pathInTree?: string;
   /** The other places under which a baseline may list it. */
   readonly aliases?: readonly Place[];
 }

@@ -1,4 +1,5 @@
 import { counted } from '../../base/counted';
+import { append } from '../../base/maps';
 import { paint, printable } from '../shared/terminal';
 import type { Located, Report } from './report';
 
@@ -21,7 +22,8 @@ export function summaryOf({ objects, findings, unchecked, baselined }: Report): 
 }
 
 export function asText(report: Report, hasColor: boolean, showsAll: boolean): string {
-  const blocks = report.findings.map((finding) => {
+  const groups = acrossEnvironments(report.findings);
+  const blocks = groups.map(([finding, ...equal]) => {
     const { severity, file, line, rule, excerpt, message, fix, isInBase, otherObjects } = finding;
     const name = printable(nameOf(finding)) + (otherObjects ? ` and ${otherObjects} more` : '');
     const place = paint(`${file}:${line}`, 'bold', hasColor) + (isInBase ? ' (in the base)' : '');
@@ -35,6 +37,7 @@ export function asText(report: Report, hasColor: boolean, showsAll: boolean): st
         : []),
       `  ${printable(message)}`,
       `  Fix: ${printable(fix)}`,
+      ...equal.map((other) => `  Also in ${printable(other.file)}:${other.line}`),
     ].join('\n');
   });
 
@@ -46,5 +49,16 @@ export function asText(report: Report, hasColor: boolean, showsAll: boolean): st
       ['Unchecked:', ...lines, ...(rest > 0 ? [`  and ${rest} more; --unchecked lists them all.`] : [])].join('\n'),
     );
   }
-  return `${[...blocks, summaryOf(report)].join('\n\n')}\n`;
+  return `${[...blocks, summaryOf({ ...report, findings: groups.map(([first]) => first) })].join('\n\n')}\n`;
+}
+
+/** One line of the app gives the same finding in the output of each environment. Programs still get each file's own. */
+function acrossEnvironments(findings: readonly Located[]): [Located, ...Located[]][] {
+  const groups = new Map<unknown, Located[]>();
+  for (const finding of findings) {
+    const { pathInTree, rule, severity, field, message, fix, excerpt, isInBase } = finding;
+    const same = [pathInTree, nameOf(finding), rule, severity, field, message, fix, excerpt, isInBase];
+    append(groups, pathInTree === undefined ? finding : JSON.stringify(same), finding);
+  }
+  return [...groups.values()] as [Located, ...Located[]][];
 }

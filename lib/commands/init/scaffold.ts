@@ -1,4 +1,5 @@
 import { FLUX_SYSTEM, KUSTOMIZE_API } from '../../systems/flux/names';
+import { ENTRY_FILE, ENTRY_NAME } from '../shared/entry-points';
 import { literal } from './workflows';
 
 // The files of a new project.
@@ -93,12 +94,14 @@ const KUSTOMIZATION = `# Points Flux at this project, once. Put this file where 
 apiVersion: ${KUSTOMIZE_API}
 kind: Kustomization
 metadata:
-  name: rollouts
+  name: ${ENTRY_NAME}
   namespace: ${FLUX_SYSTEM}
 spec:
   sourceRef:
     kind: GitRepository
     name: ${FLUX_SYSTEM}
+  # With environments, each cluster needs its own copy, with dist/ENVIRONMENT/flux in the path,
+  # or live/ENVIRONMENT/flux if the environment follows others. 'rollouts check' reports a wrong path.
   path: PATH
   prune: true
   interval: 10m
@@ -119,6 +122,6 @@ export function scaffold(
     ['main.test.ts', TEST],
     ['tsconfig.json', TSCONFIG],
     [lock[0], lock[1]],
-    ['flux.yaml', KUSTOMIZATION.replace('PATH', () => literal(`./${prefix}dist/flux`))],
+    [ENTRY_FILE, KUSTOMIZATION.replace('PATH', () => literal(`./${prefix}dist/flux`))],
   ]);
 }

@@ -46,6 +46,17 @@ export const FILE_RULES = [
     summary: 'A manifest is next to a `kustomization.yaml` that does not list it, so it is never applied.',
   },
   {
+    id: 'flux/wrong-entry-point',
+    severity: 'error',
+    summary:
+      "A Kustomization points Flux at a folder of a project's output that is not the `flux/` of one environment.",
+  },
+  {
+    id: 'flux/no-entry-point',
+    severity: 'note',
+    summary: 'The repository points Flux at some environments of a project, and not at others.',
+  },
+  {
     id: 'pipeline/output-applied',
     severity: 'error',
     summary: 'A Kustomization applies the output of an environment that follows others, and not its tree in `live/`.',

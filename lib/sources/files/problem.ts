@@ -11,6 +11,8 @@ export type FileRule =
   | 'flux/unquoted-key'
   | 'flux/path-not-found'
   | 'flux/file-not-listed'
+  | 'flux/wrong-entry-point'
+  | 'flux/no-entry-point'
   | 'pipeline/output-applied'
   | 'flux/build-fails';
 
