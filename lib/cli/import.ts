@@ -1,16 +1,17 @@
-import { existsSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname, extname, join, resolve } from 'node:path';
 import { counted } from '../base/counted';
 import { CliError } from '../base/errors';
 import { printable } from '../base/printable';
+import { adviceOn } from '../commands/import/advice';
+import { destinationOf } from '../commands/import/destination';
 import type { Input } from '../commands/import/express';
-import { printProgram } from '../commands/import/print';
 import { type Program, programFor } from '../commands/import/program';
 import { makerOf, withoutServerFields } from '../commands/import/server-fields';
+import { asChartFiles, asOneFile, CHARTS_FOLDER } from '../commands/import/source-files';
+import { refuseExisting, writeSources } from '../commands/import/write';
 import type { Io } from '../commands/shared/io';
-import { describe, identityOf, typeOf } from '../kube/object';
+import { describe, identityOf, type KubeObject, typeOf } from '../kube/object';
 import { scopeOf } from '../kube/scope';
-import { isEncrypted } from '../kube/transform';
 import type { Source } from '../sources/files/read-manifests';
 import { readStream } from '../sources/files/read-stream';
 import { Loader } from '../sources/load';
@@ -28,11 +29,12 @@ export const command: Command = {
   flags: {
     out: { value: 'FILE', help: 'The TypeScript file to write (required)' },
     namespace: { value: 'NAME', help: 'The namespace of objects that name none' },
-    force: { help: 'Replace FILE if it exists' },
+    split: { help: 'Write a chart for each workload, in charts/ beside FILE, and put the images under the lock' },
+    force: { help: 'Replace files that exist' },
   },
   formats: ['text', 'json'],
   examples: [
-    'rollouts import apps/shop --out main.ts',
+    'rollouts import apps/shop --namespace shop --split --out main.ts',
     'kubectl get deploy,svc,canary -n shop -o yaml | rollouts import - --out shop.ts',
   ],
   run,
@@ -42,16 +44,21 @@ async function run(call: Call, io: Io): Promise<ExitCode> {
   const out = call.value('out');
   if (!out || !/\.[cm]?ts$/.test(out))
     throw new CliError('import needs the name of a TypeScript file.', 'Add --out main.ts.');
-  const file = resolve(io.cwd, out);
-  if (existsSync(file) && !call.has('force')) throw exists(out);
+  if (!call.has('force')) refuseExisting([out], io.cwd);
+  const split = call.has('split') ? destinationOf(resolve(io.cwd, out)) : undefined;
 
-  const { inputs, skipped } = await read(call, io);
+  const { inputs, skipped, placed } = await read(call, io);
   const title = basename(out).replace(/\..*/, '');
   // The generated code is tried against the very exports that it will import.
-  const program = programFor(inputs, title, { ...require('cdk8s'), ...require('cdk8s-rollouts') });
-  write(file, out, printProgram(program.statements), call.has('force'));
+  const program = programFor(inputs, { title, split }, { ...require('cdk8s'), ...require('cdk8s-rollouts') });
+  const { main, charts } = split ? asChartFiles(program, split.extension) : { main: asOneFile(program), charts: [] };
+  const folder = join(dirname(out), CHARTS_FOLDER);
+  const files = new Map([[out, main]]);
+  for (const [name, text] of charts) files.set(join(folder, name + extname(out)), text);
+  writeSources(files, io.cwd, call.has('force'));
 
-  const result = summary(program, out, skipped);
+  const notes = adviceOn(program, { out, isSplit: split !== undefined, placed });
+  const result = { ...summary(program, out, skipped), files: [...files.keys()], notes };
   if (call.format === 'json') io.out(`${JSON.stringify(result, null, 2)}\n`);
   else {
     const tell = (...lines: string[]): void => io.err(`${lines.map(printable).join('\n')}\n`);
@@ -60,26 +67,18 @@ async function run(call: Call, io: Io): Promise<ExitCode> {
       tell(`${severity}: ${where}, ${object} [${rule}]`, `  ${message}`, `  Fix: ${fix}`);
     for (const { path, rule, message, fix } of result.errors)
       tell(`error: ${path} [${rule}]`, `  ${message}`, `  Fix: ${fix}`);
-    if (program.automations.length > 0) {
-      io.err(
-        "note: Image tags are now in the lock. Check that your ImageUpdateAutomation's path includes the lock and the output.\n",
-      );
-    }
-    if (inputs.some(({ object }) => isEncrypted(object)))
-      io.err(
-        "note: Some objects are encrypted. If Flux takes its SOPS key from a Secret, name that in 'flux.decryption.secret'.\n",
-      );
-    io.err(`note: ${out} is a complete app. To synthesize it, name it in the 'app' line of cdk8s.yaml.\n`);
+    for (const note of notes) tell(`note: ${note}`);
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
+    const beside = split ? ` and ${counted(files.size - 1, 'chart')} in ${folder}` : '';
     io.out(
-      `Wrote ${out}: ${counted(objects, 'object')}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`,
+      `Wrote ${out}${beside}: ${counted(objects, 'object')}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`,
     );
   }
   return result.errors.length > 0 ? 1 : 0;
 }
 
-async function read(call: Call, io: Io): Promise<{ inputs: Located[]; skipped: Skipped[] }> {
+async function read(call: Call, io: Io): Promise<{ inputs: Located[]; skipped: Skipped[]; placed: Set<KubeObject> }> {
   const loaded = new Loader(io.env);
   for (const path of call.operands)
     path === '-' ? loaded.addText(await readStream(process.stdin), 'standard input') : loaded.addPath(path);
@@ -92,6 +91,7 @@ async function read(call: Call, io: Io): Promise<{ inputs: Located[]; skipped: S
   const whereOf = (source: Source): string => `${source.file}:${source.lineOf()}`;
   const skipped = loaded.others.map((other) => ({ where: whereOf(other), reason: 'it is not a Kubernetes object' }));
   const inputs = new Map<string, Located>();
+  const placed = new Set<KubeObject>();
   for (const manifest of loaded.manifests) {
     const where = whereOf(manifest);
     const maker = makerOf(manifest.object);
@@ -101,7 +101,10 @@ async function read(call: Call, io: Io): Promise<{ inputs: Located[]; skipped: S
     }
     const object = withoutServerFields(manifest.object);
     const namespace = call.value('namespace');
-    if (namespace && scopeOf(typeOf(object)) !== 'cluster') object.metadata.namespace ??= namespace;
+    if (namespace && scopeOf(typeOf(object)) !== 'cluster' && !object.metadata.namespace) {
+      object.metadata.namespace = namespace;
+      placed.add(object);
+    }
 
     const duplicate = inputs.get(identityOf(object));
     if (duplicate)
@@ -116,7 +119,7 @@ async function read(call: Call, io: Io): Promise<{ inputs: Located[]; skipped: S
       `${call.operands.join(', ')} contains no Kubernetes objects.`,
       'Give YAML with apiVersion, kind and metadata.name.',
     );
-  return { inputs: [...inputs.values()], skipped };
+  return { inputs: [...inputs.values()], skipped, placed };
 }
 
 interface Skipped {
@@ -142,10 +145,11 @@ interface Summary {
 }
 
 function summary(
-  { expressions, automations, carried, unwaived }: Program,
+  { charts, automations, carried, unwaived }: Program,
   file: string,
   skipped: readonly Skipped[],
 ): Summary {
+  const expressions = charts.flatMap(({ members }) => members);
   const count = (wanted: string): number => expressions.filter(({ form }) => form === wanted).length;
   const patched = automations.filter(({ isPatched }) => isPatched).length;
   // An ImageAutomation creates two objects.
@@ -165,24 +169,4 @@ function summary(
     })),
     errors: unwaived.map(({ rule, path, message, fix }) => ({ rule, path, message, fix })),
   };
-}
-
-/** The file appears whole or not at all. A link, unlike a rename, fails if the file was created in the meantime. */
-function write(file: string, shown: string, text: string, replaces: boolean): void {
-  const draft = `${file}.${process.pid}.tmp`;
-  try {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(draft, text);
-    (replaces ? renameSync : linkSync)(draft, file);
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === 'EEXIST' && existsSync(file)) throw exists(shown);
-    throw new CliError(`${shown} cannot be written (${code}).`, 'Give a file in a folder that you can write to.');
-  } finally {
-    if (existsSync(draft)) rmSync(draft);
-  }
-}
-
-function exists(file: string): CliError {
-  return new CliError(`${file} already exists.`, 'Give another name, or add --force to replace it.');
 }

@@ -1,4 +1,4 @@
-import { isMap, type Json } from '../../base/json';
+import { isMap, type Json, jsonPointer } from '../../base/json';
 
 export type Operation =
   | { readonly op: 'add' | 'replace'; readonly path: string; readonly value: Json }
@@ -11,7 +11,7 @@ export function jsonPatch(from: Json | undefined, to: Json | undefined, path = '
   if (isMap(from) && isMap(to)) {
     const own = (map: typeof from, key: string): Json | undefined => (Object.hasOwn(map, key) ? map[key] : undefined);
     return [...new Set([...Object.keys(from), ...Object.keys(to)])].flatMap((key) =>
-      jsonPatch(own(from, key), own(to, key), `${path}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`),
+      jsonPatch(own(from, key), own(to, key), path + jsonPointer([key])),
     );
   }
   if (Array.isArray(from) && Array.isArray(to) && from.length === to.length) {

@@ -4,25 +4,51 @@ const WIDTH = 120;
 const LEADING_KEYS = ['apiVersion', 'kind', 'name', 'image'];
 /** Text of several lines that is shorter stays on one. */
 const SHORT_TEXT = 40;
+const OWN_WORDS = ['app', 'chart', 'shared'];
 const FROM_CDK8S = new Set(['ApiObject', 'Chart', 'Duration', 'JsonPatch']);
 
 /** The source of a program, with its imports, laid out as the usual formatters would. */
-export function printProgram(statements: readonly Statement[]): string {
+export function printProgram(statements: readonly Statement[], more: Surroundings = {}): string {
+  const { within, modules = new Map<string, string>() } = more;
   const heads = new Set(statements.flatMap(({ code }) => [...headsIn(code)]));
-  const names = nameVariables(statements, heads);
+  const parameters = [...(within?.parameters ?? [])];
+  const names = nameVariables(
+    [...parameters.map(([one]) => one), ...statements.map(({ declares }) => declares)],
+    heads,
+  );
   const printer = new Printer(names);
 
-  const imported = [...heads].filter((head) => typeof head === 'string').sort();
-  const imports = ['cdk8s', 'cdk8s-rollouts'].flatMap((module) => {
-    const own = imported.filter((name) => FROM_CDK8S.has(name) === (module === 'cdk8s'));
-    return own.length > 0 ? `import { ${own.join(', ')} } from '${module}';` : [];
+  const values = [...heads].filter((head) => typeof head === 'string');
+  const types = parameters.flatMap(([, type]) => (values.includes(type) ? [] : type));
+  const moduleOf = (name: string): string => modules.get(name) ?? (FROM_CDK8S.has(name) ? 'cdk8s' : 'cdk8s-rollouts');
+  const imports = ['cdk8s', 'cdk8s-rollouts', ...[...modules.values()].sort()].flatMap((module) => {
+    const own = [...values, ...types].filter((name) => moduleOf(name) === module).sort();
+    const list = own.map((name) => (types.includes(name) ? `type ${name}` : name)).join(', ');
+    return own.length > 0 ? `import { ${list} } from ${quoted(module)};` : [];
   });
-  const body = statements.map(({ code, declares, continues }) => {
+
+  const indent = within ? '  ' : '';
+  const body = statements.map(({ code, declares, continues, lead = '' }, position) => {
     const name = declares && names.get(declares);
-    const start = name ? `const ${name} = ` : '';
-    return `${continues ? '' : '\n'}${start}${printer.value(code, '', start.length + 1)};`;
+    const start = `${lead.replaceAll('\n', `\n${indent}`)}${name ? `const ${name} = ` : ''}`;
+    const gap = continues || (within && position === 0) ? '' : '\n';
+    return `${gap}${indent}${start}${printer.value(code, indent, start.length - start.lastIndexOf('\n'))};`;
   });
-  return `${[...imports, ...body].join('\n')}\n`;
+  const signature = parameters.map(([variable, type]) => `${names.get(variable)}: ${type}`).join(', ');
+  const lines = within ? [`\nexport function ${within.name}(${signature}) {`, ...body, '}'] : body;
+  return `${[...imports, ...lines].join('\n')}\n`;
+}
+
+interface Surroundings {
+  /** The exported function whose body the statements are, with the type of each parameter. */
+  readonly within?: { readonly name: string; readonly parameters: ReadonlyMap<Variable, string> };
+  /** The module of each function that the program has in another of its files. */
+  readonly modules?: ReadonlyMap<string, string>;
+}
+
+export function toCamelCase(text: string): string {
+  const words = text.match(/[A-Za-z0-9]+/g) ?? [];
+  return words.map((word, i) => (i === 0 ? word.toLowerCase() : word.charAt(0).toUpperCase() + word.slice(1))).join('');
 }
 
 function* headsIn(value: Value): Iterable<string | Variable> {
@@ -32,17 +58,18 @@ function* headsIn(value: Value): Iterable<string | Variable> {
   for (const member of inner ?? []) yield* headsIn(member);
 }
 
-/** Each hint but `app` ends in a kind, such as `Chart`, so no name is a keyword. */
-function nameVariables(statements: readonly Statement[], used: ReadonlySet<string | Variable>): Map<Variable, string> {
+/** A hint is one of our own words or ends in a kind, such as `Chart`, so no name is a keyword. */
+function nameVariables(
+  declared: readonly (Variable | undefined)[],
+  used: ReadonlySet<string | Variable>,
+): Map<Variable, string> {
   const names = new Map<Variable, string>();
-  const taken = new Set<string>();
-  for (const { declares } of statements) {
+  const taken = new Set([...used].filter((head) => typeof head === 'string'));
+  for (const declares of declared) {
     if (!declares || !used.has(declares)) continue;
-    const words = declares.hint.match(/[A-Za-z0-9]+/g) ?? [];
-    const camel = words
-      .map((word, i) => (i === 0 ? word.toLowerCase() : word.charAt(0).toUpperCase() + word.slice(1)))
-      .join('');
-    const base = /^[a-z]/.test(camel) && (words.length > 1 || camel === 'app') ? camel : `the${camel}`;
+    const camel = toCamelCase(declares.hint);
+    const isSafe = /[A-Za-z0-9][^A-Za-z0-9]+[A-Za-z0-9]/.test(declares.hint) || OWN_WORDS.includes(camel);
+    const base = /^[a-z]/.test(camel) && isSafe ? camel : `the${camel}`;
     let name = base;
     for (let count = 2; taken.has(name); count++) name = `${base}${count}`;
     taken.add(name);
@@ -128,7 +155,11 @@ class Printer {
             ']',
           );
     } else if (isFields(value)) {
-      const parts = entriesOf(value).map(([key, member]) => [`${keyOf(key)}: `, member] as const);
+      const isShorthand = (key: string, member: Value): boolean =>
+        member instanceof Code && !member.args && this.callee(member) === key;
+      const parts = entriesOf(value).map(
+        ([key, member]) => [isShorthand(key, member) ? '' : `${keyOf(key)}: `, member] as const,
+      );
       line = parts.length === 0 ? '{}' : joined('{ ', parts, ' }');
     } else line = literal(value);
     return line !== undefined && line.length <= room ? line : undefined;

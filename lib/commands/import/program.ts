@@ -1,13 +1,15 @@
 import { textAt } from '../../base/json';
-import { append } from '../../base/maps';
-import { compareText, toKebabCase } from '../../base/names';
-import { identity, identityOf, type KubeObject, typeOf } from '../../kube/object';
-import { scopeOf } from '../../kube/scope';
+import { entryIn } from '../../base/maps';
+import { imageSites } from '../../kube/image-sites';
+import { identity, identityOf, typeOf } from '../../kube/object';
 import { isEncrypted } from '../../kube/transform';
+import type { Locks } from '../../lock';
 import { CANARY } from '../../systems/flagger/names';
-import { FLUX_SYSTEM, KUSTOMIZATION } from '../../systems/flux/names';
+import { VARIABLE_NOT_SUBSTITUTED } from '../../systems/flux/variables';
+import { type ChartPlan, chartsByNamespace, chartsByWorkload, unique } from './charts';
 import { type Expression, express, gives, type Input } from './express';
 import { extractAutomations, type ImportedAutomation } from './image-automation';
+import { type Lockable, lockableImages } from './lockable';
 import { Code, type Statement, Variable } from './syntax';
 import { Trial, type TrialFinding } from './trial';
 
@@ -16,89 +18,150 @@ export interface Carried extends TrialFinding {
   readonly input: Input;
 }
 
-export interface Program {
+export interface ProgramOptions {
+  /** Names the chart of objects that have no namespace. */
+  readonly title: string;
+  /** Makes a chart for each workload, and puts images under the lock. */
+  readonly split?: {
+    readonly locks: Locks;
+    /** The app's `flux.path`, where its default would be wrong. */
+    readonly path?: string;
+  };
+}
+
+export interface ChartCode {
+  readonly plan: ChartPlan;
+  readonly variable: Variable;
+  /** Stands for the chart of `plan.dependency` in the statements. */
+  readonly shared: Variable;
+  readonly members: readonly Expression[];
   readonly statements: readonly Statement[];
-  readonly expressions: readonly Expression[];
+}
+
+export interface Program {
+  readonly app: Variable;
+  /** Declares the app, and what belongs to no chart. */
+  readonly head: readonly Statement[];
+  readonly charts: readonly ChartCode[];
   readonly automations: readonly ImportedAutomation[];
+  readonly images: Lockable;
   readonly carried: readonly Carried[];
+  /** Synth warns that nothing substitutes the input's variables. That is no mistake of the YAML, so it is not waived. */
+  readonly needsPostBuild: boolean;
   /** Errors that no waiver can silence, so the program does not synthesize as it is. */
   readonly unwaived: readonly TrialFinding[];
 }
 
-const REASON = 'Already present in the imported YAML.';
+/** The reason for each rule that is waived. */
+type Waivers = ReadonlyMap<Expression, ReadonlyMap<string, string>>;
 
-/** An app that gives these objects: a chart for each namespace. `title` names the chart of objects that have none. */
-export function programFor(inputs: readonly Input[], title: string, exports: object): Program {
+const REASON = 'Already present in the imported YAML.';
+const FOR_VARIABLE = 'A Flux variable. Delete this waiver once the app has postBuild.';
+const NO_IMAGES: Lockable = { locked: new Set(), mixed: [] };
+
+/** An app that gives these objects. */
+export function programFor(inputs: readonly Input[], options: ProgramOptions, exports: object): Program {
   const extracted = extractAutomations(inputs, exports);
-  const program = programOf(extracted.inputs, extracted.automations, title, exports);
+  const program = programOf(extracted.inputs, extracted.automations, options, exports);
   // The objects of an ImageAutomation take no waiver.
   return program.unwaived.length > 0 && program.automations.length > 0
-    ? programOf(inputs, [], title, exports)
+    ? programOf(inputs, [], options, exports)
     : program;
 }
 
 function programOf(
   inputs: readonly Input[],
   automations: readonly ImportedAutomation[],
-  title: string,
+  { title, split }: ProgramOptions,
   exports: object,
 ): Program {
-  const expressions = expressAll(inputs, exports);
+  const byObject = new Map(inputs.map((input) => [input.object, input]));
+  const objects = [...byObject.keys()];
+  const plans = split ? chartsByWorkload(objects) : chartsByNamespace(objects, title);
+  const drafts = plans.map((plan) => ({
+    plan,
+    variable: new Variable(split ? 'chart' : `${plan.name} chart`),
+    shared: new Variable('shared'),
+    members: expressAll(
+      plan.objects.flatMap((object) => byObject.get(object) ?? []),
+      exports,
+    ),
+  }));
+
   const app = new Variable('app');
-  const charts = chartsOf(expressions, title);
-  const topIds = new Set(charts.map(({ name }) => name));
-  const images = automations.flatMap((automation) =>
-    automation.statements(app, unique(`${automation.name}-image`, topIds)),
-  );
+  const topIds = new Set(plans.map(({ name }) => name));
   // The input decides which Namespaces there are, and how Flux commits.
-  const decryption = inputs.some(({ object }) => isEncrypted(object)) ? {} : undefined;
   const appProps = {
-    flux: { createNamespace: false, decryption },
+    flux: { path: split?.path, createNamespace: false, decryption: objects.some(isEncrypted) ? {} : undefined },
     imageUpdates: automations.length > 0 ? false : undefined,
   };
-  const statementsWith = (waivers: ReadonlyMap<Expression, readonly string[]>): Statement[] => [
+  const head = [
     { declares: app, code: Code.create('GitOpsApp', appProps) },
-    ...images,
-    ...charts.flatMap(({ name, namespace, members }) => {
-      const chart = new Variable(`${name} chart`);
-      const ids = new Set<string>();
-      return [
-        { declares: chart, code: Code.create('Chart', Code.of(app), name, ...(namespace ? [{ namespace }] : [])) },
-        ...members.flatMap((member) => [
-          ...member.statements(chart, unique(member.id.replaceAll('/', '-'), ids)),
-          ...(waivers.get(member) ?? []).map((rule) => ({
-            code: Code.call(['waive'], Code.of(member.variable), rule, REASON),
-            continues: true,
-          })),
-        ]),
-      ];
-    }),
+    ...automations.flatMap((automation) => automation.statements(app, unique(`${automation.name}-image`, topIds))),
   ];
+  const chartsWith = (waivers: Waivers, { locked }: Lockable): ChartCode[] =>
+    drafts.map((draft) => ({ ...draft, statements: statementsOf(draft, app, waivers, locked) }));
+  const variables = new Map(drafts.map(({ plan, variable }) => [plan, variable]));
+  const trialOf = (charts: readonly ChartCode[]): Trial => {
+    const bodies = charts.flatMap(({ plan: { dependency }, shared, statements }) => {
+      const awaited = dependency && variables.get(dependency);
+      return [...(awaited ? [{ declares: shared, code: Code.of(awaited) }] : []), ...statements];
+    });
+    return new Trial([...head, ...bodies], exports);
+  };
 
-  const first = new Trial(statementsWith(new Map()), exports);
+  // With their tags still on them, the objects can be compared with the input.
+  const first = trialOf(chartsWith(new Map(), NO_IMAGES));
+  const expressions = drafts.flatMap(({ members }) => members);
   const changed = expressions.find((expression) => !gives(first, expression));
   if (changed) throw new Error(`The code for ${identityOf(changed.input.object)} would not give the same object.`);
 
   const byPath = new Map(expressions.map((expression) => [first.pathOf(expression.variable), expression]));
-  const waivers = new Map<Expression, string[]>();
+  const waivers = new Map<Expression, Map<string, string>>();
   const carried: Carried[] = [];
   for (const finding of first.findings) {
     const expression = byPath.get(finding.path.split('/').slice(0, 2).join('/'));
-    if (!expression || /^(props|synth|manifests)\//.test(finding.rule)) continue;
+    if (!expression || /^(props|synth|manifests)\//.test(finding.rule) || finding.rule === VARIABLE_NOT_SUBSTITUTED)
+      continue;
     carried.push({ ...finding, input: expression.input });
-    if (!waivers.get(expression)?.includes(finding.rule)) append(waivers, expression, finding.rule);
+    const reason = typeof finding.value === 'string' && finding.value.includes('${') ? FOR_VARIABLE : REASON;
+    entryIn(waivers, expression, () => new Map()).set(finding.rule, reason);
   }
 
-  const statements = statementsWith(waivers);
-  const left = waivers.size > 0 ? new Trial(statements, exports).findings : first.findings;
-  const unwaived = left.filter(({ severity }) => severity === 'error');
-  return {
-    statements: [...statements, { code: Code.call([app, 'synth']) }],
-    expressions,
-    automations,
-    carried,
-    unwaived,
+  const images = split ? lockableImages(inputs, split.locks) : NO_IMAGES;
+  const charts = chartsWith(waivers, images);
+  const { findings } = waivers.size + images.locked.size > 0 ? trialOf(charts) : first;
+  const needsPostBuild = findings.some(({ rule }) => rule === VARIABLE_NOT_SUBSTITUTED);
+  const unwaived = findings.filter(({ severity }) => severity === 'error');
+  return { app, head, charts, automations, images, carried, needsPostBuild, unwaived };
+}
+
+function statementsOf(
+  { plan, variable, shared, members }: Omit<ChartCode, 'statements'>,
+  app: Variable,
+  waivers: Waivers,
+  locked: ReadonlySet<string>,
+): Statement[] {
+  const { name, namespace, dependency } = plan;
+  const ids = new Set<string>();
+  const repositories = new Set(plan.objects.flatMap(imageSites).map(({ repository }) => repository));
+  const own = [...repositories].filter((repository) => locked.has(repository));
+  const lock = {
+    lead: "// The tags above are only the first ones. Change them with 'rollouts set-image'.\n",
+    code: Code.call(['lockImages'], Code.of(variable), own),
   };
+  return [
+    { declares: variable, code: Code.create('Chart', Code.of(app), name, ...(namespace ? [{ namespace }] : [])) },
+    ...(dependency ? [{ code: Code.call([variable, 'addDependency'], Code.of(shared)), continues: true }] : []),
+    ...members.flatMap((member) => [
+      ...member.statements(variable, unique(member.id.replaceAll('/', '-'), ids)),
+      ...[...(waivers.get(member) ?? [])].map(([rule, reason]) => ({
+        code: Code.call(['waive'], Code.of(member.variable), rule, reason),
+        continues: true,
+      })),
+    ]),
+    ...(own.length > 0 ? [lock] : []),
+  ];
 }
 
 /** Canaries come last, so that each can name the construct of its target. */
@@ -112,50 +175,4 @@ function expressAll(inputs: readonly Input[], exports: object): Expression[] {
     return express(input, exports, byIdentity.get(identity(type, input.object.metadata.namespace, part('name'))));
   });
   return [...others, ...canaries];
-}
-
-function chartsOf(
-  expressions: readonly Expression[],
-  title: string,
-): { name: string; namespace?: string; members: Expression[] }[] {
-  const objects = expressions.map(({ input }) => input.object);
-  const namespaces = new Set(
-    objects.flatMap((object) => (isClusterWide(object) ? [] : (object.metadata.namespace ?? []))),
-  );
-  const homeOf = (object: KubeObject): string => {
-    if (!isClusterWide(object)) return object.metadata.namespace ?? '';
-    if (object.kind === 'Namespace' && namespaces.has(object.metadata.name)) return object.metadata.name;
-    return namespaces.size === 1 ? [...namespaces].join('') : '';
-  };
-  const byNamespace = new Map<string, Expression[]>();
-  for (const expression of expressions) append(byNamespace, homeOf(expression.input.object), expression);
-
-  // A chart's Kustomizations must not replace Flux's own, or one of the input.
-  const theirs = objects
-    .filter((object) => typeOf(object) === KUSTOMIZATION)
-    .map(({ metadata }) => metadata.name.replace(/-gate$/, ''));
-  const taken = new Set(['flux', FLUX_SYSTEM, ...theirs]);
-  return [...byNamespace]
-    .sort(([a], [b]) => compareText(a, b))
-    .map(([namespace, members]) => {
-      const wanted =
-        toKebabCase((namespace || (byNamespace.size > 1 ? 'cluster' : title)).replace(/-gate$/, '').slice(0, 45)) ||
-        'objects';
-      return {
-        name: unique(taken.has(wanted) ? `${wanted}-objects` : wanted, taken),
-        namespace: namespace || undefined,
-        members,
-      };
-    });
-}
-
-function isClusterWide(object: KubeObject): boolean {
-  return scopeOf(typeOf(object)) === 'cluster';
-}
-
-function unique(wanted: string, taken: Set<string>): string {
-  let name = wanted;
-  for (let count = 2; taken.has(name); count++) name = `${wanted}-${count}`;
-  taken.add(name);
-  return name;
 }

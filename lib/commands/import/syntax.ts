@@ -36,10 +36,12 @@ export class Code {
 }
 
 export interface Statement {
-  readonly code: Code;
+  readonly code: Value;
   readonly declares?: Variable;
   /** It belongs to the statement before it, so no blank line comes between. */
   readonly continues?: boolean;
+  /** Our own words before it, such as `return ` or a comment. They are printed, and not run. */
+  readonly lead?: string;
 }
 
 export function isList(value: Value): value is readonly Value[] {

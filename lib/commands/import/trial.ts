@@ -8,6 +8,7 @@ export interface TrialFinding {
   /** The path of the construct. */
   readonly path: string;
   readonly prop?: string;
+  readonly value?: unknown;
   readonly message: string;
   readonly fix: string;
 }
