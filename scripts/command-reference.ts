@@ -12,14 +12,19 @@ const INTRODUCTION = `# The rollouts command
 
 <!-- Written by 'npm run docs'. Edit the commands in lib/cli, not this file. -->
 
-Results go to stdout and all else to stderr. Colour shows only on a terminal, and not with \`NO_COLOR\`.
-[Daily work](daily.md) explains \`synth\`, \`promote\`, \`retry\`, \`status\` and \`wait\`, and [Images](images.md) \`set-image\`.
+This page lists each command with its flags. \`rollouts COMMAND --help\` prints the same text. For the usual workflow, see
+[Daily work](daily.md). For a release that has failed, see the [runbook](runbook.md).
+
+*The output* is the folder that synth writes, usually \`dist/\`. *The lock* is the file \`rollouts.lock.yaml\`. Only \`ci\` commits:
+after any other command, commit and push the files that it has changed.
+
+Results go to stdout, and warnings and errors to stderr. Output has colour only on a terminal, and not if \`NO_COLOR\` is set.
 
 | Exit code | Means |
 | --- | --- |
-| 0 | Fine |
+| 0 | Success |
 | 1 | Errors found, stale output, a failed rollout, or a change under \`plan --exit-code\` |
-| 2 | It could not run |
+| 2 | The command could not run |
 `;
 
 export function commandReference(): string {
@@ -48,7 +53,7 @@ function row(...cells: string[]): string {
 }
 
 function table(heading: string, rows: readonly string[]): string {
-  return [row(heading, 'Does'), row('---', '---'), ...rows].join('');
+  return [row(heading, 'What it does'), row('---', '---'), ...rows].join('');
 }
 
 if (process.argv[1] === __filename) writeFileSync(join(checkout, 'docs/commands.md'), commandReference());

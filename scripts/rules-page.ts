@@ -6,9 +6,15 @@ const INTRO = `# Rules
 
 <!-- Written by \`npm run docs\`. Edit the rules, not this file. -->
 
-What [\`rollouts check\`](check.md) looks for. Synth runs the same rules, but for those that need files or an earlier commit.
-An \`error\` will fail, a \`warning\` can, and a \`note\` is worth knowing. A single finding may differ from its rule's severity,
-by how certain it is.
+These are the mistakes that [\`rollouts check\`](check.md) finds in Kubernetes YAML. Synth runs the same rules on your app,
+except those that need files or an earlier commit. Synth's own ids are in [Synth errors and warnings](errors.md).
+
+An \`error\` will fail in the cluster, a \`warning\` can fail, and a \`note\` is worth knowing. One finding can have a different
+severity than its rule, depending on how certain it is. Each finding prints its own fix. If a rule does not apply to you,
+[waive it](errors.md#waive-a-warning) in code, or run \`rollouts check --explain RULE\` to see the annotation for YAML.
+
+In the \`flagger\` rules, the *target* is your own workload, which Flagger uses as the canary. The *primary* is Flagger's copy
+of it, which runs production.
 `;
 
 /** The text of docs/rules.md. */

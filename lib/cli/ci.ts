@@ -31,12 +31,13 @@ export const command: Command = {
   minOperands: 1,
   maxOperands: 1,
   description: [
-    "Runs a job of the CI that 'rollouts init' writes, in GitHub Actions or GitLab CI. 'review' verifies and checks",
-    "a pull request, and comments its plan. 'update' runs synth, 'rollback --failed' and advance on the default",
-    'branch. It commits and pushes each result, through a pull request where the branch is protected.',
+    "Runs a job of the CI that 'rollouts init' writes, in GitHub Actions or GitLab CI. 'review' checks a pull",
+    "request and posts its plan as a comment. 'update' runs 'synth', 'rollback --failed' and 'advance' on the",
+    'default branch, and commits and pushes each result. If the branch is protected, it opens a pull request',
+    'instead.',
   ].join('\n'),
   flags: {
-    approve: { value: 'ENVIRONMENT', help: "With 'update': also advance this environment with its approval" },
+    approve: { value: 'ENVIRONMENT', help: "With 'update': approve this environment, and advance it too" },
     ...EVIDENCE_FLAGS,
     ...CHECK_FLAGS,
   },

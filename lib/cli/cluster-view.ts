@@ -18,7 +18,7 @@ export const CLUSTER_FLAGS: Readonly<Record<string, Flag>> = {
   context: { value: 'NAME', help: 'Passed to kubectl' },
   revision: {
     value: 'REVISION',
-    help: "This checkout's revision in Flux, where the source is not this Git repository",
+    help: "Flux's revision for this commit, if its source is not this Git repository",
   },
 };
 

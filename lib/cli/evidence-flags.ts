@@ -18,12 +18,12 @@ export const EVIDENCE_FLAGS: Readonly<Record<string, Flag>> = {
   context: {
     value: 'ENVIRONMENT=CONTEXT',
     repeats: true,
-    help: "Ask an environment's cluster, through this kube context",
+    help: "Read an environment's results from its cluster, with this kube context",
   },
   kubeconfig: { value: 'FILE', help: 'Passed to kubectl' },
   'commit-statuses': {
     value: 'github|gitlab',
-    help: 'For environments with no context, read the statuses that Flux posts there',
+    help: 'Read results from commit statuses, for environments with no --context',
   },
 };
 

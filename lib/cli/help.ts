@@ -1,7 +1,7 @@
 import type { Command, Flag } from './command';
 import { COMMANDS } from './commands';
 
-const EXIT_CODES = 'Exit codes: 0 fine; 1 errors, stale output or a failed rollout; 2 could not run.';
+const EXIT_CODES = 'Exit codes: 0 success; 1 errors, stale output or a failed rollout; 2 could not run.';
 
 function table(rows: readonly (readonly [string, string])[]): string {
   const width = Math.max(...rows.map(([term]) => term.length));

@@ -16,8 +16,9 @@ export const command: Command = {
   minOperands: 1,
   maxOperands: 1,
   description: [
-    'Lists the committed versions of a chart that Flux was given, the newest first, with what each has changed.',
-    "With evidence, it also says how each has ended. 'rollouts rollback --to' takes a number or a commit from it.",
+    'Lists the committed versions of a chart, the newest first, and what each one changed. With --context or',
+    '--commit-statuses, it also shows whether each one passed. Give a number or a commit from this list to',
+    "'rollouts rollback --to'.",
   ].join('\n'),
   flags: {
     limit: { value: 'COUNT', help: `How many versions to list (default: ${DEFAULT_LIMIT})` },

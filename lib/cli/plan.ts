@@ -15,13 +15,16 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: 1,
   description:
-    'Says what the YAML under PATH (default: .) will do in a cluster that runs the base: what runs, restarts and is\n' +
-    'deleted, and in which order. It reads files and git, and never a cluster.',
+    'Compares the YAML under PATH (default: .) with the base, and prints what the change will do in the cluster:\n' +
+    'what runs, restarts and is deleted, and in which order. It reads only files and Git, never a cluster.',
   flags: {
     base: { value: 'REF_OR_DIR', help: 'The git ref or the folder to compare with (default: HEAD)' },
     ...CLUSTER_FLAGS,
-    'requests-per-minute': { value: 'N', help: "A service's load, to say how long a metric with 'confidence' takes" },
-    'exit-code': { help: 'Exit with 1 if anything changes, also where the change cannot be seen' },
+    'requests-per-minute': {
+      value: 'N',
+      help: "The expected traffic, to estimate how long a metric with 'confidence' takes",
+    },
+    'exit-code': { help: 'Exit with 1 if anything changes, even if the plan cannot show the change' },
   },
   formats: ['text', 'markdown', 'json'],
   examples: ['rollouts plan', 'rollouts plan dist --base origin/main --format markdown'],

@@ -18,12 +18,12 @@ export const command: Command = {
   minOperands: 1,
   maxOperands: 1,
   description: [
-    "Releases the next pause of a rollout's current candidate, and of no later one: notes that in the lock,",
-    'and synthesizes. NAME is CHART/CONSTRUCT, or either part where that fits only one. It does not commit.',
-    'With --full, a new runner releases the candidate, even one that was rolled back.',
+    "Lets a rollout go on from a step that has 'pause: true'. Each call covers one pause, of the current version",
+    'only. It records the promotion in the lock and synthesizes. Commit and push the result. NAME is',
+    'CHART/CONSTRUCT, or just one of the two if only one rollout matches.',
   ].join('\n'),
   flags: {
-    full: { help: 'For an emergency: skip all remaining analysis, and overrule a rejection' },
+    full: { help: 'For an emergency: skip all remaining analysis, and release even a rejected version' },
     environment: ENVIRONMENT,
   },
   formats: ['text', 'json'],

@@ -10,8 +10,8 @@ export const command: Command = {
   minOperands: 1,
   maxOperands: 1,
   description: [
-    'Retries a failed rollout, release Job or upgrade: increases its retry count in the lock, and synthesizes.',
-    'NAME is CHART/CONSTRUCT, or either part where that fits only one. It does not commit.',
+    'Runs a failed rollout, release Job or upgrade again. It raises the retry count in the lock and synthesizes.',
+    'Commit and push the result. NAME is CHART/CONSTRUCT, or just one of the two if only one construct matches.',
   ].join('\n'),
   flags: { environment: ENVIRONMENT },
   formats: ['text', 'json'],

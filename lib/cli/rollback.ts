@@ -18,14 +18,14 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: 1,
   description: [
-    'Restores an earlier version of a whole chart from Git, with no release Job, upgrade or analysis, and holds',
-    'it there until --end-hold. By default that is the newest one that has passed, or with no evidence, the',
-    'previous one. It runs no app, and does not commit.',
+    'Restores an earlier version of a whole chart from Git. No release Job, upgrade or analysis runs, and the chart',
+    'is held at that version until you run --end-hold. By default it restores the previous version. With --context',
+    'or --commit-statuses, it restores the newest version that is known to have passed. Commit and push the result.',
   ].join('\n'),
   flags: {
     to: { value: 'COMMIT|NUMBER', help: "The version to restore, as 'rollouts history' shows it" },
     failed: { help: 'Roll back every chart whose current release has failed, in every environment' },
-    'end-hold': { help: 'Let the chart follow its code again' },
+    'end-hold': { help: "End the hold, so that changes to the chart's code reach the cluster again" },
     force: { help: 'End the hold even if that brings back the version that was rolled back' },
     environment: ENVIRONMENT,
     ...EVIDENCE_FLAGS,

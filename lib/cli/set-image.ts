@@ -19,15 +19,19 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: Infinity,
   description: [
-    'Sets the tag of each image that the app writes with no tag: records it in the lock, and synthesizes.',
-    "REPO can be the end of a repository's name, such as 'web', where that fits only one.",
-    'With --from, give repositories without tags, or none to copy all. It does not commit.',
+    'Sets the tag of an image that your code writes with no tag. It records the tag in the lock and synthesizes,',
+    "but does not commit. REPO can be the end of a repository's name, such as 'web', if only one repository",
+    'matches. With --from, name repositories without tags, or name none to copy all tags.',
   ].join('\n'),
   flags: {
-    hold: { help: 'Keep this tag whatever Flux picks or the followed environment has' },
+    hold: { help: 'Pin this tag, so that neither Flux nor an earlier environment replaces it' },
     from: { value: 'NAME', help: 'Copy the tags that this environment has' },
-    force: { help: 'With --from, also replace a held tag or a later version' },
-    environment: { value: 'NAME', repeats: true, help: 'Each environment to change, if the app has several' },
+    force: { help: 'With --from, also replace a pinned tag or a newer version' },
+    environment: {
+      value: 'NAME',
+      repeats: true,
+      help: 'An environment to change, if the app has several. Can be repeated',
+    },
   },
   formats: ['text', 'json'],
   examples: [

@@ -29,14 +29,15 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: 0,
   description: [
-    "Runs the app of cdk8s.yaml. It gives the same output as 'cdk8s synth', but changes it only if the app succeeds,",
-    'touches only files that differ, and removes only files that it wrote. Entries of deleted services leave the lock.',
+    "Runs the app that cdk8s.yaml names, and writes the same output as 'cdk8s synth'. If the app fails, the output",
+    'stays as it was. Unchanged files and your own files are not touched. Entries of deleted services are removed',
+    'from the lock.',
   ].join('\n'),
   flags: {
     verify: {
-      help: 'Write nothing. Exit with 1 if a file is stale, ignored or edited in live/, or if a tag is missing',
+      help: 'Only check. Exit with 1 for a stale or Git-ignored file, an edit in live/, or a missing tag',
     },
-    resolve: { help: "After a merge, rebase or revert with conflicts in the output: replace it, and 'git add' it" },
+    resolve: { help: "Resolve Git conflicts in the output: write it again, and 'git add' it" },
   },
   formats: ['text', 'json'],
   examples: ['rollouts synth', 'rollouts synth --verify', 'rollouts synth --resolve'],

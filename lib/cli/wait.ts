@@ -14,8 +14,9 @@ export const command: Command = {
   minOperands: 0,
   maxOperands: Infinity,
   description: [
-    "Waits until this checkout's release of every chart, and no earlier one, is promoted, or until one has failed.",
-    `A runner that cannot start gets ${SILENCE_MINUTES} minutes. Commit and push first. It reads the cluster through kubectl.`,
+    'Waits until the commit that you have checked out is released in every chart, or until one release has failed.',
+    'Commit and push first. It reads the cluster through kubectl. A runner that cannot start counts as failed after',
+    `${SILENCE_MINUTES} minutes.`,
   ].join('\n'),
   flags: {
     timeout: { value: 'DURATION', help: 'Give up after this long, such as 30m, and exit with 2 (default: never)' },

@@ -41,7 +41,7 @@ const notNamed = objectRule(
 const wrongTarget = canaryRule(
   'flagger/autoscaler-target',
   'error',
-  "A Canary's autoscaler does not scale its target.",
+  "The autoscaler that a Canary names scales a different workload than the Canary's target.",
   function* (canary, { index }) {
     if (!scalerTypeOf(canary) || !hasPrimary(canary)) return;
     const scaled = textAt(scalerOf(canary, index), ...SCALED);

@@ -52,7 +52,7 @@ function hookRule(id: string, severity: Severity, summary: string, check: (hook:
 const cannotFail = hookRule(
   'flagger/hook-cannot-fail',
   'warning',
-  'A test runs in the background of the load tester, which ignores its result.',
+  'The load tester runs a test in the background and ignores its result, so the test cannot fail.',
   function* ({ path, type, task, command }) {
     if (task !== 'cmd' || command === '' || MAKES_LOAD.test(command)) return;
     if (type !== 'pre-rollout' && !type.startsWith('confirm-') && !(type === 'rollout' && CHECKS.test(command))) return;
@@ -67,7 +67,7 @@ const cannotFail = hookRule(
 const invalidTask = hookRule(
   'flagger/invalid-task',
   'error',
-  'The load tester cannot run what a hook sends it.',
+  'The load tester cannot run the task that a webhook sends to it.',
   function* ({ entry, path, type, task, command }) {
     if (task === undefined || type === 'event') return;
     const field = [...path, 'metadata'];
@@ -90,7 +90,7 @@ const ALWAYS_PASS = ['/gate/approve', '/gate/open', '/gate/close', '/rollback/op
 const gateUrl = hookRule(
   'flagger/gate-always-passes',
   'error',
-  'A rollback hook or a gate calls an address that always succeeds.',
+  'A rollback webhook or an approval webhook calls an address that always succeeds.',
   function* ({ path, type, endpoint = '', task, command }) {
     const field = [...path, 'url'];
     if (type === 'rollback' && (ALWAYS_PASS.includes(endpoint) || (task === 'cmd' && command !== ''))) {
@@ -106,7 +106,7 @@ const gateUrl = hookRule(
 const shortTimeout = hookRule(
   'flagger/test-without-timeout',
   'warning',
-  'A test that Flagger waits for has only the default ten seconds.',
+  'A test webhook sets no timeout, so Flagger waits for only ten seconds.',
   function* ({ entry, path, task = '', command }) {
     const isOneRequest = task === 'bash' && /^curl\s[^;&\n]*$/.test(command);
     if (!BLOCKING.includes(task) || at(entry, 'timeout') || isOneRequest) return;
@@ -118,7 +118,7 @@ const shortTimeout = hookRule(
 const wrongAddress = hookRule(
   'flagger/hook-address',
   'warning',
-  'A hook calls an address that does not reach the new version.',
+  'A webhook tests an address that does not lead to the new version.',
   function* ({ path, canary, type, task = '', command }) {
     const { namespace } = canary.metadata;
     // The first label of each host that names a Service of the Canary's namespace.
@@ -152,7 +152,7 @@ const wrongAddress = hookRule(
 const neverCalled = canaryRule(
   'flagger/hook-never-called',
   'warning',
-  'A gate or a test is never called under the strategy of its Canary.',
+  "Flagger never calls this webhook with the Canary's release strategy.",
   function* (canary) {
     yield* gatesWithoutSteps(canary);
     if (at(canary, 'spec', 'skipAnalysis') !== true) return;

@@ -107,7 +107,7 @@ function selectedLabels(index: ObjectIndex): Set<string> {
 const missesProduction = objectRule(
   'flagger/selector-misses-production',
   'warning',
-  'A Service, disruption budget, pod monitor, or network or Istio policy selects the idle target, and not the primary.',
+  "A Service, disruption budget, pod monitor or policy selects a Canary's target, but not the primary, which runs production.",
   Object.keys(SELECTORS),
   function* (object, { index, cluster }) {
     const selected = selectedTarget(object, index, cluster);
@@ -130,7 +130,7 @@ const missesProduction = objectRule(
 const bypass = objectRule(
   'flagger/service-bypasses-canary',
   'warning',
-  'A Service selects the canary and the primary alike, whatever the weights are.',
+  'A Service selects the pods of both the canary and the primary, so its traffic ignores the weights.',
   ['core/Service'],
   function* (service, { index, cluster }) {
     const selected = selectedTarget(service, index, cluster);

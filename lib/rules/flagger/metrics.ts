@@ -72,7 +72,7 @@ const builtInName = metricRule(
 const withoutInterval = metricRule(
   'flagger/metric-without-interval',
   'error',
-  'A metric gives its template no interval.',
+  'A metric uses a template, but sets no interval for it.',
   function* ({ entry, path, template }) {
     if (!at(entry, 'templateRef') || at(entry, 'interval')) return;
     const isNeeded =
@@ -128,7 +128,7 @@ const missingVariable = metricRule(
 const bounds = metricRule(
   'flagger/metric-bounds',
   'error',
-  'A metric has bounds that every value meets, or none.',
+  "A metric's bounds let every value pass, or let no value pass.",
   function* ({ entry, name, path }) {
     const range = mapAt(entry, 'thresholdRange');
     const field = [...path, 'thresholdRange'];
@@ -198,7 +198,7 @@ const noData = canaryRule(
 const shortInterval = metricRule(
   'flagger/metric-window',
   'warning',
-  'The window of a query cannot hold two scrapes at the stated scrape interval.',
+  "A query's window is too short for two scrapes at the cluster's scrape interval.",
   function* ({ entry, name, path, template }, { cluster }) {
     const isPrometheus = textAt(template, 'spec', 'provider', 'type') === 'prometheus';
     const query = (isPrometheus ? textAt(template, 'spec', 'query') : textAt(entry, 'query')) ?? '';

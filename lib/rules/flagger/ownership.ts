@@ -93,7 +93,7 @@ const generatedInGit = objectRule(
 const apexInGit = objectRule(
   'flagger/apex-in-git',
   'warning',
-  'Git declares the Service that Flagger takes over.',
+  'Git contains the main Service of a Canary, which Flagger also writes.',
   ['core/Service'],
   function* (service, context) {
     const claim = claimOn(service, context);
@@ -128,7 +128,7 @@ const binaryConfig = objectRule(
 const sharedConfig = objectRule(
   'flagger/shared-config',
   'warning',
-  'Two Canaries track one ConfigMap or Secret, and the first to pass promotes it for both.',
+  'Two Canaries track the same ConfigMap or Secret, so the first to pass promotes a change for both.',
   CONFIG_TYPES,
   function* (config, context) {
     const [first, second] = trackersOf(config, context);

@@ -30,7 +30,7 @@ function termsAt(workload: KubeObject, ...affinity: FieldPath): FieldPath[] {
 const notSpread = targetRule(
   'flagger/primary-not-spread',
   'warning',
-  'In the primary, an anti-affinity or a spread constraint no longer selects its own pods, or keeps the canary out.',
+  "Once copied to the primary, an anti-affinity or a spread constraint misses the primary's pods, or blocks the canary's.",
   TYPES_WITH_PRIMARY,
   function* (target, canary, { cluster }) {
     const keys = selectorLabelsOf(cluster);
@@ -105,7 +105,7 @@ function* missedPrimary(
 const affinity = objectRule(
   'flagger/affinity-misses-production',
   'warning',
-  'A pod affinity selects the idle target of a Canary, and not the primary.',
+  "A pod affinity selects a Canary's target, which has no pods between releases, and not the primary.",
   WORKLOAD_TYPES,
   function* (workload, context) {
     for (const term of termsAt(workload, ...(podTemplatePath(workload) ?? []), 'spec', 'affinity', 'podAffinity')) {
@@ -122,7 +122,7 @@ const NETWORK_POLICY = 'networking.k8s.io/NetworkPolicy';
 const peer = objectRule(
   'flagger/peer-misses-production',
   'warning',
-  'A network policy allows traffic from or to the idle target of a Canary, and not the primary.',
+  "A network policy allows traffic from or to a Canary's target, but not the primary, which runs production.",
   [NETWORK_POLICY],
   function* (policy, context) {
     for (const [direction, side] of [

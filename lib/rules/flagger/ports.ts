@@ -15,7 +15,7 @@ const DISCOVERY = [...SERVICE, 'portDiscovery'];
 const portClash = canaryRule(
   'flagger/discovered-port-clash',
   'error',
-  "Port discovery gives a Canary's Services two ports of one name or number.",
+  "With port discovery, a Canary's Services would have two ports with the same name or number.",
   function* (canary, { index }) {
     const ports = (hasPrimary(canary) && servicePortsOf(canary, targetOf(canary, index))) || [];
     const effect = 'The API server refuses the Services, and the Canary never gets past Initializing.';

@@ -17,14 +17,14 @@ function withProvider(check: typeof matchFaults): Check {
 const unsupportedMatch = canaryRule(
   'flagger/unsupported-match',
   'warning',
-  'The provider drops or changes a condition on requests.',
+  "The Canary's provider ignores or changes one of its `match` conditions.",
   withProvider(matchFaults),
 );
 
 const ignoredOption = canaryRule(
   'flagger/ignored-option',
   'warning',
-  'The provider ignores a routing option or a reference.',
+  "The Canary's provider ignores one of its routing options or references.",
   withProvider(optionFaults),
 );
 
@@ -77,7 +77,7 @@ const backend = canaryRule(
 const delegation = canaryRule(
   'flagger/delegate-with-hosts',
   'error',
-  'An Istio delegate has hosts or gateways of its own.',
+  "A Canary uses Istio's `delegation`, and also sets hosts or gateways.",
   function* (canary, { cluster }) {
     if (at(canary, ...SERVICE, 'delegation') !== true || (providerOf(canary, cluster) ?? 'istio') !== 'istio') return;
     for (const key of ['hosts', 'gateways'].filter((one) => isSet(at(canary, ...SERVICE, one)))) {

@@ -56,7 +56,7 @@ const kedaFields = objectRule(
 const hpaFields = objectRule(
   'flagger/hpa-metric-not-copied',
   'warning',
-  "In the primary's copy of an HPA, a metric lacks its query or still describes the canary.",
+  "Flagger's copy of an HPA for the primary loses part of a metric, or still measures the canary.",
   [HPA_TYPE],
   function* (hpa, { index }) {
     const canary = canaryOfScaler(hpa, index);
@@ -86,7 +86,7 @@ const VPA_TYPE = 'autoscaling.k8s.io/VerticalPodAutoscaler';
 const verticalScaler = objectRule(
   'flagger/vertical-autoscaler-misses-production',
   'warning',
-  'A VerticalPodAutoscaler sizes the idle target, and not the primary.',
+  "A VerticalPodAutoscaler sizes a Canary's target, but not the primary, which runs production.",
   [VPA_TYPE],
   function* (vpa, { index }) {
     const field = ['spec', 'targetRef', 'name'];

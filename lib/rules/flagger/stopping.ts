@@ -30,7 +30,7 @@ function isCalled(canary: KubeObject): boolean {
 const noPreStop = targetRule(
   'flagger/no-pre-stop',
   'warning',
-  "A Canary's target takes requests with no mesh and has no preStop hook, so each promotion fails some.",
+  "A Canary's target has no mesh and no preStop hook, so some requests fail at each promotion.",
   TYPES_WITH_PRIMARY,
   function* (target, canary, context) {
     if (!servesWithoutMesh(target, canary, context)) return;

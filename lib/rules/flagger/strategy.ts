@@ -143,7 +143,7 @@ const CRD_DURATION = /^[0-9]+(m|s)/;
 const invalidDuration = canaryRule(
   'flagger/invalid-duration',
   'error',
-  'An interval or a timeout is refused, or is not read as it is written.',
+  'Flagger rejects an interval or a timeout, or reads it as a different duration.',
   function* (canary) {
     const interval = [...ANALYSIS, 'interval'];
     const fields = [

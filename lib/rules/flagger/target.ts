@@ -173,7 +173,7 @@ function canariesByApex(index: ObjectIndex): Map<string, KubeObject[]> {
 const twoCanaries = canaryRule(
   'flagger/two-canaries',
   'error',
-  'Two Canaries have one target or one Service name.',
+  'Two Canaries have the same target or the same Service name.',
   function* (canary, { index }) {
     const isOtherCanary = (first: KubeObject | undefined): first is KubeObject =>
       first !== undefined && first.metadata.name !== canary.metadata.name;

@@ -35,7 +35,7 @@ const dependencyCycle: Rule = {
 const dependencyOnOtherSource: Rule = {
   id: 'flux/dependency-on-other-source',
   severity: 'warning',
-  summary: 'A dependency with another source orders the first install only.',
+  summary: 'A Kustomization depends on one with another source, so Flux keeps the order only at the first install.',
   types: [KUSTOMIZATION],
   *check(kustomization, context) {
     const { index, files } = context;

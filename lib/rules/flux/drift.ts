@@ -37,7 +37,7 @@ const HARD_TO_REPLACE = [
 const forceDeletes: Rule = {
   id: 'flux/force-deletes',
   severity: 'warning',
-  summary: '`force: true` lets Flux delete a volume claim, a Namespace or a workload whose change is refused.',
+  summary: 'With `force: true`, Flux deletes a volume claim, a Namespace or a workload when it cannot update it.',
   types: [KUSTOMIZATION],
   *check(kustomization, context) {
     if (at(kustomization, 'spec', 'force') !== true) return;

@@ -18,7 +18,7 @@ export const FILE_RULES = [
     id: 'kubernetes/alternative-manifests',
     severity: 'note',
     summary:
-      'Two files describe the same object in a folder that no Kustomization applies, so they are checked separately.',
+      'Two files contain the same object, and no Kustomization applies their folder. They are checked as alternatives.',
   },
   {
     id: 'kubernetes/invalid-waiver',
@@ -59,7 +59,8 @@ export const FILE_RULES = [
   {
     id: 'pipeline/output-applied',
     severity: 'error',
-    summary: 'A Kustomization applies the output of an environment that follows others, and not its tree in `live/`.',
+    summary:
+      'A Kustomization applies a later environment from the output instead of from `live/`, which skips the pipeline.',
   },
   {
     id: 'flux/build-fails',

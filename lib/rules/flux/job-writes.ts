@@ -89,7 +89,7 @@ function isHeldBack(target: KubeObject, job: KubeObject, { index, appliedBy }: R
 const writesFieldInGit: Rule = {
   id: 'flux/job-writes-field-in-git',
   severity: 'warning',
-  summary: 'A Job writes traffic, replicas or a ConfigMap key that Git declares, so Flux puts it back.',
+  summary: 'A Job changes traffic, replicas or a ConfigMap key that is also in Git, so Flux undoes the change.',
   types: ['batch/Job', 'batch/CronJob'],
   *check(job, context) {
     for (const write of writesOf(job, context)) {

@@ -68,7 +68,7 @@ const passesUnfinished = gatingJobRule(
 
 const notPruned = gatingJobRule(
   'flux/job-not-pruned',
-  'Old Jobs of a gate stay, so a revert finds one complete and runs nothing.',
+  'Flux does not prune the old Jobs, so after a revert it finds a completed Job and runs nothing.',
   function* (job, owner, dependent) {
     // A Job that keeps its name is replaced, and leaves nothing behind.
     const isReplaced = isForcedBy(job, owner);

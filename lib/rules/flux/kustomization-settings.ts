@@ -95,7 +95,7 @@ function holdersOf(kustomization: KubeObject, { index }: RuleContext) {
 const invalidVariable: Rule = {
   id: 'flux/invalid-variable',
   severity: 'error',
-  summary: 'A postBuild variable has a name or a value that Flux refuses, even if nothing uses it.',
+  summary: 'A postBuild variable has a name or a value that Flux rejects, even if nothing uses it.',
   types: [KUSTOMIZATION],
   *check(kustomization, context) {
     const effect = 'is not a valid name for a variable, so Flux fails the build even if nothing uses it';
@@ -126,7 +126,7 @@ const ownVariables: Rule = {
   id: 'flux/variables-applied-too-late',
   severity: 'warning',
   summary:
-    'A Kustomization needs variables that it applies itself, or that wait for it, so a new cluster never gets them.',
+    "A Kustomization's variables are applied by itself or by a later Kustomization, so it fails on a new cluster.",
   types: [KUSTOMIZATION],
   *check(kustomization, context) {
     // The root of a cluster is applied by a bootstrap script, and so are its variables.

@@ -182,7 +182,7 @@ const inNamedRevision = markerRule(
   {
     id: 'flux/marker-in-named-revision',
     severity: 'error',
-    summary: 'An image update changes a Knative template but not its revision name, which Knative refuses.',
+    summary: 'An image update changes a Knative template but not its revision name, which Knative rejects.',
     types: [KNATIVE_SERVICE, KNATIVE_CONFIGURATION],
   },
   ({ field }, _, object) => {

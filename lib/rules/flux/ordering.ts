@@ -52,7 +52,7 @@ const dependencyNotFound: Rule = {
 const dependencyOnParent: Rule = {
   id: 'flux/dependency-on-waiting-parent',
   severity: 'error',
-  summary: 'A Kustomization depends on the one that applies it, which waits for it in turn.',
+  summary: 'A Kustomization depends on its parent, and the parent waits for it to be healthy, so neither finishes.',
   types: [KUSTOMIZATION],
   *check(child, { index, appliedBy }) {
     const seen = new Set([child]);
@@ -78,7 +78,7 @@ function checksRevision(entry: Json): boolean {
 const staleReadyExpr: Rule = {
   id: 'flux/ready-expr-ignores-revision',
   severity: 'warning',
-  summary: "A `readyExpr` replaces Flux's own test of a dependency, and looks at no revision or version.",
+  summary: 'A `readyExpr` checks no revision or version, so a dependency counts as ready before it has the new commit.',
   types: [KUSTOMIZATION],
   *check(kustomization, { index }) {
     const entries = listAt(kustomization, 'spec', 'dependsOn');

@@ -146,7 +146,7 @@ const BUILT_IN = [
 const notSubstituted: Rule = {
   id: 'flux/variable-not-substituted',
   severity: 'warning',
-  summary: 'A name, an image, a host or a namespace holds a variable, and its Kustomization substitutes none.',
+  summary: 'A name, an image, a host or a namespace contains a variable, but its Kustomization has no `postBuild`.',
   types: 'all',
   *check(object, context) {
     const owner = context.appliedBy(object);

@@ -13,7 +13,7 @@ const POD = ['spec', 'template', 'spec'];
 export const firstInstallDeadlock: Rule = {
   id: 'gate/first-install-deadlock',
   severity: 'error',
-  summary: 'A Job of the gate needs something that the gate holds back, so a new cluster never gets past it.',
+  summary: 'A Job that runs before the release needs an object from that release, so a new cluster waits for ever.',
   types: ['batch/Job'],
   *check(job, context) {
     if (!textAt(job, 'metadata', 'annotations', ON_INSTALL)) return;

@@ -7,7 +7,8 @@ import type { Rule } from '../core/rule';
 export const verdictNotAwaited: Rule = {
   id: 'gate/verdict-not-awaited',
   severity: 'warning',
-  summary: 'A Kustomization waits for the gate or the release of a chart with a runner, and so not for its health.',
+  summary:
+    "A Kustomization depends on a chart's gate or release instead of its verdict, so it does not wait for healthy pods.",
   types: [KUSTOMIZATION],
   *check(kustomization, { index }) {
     const checks = at(kustomization, 'spec', 'wait') === true ? [] : listAt(kustomization, 'spec', 'healthChecks');

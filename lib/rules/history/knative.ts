@@ -58,7 +58,8 @@ const prunedWhileServing = updateRule(
   {
     id: 'history/configuration-pruned-while-serving',
     severity: 'error',
-    summary: 'A Configuration is removed in the commit that takes its traffic away.',
+    summary:
+      'One commit removes both a Configuration and its traffic, so Flux deletes it while it still gets requests.',
     types: [KNATIVE_ROUTE],
   },
   function* (route, before, context) {

@@ -53,7 +53,7 @@ const movedUnprotected = historyRule(
   {
     id: 'history/moved-unprotected',
     severity: 'error',
-    summary: 'An object moves to another Kustomization while the first may still prune it.',
+    summary: 'An object moves to another Kustomization, and the old Kustomization may delete it.',
     types: 'all',
   },
   function* (object, context) {
@@ -113,7 +113,8 @@ const dependencyWithChange = updateRule(
   {
     id: 'history/dependency-added-with-change',
     severity: 'error',
-    summary: 'A dependency is added in the commit whose changes it should order.',
+    summary:
+      'One commit adds a dependency and changes the objects, which Flux may apply before it sees the dependency.',
     types: [KUSTOMIZATION],
   },
   function* (kustomization, before, context) {

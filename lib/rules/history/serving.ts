@@ -107,7 +107,7 @@ const rolloutRemoved = updateRule(
     id: 'history/rollout-removed',
     severity: 'error',
     summary:
-      'A rollout is removed together with its Service, with a change that it would have tested, or with the runner that could roll it back.',
+      'A commit removes a rollout, and also deletes its Service, changes its pods, or removes the runner that could roll it back.',
     types: [...SCALED, KNATIVE_SERVICE],
   },
   function* (workload, before, context) {
@@ -179,7 +179,8 @@ const canaryAdded = updateRule(
   {
     id: 'history/canary-added',
     severity: 'error',
-    summary: 'A Canary is added to a live workload together with a change that it cannot take over safely.',
+    summary:
+      'One commit adds a Canary to a live workload, and makes another change that is unsafe while Flagger takes over.',
     types: TYPES_WITH_PRIMARY,
   },
   function* (workload, before, context) {

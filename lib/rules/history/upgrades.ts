@@ -108,7 +108,7 @@ function refused(name: string, refusal: string): PlanFault {
 
 const startsOver = planRule(
   'history/upgrade-starts-over',
-  'An Upgrade is renamed or moved to another chart, and so loses its place in the ledger.',
+  'An Upgrade is renamed or moved to another chart, so the cluster forgets which version it is at.',
   function* (plan, context) {
     for (const upgrade of upgradesOf(plan).filter((one) => !sameStep(plan, one, context.base))) {
       const gone = runnersOf(context.base).flatMap((old) =>

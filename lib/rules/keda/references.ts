@@ -179,7 +179,7 @@ const unreadVariable = triggerRule(
 const wrongAuthentication = triggerRule(
   'keda/authentication-not-found',
   'warning',
-  'The authentication of a trigger seems to be of the other kind, or in another namespace.',
+  "A trigger's `authenticationRef` seems to have the wrong kind, or to name an object in another namespace.",
   function* ({ entry, path }, { metadata: { namespace } }, { index }) {
     const name = textAt(entry, 'authenticationRef', 'name');
     if (!name || !namespace) return;

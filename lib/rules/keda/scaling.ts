@@ -32,7 +32,7 @@ function isIdleRefused(scaler: KubeObject): boolean {
 const invalidReplicas = scaledObjectRule(
   'keda/invalid-replicas',
   'error',
-  'KEDA refuses the minimum, maximum or idle number of pods of a ScaledObject.',
+  'KEDA rejects the minimum, maximum or idle number of pods of a ScaledObject.',
   function* (scaler, { index }) {
     const [min, max] = [at(scaler, ...MIN) ?? 0, at(scaler, 'spec', 'maxReplicaCount') ?? DEFAULT_MAX_REPLICAS];
     // Under a Canary, `flagger/autoscaler-bounds` reports this.

@@ -67,7 +67,7 @@ function* resourceMetricFaults(trigger: Trigger, context: RuleContext): Iterable
 const invalidMetricType = triggerRule(
   'keda/invalid-metric-type',
   'error',
-  'A trigger lacks the metric type that its scaler needs, or has one that the scaler refuses.',
+  'A trigger lacks the metric type that its scaler needs, or has one that the scaler rejects.',
   function* (trigger, _, context) {
     const { entry, path, type, isResource } = trigger;
     if (isResource) return yield* resourceMetricFaults(trigger, context);
@@ -105,7 +105,7 @@ function formsOf(trigger: Trigger): Readonly<Record<string, Form>> {
 const invalidTrigger = triggerRule(
   'keda/invalid-trigger',
   'error',
-  'KEDA refuses a setting of a trigger.',
+  'KEDA rejects a setting of a trigger.',
   function* (trigger) {
     const { entry, path, type, isResource } = trigger;
     const fieldOf = (key: string) => [...path, 'metadata', key];

@@ -93,7 +93,7 @@ const outlastsTimeout = servingRule({
 const reservedMetadata = servingRule({
   id: 'knative/reserved-metadata',
   severity: 'error',
-  summary: 'Git holds a label or an annotation that only Knative may write.',
+  summary: 'An object has a label or an annotation that only Knative may write.',
   types: [...ROUTED, KNATIVE_CONFIGURATION],
   *check(object) {
     for (const key of USER_ANNOTATIONS) {
@@ -127,7 +127,7 @@ const NETWORKING_ON_TEMPLATE =
 const networkingOnTemplate = servingRule({
   id: 'knative/networking-on-template',
   severity: 'error',
-  summary: 'A template has a networking annotation, which Knative has refused since 1.21.',
+  summary: 'A template has a networking annotation, which Knative has rejected since 1.21.',
   types: TEMPLATED,
   *check(object, { cluster }) {
     const applies = isAtLeast(cluster.knative?.version, 21);

@@ -122,7 +122,7 @@ const unknownKey = servingRule({
 const invalidValue = servingRule({
   id: 'knative/invalid-autoscaling',
   severity: 'error',
-  summary: 'Knative refuses the value of an autoscaling annotation, or two of them together.',
+  summary: 'Knative rejects the value of an autoscaling annotation, or two of them together.',
   types: TEMPLATED,
   *check(object, context) {
     const valid = new Map<string, Setting>();

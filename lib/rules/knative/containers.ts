@@ -89,7 +89,7 @@ const reservedName = podRule(
 
 const invalidMount = podRule(
   'knative/invalid-mount',
-  'A volume is not mounted, or is mounted in a way that Knative refuses.',
+  'A volume is not mounted, or is mounted in a way that Knative rejects.',
   function* (pod) {
     const volumes = listAt(pod, 'volumes');
     const mounted = new Set<Json | undefined>();
@@ -140,7 +140,7 @@ function* mountFaults(mount: Json, volume: Json | undefined, isInit: boolean): I
   }
 }
 
-const invalidProbe = podRule('knative/invalid-probe', 'A probe has settings that Knative refuses.', function* (pod) {
+const invalidProbe = podRule('knative/invalid-probe', 'A probe has settings that Knative rejects.', function* (pod) {
   for (const [position, container] of listAt(pod, 'containers').entries()) {
     const path = ['containers', position];
     const portName = isServing(pod, path) ? textAt(container, 'ports', 0, 'name') || 'http' : undefined;

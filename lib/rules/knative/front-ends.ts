@@ -147,7 +147,7 @@ function splitTag({ name, namespace }: Place, { index }: RuleContext): [owner: K
 const tagHeaderOff: Rule = {
   id: 'knative/tag-header-off',
   severity: 'error',
-  summary: `Something relies on the header ${TAG_HEADER}, and the cluster ignores it.`,
+  summary: `An object relies on the header ${TAG_HEADER}, but the cluster has that feature turned off.`,
   types: [...FRONT_ENDS, ...ROUTED],
   *check(object, context) {
     const feature = 'tag-header-based-routing';

@@ -81,7 +81,7 @@ const tagHostTooLong = servingRule({
 const nameClash = servingRule({
   id: 'knative/name-clash',
   severity: 'error',
-  summary: 'Two things need an object of the same name, so Knative reports NotOwned for one of them.',
+  summary: 'Knative needs to create an object whose name is already taken, and so reports NotOwned.',
   types: [...ROUTED, KNATIVE_CONFIGURATION],
   *check(object, context) {
     const { name, namespace } = object.metadata;

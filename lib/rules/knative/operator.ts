@@ -72,7 +72,7 @@ function ingressClassOf(serving: KubeObject): string | undefined {
 const ingressClass: Rule = {
   id: 'knative/ingress-class',
   severity: 'error',
-  summary: 'Kourier or Contour is enabled, and Routes are still handed to another ingress.',
+  summary: "Kourier or Contour is enabled, but Knative's ingress class still names another ingress.",
   types: [OPERATOR_SERVING],
   *check(serving, { index }) {
     const isOn = (name: string): boolean => at(serving, 'spec', 'ingress', name, 'enabled') === true;

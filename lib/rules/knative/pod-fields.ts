@@ -157,11 +157,15 @@ const overLimit = podRule(
   },
 );
 
-const invalidAccount = podRule('knative/invalid-account', 'No ServiceAccount can have this name.', function* (pod) {
-  const name = textAt(pod, 'serviceAccountName');
-  if (!name || isDnsSubdomain(name)) return;
-  const fix = "Give the name alone, in lower-case letters, digits, '-' and '.'.";
-  yield { field: ['serviceAccountName'], message: `Knative refuses '${name}' as the name of a ServiceAccount.`, fix };
-});
+const invalidAccount = podRule(
+  'knative/invalid-account',
+  "A revision's `serviceAccountName` is not a valid name.",
+  function* (pod) {
+    const name = textAt(pod, 'serviceAccountName');
+    if (!name || isDnsSubdomain(name)) return;
+    const fix = "Give the name alone, in lower-case letters, digits, '-' and '.'.";
+    yield { field: ['serviceAccountName'], message: `Knative refuses '${name}' as the name of a ServiceAccount.`, fix };
+  },
+);
 
 export const podFieldRules: readonly Rule[] = [forbiddenField, featureOff, overLimit, invalidAccount];

@@ -91,7 +91,8 @@ function fixUnderRollout(object: KubeObject): string | undefined {
 const revisionNotInGit = servingRule({
   id: 'knative/revision-not-in-git',
   severity: 'warning',
-  summary: 'Traffic names a revision that nothing here creates, so a rebuilt cluster serves no traffic at all.',
+  summary:
+    'Traffic names a revision that the repository does not create, so a rebuilt cluster serves no traffic at all.',
   types: ROUTED,
   *check(object, { index }) {
     for (const { revision, field, maker } of pinsOf(object, index)) {
@@ -129,7 +130,7 @@ const numberedRevision = servingRule({
 const revisionNotOwned = servingRule({
   id: 'knative/revision-not-owned',
   severity: 'error',
-  summary: "A Service routes to another object's revision, which Knative has refused to do since 1.21.",
+  summary: "A Service routes to another object's revision, which Knative has rejected since 1.21.",
   types: [KNATIVE_SERVICE],
   *check(service, { index, cluster }) {
     const applies = isAtLeast(cluster.knative?.version, 21);
@@ -152,7 +153,7 @@ const revisionNotOwned = servingRule({
 const configurationNotInGit = servingRule({
   id: 'knative/configuration-not-in-git',
   severity: 'warning',
-  summary: 'A Route names a Configuration that nothing here creates.',
+  summary: 'A Route names a Configuration that the repository does not create.',
   types: [KNATIVE_ROUTE],
   *check(route, { index }) {
     for (const [target, path] of targetsOf(route)) {

@@ -89,7 +89,7 @@ const duplicateTag = servingRule({
 const invalidTarget = servingRule({
   id: 'knative/invalid-target',
   severity: 'error',
-  summary: 'A traffic target does not say, in exactly one way, which revision it means.',
+  summary: 'A traffic target names no revision, or names one in two ways.',
   types: ROUTED,
   *check(object) {
     for (const [target, path] of targetsOf(object)) {

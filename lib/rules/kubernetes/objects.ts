@@ -75,7 +75,7 @@ const NAME_FORMS: ReadonlyMap<string, NameForm> = new Map([
 const invalidName: Rule = {
   id: 'kubernetes/invalid-name',
   severity: 'error',
-  summary: 'The API server refuses the name or the namespace of an object.',
+  summary: 'The API server rejects the name or the namespace of an object.',
   types: 'all',
   *check(object) {
     const { name, namespace } = object.metadata;
@@ -101,7 +101,7 @@ function* checkName(key: string, name: string, [isValid, expected]: NameForm): I
 const invalidMetadata: Rule = {
   id: 'kubernetes/invalid-metadata',
   severity: 'error',
-  summary: 'The API server refuses a label or an annotation.',
+  summary: 'The API server rejects a label or an annotation.',
   types: 'all',
   *check(object) {
     yield* checkMetadata(object, ['metadata']);

@@ -156,7 +156,7 @@ function* envFaults(container: Json): Iterable<Fault> {
 
 const invalidSetting = podRule(
   'kubernetes/invalid-pod-setting',
-  'A container or a volume has a value that the API server refuses.',
+  'A container or a volume has a value that the API server rejects.',
   function* (pod) {
     for (const [container, path] of containersOf(pod)) {
       for (const fault of [...settingFaults(container), ...envFaults(container)]) {
