@@ -14,6 +14,7 @@ import { checkProps, report } from '../core/check';
 import type { Entry } from '../core/collect';
 import { checkFluxVersion } from '../core/flux-version';
 import { clusterOf, defineNote } from '../core/notes';
+import { isWaivedAt } from '../core/waive';
 import { appLayoutOf, checkApp, declareUngated, renderUngated } from './ungated';
 
 export interface CommitStatusesProps {
@@ -81,16 +82,6 @@ export class CommitStatuses extends Construct {
     this.provider = declare('Provider', () => providerSpec(props, environment));
     this.alert = declare('Alert', () => alertSpec(props, this.provider.name));
     if (isValid) DECLARED.set(this, { provider: this.provider, alert: this.alert });
-
-    if (dropsFailedStatuses(clusterOf(this))) {
-      report(this, {
-        rule: 'flux/statuses-drop-failures',
-        severity: 'warning',
-        message:
-          'Flux 2.8 posts no commit status for a failure, so a release that breaks can go on to the next environment.',
-        fix: "Upgrade Flux to 2.9, or give 'rollouts advance' a --context for this environment.",
-      });
-    }
   }
 }
 
@@ -128,6 +119,7 @@ export function commitStatusesIn(constructs: readonly IConstruct[], kustomizatio
   return constructs.flatMap((construct) => {
     const declared = DECLARED.get(construct);
     if (!declared) return [];
+    warnOfDroppedFailures(construct);
     const { environment = DEFAULT_ENVIRONMENT, flux } = appLayoutOf(construct);
     const judges = kustomizations.map(({ object }) => object).filter(isJudge);
     for (const judge of judges) ensureMap(judge, 'metadata', 'labels')[REPORTS_FOR] = environment;
@@ -145,6 +137,19 @@ export function commitStatusesIn(constructs: readonly IConstruct[], kustomizatio
     for (const { object } of alerts)
       ensureMap(object, 'spec').eventSources = [...sources, ...listAt(object, 'spec', 'eventSources')];
     return [...renderUngated(construct, declared.provider), ...alerts];
+  });
+}
+
+/** At synth and not in the constructor, since a waiver comes after that. */
+function warnOfDroppedFailures(construct: IConstruct): void {
+  const rule = 'flux/statuses-drop-failures';
+  if (!dropsFailedStatuses(clusterOf(construct)) || isWaivedAt(construct, rule)) return;
+  report(construct, {
+    rule,
+    severity: 'warning',
+    message:
+      'Flux 2.8 posts no commit status for a failure, so a release that breaks can go on to the next environment.',
+    fix: "Upgrade Flux to 2.9, or give 'rollouts advance' a --context for this environment.",
   });
 }
 

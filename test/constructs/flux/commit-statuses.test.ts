@@ -1,5 +1,5 @@
 import { Chart } from 'cdk8s';
-import { CommitStatuses, type CommitStatusesProps, KnativeService, ReleaseJob } from 'cdk8s-rollouts';
+import { CommitStatuses, type CommitStatusesProps, KnativeService, ReleaseJob, waive } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { errorsOf, shop, synth } from '../../support/app';
 
@@ -50,6 +50,13 @@ test('Flux 2.8, which posts no failure, gets a warning, and one before 2.7 is re
   expect(synth(on('2.8')).warnings).toContain('flux/statuses-drop-failures');
   expect(synth(on('2.9')).warnings).toBe('');
   expect(errorsOf(on('2.6'))).toMatchObject([{ rule: 'gate/unavailable' }]);
+});
+
+test('the warning about Flux 2.8 can be waived', () => {
+  const { app } = shop({ cluster: { flux: { version: '2.8' } } });
+  waive(new CommitStatuses(app, 'statuses', props), 'flux/statuses-drop-failures', 'advance asks the cluster');
+
+  expect(synth(app).warnings).toBe('');
 });
 
 test.each(['https://me:secret@github.example.com/acme/deploy', 'https://github.example.com/acme'])(
