@@ -1,6 +1,12 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { ReleaseJob, Upgrade } from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
-import { enforce, eventually, kube, type Pod, ref, run } from './harness';
+import { checkout } from '../support/shared';
+import { enforce, eventually, kube, type Pod, ref } from './harness';
+import { sharedCluster } from './harness/cluster';
 import { container, mark, type StepDelivery, startSteps } from './harness/steps';
 
 const MINUTES = 60_000;
@@ -43,7 +49,7 @@ async function expectFailedStart({ flux, namespace, gate }: StepDelivery, cause:
   expect(flux.errors).toMatchObject([{ kustomization: 'shop-verdict', reason: 'HealthCheckFailed' }]);
 }
 
-test('a runner that a quota keeps from starting fails the verdict, and kubectl opens the gate by hand', async () => {
+test("a runner that a quota keeps from starting fails the verdict, and the runbook's commands open the gate by hand", async () => {
   const cluster = await startSteps();
   const { namespace, flux } = cluster;
   await cluster.passes(commit('1'));
@@ -53,12 +59,13 @@ test('a runner that a quota keeps from starting fails the verdict, and kubectl o
   await expectFailedStart(cluster, /exceeded quota/);
   expect(await cluster.applied()).toBe('1');
 
-  const { job } = await cluster.gate();
+  const runbook = readFileSync(join(checkout, 'docs/runbook.md'), 'utf8');
+  const [, commands] = /## Open the gate by hand.*?```sh\n(.*?)```/s.exec(runbook) ?? [];
   const markByHand = async (reason: string) => {
-    const value = { type: 'Gate', status: 'True', reason, message: job, lastTransitionTime: '2000-01-01T00:00:00Z' };
-    const patch = JSON.stringify([{ op: 'add', path: '/status/conditions/-', value }]);
-    const command = `-n ${namespace} patch kustomization shop-gate --subresource=status --type=json -p`;
-    expect(await run('kubectl', [...command.split(' '), patch])).toMatchObject({ code: 0, stderr: '' });
+    const script = commands.replaceAll('flux-system', namespace).replace('Succeeded', reason);
+    const { tools, kubeconfig, folder } = sharedCluster();
+    const env = { PATH: `${tools}:${process.env.PATH}`, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder, 'cache') };
+    expect(await promisify(execFile)('sh', ['-ec', script], { env })).toMatchObject({ stderr: '' });
   };
   await markByHand('Passed');
   await flux.waitReady('shop');
