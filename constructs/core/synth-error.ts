@@ -52,7 +52,7 @@ export class SynthError extends Error {
   /** The errors that stopped the synth, and its other findings. */
   readonly findings: readonly SynthFinding[];
 
-  /** Identifies this error where `instanceof` cannot, as with two installed copies of the package. */
+  /** Identifies this error even if `instanceof` fails, as it does with two installed copies of the package. */
   override readonly name = 'SynthError';
 
   constructor(findings: readonly SynthFinding[]) {
