@@ -24,6 +24,9 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: ['test/{cluster,e2e,node,package}/**', ...SLOW],
+          // Loading the modules anew for each file would take as long as the tests do.
+          isolate: false,
+          restoreMocks: true,
           testTimeout: 60_000,
         },
       },
