@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-fa76e32d2a
+    cdk8s-rollouts/gate: orders-gate-85cf13e83d
 spec:
   sourceRef:
     kind: GitRepository

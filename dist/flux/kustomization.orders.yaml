@@ -5,7 +5,7 @@ metadata:
   name: orders
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: orders-content-05b994ec55
+    reconcile.fluxcd.io/requestedAt: orders-content-f0599e5382
 spec:
   sourceRef:
     kind: GitRepository

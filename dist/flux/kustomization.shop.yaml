@@ -5,7 +5,7 @@ metadata:
   name: shop
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-05b994ec55 shop-order-a82e462e60
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-f0599e5382 shop-order-ad79c3b293
 spec:
   sourceRef:
     kind: GitRepository

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-a82e462e60
+  name: shop-order-ad79c3b293
   namespace: orders

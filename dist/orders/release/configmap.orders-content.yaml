@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: orders-content-05b994ec55
+  name: orders-content-f0599e5382
   namespace: orders

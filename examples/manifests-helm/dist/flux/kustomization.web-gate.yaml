@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: web
-    cdk8s-rollouts/gate: web-gate-103f7ca66a
+    cdk8s-rollouts/gate: web-gate-a927bd04f2
 spec:
   sourceRef:
     kind: GitRepository

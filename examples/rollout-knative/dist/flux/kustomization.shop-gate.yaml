@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: shop
-    cdk8s-rollouts/gate: shop-gate-410d904ee8
+    cdk8s-rollouts/gate: shop-gate-45669deaa7
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: prices
-    cdk8s-rollouts/gate: prices-gate-0aa2e325ef
+    cdk8s-rollouts/gate: prices-gate-9a0876b1f4
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: search
-    cdk8s-rollouts/gate: search-gate-b09e461352
+    cdk8s-rollouts/gate: search-gate-e532fbc9e6
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: mail
-    cdk8s-rollouts/gate: mail-gate-ba3534db91
+    cdk8s-rollouts/gate: mail-gate-c800e7951e
 spec:
   sourceRef:
     kind: GitRepository

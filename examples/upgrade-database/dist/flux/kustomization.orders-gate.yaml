@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-fbdcd2fc95
+    cdk8s-rollouts/gate: orders-gate-0dd8066353
 spec:
   sourceRef:
     kind: GitRepository

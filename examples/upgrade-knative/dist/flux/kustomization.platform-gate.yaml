@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: platform
-    cdk8s-rollouts/gate: platform-gate-cab652a601
+    cdk8s-rollouts/gate: platform-gate-fd07d09361
 spec:
   sourceRef:
     kind: GitRepository

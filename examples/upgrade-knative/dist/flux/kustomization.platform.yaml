@@ -5,7 +5,7 @@ metadata:
   name: platform
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: platform-content-6325265a30
+    reconcile.fluxcd.io/requestedAt: platform-content-850d3bbbe6
 spec:
   sourceRef:
     kind: GitRepository

@@ -5,7 +5,7 @@ metadata:
   name: shop
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-6325265a30 platform-knative-resources-content-caf691dc97 shop-order-d74bc96069
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-850d3bbbe6 platform-knative-resources-content-f5c6c665e3 shop-order-9d4ef6029f
 spec:
   sourceRef:
     kind: GitRepository

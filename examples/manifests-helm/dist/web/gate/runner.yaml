@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: web-gate-103f7ca66a
+  name: web-gate-a927bd04f2
   namespace: web
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: web-gate-103f7ca66a
+              value: web-gate-a927bd04f2
           resources:
             requests:
               cpu: 20m
@@ -427,7 +427,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-103f7ca66a
+      - web-gate-a927bd04f2
     verbs:
       - get
   - apiGroups:

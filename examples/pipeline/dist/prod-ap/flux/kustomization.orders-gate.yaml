@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-7a32a885ca
+    cdk8s-rollouts/gate: orders-gate-62655b1e86
 spec:
   sourceRef:
     kind: GitRepository

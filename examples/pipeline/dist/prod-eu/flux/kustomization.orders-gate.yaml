@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-1239adb742
+    cdk8s-rollouts/gate: orders-gate-f0039fdb63
 spec:
   sourceRef:
     kind: GitRepository

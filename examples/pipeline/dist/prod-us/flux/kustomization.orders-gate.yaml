@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-caf836e20b
+    cdk8s-rollouts/gate: orders-gate-2a34c9e641
 spec:
   sourceRef:
     kind: GitRepository

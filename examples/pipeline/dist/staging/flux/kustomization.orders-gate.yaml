@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-c204bd377d
+    cdk8s-rollouts/gate: orders-gate-829a9ea078
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: checkout-gate-e06a17bf3b
+  name: checkout-gate-f5741895f3
   namespace: checkout
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: checkout-gate-e06a17bf3b
+              value: checkout-gate-f5741895f3
           resources:
             requests:
               cpu: 20m
@@ -669,7 +669,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - checkout-gate-e06a17bf3b
+      - checkout-gate-f5741895f3
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: prices-gate-0aa2e325ef
+  name: prices-gate-9a0876b1f4
   namespace: prices
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: prices-gate-0aa2e325ef
+              value: prices-gate-9a0876b1f4
           resources:
             requests:
               cpu: 20m
@@ -692,7 +692,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-0aa2e325ef
+      - prices-gate-9a0876b1f4
       - rollout-smoke-test-82815b3006
     verbs:
       - get

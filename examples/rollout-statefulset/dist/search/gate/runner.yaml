@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: search-gate-b09e461352
+  name: search-gate-e532fbc9e6
   namespace: search
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: search-gate-b09e461352
+              value: search-gate-e532fbc9e6
           resources:
             requests:
               cpu: 20m
@@ -518,7 +518,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - search-gate-b09e461352
+      - search-gate-e532fbc9e6
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: mail-gate-ba3534db91
+  name: mail-gate-c800e7951e
   namespace: mail
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: mail-gate-ba3534db91
+              value: mail-gate-c800e7951e
           resources:
             requests:
               cpu: 20m
@@ -705,7 +705,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-gate-ba3534db91
+      - mail-gate-c800e7951e
       - sender-rollout-start-38c60b24c3
       - sender-rollout-stop-66b970ec98
     verbs:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-fbdcd2fc95
+  name: orders-gate-0dd8066353
   namespace: orders
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-fbdcd2fc95
+              value: orders-gate-0dd8066353
           resources:
             requests:
               cpu: 20m
@@ -429,7 +429,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-fbdcd2fc95
+      - orders-gate-0dd8066353
       - schema-1-upgrade-293e226bcf
       - schema-2-down-upgrade-5327f4df94
       - schema-2-post-68875ca828

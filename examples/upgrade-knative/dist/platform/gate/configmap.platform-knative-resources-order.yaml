@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-order-3b48b477f8
+  name: platform-knative-resources-order-b56f623242
   namespace: knative-operator

@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-d74bc96069
+  name: shop-order-9d4ef6029f
   namespace: knative-operator

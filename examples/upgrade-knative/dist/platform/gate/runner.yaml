@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: platform-gate-cab652a601
+  name: platform-gate-fd07d09361
   namespace: knative-operator
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-cab652a601
+              value: platform-gate-fd07d09361
           resources:
             requests:
               cpu: 20m
@@ -310,7 +310,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-cab652a601
+      - platform-gate-fd07d09361
     verbs:
       - get
   - apiGroups:

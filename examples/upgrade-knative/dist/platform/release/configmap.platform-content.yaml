@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-content-6325265a30
+  name: platform-content-850d3bbbe6
   namespace: knative-operator

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-7a32a885ca
+  name: orders-gate-62655b1e86
   namespace: orders
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-7a32a885ca
+              value: orders-gate-62655b1e86
           resources:
             requests:
               cpu: 20m
@@ -533,7 +533,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-7a32a885ca
+      - orders-gate-62655b1e86
     verbs:
       - get
   - apiGroups:

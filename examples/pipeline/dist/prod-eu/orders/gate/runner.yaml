@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-1239adb742
+  name: orders-gate-f0039fdb63
   namespace: orders
 spec:
   backoffLimit: 10
@@ -46,7 +46,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: node:22-alpine
+          image: node:24.22.0-alpine3.24
           command:
             - node
             - --max-semi-space-size=2
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-1239adb742
+              value: orders-gate-f0039fdb63
           resources:
             requests:
               cpu: 20m
@@ -547,7 +547,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-313c6ca432
-      - orders-gate-1239adb742
+      - orders-gate-f0039fdb63
     verbs:
       - get
   - apiGroups:
