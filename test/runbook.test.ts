@@ -1,6 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isBlock, isCallExpression, isSourceFile, isVariableDeclaration, type Node } from 'typescript/ast';
+import {
+  isBlock,
+  isCallExpression,
+  isPropertyAssignment,
+  isSourceFile,
+  isVariableDeclaration,
+  type Node,
+} from 'typescript/ast';
 import { expect, test } from 'vitest';
 import { checkout } from './support/shared';
 import { type SourceText, textsIn } from './support/source-texts';
@@ -34,7 +41,7 @@ test('each message that the runbook quotes is in the source', () => {
 /** The calls that report progress. Every other sentence in the runner counts as a failure until it is listed below. */
 const PROGRESS = /(^|\.)(waiting|log|wait|skip|running|progress)$/;
 
-/** The variables in which the source keeps the advice that goes with a failure. */
+/** The variables and fields in which the source keeps the advice that goes with a failure. */
 const ADVICE = /^(fix|next|retry)$/i;
 
 /** Good news, and pieces of messages that the runbook has. */
@@ -60,12 +67,14 @@ const NOT_FAILURES = [
   'the canary is draining',
   '…: candidate … is promoted in full, by hand.',
   'is promoted in full, by hand',
+  'has passed every step',
   '. Check its image, Secrets, volumes and resources: `… get events`',
   '… Commit a fix, or run `rollouts retry …/…`.',
   'meets the condition',
   'is left for Flux to create',
   '… is at version ….',
   'runs every version from the first',
+  'is taken to be at version …',
   '… is new to the ledger, and ….',
   "… Make the change a new version, or set accept: '…' on version … to go on without running it.",
   '…: version … has all load, and is watched for ….',
@@ -85,7 +94,9 @@ function unexplained(files: RegExp, isFailure: (ancestors: Node[]) => boolean) {
   const byStatement = new Map<Node | undefined, SourceText[]>();
   for (const one of texts.filter(({ file, text }) => files.test(file) && /[a-z]+ [a-z]+ [a-z]+/i.test(text))) {
     const ancestors = ancestorsInStatement(one.node);
-    const isAdvice = ancestors.some((node) => isVariableDeclaration(node) && ADVICE.test(node.name.getText()));
+    const isAdvice = ancestors.some(
+      (node) => (isVariableDeclaration(node) || isPropertyAssignment(node)) && ADVICE.test(node.name.getText()),
+    );
     if (isFailure(ancestors) && !isAdvice && !NOT_FAILURES.includes(one.text))
       byStatement.set(ancestors.at(-1), [...(byStatement.get(ancestors.at(-1)) ?? []), one]);
   }
