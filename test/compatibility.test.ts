@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { copyFileSync, existsSync } from 'node:fs';
+import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
@@ -7,22 +7,26 @@ import { plansIn } from '../lib/protocol/planned-jobs';
 import { writeFiles } from './lib/commands/plan/repository';
 import { readTree, tempFolder } from './support/app';
 import { rollouts } from './support/cli';
-import { examples } from './support/examples';
-import { projectFolder } from './support/project';
-import { releasedExamples, releasedOutput } from './support/released';
+import { projectFolder, typeErrors } from './support/project';
+import { digestsOf, releasedDigests, releasedExamples, releasedOutput } from './support/released';
 import { checkout } from './support/shared';
 
-// test/examples.test.ts holds the committed output to the code, and this file holds it to release 0.1.0.
+// The sources of the examples of release 0.1.0, unchanged.
+const APPS = join(checkout, 'test/fixtures/apps-0.1.0');
+const outputs = new Map<string, Record<string, string>>();
 
-/** What today's code writes for an example as it was in 0.1.0. One that has changed since is kept as a fixture. */
+/** What today's package writes for one of them. */
 function outputOf(example: string) {
-  const app = join(checkout, 'test/fixtures/apps-0.1.0', `${example}.ts`);
-  if (!existsSync(app)) return readTree(join(examples.find(({ name }) => name === example).project, 'dist'));
-  const cwd = projectFolder();
-  copyFileSync(app, join(cwd, 'main.ts'));
-  const { status, stderr } = spawnSync(process.execPath, ['--import', 'tsx', 'main.ts'], { cwd, encoding: 'utf8' });
-  expect(status, stderr).toBe(0);
-  return readTree(join(cwd, 'dist'));
+  if (!outputs.has(example)) {
+    const cwd = projectFolder();
+    cpSync(join(APPS, example), cwd, { recursive: true });
+    // This tier has no `helm`.
+    const app = example === 'manifests-helm' ? 'rendered.ts' : 'main.ts';
+    const { status, stderr } = spawnSync(process.execPath, ['--import', 'tsx', app], { cwd, encoding: 'utf8' });
+    expect(status, stderr).toBe(0);
+    outputs.set(example, readTree(join(cwd, 'dist')));
+  }
+  return outputs.get(example);
 }
 
 const objectsIn = (files: Record<string, string>) =>
@@ -57,6 +61,20 @@ function checkoutWith(files: Record<string, string>) {
   writeFiles(join(folder, 'dist'), files);
   return folder;
 }
+
+test('all examples of 0.1.0 compile', () => {
+  const folder = projectFolder();
+  cpSync(APPS, folder, { recursive: true });
+  const imports = Object.keys(releasedDigests).map((example) => `import './${example}/main';\n`);
+  writeFileSync(join(folder, 'all.ts'), imports.join(''));
+
+  expect(readdirSync(APPS)).toEqual(Object.keys(releasedDigests));
+  expect(typeErrors(folder)).toBe('');
+});
+
+test.each(Object.keys(releasedDigests))('the example %s of 0.1.0 gives the same objects', (example) => {
+  expect(digestsOf(outputOf(example))).toEqual(releasedDigests[example]);
+});
 
 describe.each(releasedExamples)('the example %s', (example) => {
   test('has the version hashes and ledger checksums of 0.1.0', () => {

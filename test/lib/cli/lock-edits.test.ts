@@ -130,7 +130,7 @@ test.each([
   [['retry', 'prices'], 'retries'],
 ])('%j works on the output of 0.1.0, and leaves the new layout', (args, section) => {
   const { folder, run, read } = appProject('', 'app: node --import tsx main.ts\n');
-  copyFileSync(join(checkout, 'test/fixtures/apps-0.1.0/rollout-replica.ts'), join(folder, 'main.ts'));
+  copyFileSync(join(checkout, 'test/fixtures/apps-0.1.0/rollout-replica/main.ts'), join(folder, 'main.ts'));
   writeFiles(join(folder, 'dist'), releasedOutput('rollout-replica'));
 
   expect(run(...args)).toMatchObject({ status: 0 });
