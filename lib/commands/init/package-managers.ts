@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type JsonObject, textAt } from '../../base/json';
+import { yaml } from '../../yaml/library';
 
 export interface PackageManager {
   readonly name: string;
@@ -67,10 +68,15 @@ export interface SetUp {
   readonly ignored: readonly string[];
 }
 
+const PNPM_SETTINGS = 'pnpm-workspace.yaml';
+
 /** A project in a workspace has all of this from there. */
 export function setUpFor({ name, lockFile }: PackageManager, folder: string, top: string): SetUp {
   const has = (file: string): boolean => foldersUp(folder, top).some((place) => existsSync(join(place, file)));
-  const version = name === 'npm' || has(lockFile) ? undefined : versionOf(name, top);
+  // A lock file in the project's own folder is no sign of a workspace: installing this package writes one.
+  const [, ...above] = foldersUp(folder, top);
+  const isAbove = (file: string): boolean => above.some((place) => existsSync(join(place, file)));
+  const version = name === 'npm' || isAbove(lockFile) ? undefined : versionOf(name, top);
   const files = new Map<string, string>();
   if (version === undefined) return { manifest: {}, files, ignored: [] };
 
@@ -79,15 +85,30 @@ export function setUpFor({ name, lockFile }: PackageManager, folder: string, top
   if (isModernYarn && !has('.yarnrc.yml')) files.set('.yarnrc.yml', 'nodeLinker: node-modules\n');
   // A package that cdk8s-cli brings along asks for Node.js 22. Only Yarn 1 takes that for an error.
   if (name === 'yarn' && !isModernYarn && !has('.yarnrc')) files.set('.yarnrc', 'ignore-engines true\n');
-  // pnpm 11 and later refuse to install until told whether a package's script may run. esbuild works without its own.
-  if (name === 'pnpm' && Number.parseInt(version, 10) >= 11 && !has('pnpm-workspace.yaml'))
-    files.set('pnpm-workspace.yaml', 'allowBuilds:\n  esbuild: false\n');
+  if (name === 'pnpm' && Number.parseInt(version, 10) >= 11 && !isAbove(PNPM_SETTINGS)) {
+    const settings = withoutEsbuildScript(join(folder, PNPM_SETTINGS));
+    if (settings !== undefined) files.set(PNPM_SETTINGS, settings);
+  }
   // Corepack gives CI the version that has written the lock file.
   return {
     manifest: { packageManager: `${name}@${version}` },
     files,
     ignored: isModernYarn ? ['.yarn/install-state.gz'] : [],
   };
+}
+
+/**
+ * pnpm 11 and later refuse to install until told whether a package's script may run. esbuild works without its own.
+ * Gives nothing if the file already decides this, or has a mistake, which pnpm reports.
+ */
+function withoutEsbuildScript(file: string): string | undefined {
+  const { parseDocument, isMap } = yaml();
+  const settings = parseDocument(existsSync(file) ? readFileSync(file, 'utf8') : '');
+  if (settings.errors.length > 0 || !isMap(settings.contents ?? settings.createNode({}))) return undefined;
+  if (settings.has('allowBuilds') && !isMap(settings.get('allowBuilds'))) return undefined;
+  if (settings.hasIn(['allowBuilds', 'esbuild']) || settings.get('dangerouslyAllowAllBuilds')) return undefined;
+  settings.setIn(['allowBuilds', 'esbuild'], false);
+  return settings.toString({ lineWidth: 0 });
 }
 
 function versionOf(name: string, top: string): string | undefined {

@@ -123,3 +123,39 @@ test.each([
   expect(plusIn(files['main.ts'])).toEqual(new Set([plus]));
   expect(plusIn(files['package.json'])).toEqual(new Set([...Object.keys(own), plus]));
 });
+
+/** The files after `init` in `folder` of a repository, where the package manager reports this version. */
+function initWith(manager: string, version: string, before: Record<string, string>, folder = '.') {
+  const [root, bin] = [tempFolder(), tempFolder()];
+  writeFileSync(join(bin, manager), `#!/bin/sh\necho ${version}\n`, { mode: 0o755 });
+  writeFiles(root, { '.git/HEAD': '', [`${folder}/package.json`]: JSON.stringify(FROM_GIT), ...before });
+  const env = { ...process.env, PATH: `${bin}${delimiter}${process.env.PATH}` };
+  expect(rollouts(['init', folder, '--no-install'], { cwd: root, env }).status).toBe(0);
+  return readTree(root);
+}
+
+test.each([
+  ['pnpm', '12.0.0', 'pnpm-lock.yaml', 'pnpm-workspace.yaml', 'allowBuilds:\n  esbuild: false\n'],
+  ['yarn', '1.22.22', 'yarn.lock', '.yarnrc', 'ignore-engines true\n'],
+  ['yarn', '4.9.0', 'yarn.lock', '.yarnrc.yml', 'nodeLinker: node-modules\n'],
+])('%s %s is set up after it has installed this package, but not in a workspace', (name, version, lock, file, text) => {
+  const alone = initWith(name, version, { [lock]: '' });
+  const inWorkspace = initWith(name, version, { [lock]: '' }, 'deploy');
+
+  expect(alone[file]).toBe(text);
+  expect(JSON.parse(alone['package.json']).packageManager).toBe(`${name}@${version}`);
+  expect(Object.keys(inWorkspace).filter((path) => path.endsWith(file))).toEqual([]);
+});
+
+test.each([
+  ['# Mine\nallowBuilds:\n  sharp: true\n', '  esbuild: false\n'],
+  ['allowBuilds:\n  esbuild: true\n', ''],
+  ['dangerouslyAllowAllBuilds: true\n', ''],
+  ['allowBuilds: [\n', ''],
+  ['allowBuilds: 1\n', ''],
+  ['- a list\n', ''],
+])("pnpm's settings %j are kept, and gain %j", (settings, added) => {
+  const files = initWith('pnpm', '12.0.0', { 'pnpm-lock.yaml': '', 'pnpm-workspace.yaml': settings });
+
+  expect(files['pnpm-workspace.yaml']).toBe(settings + added);
+});
