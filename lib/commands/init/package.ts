@@ -66,7 +66,7 @@ export function completeManifest(manifest: JsonObject, name: string): JsonObject
 export function packSelf(): Buffer {
   const folder = mkdtempSync(join(tmpdir(), 'rollouts-pack-'));
   try {
-    for (const part of ['build', 'docs', 'README.md', 'LICENSE']) {
+    for (const part of ['build', 'docs', 'README.md', 'CHANGELOG.md', 'LICENSE']) {
       const source = join(packageFolder(), part);
       if (existsSync(source)) cpSync(source, join(folder, part), { recursive: true });
     }
