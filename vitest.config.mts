@@ -73,7 +73,10 @@ export default defineConfig({
           hookTimeout: 240_000,
         },
       },
-      { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 300_000, hookTimeout: 900_000 } },
+      {
+        extends: true,
+        test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, hookTimeout: 900_000 },
+      },
     ],
   },
 });

@@ -1,105 +1,135 @@
-import { execSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readTree } from '../support/app';
 import { checkout } from '../support/shared';
+import { CLUSTER, PLAIN_APP, PLAIN_BODY, PLAIN_IMPORTS, plusApp } from './apps';
+import { type NODES, publish, type Shell, shellOn, shellWith, writeInto } from './machine';
 
 const scratch = mkdtempSync(join(tmpdir(), 'rollouts-package-'));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }), 120_000);
+afterAll(() => rmSync(scratch, { recursive: true, force: true }), 300_000);
 
-// `npm run` points these at the checkout, where a user has nothing. npm 12 refuses Git URLs unless told otherwise.
-const { npm_config_local_prefix, INIT_CWD, NODE_PATH, ...inherited } = process.env;
-const PATH = inherited.PATH?.split(delimiter).filter((folder) => !folder.endsWith(join('node_modules', '.bin')));
-const env = { ...inherited, PATH: PATH?.join(delimiter), npm_config_allow_git: 'all' };
+const TEMPLATE = join(checkout, 'node_modules/cdk8s-cli/templates/typescript-app');
+const PLUS = ['none', 'cdk8s-plus-32', 'cdk8s-plus-34'];
 
-function sh(command: string, cwd: string) {
-  try {
-    return execSync(command, { cwd, env, encoding: 'utf8', stdio: 'pipe' });
-  } catch (error) {
-    throw new Error(`${error.message}\n${error.stdout}`);
-  }
-}
+// The first four have every pair of values. ROLLOUTS_PACKAGE_MATRIX=full adds the rest.
+const SETUPS = (
+  [
+    ['git', 'npm', 'lowest'],
+    ['git', 'pnpm', 'newest'],
+    ['tarball', 'pnpm', 'lowest'],
+    ['tarball', 'npm', 'newest'],
+    ['git', 'npm', 'newest'],
+    ['git', 'pnpm', 'lowest'],
+    ['tarball', 'pnpm', 'newest'],
+    ['tarball', 'npm', 'lowest'],
+  ] as const
+).slice(0, process.env.ROLLOUTS_PACKAGE_MATRIX === 'full' ? undefined : 4);
 
-function tarball() {
-  const packed = () => readdirSync(scratch).find((name) => name.endsWith('.tgz'));
-  if (!packed()) sh(`npm pack --pack-destination "${scratch}"`, checkout);
-  return join(scratch, packed() ?? '');
-}
+let sources: Awaited<ReturnType<typeof publish>>;
+let shells: Record<keyof typeof NODES, Shell>;
 
-/** A repository of the files as they are now, committed or not. */
-function gitUrl() {
-  const repository = join(scratch, 'repository');
-  for (const path of sh('git ls-files -z --cached --others --exclude-standard', checkout).split('\0')) {
-    if (path && existsSync(join(checkout, path))) cpSync(join(checkout, path), join(repository, path));
-  }
-  sh('git init -q && git add -A', repository);
-  sh('git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm all', repository);
-  return `git+${pathToFileURL(repository)}`;
-}
-
-const BODY = `
-const app = new GitOpsApp({ flux: { interval: Duration.minutes(5) } });
-const chart = new Chart(app, 'shop', { namespace: 'shop' });
-new KnativeService(chart, 'web', { container: { image: 'ghcr.io/acme/web:1.4.0' } });
-app.synth();
-`;
-const IMPORTS = "import { Chart, Duration } from 'cdk8s';\nimport { GitOpsApp, KnativeService } from 'cdk8s-rollouts';";
-const REQUIRES = IMPORTS.replace(/import (.*) from (.*);/g, 'const $1 = require($2);');
-
-describe.each([
-  { from: 'npm pack', source: tarball },
-  { from: 'a Git URL', source: gitUrl },
-])('installed from $from', ({ source }) => {
-  const project = join(scratch, source.name);
-
-  beforeAll(() => {
-    const template = join(checkout, 'node_modules/cdk8s-cli/templates/typescript-app');
-    const tools = JSON.parse(readFileSync(join(template, 'package.json'), 'utf8')).devDependencies;
-    const devDependencies = Object.fromEntries(['typescript', '@types/node'].map((name) => [name, tools[name]]));
-    mkdirSync(project);
-    writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, devDependencies }));
-    cpSync(join(template, 'tsconfig.json'), join(project, 'tsconfig.json'));
-    sh(`npm install --no-audit --no-fund --prefer-offline "${source()}"`, project);
-  });
-
-  function expectTreeFrom(file: string) {
-    rmSync(join(project, 'dist'), { recursive: true, force: true });
-    sh(`node ${file}`, project);
-    expect(readFileSync(join(project, 'dist/shop/release/service.web.yaml'), 'utf8')).toContain('acme/web:1.4.0');
-    expect(readFileSync(join(project, 'dist/flux/kustomization.shop.yaml'), 'utf8')).toContain('interval: 5m');
-  }
-
-  test.each([
-    ['a CommonJS', 'app.cjs', REQUIRES],
-    ['an ESM', 'app.mjs', IMPORTS],
-  ])('it synthesizes in %s app', (_, file, head) => {
-    writeFileSync(join(project, file), head + BODY);
-    expectTreeFrom(file);
-  });
-
-  test("its types compile under the settings of the 'cdk8s init' template, and refuse a misspelt prop", () => {
-    const misspelt = "// @ts-expect-error\nexport const bad = () => new GitOpsApp({ enviroment: 'staging' });\n";
-    writeFileSync(join(project, 'main.ts'), IMPORTS + BODY + misspelt);
-
-    expect(sh('node node_modules/typescript/bin/tsc --version', project)).toContain('Version 5.9');
-    sh('node node_modules/typescript/bin/tsc', project);
-    expectTreeFrom('main.js');
-  });
+beforeAll(async () => {
+  // The compiler of the 'cdk8s init' template, which checks every declaration file.
+  const tools = JSON.parse(readFileSync(join(TEMPLATE, 'package.json'), 'utf8')).devDependencies;
+  const compiler = `npm install --prefix compiler "typescript@${tools.typescript}" "@types/node@${tools['@types/node']}"`;
+  const [lowest, newest] = await Promise.all([
+    shellOn('lowest', scratch),
+    shellOn('newest', scratch),
+    shellWith()(compiler, scratch),
+  ]);
+  shells = { lowest, newest };
+  sources = await publish(scratch);
 });
 
-test("the README's commands lead from an empty folder to a plan, and the project passes its own test", () => {
+describe.concurrent.each(SETUPS.map((setup, position) => [...setup, position] as const))(
+  'from %s, with %s, on the %s Node.js',
+  (source, manager, node, position) => {
+    const project = join(scratch, `${source}-${manager}-${node}`);
+    const app = join(project, 'app');
+    const sh = (command: string, cwd = project) => shells[node](command, cwd);
+    const exec = manager === 'npm' ? 'npx --no-install' : 'pnpm exec';
+    const outputs = new Map<string, Record<string, string>>();
+
+    // An install from Git builds the package, so a project is installed once, and then changes its cdk8s-plus.
+    // Each version is the first in some project.
+    const order = PLUS.map((_, step) => PLUS[(position + step) % PLUS.length]);
+    let installed: string | undefined;
+
+    async function install(plus: string) {
+      const added = plus === 'none' ? '' : plus;
+      if (installed === undefined) {
+        writeInto(project, { 'package.json': '{ "private": true }' });
+        // The commands of docs/install.md.
+        const allowGit = { npm: '--allow-git=all', pnpm: `--allow-build="cdk8s-rollouts@${sources.git}"` };
+        const allow = source === 'git' ? allowGit[manager] : '';
+        await sh(`${manager} add ${allow} "${sources[source]}" cdk8s constructs ${added}`);
+      } else if (installed !== plus) {
+        if (installed !== 'none') await sh(`${manager} remove ${installed}`);
+        if (added) await sh(`${manager} add ${added}`);
+      }
+      installed = plus;
+    }
+
+    async function synthesize(file: string) {
+      writeInto(app, { 'cdk8s.yaml': `language: typescript\napp: node ${file}\n` });
+      rmSync(join(app, 'dist'), { recursive: true, force: true });
+      await sh(`node "${join(project, 'node_modules/cdk8s-rollouts/build/lib/cli/main.js')}" synth`, app);
+      const files = readTree(join(app, 'dist'));
+      expect(files['shop/release/service.web.yaml']).toContain('acme/web:1.4.0');
+      expect(files['flux/kustomization.shop.yaml']).toContain('interval: 5m');
+      return files;
+    }
+
+    test.sequential.each(order)('with %s, it installs, compiles and synthesizes', async (plus) => {
+      await install(plus);
+
+      const lock = readFileSync(join(project, manager === 'npm' ? 'package-lock.json' : 'pnpm-lock.yaml'), 'utf8');
+      expect([...new Set(lock.match(/cdk8s-plus-\d+/g) ?? ['none'])]).toEqual([plus]);
+      const tsconfig = readFileSync(join(TEMPLATE, 'tsconfig.json'), 'utf8');
+      writeInto(app, { 'tsconfig.json': tsconfig, 'main.ts': plus === 'none' ? PLAIN_APP : plusApp(plus) });
+      const modules = join(scratch, 'compiler/node_modules');
+      await sh(`node "${modules}/typescript/bin/tsc" --typeRoots "${modules}/@types"`, app);
+      outputs.set(plus, await synthesize('main.js'));
+    });
+
+    test.sequential('both versions of cdk8s-plus give the same output, which checks clean', async () => {
+      expect(outputs.get('cdk8s-plus-32')).toEqual(outputs.get('cdk8s-plus-34'));
+      expect(outputs.get('cdk8s-plus-32')).toHaveProperty(['prices/gate/runner.yaml']);
+      writeInto(app, { 'cluster.yaml': CLUSTER });
+      const report = await sh(`${exec} rollouts check app/dist --cluster app/cluster.yaml --format json`);
+      expect(JSON.parse(report).findings).toEqual([]);
+    });
+
+    test.sequential('an ES module can import it', async () => {
+      writeInto(app, { 'main.mjs': PLAIN_IMPORTS + PLAIN_BODY });
+      await synthesize('main.mjs');
+    });
+
+    test.sequential("init keeps the project's cdk8s-plus, and the project passes its own test", async () => {
+      const plus = installed === 'none' ? 'cdk8s-plus-34' : installed;
+      rmSync(app, { recursive: true, force: true });
+
+      await sh(`git init -q && ${exec} rollouts init`);
+
+      const { dependencies } = JSON.parse(readFileSync(join(project, 'package.json'), 'utf8'));
+      expect(Object.keys(dependencies).filter((name) => name.startsWith('cdk8s-plus'))).toEqual([plus]);
+      expect(await sh(`${manager} test`)).toMatch(/pass 4\n[\s\S]*fail 0/);
+    });
+  },
+);
+
+test("the README's commands lead from an empty folder to a plan, and the project passes its own test", async () => {
   const readme = readFileSync(join(checkout, 'README.md'), 'utf8');
   const [, commands] = /^## Start a project$[\s\S]*?^```sh\n([\s\S]*?)^```/m.exec(readme) ?? [];
   const project = join(scratch, 'first');
   mkdirSync(project);
-  const author = ['AUTHOR', 'COMMITTER'].map((who) => `export GIT_${who}_NAME=test GIT_${who}_EMAIL=test@example.com`);
-  const script = commands.replace(/\/path\/to\/\S+/, `"${tarball()}"`).replaceAll(' && ', '\n');
+  const script = commands.replace(/\/path\/to\/\S+/, `"${sources.tarball}"`).replaceAll(' && ', '\n');
 
-  const printed = sh(['set -e', ...author, script, 'npm test'].join('\n'), project);
+  const printed = await shellWith()(['set -e', script, 'npm test'].join('\n'), project);
 
   expect(printed).toContain('6.7.1');
   expect(printed).toMatch(/20%[\s\S]*50%/);
-  expect(printed).toMatch(/pass 4/);
+  expect(printed).toMatch(/pass 4\n[\s\S]*fail 0/);
 });
