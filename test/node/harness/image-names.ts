@@ -10,3 +10,6 @@ export const IMAGES = {
   redis: 'local.test/redis:1',
   prometheus: 'local.test/prometheus:1',
 } as const;
+
+/** The tutorial's images by name, but with `test/node/apps/podinfo.ts` as their content. */
+export const PODINFO = { repository: 'ghcr.io/stefanprodan/podinfo', tags: ['6.7.0', '6.7.1'] } as const;

@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { IMAGES } from './image-names';
+import { IMAGES, PODINFO } from './image-names';
 import type { Programs } from './programs';
 
 /** Makes every image from local files, in a scratch folder, and gives the archive for `ctr images import`. */
@@ -43,6 +43,11 @@ export function buildImages({ kubernetes, conda, debian }: Programs, folder: str
     { name: IMAGES.apps, layers: [base, node, apps], command: ['node', '/apps/web.js'] },
     { name: IMAGES.redis, layers: [base, redis], command: ['redis-server'] },
     { name: IMAGES.prometheus, layers: [base, prometheus], command: ['prometheus'] },
+    ...PODINFO.tags.map((tag) => ({
+      name: `${PODINFO.repository}:${tag}`,
+      layers: [base, node, apps],
+      command: ['env', `VERSION=${tag}`, 'node', '/apps/podinfo.js'],
+    })),
   ];
   const manifest = images.map(({ name, layers, command }, position) => {
     const config = { Env: ['PATH=/bin', 'LD_LIBRARY_PATH=/libraries'], Cmd: command };
@@ -79,6 +84,6 @@ function addProgram(root: string, program: string): void {
 }
 
 function addApps(root: string): void {
-  const entryPoints = ['web', 'load', 'worker'].map((name) => join(__dirname, `../apps/${name}.ts`));
+  const entryPoints = ['web', 'load', 'worker', 'podinfo'].map((name) => join(__dirname, `../apps/${name}.ts`));
   buildSync({ entryPoints, outdir: join(root, 'apps'), bundle: true, platform: 'node' });
 }
