@@ -13,14 +13,18 @@ import { type Entry, valueToShow } from './collect';
 import { notesOn, type PropMap } from './notes';
 import type { SynthFinding } from './synth-error';
 
+export function indexOf(entries: readonly Entry[]): ObjectIndex {
+  return new ObjectIndex([...new Set(entries.map(({ object }) => object))]);
+}
+
 /** Runs the rules, and describes each finding in terms of the construct and the prop that the user wrote. */
 export function judge(
   entries: readonly Entry[],
   cluster: Cluster,
   appliedBy: RuleContext['appliedBy'],
+  index = indexOf(entries),
 ): SynthFinding[] {
   const sources = new Map(entries.map(({ object, source }) => [object, source]));
-  const index = new ObjectIndex([...sources.keys()]);
 
   let crds: ObjectIndex | undefined;
   try {

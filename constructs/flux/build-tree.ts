@@ -18,7 +18,7 @@ import { lockEditsFor, pinsFor } from '../../lib/synth/images/automated';
 import { followerPins } from '../../lib/synth/images/inherited';
 import type { Markers } from '../../lib/synth/images/markers';
 import { type Collected, collect, type Entry } from '../core/collect';
-import { judge } from '../core/judge';
+import { indexOf, judge } from '../core/judge';
 import { clusterOf, defineNote, note, notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
 import type { GateDraft } from '../gate/build-gate';
@@ -112,6 +112,7 @@ export function buildTree(
     units.flatMap((unit) => unit.entries.map(({ object }) => [object, unit.kustomization.object] as const)),
   );
   const all = [...units.flatMap((unit) => [...unit.entries, unit.kustomization]), ...alerts];
+  const index = indexOf(all);
   const findings = [
     ...lockFindings,
     ...new Set([...collected.findings, ...constructs.flatMap((construct) => notesOn(construct).findings ?? [])]),
@@ -129,9 +130,9 @@ export function buildTree(
     ...(automations.length > 0 ? updateFindings(appLayout) : []),
     // With no lock to read, every image would seem to lack its tag.
     ...(lockFindings.length === 0 ? imageFindings(collected.entries, automations, images.used) : []),
-    ...judge(all, clusterOf(app), (object) => owners.get(object)),
+    ...judge(all, clusterOf(app), (object) => owners.get(object), index),
   ];
-  findings.push(...variableFindings(chartUnits, findings));
+  findings.push(...variableFindings(chartUnits, index, findings));
   const lockEdits = lockEditsFor(lock, automations);
   for (const [repository, version] of unlocked)
     if (images.used.has(repository)) lockEdits.push({ type: 'set-image', repository, ...version });

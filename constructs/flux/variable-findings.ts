@@ -1,7 +1,9 @@
 import { at, type FieldPath, findField } from '../../lib/base/json';
 import type { KubeObject } from '../../lib/kube/object';
+import type { ObjectIndex } from '../../lib/kube/object-index';
 import { ROLE } from '../../lib/protocol/conventions';
 import { isWaived } from '../../lib/rules/engine';
+import { hasOnlyPlainText } from '../../lib/systems/flux/plain-text';
 import { optsOut, substitutes, VARIABLE_NOT_SUBSTITUTED } from '../../lib/systems/flux/variables';
 import { describeField } from '../core/judge';
 import type { SynthFinding } from '../core/synth-error';
@@ -16,10 +18,15 @@ const VARIABLE = /(?<!\$)\$\{([A-Z_][A-Z\d_]*)(?::?[-=][^}]*)?\}/g;
 type Warning = Pick<SynthFinding, 'rule' | 'message' | 'fix'> & { readonly field: FieldPath };
 
 /** Warns of variables that nothing substitutes, and of a shell's that Flux would, unless `known` has that already. */
-export function variableFindings(units: readonly Unit[], known: readonly SynthFinding[]): SynthFinding[] {
+export function variableFindings(
+  units: readonly Unit[],
+  index: ObjectIndex,
+  known: readonly SynthFinding[],
+): SynthFinding[] {
   const reported = new Set(known.map(({ rule, path }) => `${rule} ${path}`));
   return units.flatMap(({ kustomization: { object: owner }, entries, runner }) =>
     entries.flatMap(({ object, source }): SynthFinding[] => {
+      if (hasOnlyPlainText(object, index)) return [];
       // The original of a ConfigMap's copy has the finding.
       if (runner && object.kind === 'ConfigMap' && /-[0-9a-f]{10}$/.test(object.metadata.name)) return [];
       const warning = substitutes(owner) ? takenFromShell(object, owner) : leftAsWritten(object);

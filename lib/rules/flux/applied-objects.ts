@@ -1,6 +1,7 @@
 import { at, findField, numberAt } from '../../base/json';
 import { describe, typeOf } from '../../kube/object';
 import { scopeOf } from '../../kube/scope';
+import { hasOnlyPlainText, MAX_KEY, MERGE_KEY, UNBUILDABLE } from '../../systems/flux/plain-text';
 import type { Rule } from '../core/rule';
 
 const namespaceMissing: Rule = {
@@ -35,10 +36,6 @@ const jobWithTtl: Rule = {
   },
 };
 
-// kustomize writes its result as JSON and reads that as YAML, so no quoting or escaping in the file helps.
-const UNBUILDABLE = /[\x7f-\x9f\ufffe\uffff]/;
-const MAX_KEY = 1022;
-
 /** Every gate has a copy of the runner's script, which is longer than all its other text together. */
 let longestBuildable = '';
 
@@ -58,7 +55,7 @@ function buildFault(text: string, isKey: boolean): { message: string; fix: strin
     };
   }
   if (!isKey) return undefined;
-  if (text === '<<') return { message: "Flux drops a key called '<<', with its value.", fix: 'Use another key.' };
+  if (text === MERGE_KEY) return { message: "Flux drops a key called '<<', with its value.", fix: 'Use another key.' };
   if (text.length <= MAX_KEY) return undefined;
   return { message: `Flux cannot build a key of more than ${MAX_KEY} characters.`, fix: 'Use a shorter key.' };
 }
@@ -68,14 +65,13 @@ const unbuildableText: Rule = {
   severity: 'error',
   summary: 'A key or a value is valid YAML, but the kustomize build inside Flux fails on it or changes it.',
   types: 'all',
-  *check(object, { appliedBy }) {
-    const hit =
-      appliedBy(object) &&
-      findField(
-        object,
-        (key, value) =>
-          (typeof key === 'string' && buildFault(key, true)) || (typeof value === 'string' && buildFault(value, false)),
-      );
+  *check(object, { appliedBy, index }) {
+    if (hasOnlyPlainText(object, index) || !appliedBy(object)) return;
+    const hit = findField(
+      object,
+      (key, value) =>
+        (typeof key === 'string' && buildFault(key, true)) || (typeof value === 'string' && buildFault(value, false)),
+    );
     if (hit) yield { field: hit.field, ...hit.found };
   },
 };

@@ -3,6 +3,7 @@ import { at, type FieldPath, findField, type Json, textAt, toText } from '../../
 import { FLAGGER_GROUP, FLUX_DOMAIN, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { KubeObject } from '../../kube/object';
 import { SUBSTITUTE } from '../../systems/flux/names';
+import { hasOnlyPlainText } from '../../systems/flux/plain-text';
 import { injectsVariables, turnsStrictModeOff } from '../../systems/flux/substitution-setup';
 import { optsOut, type Variables, variablesOf } from '../../systems/flux/variables';
 import { fluxMinor } from '../../systems/flux/version';
@@ -149,6 +150,7 @@ const notSubstituted: Rule = {
   summary: 'A name, an image, a host or a namespace contains a variable, but its Kustomization has no `postBuild`.',
   types: 'all',
   *check(object, context) {
+    if (hasOnlyPlainText(object, context.index)) return;
     const owner = context.appliedBy(object);
     const isBuiltIn = BUILT_IN.some((start) => object.apiVersion.startsWith(start));
     if (!owner || !isBuiltIn || object.kind === 'ConfigMap' || scopeOf(owner, context)) return;
