@@ -35,6 +35,10 @@ function gatedReleases(index: ObjectIndex): Map<KubeObject | undefined, GatedRel
   return found;
 }
 
+export function hasGatedReleases(index: ObjectIndex): boolean {
+  return index.derive(gatedReleases).size > 0;
+}
+
 /** The chart with a runner whose gate, release or verdict this Kustomization is. */
 export function gatedReleaseOf(kustomization: KubeObject | undefined, index: ObjectIndex): GatedRelease | undefined {
   return index.derive(gatedReleases).get(kustomization);

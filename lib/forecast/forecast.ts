@@ -110,7 +110,7 @@ function summaries(changes: readonly Change[]): Consequence[] {
 }
 
 function inOrder(byOwner: ReadonlyMap<Owner, Consequence[]>, context: Comparison): Stage[] {
-  const needs = (one: KubeObject): KubeObject[] => {
+  const needs = (one: KubeObject): readonly KubeObject[] => {
     // A verdict names only the gate, whose runner waits for the release.
     const chart = gatedReleaseOf(one, context.index);
     return chart?.verdict === one ? [chart.release] : knownDependencies(one, context.index);

@@ -41,7 +41,10 @@ export class ObjectIndex {
 
   /** Builds a lookup table once for this index. `build` is the cache key, so pass a top-level function. */
   derive<T>(build: (index: ObjectIndex) => T): T {
-    if (!this.derived.has(build)) this.derived.set(build, build(this));
-    return this.derived.get(build) as T;
+    const known = this.derived.get(build);
+    if (known !== undefined || this.derived.has(build)) return known as T;
+    const built = build(this);
+    this.derived.set(build, built);
+    return built;
   }
 }

@@ -76,7 +76,8 @@ const namespaceComesLater: Rule = {
     const { namespace } = object.metadata;
     if (namespace === undefined || BUILT_IN_NAMESPACES.includes(namespace)) return;
     const own = appliedBy(object);
-    const creators = (index.derive(namespacesByName).get(namespace) ?? []).map(appliedBy);
+    const creators = index.derive(namespacesByName).get(namespace)?.map(appliedBy);
+    if (!creators || creators.includes(own)) return;
     // A Kustomization is in its namespace before it is applied, as Flux's own are.
     const comesLater = (one: KubeObject | undefined): boolean =>
       Boolean(own && one && one.metadata.namespace !== namespace && waitsFor(one, own, index));

@@ -87,9 +87,12 @@ const staleReadyExpr: Rule = {
       `${textAt(entry, 'namespace') ?? kustomization.metadata.namespace}/${textAt(entry, 'name')}`;
     const current = entries.map(checksRevision);
     for (const [position, entry] of entries.entries()) {
+      if (current[position]) continue;
       // All entries must hold, so another can check the revision: of this dependency, or of one that comes after it.
-      if (entries.some((other, place) => current[place] && keyOf(other) === keyOf(entry))) continue;
       const dependency = dependencies[position];
+      const isSame = (other: Json, place: number): boolean =>
+        dependency ? dependencies[place] === dependency : keyOf(other) === keyOf(entry);
+      if (entries.some((other, place) => current[place] && isSame(other, place))) continue;
       const isImplied = (other: KubeObject | undefined, place: number): boolean =>
         Boolean(
           current[place] &&

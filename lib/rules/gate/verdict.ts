@@ -1,5 +1,5 @@
 import { at, listAt, textAt } from '../../base/json';
-import { gatedReleaseOf, markedDependencies } from '../../diff/gated-release';
+import { gatedReleaseOf, hasGatedReleases, markedDependencies } from '../../diff/gated-release';
 import { distinctDependencies, knownDependencies } from '../../systems/flux/kustomization';
 import { KUSTOMIZATION } from '../../systems/flux/names';
 import type { Rule } from '../core/rule';
@@ -11,6 +11,7 @@ export const verdictNotAwaited: Rule = {
     "A Kustomization depends on a chart's gate or release instead of its verdict, so it does not wait for healthy pods.",
   types: [KUSTOMIZATION],
   *check(kustomization, { index }) {
+    if (!hasGatedReleases(index)) return;
     const checks = at(kustomization, 'spec', 'wait') === true ? [] : listAt(kustomization, 'spec', 'healthChecks');
     const checked = checks.map((check) =>
       textAt(check, 'kind') === 'Kustomization'

@@ -1,18 +1,42 @@
 import { orderByDependency } from '../../base/graph';
 import { at, listAt, textAt } from '../../base/json';
+import { entryIn } from '../../base/maps';
 import type { KubeObject } from '../../kube/object';
 import type { ObjectIndex } from '../../kube/object-index';
 import { KUSTOMIZATION } from './names';
 
+interface Dependencies {
+  readonly all: (KubeObject | undefined)[];
+  readonly distinct: [position: number, dependency: KubeObject | undefined][];
+  readonly known: KubeObject[];
+}
+
+/** Many rules ask about each Kustomization, so its `dependsOn` is read once. */
+function dependencyTable(index: ObjectIndex): (kustomization: KubeObject) => Dependencies {
+  const table = new Map<KubeObject, Dependencies>();
+  const read = (kustomization: KubeObject): Dependencies => {
+    const found: Dependencies = { all: [], distinct: [], known: [] };
+    const seen = new Set<KubeObject | string>();
+    for (const entry of listAt(kustomization, 'spec', 'dependsOn')) {
+      const namespace = textAt(entry, 'namespace') ?? kustomization.metadata.namespace;
+      const name = textAt(entry, 'name');
+      const dependency = index.get(KUSTOMIZATION, namespace, name ?? '');
+      const key = dependency ?? `${namespace}/${name}`;
+      if (!seen.has(key)) {
+        seen.add(key);
+        found.distinct.push([found.all.length, dependency]);
+        if (dependency) found.known.push(dependency);
+      }
+      found.all.push(dependency);
+    }
+    return found;
+  };
+  return (kustomization) => entryIn(table, kustomization, read);
+}
+
 /** For each entry of a Flux Kustomization's `dependsOn`, the Kustomization that it names, if the index has it. */
-export function dependenciesOf(kustomization: KubeObject, index: ObjectIndex): (KubeObject | undefined)[] {
-  return listAt(kustomization, 'spec', 'dependsOn').map((entry) =>
-    index.get(
-      KUSTOMIZATION,
-      textAt(entry, 'namespace') ?? kustomization.metadata.namespace,
-      textAt(entry, 'name') ?? '',
-    ),
-  );
+export function dependenciesOf(kustomization: KubeObject, index: ObjectIndex): readonly (KubeObject | undefined)[] {
+  return index.derive(dependencyTable)(kustomization).all;
 }
 
 /** The source of a Flux Kustomization, as `GitRepository flux-system/apps`. */
@@ -30,18 +54,13 @@ function placesInOrder(index: ObjectIndex): Map<KubeObject, number> {
 export function distinctDependencies(
   kustomization: KubeObject,
   index: ObjectIndex,
-): [position: number, dependency: KubeObject | undefined][] {
-  const keys = listAt(kustomization, 'spec', 'dependsOn').map(
-    (entry) => `${textAt(entry, 'namespace') ?? kustomization.metadata.namespace}/${textAt(entry, 'name')}`,
-  );
-  return [...dependenciesOf(kustomization, index).entries()].filter(
-    ([position]) => keys.indexOf(keys[position] ?? '') === position,
-  );
+): Readonly<Dependencies['distinct']> {
+  return index.derive(dependencyTable)(kustomization).distinct;
 }
 
 /** Those of its dependencies that are in the index, each once. */
-export function knownDependencies(kustomization: KubeObject, index: ObjectIndex): KubeObject[] {
-  return [...new Set(dependenciesOf(kustomization, index))].filter((dependency) => dependency !== undefined);
+export function knownDependencies(kustomization: KubeObject, index: ObjectIndex): readonly KubeObject[] {
+  return index.derive(dependencyTable)(kustomization).known;
 }
 
 /** Whether one Flux Kustomization depends on another, directly or indirectly. */
