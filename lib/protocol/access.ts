@@ -1,6 +1,5 @@
 import type { JsonObject } from '../base/json';
-import { append } from '../base/maps';
-import { compareText } from '../base/names';
+import { append, entryIn } from '../base/maps';
 import { typeOf } from '../kube/object';
 import { builtInRef, configMapRef, eventsIn, jobRef, podsIn } from '../kube/object-ref';
 import type { Grant, GrantTarget } from '../kube/rights';
@@ -13,24 +12,18 @@ import { WORKLOAD_KINDS, workloadKind } from './workloads';
 
 /** The RBAC rules that a plan needs, by namespace; `undefined` holds those for objects that have none. */
 export function accessFor(plan: Plan, job: string): Map<string | undefined, JsonObject[]> {
-  const verbsByTarget = new Map<string, { target: GrantTarget; verbs: string[] }>();
+  const verbsByTarget = new Map<string, { target: GrantTarget; place: string; verbs: string[] }>();
   for (const [target, ...verbs] of grants(plan, job)) {
-    const key = JSON.stringify([target.namespace, groupOf(target), target.resource, target.name]);
-    verbsByTarget.set(key, {
-      target,
-      verbs: [...new Set([...(verbsByTarget.get(key)?.verbs ?? []), ...verbs])].sort(),
-    });
+    const place = keyPart(target.namespace) + keyPart(groupOf(target)) + keyPart(target.resource);
+    const known = entryIn(verbsByTarget, place + keyPart(target.name), () => ({ target, place, verbs: [] }));
+    for (const verb of verbs) if (!known.verbs.includes(verb)) known.verbs.push(verb);
   }
 
   // One rule for all names that get the same verbs.
   const targetsByRule = new Map<string, { target: GrantTarget; verbs: string[] }[]>();
-  for (const [, grant] of [...verbsByTarget].sort(([a], [b]) => compareText(a, b))) {
-    const { target, verbs } = grant;
-    append(
-      targetsByRule,
-      JSON.stringify([target.namespace, groupOf(target), target.resource, verbs, !target.name]),
-      grant,
-    );
+  for (const key of [...verbsByTarget.keys()].sort()) {
+    const grant = verbsByTarget.get(key);
+    if (grant) append(targetsByRule, `${grant.place}${grant.verbs.sort()} ${!grant.target.name}`, grant);
   }
 
   const rules = new Map<string | undefined, JsonObject[]>();
@@ -46,6 +39,11 @@ export function accessFor(plan: Plan, job: string): Map<string | undefined, Json
     });
   }
   return rules;
+}
+
+/** The keys decide the order of the rules in the output: by text, and a part that is missing comes last. */
+function keyPart(text: string | undefined): string {
+  return text === undefined ? 'null' : `"${text}"`;
 }
 
 function groupOf({ apiVersion }: GrantTarget): string {
