@@ -1,5 +1,5 @@
 import type { IConstruct } from 'constructs';
-import { mapAt } from '../../lib/base/json';
+import { mapAt, textAt } from '../../lib/base/json';
 import { compareText } from '../../lib/base/names';
 import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { describeRef, refTo } from '../../lib/kube/object-ref';
@@ -179,11 +179,11 @@ function addRunner(chart: GatedChart, gate: GateBuilder, watched: Watched, relea
   const runner = runnerObjects(plan, pod, [...gate.credentials.values()]);
   if (gate.substitutes) allowSubstitution(runner.job);
   checkNames(gate, plan, construct);
-  checkVariables(gate, plan, construct);
+  const planFile = runner.objects.find(({ kind }) => kind === 'ConfigMap');
+  checkVariables(gate, plan, textAt(planFile, 'data', 'plan.json') ?? '', construct);
   for (const object of [runner.script, ...runner.objects]) gate.add(object, construct);
 
-  const sizeOf = (object: KubeObject): number => Buffer.byteLength(Object.values(mapAt(object, 'data') ?? {}).join(''));
-  if (runner.objects.some((object) => sizeOf(object) > MAX_PLAN_BYTES)) {
+  if (Buffer.byteLength(Object.values(mapAt(planFile, 'data') ?? {}).join('')) > MAX_PLAN_BYTES) {
     const fix = 'Drop versions that every cluster has passed, or split the chart.';
     gate.report(construct, { rule: 'gate/plan-too-large', message: "The chart's plan does not fit a ConfigMap.", fix });
   }

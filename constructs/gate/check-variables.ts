@@ -6,8 +6,9 @@ import { VARIABLE_NOT_SUBSTITUTED } from '../../lib/systems/flux/variables';
 import type { GateBuilder } from './gate-builder';
 
 /** Refuses variables where the runner cannot follow them, and warns of those in a plan that nothing substitutes. */
-export function checkVariables(gate: GateBuilder, plan: Plan, chart: IConstruct): void {
+export function checkVariables(gate: GateBuilder, plan: Plan, planText: string, chart: IConstruct): void {
   if (!gate.substitutes) {
+    if (!planText.includes('${')) return;
     // A target's own variables are reported on the target, and those in headers on the metric.
     const optedOut = plan.rollouts.map(({ name }) => name);
     const own = { ...plan, health: [], canaries: [], released: [], variables: { optedOut } };

@@ -62,8 +62,9 @@ export class GateBuilder {
 
   /** Adds a generated object to the gate's folder, unless one of its identity was added before. */
   add(object: KubeObject, source: IConstruct): void {
-    if (!this.added.has(identityOf(object))) this.folders.gate.push({ object, source });
-    this.added.add(identityOf(object));
+    const identity = identityOf(object);
+    if (!this.added.has(identity)) this.folders.gate.push({ object, source });
+    this.added.add(identity);
   }
 
   /** Points a pod spec at copies of its ConfigMaps, so that the gate can start it before the release. */
