@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
+import { accepts } from './accepts';
 import type { FieldPath } from './json';
 import { isDnsLabel, isDnsSubdomain } from './names';
 import { suggest } from './suggest';
@@ -44,6 +45,7 @@ export const httpUrl = z.string().refine((url) => /^https?:\/\/[^\s/]\S*$/.test(
 
 /** Every way in which a value does not match a schema. */
 export function shapeFaults(schema: z.ZodType, value: unknown): ShapeFault[] {
+  if (accepts(schema, value)) return [];
   const result = schema.safeParse(value);
   if (result.success) return [];
   const faults = result.error.issues.flatMap((issue) => explain(issue, [], value));
