@@ -16,7 +16,6 @@ export interface Entry {
 }
 
 export interface Collected {
-  readonly constructs: readonly IConstruct[];
   readonly entries: readonly (Entry & { readonly source: ApiObject })[];
   readonly findings: readonly SynthFinding[];
 }
@@ -32,9 +31,18 @@ export function collect(constructs: readonly IConstruct[]): Collected {
     else failures.push({ rule: 'synth/cannot-render', severity: 'error', path: source.node.path, ...rendered });
   }
   // Read last, since rendering can report too.
-  const findings = [...constructs.flatMap((construct) => notesOn(construct).findings ?? []), ...failures];
-  return { constructs, entries, findings };
+  return { entries, findings: [...findingsOn(constructs), ...failures] };
 }
+
+/** What these constructs have reported so far. */
+export function findingsOn(constructs: readonly IConstruct[]): SynthFinding[] {
+  return constructs
+    .map((construct) => notesOn(construct).findings)
+    .filter((found) => found !== undefined)
+    .flat();
+}
+
+const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name']];
 
 /** An object as it gets written, or why it cannot be. */
 export function render(
@@ -52,7 +60,7 @@ export function render(
     };
   }
 
-  for (const field of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
+  for (const field of IDENTITY) {
     if (textAt(object, ...field)) continue;
     const fix = 'Set it to a non-empty string.';
     return { prop: formatPath(field), value: at(object, ...field), message: 'Every object needs this field.', fix };

@@ -14,7 +14,7 @@ import { notesOn, type PropMap } from './notes';
 import type { SynthFinding } from './synth-error';
 
 export function indexOf(entries: readonly Entry[]): ObjectIndex {
-  return new ObjectIndex([...new Set(entries.map(({ object }) => object))]);
+  return new ObjectIndex(entries.map(({ object }) => object));
 }
 
 /** Runs the rules, and describes each finding in terms of the construct and the prop that the user wrote. */
@@ -24,8 +24,6 @@ export function judge(
   appliedBy: RuleContext['appliedBy'],
   index = indexOf(entries),
 ): SynthFinding[] {
-  const sources = new Map(entries.map(({ object, source }) => [object, source]));
-
   let crds: ObjectIndex | undefined;
   try {
     crds = cluster.crds === undefined ? undefined : readCrds(cluster.crds);
@@ -39,7 +37,10 @@ export function judge(
     const owner = appliedBy(finding.object);
     return owner !== undefined && substitutes(owner) && !optsOut(finding.object) && dependsOnPlaceholder(finding, true);
   };
-  return runRules({ index, cluster, crds, appliedBy }).flatMap((finding) => {
+  const findings = runRules({ index, cluster, crds, appliedBy });
+  if (findings.length === 0) return [];
+  const sources = new Map(entries.map(({ object, source }) => [object, source]));
+  return findings.flatMap((finding) => {
     const { object, field, rule, severity, message, fix } = finding;
     const source = sources.get(object);
     if (!source || isRefused(source) || awaitsVariable(finding)) return [];

@@ -43,6 +43,10 @@ export function notesOn(construct: Noted): Readonly<Notes> {
   return construct[NOTES] ?? NO_NOTES;
 }
 
+export function hasNotes(construct: Noted): boolean {
+  return construct[NOTES] !== undefined;
+}
+
 export function note(construct: Noted, notes: Notes): void {
   construct[NOTES] = { ...construct[NOTES], ...notes };
 }

@@ -17,9 +17,9 @@ import { InputIndex } from '../../lib/synth/gate/input-index';
 import { lockEditsFor, pinsFor } from '../../lib/synth/images/automated';
 import { followerPins } from '../../lib/synth/images/inherited';
 import type { Markers } from '../../lib/synth/images/markers';
-import { type Collected, collect, type Entry } from '../core/collect';
+import { type Collected, collect, type Entry, findingsOn } from '../core/collect';
 import { indexOf, judge } from '../core/judge';
-import { clusterOf, defineNote, note, notesOn } from '../core/notes';
+import { clusterOf, defineNote, hasNotes, note, notesOn } from '../core/notes';
 import type { SynthFinding } from '../core/synth-error';
 import type { GateDraft } from '../gate/build-gate';
 import { draftGate } from '../gate/build-gate';
@@ -69,11 +69,13 @@ export function buildTree(
   const follower = follows && new Follower(environment ?? DEFAULT_ENVIRONMENT, follows, lock, locks);
   const constructs = app.node.findAll();
   const charts = constructs.filter(Chart.isChart);
+  // Most constructs are not ours, and each search below would look at all of them.
+  const noted = constructs.filter(hasNotes);
   const layouts = new Map(charts.map((chart) => [chart, layoutOf(chart, optionsFor(chart), environment)]));
   linkCharts(constructs, layouts);
 
-  const { automations, findings: automationFindings } = withSortedKeys(() => automationsIn(follower ? [] : constructs));
-  const initial = initialImages(constructs);
+  const { automations, findings: automationFindings } = withSortedKeys(() => automationsIn(follower ? [] : noted));
+  const initial = initialImages(noted);
   const pins = follower?.pins ?? pinsFor(lock, automations);
   const unlocked = new Map([...initial.images].filter(([repository]) => !pins.has(repository)));
   const initialPins = followerPins(EMPTY_LOCK, unlocked, follows?.registry);
@@ -81,7 +83,7 @@ export function buildTree(
   const { collected, unitsByChart, gates } = images.during(app, () => {
     const collected = withSortedKeys(() => collect(constructs));
     const unitsByChart = assemble([...layouts.values()], collected.entries);
-    const gates = draftGates(app, collected, [...layouts.values()], unitsByChart, lock);
+    const gates = draftGates(app, noted, collected.entries, [...layouts.values()], unitsByChart, lock);
     return { collected, unitsByChart, gates };
   });
   const markers = images.markersFor(collected.entries, gates.inputs);
@@ -104,18 +106,21 @@ export function buildTree(
 
   const kustomizations = units.map(({ kustomization }) => kustomization);
   for (const { object, source } of kustomizations) waiveDependencies(object, source);
-  const alerts = withSortedKeys(() => [
-    ...alertsIn(constructs, kustomizations),
-    ...commitStatusesIn(constructs, kustomizations),
-  ]);
-  const owners = new Map(
-    units.flatMap((unit) => unit.entries.map(({ object }) => [object, unit.kustomization.object] as const)),
-  );
-  const all = [...units.flatMap((unit) => [...unit.entries, unit.kustomization]), ...alerts];
+  const alerts = withSortedKeys(() => [...alertsIn(noted, kustomizations), ...commitStatusesIn(noted, kustomizations)]);
+  const owners = new Map<KubeObject, KubeObject>();
+  const all: Entry[] = [];
+  for (const { entries, kustomization } of units) {
+    for (const entry of entries) {
+      owners.set(entry.object, kustomization.object);
+      all.push(entry);
+    }
+    all.push(kustomization);
+  }
+  all.push(...alerts);
   const index = indexOf(all);
   const findings = [
     ...lockFindings,
-    ...new Set([...collected.findings, ...constructs.flatMap((construct) => notesOn(construct).findings ?? [])]),
+    ...new Set([...collected.findings, ...findingsOn(constructs)]),
     ...validationFindings(app, constructs),
     ...folderFindings(layouts.values()),
     ...verdictFindings(
@@ -144,7 +149,8 @@ export function buildTree(
 
 function draftGates(
   app: IConstruct,
-  { constructs, entries }: Collected,
+  constructs: readonly IConstruct[],
+  entries: Collected['entries'],
   layouts: readonly ChartLayout[],
   unitsByChart: ReadonlyMap<IConstruct, ChartUnits>,
   lock: Lock,
@@ -237,12 +243,13 @@ function waiveDependencies(kustomization: KubeObject, chart: IConstruct): void {
 function validationFindings(app: IConstruct, constructs: readonly IConstruct[]): SynthFinding[] {
   note(app, { building: true });
   try {
-    return constructs.flatMap(({ node }) =>
-      node.validate().map((message): SynthFinding => {
-        const fix = "Change the construct's props as its message says.";
-        return { rule: 'synth/validation', severity: 'error', path: node.path, message, fix };
-      }),
-    );
+    const findings: SynthFinding[] = [];
+    const fix = "Change the construct's props as its message says.";
+    for (const { node } of constructs) {
+      for (const message of node.validate())
+        findings.push({ rule: 'synth/validation', severity: 'error', path: node.path, message, fix });
+    }
+    return findings;
   } finally {
     note(app, { building: false });
   }

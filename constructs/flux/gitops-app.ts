@@ -142,7 +142,7 @@ export class GitOpsApp extends App {
     const problem = follows && followProblem(props.environment, follows, this.flux.path);
     if (problem) report(this, { rule: 'pipeline/cannot-follow', ...problem });
     else this.follows = follows;
-    BUILD_TREE.set(this, (folder) => buildTree(this, folder, (chart) => this.optionsFor(chart)));
+    BUILD_TREE.set(this, (folder) => this.treeWith(folder));
     APP_LAYOUT.set(this, {
       environment: this.environment,
       flux: this.flux,
@@ -206,16 +206,24 @@ export class GitOpsApp extends App {
   }
 
   private build(report: typeof conclude): Tree {
-    const tree = buildTree(this, lockFolder(), (chart) => this.optionsFor(chart));
+    const tree = this.treeWith(lockFolder());
     const { environment } = this;
     report(environment ? tree.findings.map((finding) => ({ ...finding, environment })) : tree.findings);
     return tree;
   }
 
-  private optionsFor(chart: Chart): ChartOptions {
+  private treeWith(lockFolder: string | undefined): Tree {
+    const defaults = this.optionsWith([undefined]);
+    return buildTree(this, lockFolder, (chart) => {
+      const configured = chart.node.scopes.filter(Chart.isChart).map((scope) => this.chartOptions.get(scope));
+      return configured.some(Boolean) ? this.optionsWith(configured) : defaults;
+    });
+  }
+
+  /** `configured` has the options of each chart from the outermost one in. */
+  private optionsWith(configured: readonly (ChartOptions | undefined)[]): ChartOptions {
     let options: ChartOptions = { ...this.flux, runner: this.runner };
-    for (const scope of chart.node.scopes.filter(Chart.isChart)) {
-      const own = this.chartOptions.get(scope);
+    for (const own of configured) {
       const dependsOn = [...(options.dependsOn ?? []), ...(own?.dependsOn ?? [])];
       options = {
         ...options,

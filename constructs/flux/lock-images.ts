@@ -99,8 +99,8 @@ export function initialImages(constructs: readonly IConstruct[]): {
   const paths = new Map<string, string>();
   const findings: SynthFinding[] = [];
   for (const source of constructs) {
-    const { path } = (notesOn(source).author ?? source).node;
     for (const [repository, version] of WRITTEN.get(source) ?? []) {
+      const { path } = (notesOn(source).author ?? source).node;
       const first = images.get(repository);
       if (!first) {
         images.set(repository, version);

@@ -25,16 +25,17 @@ export function variableFindings(
 ): SynthFinding[] {
   const reported = new Set(known.map(({ rule, path }) => `${rule} ${path}`));
   return units.flatMap(({ kustomization: { object: owner }, entries, runner }) =>
-    entries.flatMap(({ object, source }): SynthFinding[] => {
-      if (hasOnlyPlainText(object, index)) return [];
-      // The original of a ConfigMap's copy has the finding.
-      if (runner && object.kind === 'ConfigMap' && /-[0-9a-f]{10}$/.test(object.metadata.name)) return [];
-      const warning = substitutes(owner) ? takenFromShell(object, owner) : leftAsWritten(object);
-      if (!warning || isWaived(object, warning.rule)) return [];
-      const { field, ...finding } = warning;
-      const place = describeField(source, field);
-      return reported.has(`${finding.rule} ${place.path}`) ? [] : [{ ...finding, ...place, severity: 'warning' }];
-    }),
+    entries
+      .filter(({ object }) => !hasOnlyPlainText(object, index))
+      .flatMap(({ object, source }): SynthFinding[] => {
+        // The original of a ConfigMap's copy has the finding.
+        if (runner && object.kind === 'ConfigMap' && /-[0-9a-f]{10}$/.test(object.metadata.name)) return [];
+        const warning = substitutes(owner) ? takenFromShell(object, owner) : leftAsWritten(object);
+        if (!warning || isWaived(object, warning.rule)) return [];
+        const { field, ...finding } = warning;
+        const place = describeField(source, field);
+        return reported.has(`${finding.rule} ${place.path}`) ? [] : [{ ...finding, ...place, severity: 'warning' }];
+      }),
   );
 }
 
