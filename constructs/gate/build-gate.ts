@@ -1,9 +1,9 @@
 import type { IConstruct } from 'constructs';
 import { mapAt, textAt } from '../../lib/base/json';
-import { compareText } from '../../lib/base/names';
+import { compareText, withSuffix } from '../../lib/base/names';
 import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { describeRef, refTo } from '../../lib/kube/object-ref';
-import { hashedNamePattern, runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
+import { runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
 import type { CanaryPlan, Condition, Plan } from '../../lib/protocol/plan';
 import { PLAN_FORMAT } from '../../lib/protocol/plan';
 import { variablesIn } from '../../lib/protocol/variables';
@@ -205,11 +205,12 @@ function withSubstitution(plan: Plan, { app }: GateBuilder): Plan {
 function checkNames(gate: GateBuilder, plan: Plan, chart: IConstruct): void {
   const task = taskJobRef(plan);
   // Flux would take such a Job for the runner, and wait for its mark.
-  const runnerName = new RegExp(`^${hashedNamePattern(runnerAccount(plan.chart))}$`);
+  const isRunnerName = (name: string): boolean =>
+    /-[0-9a-f]{10}$/.test(name) && name === withSuffix(runnerAccount(plan.chart), name.slice(-10));
   const taken = [
     gate.app.index.get(typeOf(task), task.namespace, task.name),
     ...gate.folders.gate.flatMap(({ object }) =>
-      object.kind === 'Job' && runnerName.test(object.metadata.name) ? object : [],
+      object.kind === 'Job' && isRunnerName(object.metadata.name) ? object : [],
     ),
   ];
   for (const job of taken) {
