@@ -12,7 +12,6 @@ const NOT_PLAIN = /^(?:y|n|yes|no|on|off|true|false|null|e[-+]?\d+)$|: | #|[: ]$
 const PRINTABLE = ' -~\\u00a0-\\u2027\\u202a-\\ud7ff\\ue000-\\ufefe\\uff00-\\ufffd';
 const ONE_LINE = new RegExp(`^[${PRINTABLE}]*$`);
 const LINES = new RegExp(`^[\\n\\t${PRINTABLE}]*$`);
-const NOT_BLOCK = /^\s|[ \t]\n|[ \t]$|\n\n$/;
 const ESCAPED = new RegExp(`["\\\\]|[^${PRINTABLE}]`, 'gu');
 const ESCAPES: Readonly<Record<string, string>> = {
   '\0': '0',
@@ -38,6 +37,8 @@ const MAX_SIMPLE_KEY = 128;
 const labels = new Map<string, string>();
 const oneLiners = new Map<string, string>();
 const MAX_REMEMBERED = 5000;
+/** A lookup hashes the whole text, and one as long as a plan does not come up again. */
+const MAX_LOOKED_UP = 1000;
 
 function remember(known: Map<string, string>, value: string, written: string): string {
   if (known.size >= MAX_REMEMBERED) known.clear();
@@ -63,7 +64,7 @@ function node(value: Json | undefined, depth: number, comments?: CommentTree): s
   if (typeof value === 'object' && value !== null)
     return Array.isArray(value) ? list(value, depth, comments) : map(value, depth, comments);
   if (comments?.comment) return commented(value, comments.comment);
-  if (typeof value === 'string') return oneLiners.get(value) ?? text(value, depth);
+  if (typeof value === 'string') return (value.length < MAX_LOOKED_UP && oneLiners.get(value)) || text(value, depth);
   return typeof value === 'number' ? number(value) : String(value ?? null);
 }
 
@@ -107,13 +108,18 @@ function number(value: number): string {
 }
 
 function text(value: string, depth: number): string {
-  if (!value.includes('\n') || !LINES.test(value) || NOT_BLOCK.test(value)) {
-    return remember(oneLiners, value, inline(value));
+  if (!value.includes('\n') || !LINES.test(value) || !fitsBlock(value)) {
+    return value.length < MAX_LOOKED_UP ? remember(oneLiners, value, inline(value)) : inline(value);
   }
 
   const endsInNewline = value.endsWith('\n');
   const lines = `\n${endsInNewline ? value.slice(0, -1) : value}`;
   return `${endsInNewline ? '|' : '|-'}${lines.replace(/\n(?!\n)/g, newLine(depth))}`;
+}
+
+/** A block has no white space at its start or at the end of a line, and no empty line at its end. */
+function fitsBlock(value: string): boolean {
+  return !/^\s/.test(value) && !/[ \t]$|\n\n$/.test(value.slice(-2)) && !/[ \t]\n/.test(value);
 }
 
 function inline(value: string): string {
