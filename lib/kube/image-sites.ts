@@ -47,7 +47,7 @@ export function imageSites(object: KubeObject): ImageSite[] {
   const visit = (map: JsonObject): void => {
     for (const key in map) {
       const member = map[key];
-      const site = typeof member === 'string' && siteAt(map, path, key, member);
+      const site = typeof member === 'string' && isImageKey(key) && siteAt(map, path, key, member);
       if (site) sites.push(site);
       else if (typeof member === 'object' && !LABEL_KEYS.has(key)) enter(key, member);
     }
@@ -56,8 +56,11 @@ export function imageSites(object: KubeObject): ImageSite[] {
   return sites;
 }
 
+function isImageKey(key: string): boolean {
+  return key === 'repository' || IMAGE_KEY.test(key);
+}
+
 function siteAt(holder: JsonObject, path: FieldPath, key: string, text: string): ImageSite | undefined {
-  if (key !== 'repository' && !IMAGE_KEY.test(key)) return undefined;
   let tagKey = [`${key}Tag`, ...(key === 'image' || key === 'repository' ? ['tag'] : [])].find((one) => one in holder);
   if (key === 'repository') {
     // Elsewhere a repository with no tag beside it may be a Git repository.

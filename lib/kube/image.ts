@@ -14,6 +14,6 @@ const REFERENCE = new RegExp(
 
 /** Splits `registry:5000/app:1.2@sha256:…`, or gives `undefined` for text that a container runtime would refuse. */
 export function parseImage(image: string): ImageReference | undefined {
-  const [, repository, tag, digest] = REFERENCE.exec(image) ?? [];
-  return repository === undefined ? undefined : { repository, tag, digest };
+  const match = REFERENCE.exec(image);
+  return match?.[1] === undefined ? undefined : { repository: match[1], tag: match[2], digest: match[3] };
 }

@@ -6,7 +6,7 @@ import type { ObjectIndex } from '../../kube/object-index';
 import { podTemplatePath, WORKLOAD_TYPES } from '../../kube/pod-template';
 import type { Cluster } from '../../systems/cluster';
 import { apexOf, canariesOf, TYPES_WITH_PRIMARY } from '../../systems/flagger/canary';
-import { canaryNameOf, primaryOf } from '../../systems/flagger/names';
+import { CANARY, canaryNameOf, primaryOf } from '../../systems/flagger/names';
 import { type PodLabel, podLabelOf, selectorLabelsOf } from '../../systems/flagger/selector';
 import { objectRule } from '../core/object-rule';
 import type { Rule } from '../core/rule';
@@ -75,6 +75,7 @@ interface Selected {
 
 /** The target that a selector picks out, by a label that no other workload has. */
 function selectedTarget(object: KubeObject, index: ObjectIndex, cluster: Cluster): Selected | undefined {
+  if (index.ofType(CANARY).length === 0) return undefined;
   const wanted = Object.entries(mapAt(object, ...(SELECTORS[typeOf(object)] ?? [])) ?? {});
   for (const [key, value] of wanted) {
     const carriers = index.derive(workloadsByLabel).get(labelKey(object, key, value));

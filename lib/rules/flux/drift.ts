@@ -67,6 +67,7 @@ const annotationIgnored: Rule = {
   summary: 'An annotation or a label for Flux has a value that Flux ignores, such as "true".',
   types: 'all',
   *check(object) {
+    if (!object.metadata.annotations && !object.metadata.labels) return;
     for (const section of ['annotations', 'labels']) {
       for (const [key, value] of Object.entries(mapAt(object, 'metadata', section) ?? {})) {
         const name = key.startsWith(POLICY_PREFIX) ? key.slice(POLICY_PREFIX.length) : '';

@@ -1,6 +1,6 @@
 import type { Fault } from '../../base/fault';
 import { contentHash } from '../../base/hash';
-import { type FieldPath, mapAt } from '../../base/json';
+import { at, type FieldPath, mapAt } from '../../base/json';
 import {
   isDns1035Label,
   isDnsLabel,
@@ -49,15 +49,24 @@ const duplicateObject: Rule = {
   },
 };
 
-type NameForm = readonly [isValid: (name: string) => boolean, expected: string];
+interface NameForm {
+  isValid(name: string): boolean;
+  readonly expected: string;
+}
 
-const SUBDOMAIN: NameForm = [isDnsSubdomain, "at most 253 lower-case letters, digits, '-' and '.'"];
-const LABEL: NameForm = [isDnsLabel, "at most 63 lower-case letters, digits and '-'"];
-const SERVICE: NameForm = [isDns1035Label, "at most 63 lower-case letters, digits and '-', starting with a letter"];
-const upTo = (length: number): NameForm => [
-  (name) => name.length <= length && isDnsSubdomain(name),
-  `at most ${length} lower-case letters, digits, '-' and '.'`,
-];
+const SUBDOMAIN: NameForm = {
+  isValid: isDnsSubdomain,
+  expected: "at most 253 lower-case letters, digits, '-' and '.'",
+};
+const LABEL: NameForm = { isValid: isDnsLabel, expected: "at most 63 lower-case letters, digits and '-'" };
+const SERVICE: NameForm = {
+  isValid: isDns1035Label,
+  expected: "at most 63 lower-case letters, digits and '-', starting with a letter",
+};
+const upTo = (length: number): NameForm => ({
+  isValid: (name) => name.length <= length && isDnsSubdomain(name),
+  expected: `at most ${length} lower-case letters, digits, '-' and '.'`,
+});
 
 const NAME_FORMS: ReadonlyMap<string, NameForm> = new Map([
   ['core/Namespace', LABEL],
@@ -79,19 +88,18 @@ const invalidName: Rule = {
   types: 'all',
   *check(object) {
     const { name, namespace } = object.metadata;
-    if (namespace !== undefined) yield* checkName('namespace', namespace, LABEL);
+    if (namespace !== undefined && !LABEL.isValid(namespace)) yield nameFault('namespace', namespace, LABEL);
 
     // RBAC and kinds that we do not know allow more characters in names, such as `system:viewer`.
     const type = typeOf(object);
-    const form = NAME_FORMS.get(type);
-    if (form || (scopeOf(type) && !type.startsWith('rbac.'))) yield* checkName('name', name, form ?? SUBDOMAIN);
+    const form = NAME_FORMS.get(type) ?? (scopeOf(type) && !type.startsWith('rbac.') ? SUBDOMAIN : undefined);
+    if (form && !form.isValid(name)) yield nameFault('name', name, form);
   },
 };
 
-function* checkName(key: string, name: string, [isValid, expected]: NameForm): Iterable<Fault> {
-  if (isValid(name)) return;
+function nameFault(key: string, name: string, { isValid, expected }: NameForm): Fault {
   const suggested = toKebabCase(name);
-  yield {
+  return {
     field: ['metadata', key],
     message: `'${name}' is not a valid ${key} for this kind of object.`,
     fix: `Use ${expected}${isValid(suggested) ? `, such as '${suggested}'` : ''}.`,
@@ -104,16 +112,19 @@ const invalidMetadata: Rule = {
   summary: 'The API server rejects a label or an annotation.',
   types: 'all',
   *check(object) {
-    yield* checkMetadata(object, ['metadata']);
+    if (object.metadata.labels || object.metadata.annotations) yield* checkMetadata(object, ['metadata']);
     const template = podTemplatePath(object);
     if (template) yield* checkMetadata(object, [...template, 'metadata']);
   },
 };
 
 function* checkMetadata(object: KubeObject, path: FieldPath): Iterable<Fault> {
+  const metadata = at(object, ...path);
   for (const section of ['labels', 'annotations']) {
-    for (const [key, value] of Object.entries(mapAt(object, ...path, section) ?? {})) {
-      const field = [...path, section, key];
+    const map = mapAt(metadata, section);
+    for (const key in map) {
+      const value = map[key];
+      const field = path.concat(section, key);
       if (!isQualifiedName(section === 'labels' ? key : key.toLowerCase())) {
         const fix = "Use at most 63 letters, digits, '-', '_' and '.', after an optional prefix such as 'acme.io/'.";
         yield { field, message: `'${key}' is not a valid key in ${section}.`, fix };

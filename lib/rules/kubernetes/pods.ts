@@ -114,10 +114,12 @@ const CHOICES = {
   terminationMessagePolicy: ['File', 'FallbackToLogsOnError'],
 };
 const PROBE_COUNTS = ['initialDelaySeconds', 'periodSeconds', 'timeoutSeconds', 'successThreshold', 'failureThreshold'];
-const NEVER_NEGATIVE: readonly FieldPath[] = [
-  ...['runAsUser', 'runAsGroup'].map((key) => ['securityContext', key]),
-  ...['readinessProbe', 'livenessProbe', 'startupProbe'].flatMap((probe) => PROBE_COUNTS.map((key) => [probe, key])),
-];
+const NEVER_NEGATIVE: Readonly<Record<string, readonly string[]>> = {
+  securityContext: ['runAsUser', 'runAsGroup'],
+  readinessProbe: PROBE_COUNTS,
+  livenessProbe: PROBE_COUNTS,
+  startupProbe: PROBE_COUNTS,
+};
 
 function* settingFaults(container: Json): Iterable<Fault> {
   for (const [key, choices] of Object.entries(CHOICES)) {
@@ -126,8 +128,12 @@ function* settingFaults(container: Json): Iterable<Fault> {
     if (!value || value.includes('${') || choices.includes(value)) continue;
     yield { field: [key], message: `Kubernetes refuses '${value}' here.`, fix: `Use one of: ${choices.join(', ')}.` };
   }
-  for (const field of NEVER_NEGATIVE.filter((one) => (numberAt(container, ...one) ?? 0) < 0)) {
-    yield { field, message: `Kubernetes refuses a negative ${field.at(-1)}.`, fix: 'Give 0 or more.' };
+  for (const section in NEVER_NEGATIVE) {
+    const map = mapAt(container, section);
+    for (const key of (map && NEVER_NEGATIVE[section]) ?? []) {
+      if ((numberAt(map, key) ?? 0) < 0)
+        yield { field: [section, key], message: `Kubernetes refuses a negative ${key}.`, fix: 'Give 0 or more.' };
+    }
   }
   for (const probe of ['livenessProbe', 'startupProbe']) {
     if ((numberAt(container, probe, 'successThreshold') ?? 1) <= 1) continue;

@@ -30,9 +30,10 @@ function isIstioTcp(canary: Json, provider: FlaggerProvider | undefined): boolea
 
 /** Ways of moving traffic that do not work together, or not with this provider. */
 export function* strategyFaults(canary: Json, provider: FlaggerProvider | undefined): Iterable<Fault> {
-  const has = (key: string): boolean => isSet(at(canary, ...ANALYSIS, key));
+  const analysis = at(canary, ...ANALYSIS);
+  const has = (key: string): boolean => isSet(at(analysis, key));
   const field = (key: string): FieldPath => [...ANALYSIS, key];
-  const iterates = (numberAt(canary, ...ANALYSIS, 'iterations') ?? 0) > 0;
+  const iterates = (numberAt(analysis, 'iterations') ?? 0) > 0;
   const weights = ['stepWeights', 'stepWeight'].find(has);
   const isTcp = isIstioTcp(canary, provider);
   const router: Router | undefined = isTcp ? {} : provider && ROUTERS[provider];
@@ -161,7 +162,8 @@ const HTTP_OPTIONS = ['corsPolicy', 'delegation', 'headers', 'retries', 'rewrite
 export function* optionFaults(canary: Json, provider: FlaggerProvider): Iterable<Fault> {
   const router = ROUTERS[provider];
   const message = `The provider '${provider}' ignores this.`;
-  const has = (...path: FieldPath): boolean => isSet(at(canary, ...SERVICE, ...path));
+  const service = at(canary, ...SERVICE);
+  const has = (...path: FieldPath): boolean => isSet(at(service, ...path));
 
   for (const option of provider === 'knative' ? [] : ROUTING_OPTIONS.filter((one) => has(one))) {
     if (!router.options?.includes(option)) {
