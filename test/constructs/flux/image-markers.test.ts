@@ -309,13 +309,13 @@ test('labels, a tagged image, a Git repository and the runner are left alone', (
     };
     object(chart, 'acme.example/v1', 'Pool', { spec });
     new ReleaseJob(chart, 'migrate', { container: { image: 'node:20' } });
-    new ImageAutomation(chart, 'node', { repository: 'node', initialTag: '24', policy: { numerical: 'asc' } });
+    new ImageAutomation(chart, 'node', { repository: 'node', initialTag: '25', policy: { numerical: 'asc' } });
     return app;
   });
 
   const lines = Object.values(ofChart(tree)).join('').split('\n');
-  expect(lines.filter((line) => /node:24|\$imagepolicy/.test(line))).toEqual([
-    '  image: node:24 # {"$imagepolicy": "flux-system:shop-node"}',
+  expect(lines.filter((line) => /node:25|\$imagepolicy/.test(line))).toEqual([
+    '  image: node:25 # {"$imagepolicy": "flux-system:shop-node"}',
   ]);
 });
 
