@@ -115,7 +115,7 @@ describe.concurrent.each(SETUPS.map((setup, position) => [...setup, position] as
 
       const { dependencies } = JSON.parse(readFileSync(join(project, 'package.json'), 'utf8'));
       expect(Object.keys(dependencies).filter((name) => name.startsWith('cdk8s-plus'))).toEqual([plus]);
-      expect(await sh(`${manager} test`)).toMatch(/pass 4\n[\s\S]*fail 0/);
+      expect(await sh(`${manager} test`)).toMatch(/pass 4\b[\s\S]*fail 0/);
     });
   },
 );
@@ -131,5 +131,5 @@ test("the README's commands lead from an empty folder to a plan, and the project
 
   expect(printed).toContain('6.7.1');
   expect(printed).toMatch(/20%[\s\S]*50%/);
-  expect(printed).toMatch(/pass 4\n[\s\S]*fail 0/);
+  expect(printed).toMatch(/pass 4\b[\s\S]*fail 0/);
 });
