@@ -188,6 +188,8 @@ function wallOf(value: string): number {
 
 /** How far a zone's clocks are ahead of UTC at each moment. */
 function offsetsIn(timeZone: string): (moment: number) => number {
+  // The first use of `Intl` loads its data, which most pipelines do not need.
+  if (timeZone === 'UTC') return () => 0;
   const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
   return (moment) => {
     const [, sign, time = '00:00'] = /GMT([-+])(\d\d:\d\d)/.exec(format.format(moment)) ?? [];

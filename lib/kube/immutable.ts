@@ -100,6 +100,9 @@ const JOB: readonly Fixed[] = [
 
 /** The first field of an update that the API server refuses. Values that still hold a Flux variable are skipped. */
 export function immutableChange(before: KubeObject, after: KubeObject): Difference | undefined {
+  // Where a file has not changed, both commits share what was parsed from it.
+  if (Object.keys({ ...before, ...after }).every((key) => key === 'metadata' || before[key] === after[key]))
+    return undefined;
   const checks = typeOf(after) === 'batch/Job' ? JOB : FIXED[typeOf(after)];
   return checks
     ?.flatMap((check) => check(before, after))

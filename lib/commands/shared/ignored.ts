@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, relative, resolve, sep } from 'node:path';
 import { append, entryIn } from '../../base/maps';
 import { realPathOf, repositoryTopOf } from '../../base/paths';
 import { runProgram } from '../../sources/programs/run';
@@ -33,16 +33,18 @@ export function reportIgnored(paths: readonly string[], severity: 'error' | 'war
 
 /** The given paths by their path in a repository, for each repository: the output may be a clone of its own. */
 function byRepository(paths: readonly string[], cwd: string): Map<string, Map<string, string>> {
-  const [folders, roots] = [new Map<string, string>(), new Map<string, string | undefined>()];
+  const places = new Map<string, { root: string | undefined; inner: string }>();
+  const placeOf = (given: string): { root: string | undefined; inner: string } => {
+    const folder = realPathOf(resolve(cwd, given));
+    const root = repositoryTopOf(folder);
+    return { root, inner: relative(root ?? folder, folder).replaceAll(sep, '/') };
+  };
 
   const repositories = new Map<string, Map<string, string>>();
   for (const path of paths) {
-    const file = resolve(cwd, path);
-    const folder = entryIn(folders, dirname(file), () => realPathOf(dirname(file)));
-    const root = entryIn(roots, folder, () => repositoryTopOf(folder));
-    if (root === undefined) continue;
-    const inner = relative(root, join(folder, relative(dirname(file), file))).replaceAll(sep, '/');
-    entryIn(repositories, root, () => new Map()).set(inner, path);
+    const { root, inner } = entryIn(places, dirname(path), placeOf);
+    if (root !== undefined)
+      entryIn(repositories, root, () => new Map()).set(`${inner && `${inner}/`}${basename(path)}`, path);
   }
   return repositories;
 }

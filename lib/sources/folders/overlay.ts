@@ -1,5 +1,6 @@
 import { basename, join, resolve } from 'node:path';
 import { type FieldPath, isMap, type Json, type JsonObject, listAt, textAt } from '../../base/json';
+import { entryIn } from '../../base/maps';
 import type { Disk } from '../files/disk';
 import type { Source } from '../files/read-manifests';
 import { type FileTree, wholeDisk } from './file-tree';
@@ -28,6 +29,9 @@ export interface Overlay {
 const REMOTE =
   /:\/\/|^git(?:@|::)|^[\w.-]+@[\w.-]+:|^(?:github\.com|gitlab\.com|bitbucket\.org)[/:]|\?(?:ref|version)=/i;
 
+/** One reading asks for each overlay several times. */
+const resolved = new WeakMap<JsonObject, Map<string, Reference[]>>();
+
 /** The `kustomization.yaml` of a folder. One that cannot be read comes back empty. */
 export function overlayIn(folder: string, disk: Disk, tree: FileTree = wholeDisk(disk)): Overlay | undefined {
   const entries = tree.entries(folder);
@@ -38,7 +42,10 @@ export function overlayIn(folder: string, disk: Disk, tree: FileTree = wholeDisk
   const { file, manifests, others } = disk.read(path);
   const value = manifests[0]?.object ?? others[0]?.value;
   const source = manifests[0] ?? others[0] ?? { file, lineOf: () => 1, markers: [] };
-  return { folder, path, source, value: isMap(value) ? value : {}, references: referencesIn(value, folder) };
+  if (!isMap(value)) return { folder, path, source, value: {}, references: [] };
+  const byFolder = resolved.get(value) ?? new Map<string, Reference[]>();
+  resolved.set(value, byFolder);
+  return { folder, path, source, value, references: entryIn(byFolder, folder, () => referencesIn(value, folder)) };
 }
 
 export function referencesIn(value: Json | undefined, folder: string): Reference[] {
