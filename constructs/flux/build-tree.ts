@@ -33,7 +33,7 @@ import { customize } from './customize';
 import { deliver } from './deliver';
 import type { ChartOptions } from './flux-options';
 import { Follower } from './follower';
-import { initialImages } from './lock-images';
+import { initialImages, takeOffLockedVersions } from './lock-images';
 import { alertsIn } from './rollout-alert';
 import { SynthImages } from './synth-images';
 import { appLayoutOf } from './ungated';
@@ -69,6 +69,7 @@ export function buildTree(
   const follower = follows && new Follower(environment ?? DEFAULT_ENVIRONMENT, follows, lock, locks);
   const constructs = app.node.findAll();
   const charts = constructs.filter(Chart.isChart);
+  takeOffLockedVersions(constructs);
   // Most constructs are not ours, and each search below would look at all of them.
   const noted = constructs.filter(hasNotes);
   const layouts = new Map(charts.map((chart) => [chart, layoutOf(chart, optionsFor(chart), environment)]));

@@ -11,11 +11,14 @@ import type { LockedImage } from '../../lib/lock';
 import { versionText } from '../../lib/synth/images/pins';
 import { checkProps, report } from '../core/check';
 import { render } from '../core/collect';
-import { defineNote, isUnderGitOpsApp, notesOn } from '../core/notes';
+import { defineNote, notesOn } from '../core/notes';
 import { SynthError, type SynthFinding } from '../core/synth-error';
 
 /** On an `ApiObject`: the versions that `lockImages` has taken off its images. */
 const WRITTEN = defineNote<readonly (readonly [repository: string, version: LockedImage])[]>('writtenImages');
+
+/** On a construct: the calls of `lockImages`. `prop` is the name under which the user gave `repositories`. */
+const REQUESTS = defineNote<readonly { repositories?: readonly string[]; prop: string }[]>('lockImages');
 
 const schema = z.object({ repositories: z.array(text).optional() });
 
@@ -23,7 +26,7 @@ const schema = z.object({ repositories: z.array(text).optional() });
  * Puts the images of a construct under the lock, so that `rollouts set-image`, an `ImageAutomation` or a pipeline
  * sets their tags. The first synth copies each tag that is written here to the lock. From then on only the lock counts.
  *
- * It applies to the objects that the construct has at this point. An image with a digest and no tag stays as it is.
+ * It also applies to objects that you add to the construct later. An image with a digest and no tag stays as it is.
  *
  * @param scope a chart, or any construct that declares objects
  * @param repositories the images to lock, without their tags. By default, all of them
@@ -33,15 +36,26 @@ export function lockImages(scope: IConstruct, repositories?: readonly string[]):
     const [message, fix] = ['lockImages needs a construct.', 'Give a chart, or the construct of a workload.'];
     throw new SynthError([{ rule: 'props/invalid', severity: 'error', path: '', prop: 'scope', message, fix }]);
   }
-  if (checkProps(scope, schema, { repositories })) takeOffVersions(scope, repositories, 'repositories');
+  if (checkProps(scope, schema, { repositories })) requestLock(scope, repositories, 'repositories');
 }
 
 /**
- * `prop` is the name under which the user gave `repositories`.
+ * The work waits for the synth, so that a Job that is declared later gets the same tag as its workload. A plain App
+ * reads no lock, and so keeps the tags.
  *
  * @internal
  */
-export function takeOffVersions(scope: IConstruct, repositories: readonly string[] | undefined, prop: string): void {
+export function requestLock(scope: IConstruct, repositories: readonly string[] | undefined, prop: string): void {
+  REQUESTS.set(scope, [...(REQUESTS.get(scope) ?? []), { repositories, prop }]);
+}
+
+/** @internal */
+export function takeOffLockedVersions(constructs: readonly IConstruct[]): void {
+  for (const scope of constructs)
+    for (const { repositories, prop } of REQUESTS.get(scope) ?? []) takeOffVersions(scope, repositories, prop);
+}
+
+function takeOffVersions(scope: IConstruct, repositories: readonly string[] | undefined, prop: string): void {
   const found = new Set<string>();
   let isComplete = true;
   for (const source of scope.node.findAll()) {
@@ -54,8 +68,7 @@ export function takeOffVersions(scope: IConstruct, repositories: readonly string
         const { repository } = site;
         const version = versionAt(site);
         if (version || !site.hasVersion) found.add(repository);
-        // A plain App reads no lock, and an image with no tag would run 'latest'.
-        if (!version || repositories?.includes(repository) === false || !isUnderGitOpsApp(scope)) continue;
+        if (!version || repositories?.includes(repository) === false) continue;
         source.addJsonPatch(...withoutVersion(site));
         WRITTEN.set(source, [...(WRITTEN.get(source) ?? []), [repository, version]]);
       }
@@ -111,7 +124,7 @@ export function initialImages(constructs: readonly IConstruct[]): {
           severity: 'error',
           path,
           message: `${repository} is written with ${versionText(version)} here and with ${versionText(first)} in '${paths.get(repository)}'. The lock stores one tag for each repository.`,
-          fix: "Write the same tag in both places, or give 'lockImages' a list without this repository in one of them.",
+          fix: "Leave the tag out in one of the two places. To keep both tags, give 'lockImages' a list without this repository.",
         });
       }
     }

@@ -11,7 +11,7 @@ import { Loader } from '../../lib/sources/load';
 import { renderChart } from '../../lib/sources/programs/helm';
 import { checkProps, report } from '../core/check';
 import { note, notesOn } from '../core/notes';
-import { takeOffVersions } from '../flux/lock-images';
+import { requestLock } from '../flux/lock-images';
 import { LoadedObject } from './loaded-object';
 import { type ManifestsProps, manifestsSchema } from './manifests-props';
 
@@ -42,8 +42,7 @@ export class Manifests extends Construct {
       new LoadedObject(this, childId, object, markers[position] ?? []);
     }
     const { lockImages } = props;
-    if (lockImages && !this.isIncomplete)
-      takeOffVersions(this, lockImages === true ? undefined : lockImages, 'lockImages');
+    if (lockImages && !this.isIncomplete) requestLock(this, lockImages === true ? undefined : lockImages, 'lockImages');
   }
 
   /** Every loaded object that has not been dropped, in the order of the input. */

@@ -2,7 +2,15 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ApiObject, Chart, Testing } from 'cdk8s';
 import * as kplus from 'cdk8s-plus-34';
-import { addPreStopSleep, dryRun, ImageAutomation, lockImages, Manifests, ReplicaRollout } from 'cdk8s-rollouts';
+import {
+  addPreStopSleep,
+  dryRun,
+  ImageAutomation,
+  lockImages,
+  Manifests,
+  ReleaseJob,
+  ReplicaRollout,
+} from 'cdk8s-rollouts';
 import { expect, test } from 'vitest';
 import { BUILD_TREE } from '../../../constructs/flux/build-tree';
 import { editLock, LOCK_FILE } from '../../../lib/lock';
@@ -112,6 +120,20 @@ test.each(['before', 'after'])('locking %s a rollout is added ships what the tag
 
   expect(locked.objects).toEqual(shipped('acme/web:1.5.0').objects);
   expect(locked.findings).toEqual([]);
+});
+
+test.each(['acme/web:1.0.0', 'acme/web'])('a migration with %s that is declared later follows the lock', (image) => {
+  const { app, chart } = shop();
+  new ApiObject(chart, 'web', deployment('web', 'acme/web:1.0.0'));
+  lockImages(chart, ['acme/web']);
+  new ReleaseJob(chart, 'migrate', { container: { image } });
+  const jobImageWith = (lock: string) =>
+    BUILD_TREE.get(app)(lock)
+      .units.flatMap(({ entries }) => entries)
+      .find(({ object }) => object.metadata.name.startsWith('migrate')).object.spec.template.spec.containers[0].image;
+
+  expect(jobImageWith(lockWith())).toBe('acme/web:1.0.0');
+  expect(jobImageWith(lockWith({ 'acme/web': '1.5.0' }))).toBe('acme/web:1.5.0');
 });
 
 test('under a plain App, which has no lock, the tags stay', () => {
