@@ -3,7 +3,7 @@ import { counted } from '../base/counted';
 import { CliError } from '../base/errors';
 import { printable } from '../base/printable';
 import { adviceOn } from '../commands/import/advice';
-import { destinationOf } from '../commands/import/destination';
+import { destinationOf, isRunBySynth } from '../commands/import/destination';
 import type { Input } from '../commands/import/express';
 import { type Program, programFor } from '../commands/import/program';
 import { makerOf, withoutServerFields } from '../commands/import/server-fields';
@@ -51,13 +51,21 @@ async function run(call: Call, io: Io): Promise<ExitCode> {
   const title = basename(out).replace(/\..*/, '');
   // The generated code is tried against the very exports that it will import.
   const program = programFor(inputs, { title, split }, { ...require('cdk8s'), ...require('cdk8s-rollouts') });
-  const { main, charts } = split ? asChartFiles(program, split.extension) : { main: asOneFile(program), charts: [] };
+  const { main, charts, secrets } = split
+    ? asChartFiles(program, split)
+    : { main: asOneFile(program), charts: [], secrets: [] };
   const folder = join(dirname(out), CHARTS_FOLDER);
   const files = new Map([[out, main]]);
   for (const [name, text] of charts) files.set(join(folder, name + extname(out)), text);
+  for (const [name, text] of secrets) files.set(join(folder, name), text);
   writeSources(files, io.cwd, call.has('force'));
 
-  const notes = adviceOn(program, { out, isSplit: split !== undefined, placed });
+  const notes = adviceOn(program, {
+    out,
+    isSplit: split !== undefined,
+    placed,
+    isRun: isRunBySynth(resolve(io.cwd, out)),
+  });
   const result = { ...summary(program, out, skipped), files: [...files.keys()], notes };
   if (call.format === 'json') io.out(`${JSON.stringify(result, null, 2)}\n`);
   else {
@@ -70,7 +78,7 @@ async function run(call: Call, io: Io): Promise<ExitCode> {
     for (const note of notes) tell(`note: ${note}`);
     const { objects, typed, patched, waived } = result;
     const mistakes = waived.length > 0 ? ` Mistakes carried over under a waiver: ${waived.length}.` : '';
-    const beside = split ? ` and ${counted(files.size - 1, 'chart')} in ${folder}` : '';
+    const beside = split ? ` and ${counted(program.charts.length, 'chart')} in ${folder}` : '';
     io.out(
       `Wrote ${out}${beside}: ${counted(objects, 'object')}, ${typed + patched} as typed constructs (${patched} with a patch).${mistakes}\n`,
     );

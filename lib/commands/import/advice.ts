@@ -3,17 +3,20 @@ import { describe, type KubeObject } from '../../kube/object';
 import { isEncrypted } from '../../kube/transform';
 import { isWorkload } from './owners';
 import type { Program } from './program';
+import { CHARTS_FOLDER } from './source-files';
 
 export interface Circumstances {
   /** The main file, as the user named it. */
   readonly out: string;
   readonly isSplit: boolean;
+  /** cdk8s.yaml already names the main file. */
+  readonly isRun: boolean;
   /** The objects that got their namespace from the flag. */
   readonly placed: ReadonlySet<KubeObject>;
 }
 
 /** What the user should know or do next. The note that matters most comes last, where it is seen. */
-export function adviceOn(program: Program, { out, isSplit, placed }: Circumstances): string[] {
+export function adviceOn(program: Program, { out, isSplit, isRun, placed }: Circumstances): string[] {
   const { automations, carried, images, needsPostBuild } = program;
   const objects = program.charts.flatMap(({ plan }) => plan.objects);
   const workloads = objects.filter(isWorkload).length;
@@ -29,11 +32,15 @@ export function adviceOn(program: Program, { out, isSplit, placed }: Circumstanc
       `These images are used with several tags, so their tags stay in the code: ${images.mixed.join(', ')}.`,
     encrypted.length > 0 &&
       "Some objects are encrypted. If Flux takes its SOPS key from a Secret, name that in 'flux.decryption.secret'.",
+    encrypted.length > 0 &&
+      (isSplit
+        ? `Edit the encrypted objects with 'sops', in ${CHARTS_FOLDER}/*.sops.yaml. If it reports a MAC mismatch, the import has changed the object or the order of its keys: run 'sops rotate --in-place --ignore-mac FILE' once.`
+        : `'sops' cannot edit the encrypted objects inside ${out}. Keep their files, and load each with the 'path' prop of Manifests, in place of 'yaml'.`),
     altered.length > 0 &&
       `A namespace or a waiver is added to ${altered.map(describe).join(', ')}, so 'sops' reports a MAC mismatch for the output. Flux does not check the MAC. To keep it valid, make the change in the original with 'sops edit', and import again.`,
     needsPostBuild &&
       "The YAML has Flux variables. Copy 'postBuild' from your Kustomization to the app's 'flux' prop. Synth warns until you do.",
-    `${out} is a complete app. To synthesize it, name it in the 'app' line of cdk8s.yaml.`,
+    !isRun && `${out} is a complete app. To synthesize it, name it in the 'app' line of cdk8s.yaml.`,
     !isSplit &&
       workloads > 1 &&
       `There are ${workloads} workloads, and a failed release blocks its whole chart. Add --split for a chart and a file for each, with the images under the lock.`,

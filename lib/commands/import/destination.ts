@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, extname, join, resolve } from 'node:path';
+import { CliError } from '../../base/errors';
 import { pathWithin, repositoryTopOf } from '../../base/paths';
 import { type Locks, readLocks } from '../../lock';
 import { upFrom } from '../../sources/files/disk';
@@ -11,20 +12,38 @@ export interface Destination {
   readonly locks: Locks;
   /** Where the output is in the repository, if the project is not at its top. */
   readonly path?: string;
+  /** The main file's folder, from the folder in which the app runs. */
+  readonly folder: string;
   /** How the import of a neighbouring file ends. */
   readonly extension: string;
 }
 
 export function destinationOf(file: string): Destination {
-  const nearest = (name: string): string | undefined =>
-    [...upFrom(dirname(resolve(file)))].find((folder) => existsSync(join(folder, name)));
-  const [project, inPackage] = [nearest('cdk8s.yaml'), nearest('package.json')];
+  const [project, inPackage] = [nearest(file, 'cdk8s.yaml'), nearest(file, 'package.json')];
   const top = project && repositoryTopOf(project);
   // An ES module needs the extension, and ts-node, which `cdk8s init` sets up, fails on one.
   const isPlain = extname(file) === '.ts' && !(inPackage && readManifest(inPackage).type === 'module');
   return {
     locks: project ? readLocks(project) : new Map(),
     path: top && top !== project ? pathWithin(top, readProject(project).output) : undefined,
+    folder: (project && pathWithin(project, dirname(resolve(file)))) ?? '',
     extension: isPlain ? '' : extname(file).replace('ts', 'js'),
   };
+}
+
+/** Whether the `app` line of the nearest cdk8s.yaml names this file. */
+export function isRunBySynth(file: string): boolean {
+  const project = nearest(file, 'cdk8s.yaml');
+  try {
+    const words = project ? readProject(project).app.split(/\s+/) : [];
+    return words.some((word) => resolve(project ?? '', word) === file);
+  } catch (error) {
+    // Synth reports a broken cdk8s.yaml, and import does not need it.
+    if (error instanceof CliError) return false;
+    throw error;
+  }
+}
+
+function nearest(file: string, name: string): string | undefined {
+  return [...upFrom(dirname(resolve(file)))].find((folder) => existsSync(join(folder, name)));
 }

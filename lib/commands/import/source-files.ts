@@ -1,5 +1,10 @@
+import { posix } from 'node:path';
+import { toKebabCase } from '../../base/names';
 import { typeOf } from '../../kube/object';
+import { isEncrypted } from '../../kube/transform';
+import { emitYaml } from '../../yaml/emit';
 import { unique } from './charts';
+import type { Destination } from './destination';
 import { printProgram, toCamelCase } from './print';
 import type { ChartCode, Program } from './program';
 import { Code, type Fields, type Statement, Variable } from './syntax';
@@ -16,20 +21,32 @@ export function asOneFile({ app, head, charts }: Program): string {
 }
 
 /**
- * The main file, and by chart name a file with a function that adds that chart to an app. `extension` is how an import
- * of such a file has to end.
+ * The main file, and by chart name a file with a function that adds that chart to an app. `secrets` has a file for each
+ * encrypted object, since `sops` cannot edit one inside code.
  */
 export function asChartFiles(
   { app, head, charts }: Program,
-  extension: string,
-): { main: string; charts: Map<string, string> } {
+  { extension, folder }: Destination,
+): { main: string; charts: Map<string, string>; secrets: Map<string, string> } {
   const taken = new Set<string>();
   const awaited = new Set(charts.map(({ plan }) => plan.dependency));
   const results = new Map(charts.map(({ plan }) => [plan, new Variable(`${plan.name} chart`)]));
   const [files, modules] = [new Map<string, string>(), new Map<string, string>()];
 
+  const [secrets, secretNames] = [new Map<string, string>(), new Set<string>()];
+  const withSecretInFile = (statement: Statement, { members }: ChartCode): Statement => {
+    const { input } = members.find(({ variable }) => variable === statement.declares) ?? {};
+    if (!input || !isEncrypted(input.object) || !(statement.code instanceof Code)) return statement;
+    const name = `${unique(toKebabCase(input.object.metadata.name), secretNames)}.sops.yaml`;
+    secrets.set(name, emitYaml(input.object, input.markers));
+    const [chart, id] = statement.code.args ?? [];
+    const path = posix.join(folder, CHARTS_FOLDER, name);
+    return { ...statement, code: Code.create('Manifests', chart, id, { path }) };
+  };
+
   const calls = charts.map((chart, position): Statement => {
-    const { plan, variable, shared, statements } = chart;
+    const { plan, variable, shared } = chart;
+    const statements = chart.statements.map((one) => withSecretInFile(one, chart));
     const name = unique(toCamelCase(`add ${plan.name}`), taken, '');
     const dependency = plan.dependency && results.get(plan.dependency);
     const parameters = new Map([[app, 'GitOpsApp']]);
@@ -46,7 +63,7 @@ export function asChartFiles(
     lead: "// A test imports the app, and must not write the output.\nif (!process.argv[1]?.endsWith('.test.ts')) ",
     code: Code.call([app, 'synth']),
   };
-  return { main: printProgram([...exported, ...calls, synth], { modules }), charts: files };
+  return { main: printProgram([...exported, ...calls, synth], { modules }), charts: files, secrets };
 }
 
 /** What a rollout needs. To return them also gives them names in the chart's own file. */

@@ -74,6 +74,20 @@ test('an encrypted object that has to change is named, and one that need not is 
   expect(notesOn(SECRET.replace('name: db', '$&\n  namespace: shop'))).not.toContain('MAC');
 });
 
+test('a split app keeps an encrypted object as a file, which synth reads', () => {
+  const cwd = projectFolder();
+  const secret = SECRET.replace('name: db', '$&\n  namespace: shop');
+  writeFiles(cwd, { 'cdk8s.yaml': 'app: node --import tsx src/main.ts\n' });
+
+  const { stderr } = rollouts(['import', '-', '--out', 'src/main.ts', '--split'], { cwd, input: secret });
+
+  expect(stderr).not.toContain('cdk8s.yaml');
+  expect(readTree(join(cwd, 'src'))['charts/db.sops.yaml']).toBe(secret);
+  writeFiles(cwd, { 'src/charts/db.sops.yaml': secret.replace('ENC[a]', 'ENC[b]') });
+  expect(rollouts(['synth'], { cwd }).status).toBe(0);
+  expect(readTree(join(cwd, 'dist'))['shop-shared/gate/secret.db.yaml']).toContain('ENC[b]');
+});
+
 test('in a subfolder of a repository, the app gets the path of its output', () => {
   const top = tempFolder();
   writeFiles(top, { '.git/HEAD': '', 'deploy/cdk8s.yaml': 'app: x\noutput: out\n' });
