@@ -61,6 +61,26 @@ test('a return to the last released version runs no release Job, even after a re
   expect(await cluster.passes(commit('1'), retry)).toEqual(['check-1']);
 });
 
+test('a failed Job blocks other changes until it is removed, and has to be retried if it comes back the same', async () => {
+  const cluster = await startSteps();
+  const withJob = (release: string, tag?: string) => (chart) => {
+    mark(chart, release);
+    new ReleaseJob(chart, 'other', { container: container('other') });
+    if (tag) new ReleaseJob(chart, 'migrate', { container: container('migrate', tag) });
+  };
+  await cluster.passes(withJob('1', '1'));
+  cluster.behaviour.set('migrate', () => 1);
+  await cluster.refusal(withJob('2', '2'));
+  cluster.behaviour.clear();
+  expect(cluster.ran()).toEqual(['migrate']);
+
+  expect(await cluster.refusal(withJob('fix', '2'))).toContain('migrate');
+  expect(await cluster.passes(withJob('fix'))).toEqual([]);
+  expect(await cluster.applied()).toBe('fix');
+  expect(await cluster.refusal(withJob('3', '2'))).toContain('rollouts retry');
+  expect(await cluster.passes(withJob('3', '3'))).toEqual(['migrate']);
+});
+
 test('a Job whose pod never starts fails with its cause, and a commit that fixes it passes', async () => {
   const cluster = await startSteps();
   const commit = (options) => (chart) => new ReleaseJob(chart, 'migrate', options);

@@ -49,6 +49,15 @@ async function expectFailedStart({ flux, namespace, gate }: StepDelivery, cause:
   expect(flux.errors).toMatchObject([{ kustomization: 'shop-verdict', reason: 'HealthCheckFailed' }]);
 }
 
+async function runFromRunbook(heading: string, replacements: Record<string, string>) {
+  const runbook = readFileSync(join(checkout, 'docs/runbook.md'), 'utf8');
+  const [, commands] = new RegExp(`## ${heading}.*?\`\`\`sh\n(.*?)\`\`\``, 's').exec(runbook) ?? [];
+  const script = Object.entries(replacements).reduce((text, [from, to]) => text.replaceAll(from, to), commands);
+  const { tools, kubeconfig, folder } = sharedCluster();
+  const env = { PATH: `${tools}:${process.env.PATH}`, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder, 'cache') };
+  expect(await promisify(execFile)('sh', ['-ec', script], { env })).toMatchObject({ stderr: '' });
+}
+
 test("a runner that a quota keeps from starting fails the verdict, and the runbook's commands open the gate by hand", async () => {
   const cluster = await startSteps();
   const { namespace, flux } = cluster;
@@ -59,14 +68,8 @@ test("a runner that a quota keeps from starting fails the verdict, and the runbo
   await expectFailedStart(cluster, /exceeded quota/);
   expect(await cluster.applied()).toBe('1');
 
-  const runbook = readFileSync(join(checkout, 'docs/runbook.md'), 'utf8');
-  const [, commands] = /## Open the gate by hand.*?```sh\n(.*?)```/s.exec(runbook) ?? [];
-  const markByHand = async (reason: string) => {
-    const script = commands.replaceAll('flux-system', namespace).replace('Succeeded', reason);
-    const { tools, kubeconfig, folder } = sharedCluster();
-    const env = { PATH: `${tools}:${process.env.PATH}`, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder, 'cache') };
-    expect(await promisify(execFile)('sh', ['-ec', script], { env })).toMatchObject({ stderr: '' });
-  };
+  const markByHand = (reason: string) =>
+    runFromRunbook('Open the gate by hand', { 'flux-system': namespace, Succeeded: reason });
   await markByHand('Passed');
   await flux.waitReady('shop');
   expect([await cluster.applied(), (await flux.status('shop-verdict')).ready]).toEqual(['2', false]);
@@ -74,6 +77,31 @@ test("a runner that a quota keeps from starting fails the verdict, and the runbo
   await markByHand('Succeeded');
   await cluster.released();
   expect(cluster.ran()).toEqual([]);
+});
+
+test("the runbook's commands run a release Job by hand while the runner cannot start", async () => {
+  const cluster = await startSteps();
+  const { namespace, flux } = cluster;
+  await kube.create(ref('v1/Namespace', namespace));
+  await enforce(namespace, {
+    resource: '/pods',
+    refuses: "!object.metadata.name.startsWith('by-hand')",
+    message: 'no runner',
+  });
+  await cluster.commit(commit('2'));
+  await flux.waitReady('shop-gate');
+  const jobs = await kube.list('batch/v1/Job', { namespace });
+  const { name } = jobs.find(({ metadata }) => metadata.labels?.['cdk8s-rollouts/role'] === 'template').metadata;
+
+  await runFromRunbook('Run a release Job by hand', {
+    '-n shop': `-n ${namespace}`,
+    'migrate-HASH': name,
+    '10m': '1m',
+  });
+
+  const { spec } = await kube.get(ref('batch/v1/Job', 'by-hand', namespace));
+  expect(spec.template.spec.containers).toMatchObject([container('migrate', '2')]);
+  expect(cluster.ran()).toEqual(['migrate']);
 });
 
 test('where admission refuses user 65532 the verdict fails, and with runAsNonRoot the runner names no user', async () => {

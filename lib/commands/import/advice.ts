@@ -34,7 +34,7 @@ export function adviceOn(program: Program, { out, isSplit, isRun, placed }: Circ
       "Some objects are encrypted. If Flux takes its SOPS key from a Secret, name that in 'flux.decryption.secret'.",
     encrypted.length > 0 &&
       (isSplit
-        ? `Edit the encrypted objects with 'sops', in ${CHARTS_FOLDER}/*.sops.yaml. If it reports a MAC mismatch, the import has changed the object or the order of its keys: run 'sops rotate --in-place --ignore-mac FILE' once.`
+        ? `Edit the encrypted objects with 'sops', in ${CHARTS_FOLDER}/*.sops.yaml. If it reports a MAC mismatch, the import has changed the object or the order of its keys: run 'sops --rotate --in-place --ignore-mac FILE' once.`
         : `'sops' cannot edit the encrypted objects inside ${out}. Keep their files, and load each with the 'path' prop of Manifests, in place of 'yaml'.`),
     altered.length > 0 &&
       `A namespace or a waiver is added to ${altered.map(describe).join(', ')}, so 'sops' reports a MAC mismatch for the output. Flux does not check the MAC. To keep it valid, make the change in the original with 'sops edit', and import again.`,
