@@ -25,6 +25,9 @@ export const PIPELINE_FILE = 'flux/pipeline.yaml';
 /** In its tree in `live/`: a file for each chart, which says where that came from. Flux does not apply them. */
 export const RECORDS_FOLDER = 'flux/records';
 
+/** Ends the evidence in the record of a chart that `live/` started with. */
+export const ADOPTED = 'ran it before it followed any environment.';
+
 /** In a gate's folder: the runner's Job, plan, account and rights. */
 export const RUNNER_FILE = 'runner.yaml';
 

@@ -16,6 +16,8 @@ export interface FileFacts {
   readonly markers: readonly PlacedMarker[];
   /** The text of each helmfile. Such a file installs charts before Flux is there. */
   readonly helmfiles: readonly string[];
+  /** The folder `flux` in the output of each environment that follows others, as an absolute path with `/`. */
+  readonly staged: readonly string[];
   /** The markers in the manifest of an object, at the object's own fields. */
   markersOf(object: KubeObject): readonly PlacedMarker[];
   /** The name in the manifest of an object, before an overlay or a Kustomization changed it. */

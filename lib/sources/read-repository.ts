@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { append } from '../base/maps';
 import type { PlacedMarker } from './file-facts';
@@ -72,10 +72,11 @@ export function readRepository(paths: readonly string[], options: ReadOptions): 
   const markers = markersOn(disk);
   const texts = disk.texts();
   const helmfiles = [...texts].flatMap(([file, text]) => (file.includes('helmfile') ? text : []));
+  const staged = clusters.flatMap(({ path }) => (isStaged(path, disk) ? path.replaceAll(sep, '/') : []));
   return {
     views: trees
       .filter(({ placed, unread }) => placed.length + unread.size > 0)
-      .map((tree) => viewOf(tree, top, { markers, helmfiles }, texts)),
+      .map((tree) => viewOf(tree, top, { markers, helmfiles, staged }, texts)),
     problems: [...disk.problems.values()],
     unapplied: new Set(
       found.files.filter((path) => !applied.has(path) && isUnapplied(path)).map((path) => disk.nameOf(path)),

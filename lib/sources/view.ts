@@ -12,7 +12,12 @@ import type { Repository, View } from './repository';
 
 type Texts = ReadonlyMap<string, string>;
 
-export function viewOf(tree: Tree, top: string, shared: Pick<FileFacts, 'markers' | 'helmfiles'>, texts: Texts): View {
+export function viewOf(
+  tree: Tree,
+  top: string,
+  shared: Pick<FileFacts, 'markers' | 'helmfiles' | 'staged'>,
+  texts: Texts,
+): View {
   const byObject = new Map(tree.placed.map((one) => [one.object, one]));
   const objects = [...byObject.keys()];
   const placeOf = (object: KubeObject): Placed => {

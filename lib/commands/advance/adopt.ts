@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { CliError } from '../../base/errors';
 import { ensureMap, textAt } from '../../base/json';
 import type { KubeObject } from '../../kube/object';
-import { HEADER, LIVE_FOLDER } from '../../protocol/output-layout';
+import { ADOPTED, HEADER, LIVE_FOLDER } from '../../protocol/output-layout';
 import { objectsIn } from '../../synth/stored/parse';
 import { treeIn } from '../../synth/stored/split';
 import { contentOf, type StoredChart } from '../../synth/stored/stored-chart';
@@ -11,14 +11,20 @@ import { emitYaml } from '../../yaml/emit';
 import type { OutputHistory } from '../releases/history';
 import type { LiveChange } from '../releases/live';
 
+export interface Adoption {
+  readonly charts: readonly LiveChange[];
+  /** What belongs to no chart, such as Alerts. */
+  readonly objects: readonly KubeObject[];
+}
+
 /**
  * What an environment ran before it began to follow others, to start its tree in `live/` with. Only the paths of the
  * Kustomizations differ, so nothing restarts. A new environment starts with nothing.
  */
-export function adopt(history: OutputHistory, environment: string, name: string): LiveChange[] {
+export function adopt(history: OutputHistory, environment: string, name: string): Adoption | undefined {
   for (let position = 0; ; position++) {
     const commit = history.commitAt(position);
-    if (!commit) return [];
+    if (!commit) return undefined;
     if (history.live(environment).at(position).get('flux')?.size) {
       throw new CliError(
         `${name} is gone, and the commit ${commit.sha.slice(0, 7)} has it. Starting anew could take production back.`,
@@ -27,12 +33,14 @@ export function adopt(history: OutputHistory, environment: string, name: string)
     }
     if (history.isFollowerAt(environment, position)) continue;
 
-    return [...treeIn(history.output(environment).at(position)).charts.values()].map((before) => {
+    const tree = treeIn(history.output(environment).at(position));
+    const charts = [...tree.charts.values()].map((before) => {
       const stored = inLive(withoutMarkers(before), environment);
-      const evidence = [`${environment} ran it before it followed any environment.`];
+      const evidence = [`${environment} ${ADOPTED}`];
       const record = { commit: commit.sha, source: contentOf(before), content: contentOf(stored), flags: [], evidence };
       return { chart: stored.name, stored, record };
     });
+    return charts.length > 0 ? { charts, objects: tree.objects } : undefined;
   }
 }
 

@@ -34,7 +34,8 @@ export async function planAdvance(pipeline: Pipeline, options: AdvanceOptions): 
   const { history, flags } = options;
   const { environment } = pipeline;
   const live = new Live(history.project, environment);
-  const adopted = live.files.size === 0 ? adopt(history, environment, live.name) : [];
+  const adoption = live.files.size === 0 ? adopt(history, environment, live.name) : undefined;
+  const adopted = adoption?.charts ?? [];
   const queues = history.isFollowerAt(environment, 0) ? queuesOf(pipeline, options, live, adopted) : [];
   for (const queue of queues) await queue.stepBack();
 
@@ -70,12 +71,12 @@ export async function planAdvance(pipeline: Pipeline, options: AdvanceOptions): 
     }
   }
 
-  const changes = [...adopted, ...queues.flatMap(changeOf)];
+  const moves = queues.flatMap(changeOf);
   // The Alerts are no chart's, and nothing upstream can prove them. They go along whenever the environment may change.
-  const mayChange =
-    changes.length > 0 || (live.files.size > 0 && options.charts.length === 0 && !closedBy(pipeline, options));
-  const shared = history.isFollowerAt(environment, 0) ? treeIn(history.output(environment).at(0)) : live.tree;
-  const files = mayChange ? live.with(changes, shared) : live.files;
+  const mayChange = moves.length > 0 || (start.size > 0 && options.charts.length === 0 && !closedBy(pipeline, options));
+  const shared =
+    mayChange && history.isFollowerAt(environment, 0) ? treeIn(history.output(environment).at(0)) : adoption;
+  const files = mayChange || adoption ? live.with([...adopted, ...moves], shared) : live.files;
   return {
     result: describeAdvance({ history, live, files, adopted, queues, isForced: flags.has('force') }),
     live,

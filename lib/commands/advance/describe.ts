@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import { textAt } from '../../base/json';
+import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { splitTree } from '../../synth/stored/split';
 import type { TreeFiles } from '../../synth/tree/write';
 import type { OutputHistory } from '../releases/history';
@@ -67,8 +69,12 @@ function waitsOf({ name: chart, refused }: Queue, history: OutputHistory): Wait[
 }
 
 function notesOn({ history, live, files, adopted }: Planned, moved: readonly Move[]): string[] {
-  if (live.files.size > 0)
-    return moved.length === 0 && !live.holds(files) ? [`The objects in ${live.name}/flux are brought up to date.`] : [];
+  if (live.holds(files) && files.size > 0) return [];
+  if (live.files.size > 0) {
+    const changes = objectChanges(live.tree.objects, splitTree(files).objects);
+    if (changes.length > 0) return [`The objects in ${live.name}/flux are brought up to date: ${changes.join(', ')}.`];
+    return moved.length === 0 ? [`The objects in ${live.name}/flux are brought up to date.`] : [];
+  }
   const [chart] = splitTree(files).charts.values();
   if (!chart)
     return history.isFollowerAt(live.environment, 0)
@@ -87,4 +93,15 @@ function notesOn({ history, live, files, adopted }: Planned, moved: readonly Mov
   return [
     `${live.name} starts with what the cluster runs. Change the path of the cluster's Kustomization to ${root}. ${order}`,
   ];
+}
+
+/** Such as `added Alert flux-system/statuses`. */
+function objectChanges(before: readonly KubeObject[], after: readonly KubeObject[]): string[] {
+  const left = new Map(before.map((object) => [identityOf(object), object]));
+  const written = after.flatMap((object) => {
+    const old = left.get(identityOf(object));
+    left.delete(identityOf(object));
+    return isDeepStrictEqual(old, object) ? [] : `${old ? 'changed' : 'added'} ${describe(object)}`;
+  });
+  return [...written, ...[...left.values()].map((object) => `deleted ${describe(object)}`)];
 }

@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import { textAt } from '../../base/json';
 import { pathWithin, realPathOf, repositoryTopOf } from '../../base/paths';
 import { KUSTOMIZE_GROUP } from '../../kube/api-groups';
 import { DEFAULT_ENVIRONMENT } from '../../lock/lock';
-import { HEADER, LIVE_FOLDER, PIPELINE_FILE } from '../../protocol/output-layout';
+import { ADOPTED, HEADER, LIVE_FOLDER, PIPELINE_FILE, RECORDS_FOLDER } from '../../protocol/output-layout';
 import type { Problem } from '../../sources/files/problem';
 import { type Manifest, readManifestFile } from '../../sources/files/read-manifests';
 import { isKustomization } from '../../sources/flux/follow';
@@ -38,6 +38,8 @@ interface Layout {
   readonly live: string;
   readonly trees: readonly Tree[];
   exists(path: string): boolean;
+  /** Whether a `flux/` in `live/` has only what its cluster ran before it followed any environment. */
+  isAdopted(path: string): boolean;
 }
 
 /** What keeps Flux from applying a project's output as it is meant to. Files are named from `cwd`. */
@@ -78,7 +80,12 @@ export function entryProblems(project: Project, cwd: string, env: NodeJS.Process
       .filter(mentions),
   ].filter((one) => sources.has(gitSourceOf(one) ?? ''));
 
-  const layout = { output, live, trees, exists: (path: string) => existsSync(join(top, path)) };
+  const isAdopted = (path: string): boolean => {
+    const records = join(top, path, '..', RECORDS_FOLDER);
+    const files = entries(records).filter((entry) => entry.isFile());
+    return files.length > 0 && files.every(({ name }) => readFileSync(join(records, name), 'utf8').includes(ADOPTED));
+  };
+  const layout = { output, live, trees, isAdopted, exists: (path: string) => existsSync(join(top, path)) };
   const at = (manifest: Manifest | undefined, fault: Fault | undefined): Problem[] =>
     manifest && fault
       ? [{ ...fault, file: manifest.file, line: manifest.lineOf(['spec', 'path']), object: manifest.object }]
@@ -93,7 +100,7 @@ export function entryProblems(project: Project, cwd: string, env: NodeJS.Process
 
 function faultOfEntry(
   { object }: Manifest,
-  { output, live, trees, exists }: Layout,
+  { output, live, trees, exists, isAdopted }: Layout,
   isOwn: boolean,
 ): Fault | undefined {
   const [path, name] = [pathOf(object), object.metadata.name];
@@ -116,7 +123,10 @@ function faultOfEntry(
   }
   if (isIn(path, live) && /\/flux$/.test(path)) {
     const message = `'${name}' applies ./${path}, but no environment that follows others is written there, so the cluster gets no more changes.`;
-    return { rule: 'flux/wrong-entry-point', message, fix };
+    if (!isAdopted(path)) return { rule: 'flux/wrong-entry-point', message, fix };
+    // This is the first of the two commits that add `follows` to a running environment.
+    const next = `Once Flux has applied this, commit 'follows' and the output. If the environment is not to follow others: ${fix}`;
+    return { rule: 'flux/wrong-entry-point', severity: 'warning', message, fix: next };
   }
   const spanned = trees.filter(({ written, entry }) => isIn(written, path) || isIn(entry, path));
   // A listing decides what is applied, and the user's own may name just the right folder.

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { orderByDependency } from '../../base/graph';
-import { at, textAt } from '../../base/json';
+import { at, mapAt, textAt } from '../../base/json';
 import { counterpart, formerOwner, isPruned, keepsPods, rolloutOf } from '../../diff/commits';
 import { gateOf } from '../../diff/gated-release';
 import { isStamp } from '../../diff/machinery';
-import { describe, identityOf, type KubeObject } from '../../kube/object';
+import { describe, identityOf, type KubeObject, typeOf } from '../../kube/object';
 import { WORKLOAD_TYPES } from '../../kube/pod-template';
 import {
   dependenciesOf,
@@ -24,6 +24,8 @@ interface Owners {
   readonly pairs: ReadonlySet<string>;
   /** The Kustomizations that create or change an object at this commit. */
   readonly busy: ReadonlySet<KubeObject>;
+  /** Those of them that do more than give other Kustomizations a new path. */
+  readonly editing: ReadonlySet<KubeObject>;
 }
 
 const owners = new WeakMap<HistoryContext, Owners>();
@@ -31,15 +33,22 @@ const owners = new WeakMap<HistoryContext, Owners>();
 function ownersOf(context: HistoryContext): Owners {
   const known = owners.get(context);
   if (known) return known;
-  const [pairs, busy] = [new Set<string>(), new Set<KubeObject>()];
+  const [pairs, busy, editing] = [new Set<string>(), new Set<KubeObject>(), new Set<KubeObject>()];
   for (const object of context.index.objects) {
     const owner = context.appliedBy(object);
     if (!owner) continue;
     pairs.add(`${identityOf(object)} ${identityOf(owner)}`);
-    if (!isStamp(object) && !isDeepStrictEqual(object, counterpart(object, context.base))) busy.add(owner);
+    const before = counterpart(object, context.base);
+    if (isStamp(object) || isDeepStrictEqual(object, before)) continue;
+    busy.add(owner);
+    if (!before || !isDeepStrictEqual(withoutPath(object), withoutPath(before))) editing.add(owner);
   }
-  owners.set(context, { pairs, busy });
-  return { pairs, busy };
+  owners.set(context, { pairs, busy, editing });
+  return { pairs, busy, editing };
+}
+
+function withoutPath(object: KubeObject): KubeObject {
+  return typeOf(object) === KUSTOMIZATION ? { ...object, spec: { ...mapAt(object, 'spec'), path: '' } } : object;
 }
 
 /** Whether one Kustomization runs only after another has applied the same commit. */
@@ -151,7 +160,10 @@ const pathWithChange = updateRule(
   },
   function* (kustomization, before, context) {
     const [old, path] = [before, kustomization].map((one) => posix.join('/', textAt(one, 'spec', 'path') ?? '', '.'));
-    if (old === path || awaitsOwnSpec(before, context.base) || !ownersOf(context).busy.has(kustomization)) return;
+    if (old === path || awaitsOwnSpec(before, context.base)) return;
+    // The output of an environment that has begun to follow has versions that have not advanced.
+    const isStaged = old && context.files?.staged.some((folder) => folder.endsWith(old));
+    if (!ownersOf(context)[isStaged ? 'busy' : 'editing'].has(kustomization)) return;
     const prunes =
       at(before, 'spec', 'prune') === true
         ? ' It prunes the objects that were removed from that folder, unless the folder is deleted.'
