@@ -12,7 +12,7 @@ import { isLeftAlone } from '../systems/flux/policy';
 import type { Comparison } from './comparison';
 import { type Consequence, KINDS, listed, qualifiedName } from './consequence';
 import { helmEffects, objectEffects } from './object-effects';
-import { runnerEffects, stepEffects } from './runner-effects';
+import { droppedSteps, runnerEffects, stepEffects } from './runner-effects';
 import { MOVED_TYPES, successorEffects, workloadEffects } from './workload-effects';
 
 /** What one Flux Kustomization does at the new commit. */
@@ -71,6 +71,13 @@ export function forecast(context: Comparison, requestsPerMinute?: number): Forec
     }
     const release = owner && index.get(KUSTOMIZATION, plan.kustomization.namespace, plan.release);
     for (const effect of stepEffects(plan, plan.after, base, context)) append(run, release, effect);
+  }
+
+  for (const { job, plan } of runnersOf(base)) {
+    const old = base.appliedBy(job);
+    // Of a chart that is deleted, that goes without saying.
+    const owner = old && counterpart(old, context);
+    if (owner) for (const effect of droppedSteps(plan, context)) append(run, owner, effect);
   }
 
   const rest = new Map<Owner, Change[]>();

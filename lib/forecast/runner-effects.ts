@@ -12,6 +12,7 @@ import { scalingOf } from '../kube/scaling';
 import { versionOf } from '../protocol/conditions';
 import type { StepPlan } from '../protocol/plan';
 import {
+  allSteps,
   type KnativeUpgradePlan,
   type Plan,
   type ReleaseJobPlan,
@@ -54,6 +55,20 @@ export function* stepEffects(
     if (step.type === 'job') yield* releaseJob(plan, step, base, now);
     else if (step.type === 'upgrade') yield* upgrade(plan, step, base, now);
     else yield* knativeUpgrade(step, base);
+  }
+}
+
+/** The work that a chart's runner had at the base, and has no longer. */
+export function* droppedSteps(earlier: Plan, now: Snapshot): Iterable<Consequence> {
+  for (const step of allSteps(earlier)) {
+    if (sameStep(earlier, step, now)) continue;
+    yield { kind: 'updates', text: `no longer runs the ${step.type === 'job' ? 'Job' : 'upgrade'} ${step.name}` };
+  }
+  for (const { name, target } of earlier.rollouts) {
+    const workload = find(now, target);
+    if (!workload || rolloutOf(workload, now)) continue;
+    const text = `no longer runs the canary ${name} of ${workloadTitle(workload)}`;
+    yield { kind: 'updates', text, object: nameOf(workload) };
   }
 }
 
