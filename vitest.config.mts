@@ -9,7 +9,7 @@ const SLOW = [
   'test/constructs/{core/process,flagger/table,flux/determinism,flux/fleet}.test.ts',
   'test/lib/cli/*.test.ts',
   'test/lib/commands/{advance,evidence,overview,rollback}/*.test.ts',
-  'test/lib/commands/{check/command,import/import,plan/command,plan/evidence,plan/submodules}.test.ts',
+  'test/lib/commands/{check/command,import/import,plan/command,plan/evidence,plan/pipeline,plan/submodules}.test.ts',
   'test/lib/{lock/edit,lock/read,sources/side-by-side,synth/read-ahead}.test.ts',
   'test/lib/runner/{api-faults,gateway,kills,stateful-kills,two-runners}.test.ts',
 ];

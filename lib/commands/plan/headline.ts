@@ -3,6 +3,7 @@ import { type Consequence, type Kind, listed } from '../../forecast/consequence'
 import type { Stage } from '../../forecast/forecast';
 import { FLAGGER_GROUP, FLUX_DOMAIN, KNATIVE_SERVING_GROUP } from '../../kube/api-groups';
 import type { ClusterPlan, Report } from './report';
+import { environmentName } from './wording';
 
 const HEADLINES: Partial<Record<Kind | NonNullable<Consequence['promotion']>, readonly [one: string, many?: string]>> =
   {
@@ -45,7 +46,7 @@ export function headline({ path, clusters, findings, unchecked, outside }: Repor
     some(findings.filter((finding) => finding.severity === severity).length, severity),
   );
   const seen = [...counts, ...tally(applied.flatMap(({ stages }) => stages))];
-  const environments = [...new Set(applied.flatMap(({ environment }) => environment ?? []))];
+  const environments = [...new Set(applied.flatMap((cluster) => environmentName(cluster) ?? []))];
   const where = environments.length > 0 ? ` in ${listed(environments, 4)}` : '';
   const parts = [
     ...(seen.length + applied.length > 0 ? [(seen.join(', ') || quiet(applied, unseen.length > 0)) + where] : []),
@@ -63,7 +64,7 @@ export function headline({ path, clusters, findings, unchecked, outside }: Repor
 /** A deletion that waits for `advance` is reviewed now, or never. */
 function laterIn(staged: readonly ClusterPlan[]): string {
   const what = tally(staged.flatMap(({ stages }) => stages)).join(', ');
-  const environments = staged.flatMap(({ environment }) => environment ?? []);
+  const environments = staged.flatMap((cluster) => environmentName(cluster) ?? []);
   const where = environments.length > 0 ? ` in ${listed(environments, 4)}` : '';
   return (what || counted(staged.flatMap(({ changes }) => changes).length, 'changed object')) + where;
 }

@@ -13,6 +13,7 @@ import {
   derivedNote,
   diffLines,
   isAlarming,
+  liveNote,
   outsideText,
   SIGNS,
   stageName,
@@ -83,11 +84,12 @@ function findingText({ severity, rule, object, file, line, message, fix }: PlanF
   return `> **${severity}** ${code(rule)} ${place}\n>\n> ${plain(message)}\n>\n> **Fix:** ${plain(fix)}\n\n`;
 }
 
-function stageBlocks({ stages }: ClusterPlan, where: string): Block[] {
+function stageBlocks(cluster: ClusterPlan, where: string): Block[] {
+  const { stages } = cluster;
   if (stages.length === 0) return [];
-  const graph = renderGraph(stages);
+  const [graph, note] = [renderGraph(stages), liveNote(cluster)];
   return [
-    { text: `### What will happen${where}\n\n`, rank: RANKS.heading },
+    { text: `### What will happen${where}\n\n${note ? `${plain(note)}\n\n` : ''}`, rank: RANKS.heading },
     ...(graph ? [{ text: fenced('mermaid', graph), rank: RANKS.graph }] : []),
     ...stages.flatMap((stage) => {
       const own = stage.consequences.map((one) => ({

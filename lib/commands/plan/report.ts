@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import type { Severity } from '../../base/fault';
 import type { Action, FieldChange } from '../../diff/changes';
 import { counterpart } from '../../diff/commits';
@@ -9,9 +8,11 @@ import { runRules } from '../../rules/engine';
 import { severityOf } from '../../rules/flux/files';
 import { historyRules } from '../../rules/history';
 import type { ChangedFile } from '../../sources/changed-files';
-import type { Repository } from '../../sources/read-repository';
+import type { Repository, View } from '../../sources/read-repository';
 import type { Cluster } from '../../systems/cluster';
-import { pairsOf, sideOf } from './sides';
+import { type Follows, folderOf, inPipelineOrder } from './environments';
+import type { LiveMove } from './live-moves';
+import { isUnder, type Pair, pairsOf, type Side, sideOf } from './sides';
 import type { Unseen } from './unseen';
 import { type Comparison, unseenBuilds } from './unseen-builds';
 import { filesOutside, unseenFiles } from './unseen-files';
@@ -22,7 +23,7 @@ export interface Report {
   readonly base: string;
   /** The file or folder that was compared, from the working directory. */
   readonly path: string;
-  /** Only those that change. */
+  /** Only those that change, each after the environments that it follows. */
   readonly clusters: readonly ClusterPlan[];
   readonly findings: readonly PlanFinding[];
   /** Those that are part of the change come first. */
@@ -40,6 +41,8 @@ export interface ClusterPlan {
   readonly isUnapplied?: true;
   /** It follows other environments, so these changes come only once they have passed there. */
   readonly isStaged?: true;
+  /** For such an environment, what its changes are compared with. Absent if nothing has advanced to it yet. */
+  readonly live?: LiveMove['live'];
   readonly stages: readonly Stage[];
   readonly changes: readonly ObjectChange[];
   /** How many more objects change that synth derives for the runner. */
@@ -72,6 +75,9 @@ export interface PlanOptions {
   readonly changedFiles: readonly ChangedFile[];
   readonly cluster: Cluster;
   readonly requestsPerMinute?: number;
+  /** For the output of each follower, what `advance` would do with this change. */
+  readonly moves?: ReadonlyMap<View, LiveMove>;
+  readonly follows?: Follows;
 }
 
 /** Compares two readings of a repository, cluster by cluster. */
@@ -88,27 +94,34 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     }));
 
   const pairs = pairsOf(...sides, changed);
-  const planned = pairs.flatMap((pair): ClusterPlan[] => {
+  const planned = inPipelineOrder(pairs, options.follows).flatMap((pair): ClusterPlan[] => {
     const { name, view, before, isUnapplied } = pair;
-    const context = { ...pair.now, base: pair.base, cluster };
+    const context = { ...pair.now, files: view?.files, base: pair.base, cluster };
     for (const { object, field, ...finding } of runRules(context, historyRules)) {
       const source = (counterpart(object, context) ? view : before)?.sourceOf(object, field);
       const severity = isUnapplied && finding.severity === 'error' ? 'warning' : finding.severity;
       findings.push({ ...finding, severity, file: source?.file, line: source?.lineOf(field), object: nameOf(object) });
     }
 
-    const { stages, changes } = forecast(context, requestsPerMinute);
+    const move = moveOf(pair, sides, options);
+    const { stages, changes } = forecast(
+      move ? { ...move.after, base: move.before, cluster } : context,
+      requestsPerMinute,
+    );
     if (changes.length === 0) return [];
     const own = changes.flatMap(({ action, object, fields, isMachinery }) => {
-      const { file } = (action === 'prune' || action === 'leave' ? before : view)?.sourceOf(object) ?? {};
-      return isMachinery ? [] : { action, object: nameOf(object), type: typeOf(object), file, fields };
+      if (isMachinery) return [];
+      const isGone = action === 'prune' || action === 'leave';
+      const file = move ? move.fileOf(object, isGone) : (isGone ? before : view)?.sourceOf(object).file;
+      return { action, object: nameOf(object), type: typeOf(object), file, fields };
     });
-    // The Kustomizations of our own output are in a folder `flux` of their environment.
-    const folder = posix.join(now.top, name).replace(/(?<=.)\/flux$/, '');
-    const environment = pairs.length > 1 || path !== '.' ? folder : undefined;
+    const environment = pairs.length > 1 || path !== '.' ? folderOf(pair, now.top) : undefined;
     const isStaged = (view ?? before)?.isStaged || undefined;
     const derived = changes.length - own.length;
-    return [{ name, environment, isUnapplied: isUnapplied || undefined, isStaged, stages, changes: own, derived }];
+    const live = move?.live;
+    return [
+      { name, environment, isUnapplied: isUnapplied || undefined, isStaged, live, stages, changes: own, derived },
+    ];
   });
   // An unused overlay often shares its files with a cluster, and then has nothing to add.
   const applied = new Set(planned.flatMap(({ isUnapplied, changes }) => (isUnapplied ? [] : changes.map(placeOf))));
@@ -141,6 +154,21 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     unchecked: unchecked.sort((a, b) => Number(b.isChanged ?? false) - Number(a.isChanged ?? false)),
     outside: filesOutside(comparison, path),
   };
+}
+
+/** Other files can be read as part of a follower's output. `advance` does not move those, and no change is hidden. */
+function moveOf(
+  { view, before }: Pair,
+  sides: readonly Side[],
+  { moves, changedFiles }: PlanOptions,
+): LiveMove | undefined {
+  const move = view && moves?.get(view);
+  if (!move) return undefined;
+  const others = new Set(changedFiles.flatMap(({ file }) => (isUnder(file, move.root) ? [] : file)));
+  const hasOthers = [view, before].some((one, i) =>
+    one?.objects.some((object) => others.has(sides[i]?.fileOf(object, one) ?? '')),
+  );
+  return hasOthers ? undefined : move;
 }
 
 function placeOf({ action, file, type, object, fields }: ObjectChange): string {

@@ -10,6 +10,7 @@ import {
   derivedNote,
   diffLines,
   isAlarming,
+  liveNote,
   outsideText,
   SIGNS,
   stageName,
@@ -102,10 +103,13 @@ function writeFinding(page: Page, { severity, rule, object, file, line, message,
   page.sentence(2, 'Fix: ', fix);
 }
 
-function writeStages(page: Page, { stages }: ClusterPlan, where: string): void {
+function writeStages(page: Page, cluster: ClusterPlan, where: string): void {
+  const { stages } = cluster;
   if (stages.length === 0) return;
   page.gap();
   page.line(0, `What will happen${where}`, 'bold');
+  const note = liveNote(cluster);
+  if (note) page.sentence(2, '', note);
   for (const { kustomization, waitsFor, consequences } of stages) {
     const after = waitsFor.length > 0 ? `, after ${listed(waitsFor.map(stageName))}` : '';
     if (kustomization || stages.length > 1) {

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { counted } from '../../base/counted';
 import { span } from '../../base/duration';
 import type { Json } from '../../base/json';
@@ -8,9 +9,11 @@ import type { Action, FieldChange } from '../../diff/changes';
 import { type Consequence, type Kind, listed, type ObjectName } from '../../forecast/consequence';
 import type { Stage } from '../../forecast/forecast';
 import { describe } from '../../kube/object';
+import { LIVE_FOLDER } from '../../protocol/output-layout';
 import { FLUX_SYSTEM } from '../../systems/flux/names';
 import { printable } from '../shared/terminal';
 import type { ClusterPlan, Report } from './report';
+import { isUnder } from './sides';
 import type { Unseen } from './unseen';
 
 // The words and figures that the terminal and the markdown have in common.
@@ -30,10 +33,22 @@ export function isAlarming({ kind, promotion }: Consequence): boolean {
   return ALARMING.includes(kind) || promotion === 'full';
 }
 
+export function environmentName({ environment }: ClusterPlan): string | undefined {
+  return environment === '.' ? 'the top folder' : environment;
+}
+
 /** What follows the heading of a section on one cluster. */
-export function whereOf({ environment, isUnapplied, isStaged }: ClusterPlan): string {
+export function whereOf(cluster: ClusterPlan): string {
+  const { isUnapplied, isStaged } = cluster;
+  const environment = environmentName(cluster);
   if (isStaged) return `${environment ? ` in ${environment}` : ''}, once it advances`;
   return (environment ? ` in ${environment}` : '') + (isUnapplied ? ', which no Kustomization here applies' : '');
+}
+
+/** Why a follower's plan has more, or less, than the diff of its output. */
+export function liveNote({ live }: ClusterPlan): string | undefined {
+  if (!live || live.differs.length === 0) return undefined;
+  return `This is compared with ${live.folder}, where ${listed(live.differs)} ${live.differs.length === 1 ? 'is' : 'are'} not as in the base.`;
 }
 
 export const UNSEEN_HEADING = 'Changed, but not seen';
@@ -45,7 +60,12 @@ export function unseenText({ file, reason, cluster, objects = [] }: Unseen): str
 }
 
 export function outsideText({ path, outside }: Report): string {
-  return `Not read, because ${outside.length === 1 ? 'it is' : 'they are'} outside ${path}: ${listed(outside)}, which changed too.`;
+  const text = `Not read, because ${outside.length === 1 ? 'it is' : 'they are'} outside ${path}: ${listed(outside)}, which changed too.`;
+  // It is beside the output, and the path is the output or one environment of it.
+  const folder = ['..', '../..']
+    .map((up) => posix.join(path, up, LIVE_FOLDER))
+    .find((one) => outside.some((file) => isUnder(file, one)));
+  return folder ? `${text} To see what changes in ${folder}, run 'rollouts plan ${folder}' with the same base.` : text;
 }
 
 export const ASSUMPTION =
