@@ -7,10 +7,13 @@ import { applyBaseline, writeBaseline } from '../commands/check/baseline';
 import { checkRepository } from '../commands/check/check';
 import { explain } from '../commands/check/explain';
 import { asGithub, asJson, asSarif } from '../commands/check/formats';
-import { withEntryProblems } from '../commands/check/projects';
+import { noteOnUnread, withEntryProblems } from '../commands/check/projects';
 import type { Report } from '../commands/check/report';
+import { pathsAround, scopeOf } from '../commands/check/scope';
 import { asText } from '../commands/check/text';
+import { readProject } from '../commands/shared/config';
 import type { Io } from '../commands/shared/io';
+import { printable } from '../commands/shared/terminal';
 import { loadBase } from '../sources/base-commit';
 import { readStream } from '../sources/files/read-stream';
 import { ReadCache } from '../sources/folders/read-cache';
@@ -28,6 +31,7 @@ export const command: Command = {
     "A PATH is a file, a folder, or '-' for standard input. The default is the working directory.",
   flags: {
     base: { value: 'REF_OR_DIR', help: 'Also check the change since this git ref or folder' },
+    project: { help: 'Read the whole repository, and report only what concerns the project in this folder' },
     ...CLUSTER_FLAGS,
     crds: { value: 'DIR', help: 'Check custom resources against the CRDs in this folder or file too' },
     baseline: { value: 'FILE', help: 'Hide the findings that this file lists' },
@@ -38,6 +42,7 @@ export const command: Command = {
   formats: ['text', 'json', 'sarif', 'github'],
   examples: [
     'rollouts check --base origin/main',
+    'rollouts check --project --base HEAD',
     'rollouts check clusters/production --set flux.version=2.9',
     'helm template ./chart | rollouts check -',
   ],
@@ -49,7 +54,10 @@ export const command: Command = {
       return 0;
     }
 
-    const paths = call.operands.length > 0 ? call.operands : ['.'];
+    if (call.has('project') && call.operands.length > 0)
+      throw new CliError('--project reads the whole repository, and takes no path.', 'Remove the path, or the flag.');
+    const project = call.has('project') ? readProject(io.cwd) : undefined;
+    const paths = project ? pathsAround(project) : call.operands.length > 0 ? call.operands : ['.'];
     const missing = paths.find((path) => path !== '-' && !existsSync(resolve(io.cwd, path)));
     if (missing !== undefined) throw new CliError(`There is no file or folder '${missing}'.`, 'Check the path.');
     const cache = new ReadCache();
@@ -57,10 +65,23 @@ export const command: Command = {
     const stdin = paths.includes('-') ? await readStream(process.stdin) : undefined;
     const repository = readRepository(paths, { cwd: io.cwd, env: io.env, stdin, cache });
     const unchecked = [...repository.unchecked, ...(base?.unread ?? [])];
-    const found = checkRepository(withEntryProblems({ ...repository, unchecked }, io), cluster, base?.repository);
+    const scope = project && scopeOf(project, repository, base?.repository, io);
+    const found = checkRepository(
+      withEntryProblems({ ...repository, unchecked }, io),
+      cluster,
+      base?.repository,
+      scope,
+    );
 
     const report = withBaseline(found, call, io);
     io.out(format(report, call, io));
+    // Annotations only count what is unchecked.
+    if (call.format === 'github' && call.has('unchecked')) {
+      for (const { file, reason } of fromTop(report, io).unchecked)
+        io.err(`unchecked: ${printable(`${file}: ${reason}`)}\n`);
+    }
+    const note = noteOnUnread(repository, io);
+    if (note) io.err(`note: ${note}\n`);
     if (found.objects + found.findings.length + found.unchecked.length === 0) {
       io.err(`warning: There are no Kubernetes objects in ${paths.join(', ')}.\n`);
     }

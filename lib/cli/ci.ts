@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { CliError } from '../base/errors';
 import { isDnsLabel } from '../base/names';
 import { Checkout } from '../commands/ci/checkout';
@@ -62,18 +63,21 @@ export const command: Command = {
 };
 
 function contextOf(call: Call, io: Io): CiContext {
+  // `plan` runs at the top of the repository, and has to find the settings from there.
   const passed = (flags: Command['flags']): string[] =>
-    Object.keys(flags).flatMap((flag) => call.values(flag).map((value) => `--${flag}=${value}`));
+    Object.keys(flags).flatMap((flag) =>
+      call.values(flag).map((value) => `--${flag}=${flag === 'cluster' ? resolve(io.cwd, value) : value}`),
+    );
   const withoutTokens = Object.fromEntries(Object.entries(io.env).filter(([name]) => !TOKENS.includes(name)));
   return {
     job: jobOf(io.env),
     checkout: new Checkout(readProject(io.cwd), io.env),
     io,
     flags: { plan: passed(CLUSTER_FLAGS), check: passed(CHECK_FLAGS), evidence: passed(EVIDENCE_FLAGS) },
-    async run(args) {
+    async run(args, cwd = io.cwd) {
       let out = '';
       const env = args[0] === 'synth' ? withoutTokens : io.env;
-      const status = await call.dispatch(args, { ...io, env, hasColor: false, out: (text) => (out += text) });
+      const status = await call.dispatch(args, { ...io, cwd, env, hasColor: false, out: (text) => (out += text) });
       return { status, out };
     },
   };

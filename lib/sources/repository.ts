@@ -34,6 +34,8 @@ export interface View extends Snapshot {
   readonly isStaged: boolean;
   /** Where an object of this view was written. With a field, that may be the patch which sets it. */
   sourceOf(object: KubeObject, field?: FieldPath): Source;
+  /** An object of this view as it was built, before its variables were substituted. */
+  builtOf(object: KubeObject): KubeObject;
   /** The file of an object's manifest, and those of the patches that name it. */
   filesOf(object: KubeObject): string[];
   /** The Kustomizations whose objects are missing here, all or some: another repository, a failed build. */

@@ -32,6 +32,7 @@ export function viewOf(
     index: new ObjectIndex(objects),
     appliedBy: (object) => byObject.get(object)?.owner?.object,
     sourceOf: (object, field) => (field ? sourceOfField(placeOf(object), field, texts) : placeOf(object).source),
+    builtOf: (object) => placeOf(object).built,
     filesOf: (object) => {
       const { source, patches = [] } = placeOf(object);
       const isNamed = ({ value }: OtherDocument): boolean =>

@@ -17,14 +17,24 @@ import type { Cluster } from '../../systems/cluster';
 import { comparable } from '../shared/views';
 import { byCause, type Sighting } from './causes';
 import { type Located, RANK, type Report } from './report';
+import { EVERYTHING } from './scope';
+import { withVariableAsCause } from './substituted';
 import { unseenIn, unseenTargets } from './unseen';
 import { ineffectiveWaivers } from './waivers';
 
 const UNAPPLIED = 'No Kustomization here applies this file.';
+/** Outside the scope these are no findings, but what they hide might have been one. */
+const HIDES_OBJECTS = ['kubernetes/unreadable-file', 'kubernetes/incomplete-object', 'flux/build-fails'];
 
 /** Runs the rules on each view. What has one cause is reported once. */
-export function checkRepository(repository: Repository, cluster: Cluster, base?: Repository): Report {
+export function checkRepository(
+  repository: Repository,
+  cluster: Cluster,
+  base?: Repository,
+  scope = EVERYTHING,
+): Report {
   const problems = repository.problems
+    .filter(scope.hasProblem)
     .filter(({ rule, object }) => !object || !isWaived(object, rule))
     .map(
       ({ rule, severity, message, fix, file, line, object }): Sighting => ({
@@ -42,9 +52,15 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
   const sightings = problems.flatMap((one) =>
     repository.unapplied.has(one.file) && one.rule !== 'flux/file-not-listed' ? asUnapplied(one) : one,
   );
-  const unchecked = [...repository.unchecked];
+  const others = repository.problems.filter((one) => !scope.hasProblem(one) && severityOf(one) === 'error');
+  const unchecked = [
+    ...repository.unchecked,
+    ...others.flatMap(({ rule, file, message }) => (HIDES_OBJECTS.includes(rule) ? { file, reason: message } : [])),
+  ];
   const counted = new Set<string>();
-  const unreadable = new Set(problems.flatMap(({ severity, file }) => (severity === 'error' ? file : [])));
+  const unreadable = new Set(
+    [...problems.filter(({ severity }) => severity === 'error'), ...others].map(({ file }) => file),
+  );
 
   const crds = crdsFor(repository, cluster);
   for (const view of repository.views) {
@@ -56,6 +72,7 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
       ...ineffectiveWaivers(view),
     ]) {
       const { object } = finding;
+      if (!scope.hasObject(object, view)) continue;
       const isInBase = before !== undefined && !counterpart(object, view);
       if (view.isUnapplied) {
         // What such a file lacks may be in the object that it patches, or come from a patch.
@@ -70,18 +87,18 @@ export function checkRepository(repository: Repository, cluster: Cluster, base?:
         const reason = `${describe(object)} has a placeholder at ${formatPath(finding.field) || 'its top level'}.`;
         unchecked.push({ file: view.sourceOf(object).file, reason });
       } else {
-        sightings.push(locate(finding, view, repository));
+        sightings.push(locate(withVariableAsCause(finding, view), view, repository));
       }
     }
 
-    for (const object of view.objects) {
+    for (const object of view.objects.filter((one) => scope.hasObject(one, view))) {
       const { file } = view.sourceOf(object);
       counted.add(`${file} ${identityOf(object)}`);
       const unapplied = repository.unapplied.has(file) && `${UNAPPLIED} To check it all the same, give its path.`;
-      const reason = view.isUnapplied ? unapplied : unseenIn(object, repository.textOf(file) ?? '');
+      const reason = view.isUnapplied ? unapplied : unseenIn(object, view, repository.textOf(file) ?? '');
       if (reason) unchecked.push({ file, reason });
     }
-    for (const one of view.isUnapplied ? [] : unseenTargets(view)) unchecked.push(one);
+    for (const one of view.isUnapplied ? [] : unseenTargets(view, scope)) unchecked.push(one);
   }
 
   const findings = byCause(sightings);

@@ -34,6 +34,10 @@ export class Checkout {
     return this.git('rev-parse', '--show-prefix');
   }
 
+  top(): string {
+    return this.git('rev-parse', '--show-toplevel');
+  }
+
   /** @throws CliError if the clone lacks that commit */
   commitOf(ref: string): string {
     const found = this.run(['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
@@ -45,7 +49,7 @@ export class Checkout {
   }
 
   /** The folders of YAML that exist. */
-  trees(): string[] {
+  private trees(): string[] {
     return [this.output, this.live].filter((path) => existsSync(join(this.project.folder, path)));
   }
 
@@ -56,10 +60,6 @@ export class Checkout {
   /** Whether a commit's output or `live/` has this text anywhere. */
   mentions(text: string): boolean {
     return this.run(['grep', '--quiet', '--fixed-strings', '-e', text, 'HEAD', '--', ...this.literal(this.trees())]).ok;
-  }
-
-  hasChangedSince(base: string, path: string): boolean {
-    return this.git('diff', '--name-only', base, '--', ...this.literal([path])) !== '';
   }
 
   /** Whether HEAD differs from a commit only as Flux's image automation would make it: in lines that have a marker. */

@@ -15,23 +15,19 @@ export async function review(context: CiContext): Promise<Status> {
   const synthesized = await verify(base, context);
   const checked = await checkSince(base, context);
 
-  const plans: string[] = [];
-  const statuses = [synthesized, checked];
-  for (const path of checkout.trees().filter((one) => one === checkout.output || checkout.hasChangedSince(base, one))) {
-    const { status, out } = await run(['plan', `./${path}`, `--base=${base}`, '--format=markdown', ...flags.plan]);
-    // Its findings are those of `check`, which knows the baseline.
-    if (status === 2) statuses.push(status);
-    plans.push(status === 2 ? `## No plan could be made for \`${path}\`\n\nThe job's log says why.\n` : out);
-  }
+  // Only from the top does it see where an object comes from or goes to.
+  const planned = await run(['plan', `--base=${base}`, '--format=markdown', ...flags.plan], checkout.top());
+  const plan = planned.status === 2 ? "## No plan could be made\n\nThe job's log says why.\n" : planned.out;
   const stale =
     synthesized === 0 ? [] : ['**`rollouts synth --verify` fails**, so this may not be what the code does.\n'];
-  const text = [...stale, ...plans].join('\n');
+  const text = [...stale, plan].join('\n');
 
   if (io.env.GITHUB_STEP_SUMMARY) appendFileSync(io.env.GITHUB_STEP_SUMMARY, text);
   // The token of a fork's request cannot write.
   const isPosted = !isFromFork && (await comment(number, text, context));
   if (!isPosted && !io.env.GITHUB_STEP_SUMMARY) io.out(text);
-  return worstOf(statuses);
+  // The plan's findings count through `check`, which knows the baseline and what concerns this project.
+  return worstOf([synthesized, checked, planned.status === 2 ? 2 : 0]);
 }
 
 /**

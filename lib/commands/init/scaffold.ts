@@ -74,7 +74,7 @@ test('synth has no warnings', () => assert.deepEqual(dryRun(app, { lockFolder: '
 
 test('dist/ is up to date', () => expectToPass('rollouts synth --verify'));
 
-test('nothing in dist/ would fail in the cluster', () => expectToPass('rollouts check dist'));
+test('nothing in dist/ would fail in the cluster', () => expectToPass('rollouts check --project'));
 `;
 
 const TSCONFIG = `{

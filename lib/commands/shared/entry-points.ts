@@ -163,7 +163,7 @@ function noteOn(trees: readonly Tree[]): Fault | undefined {
 }
 
 /** Users move the entry point to where their cluster's Flux looks, so it can be anywhere outside the output. */
-function filesWithKustomizations(top: string, output: string, env: NodeJS.ProcessEnv): string[] {
+export function filesWithKustomizations(top: string, output: string, env: NodeJS.ProcessEnv): string[] {
   const search = ['grep', '-lzF', '--untracked', '-e', `${KUSTOMIZE_GROUP}/v`];
   const files = ['*.yaml', '*.yml', `:(exclude,literal)${output}`];
   const result = runProgram('git', [...search, '--', ...files], { cwd: top, env });

@@ -146,10 +146,14 @@ function* envFaults(container: Json): Iterable<Fault> {
   for (const [position, variable] of listAt(container, 'env').entries()) {
     const value = at(variable, 'value') ?? '';
     if (!at(variable, 'name')) {
-      yield { field: ['env', position, 'name'], message: 'This variable has no name.', fix: 'Give it one.' };
+      yield {
+        field: ['env', position, 'name'],
+        message: 'This environment variable has no name.',
+        fix: 'Give it one.',
+      };
     }
     if (typeof value !== 'string') {
-      const message = `The value of a variable has to be text, and ${stringifyJson(value)} is not.`;
+      const message = `The value of an environment variable has to be text, and ${stringifyJson(value)} is not.`;
       yield { field: ['env', position, 'value'], message, fix: 'Put it in quotes.' };
     }
   }

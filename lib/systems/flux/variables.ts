@@ -49,9 +49,13 @@ export function optsOut(object: KubeObject): boolean {
   return ['annotations', 'labels'].some((section) => at(object, 'metadata', section, SUBSTITUTE) === 'disabled');
 }
 
+/** A YAML string with no escape in it. */
+const QUOTED = /^(?:"[^"\\\n]*"|'[^'\n]*')$/;
+
 /**
- * Copies a value, and substitutes each variable whose value is one word. Flux substitutes in YAML text, where any
- * other value may change the structure; those stay as they are written, as do escapes and unknown variables.
+ * Copies a value, and substitutes each variable whose value is one word, or is in quotes and fills its field. Flux
+ * substitutes in YAML text, where any other value may change the structure; those stay as they are written, as do
+ * escapes and unknown variables.
  */
 export function substitute(value: Json | undefined, variables: Variables): Json {
   if (Array.isArray(value)) return value.map((item) => substitute(item, variables));
@@ -60,6 +64,7 @@ export function substitute(value: Json | undefined, variables: Variables): Json 
   }
   if (typeof value !== 'string') return value ?? null;
 
+  let quoted: string | undefined;
   const text = value.replace(
     /\$\$|\$\{(\w+)(?:(?::[-=]|=)([^${}]*))?\}/g,
     (written, name?: string, fallback?: string) => {
@@ -67,9 +72,11 @@ export function substitute(value: Json | undefined, variables: Variables): Json 
       // In a script a default may be meant for the shell, which a rule can tell only while it is still there.
       const isUnset = variables.isComplete && !variables.values.has(name) && !/\s/.test(value);
       const known = isUnset ? fallback : variables.values.get(name);
+      if (written === value) quoted = QUOTED.exec(known ?? '')?.[0].slice(1, -1);
       return known !== undefined && /^[\w./][\w./:@-]*$/.test(known) ? known : written;
     },
   );
+  if (quoted !== undefined) return quoted;
   // Flux reads the substituted text as kubectl would, where `yes` is a boolean.
   return text !== value && value.startsWith('${') ? resolvePlain(text, 'kubectl') : text;
 }

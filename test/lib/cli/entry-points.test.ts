@@ -34,7 +34,7 @@ function project(apps: GitOpsAppProps[], files: Record<string, string>, prefix =
   return { ...repo, cwd };
 }
 
-/** By default as the generated test and the generated CI call it, which is without flux.yaml. */
+/** By default only the output, which is without flux.yaml. */
 async function check(cwd: string, path = 'dist') {
   const { findings } = JSON.parse((await callRollouts(['check', path, '--format=json'], cwd)).stdout);
   return findings.map(({ severity, file, rule, fix }) => `${severity} ${file} ${rule}: ${fix}`);

@@ -24,7 +24,7 @@ test('a new project synthesizes with no warning, passes its own test and checks 
     status: 0,
     stdout: expect.stringContaining('pass 4'),
   });
-  expect(JSON.parse(rollouts(['check', 'dist', '--format', 'json'], { cwd }).stdout).findings).toEqual([]);
+  expect(JSON.parse(rollouts(['check', '--project', '--format', 'json'], { cwd }).stdout).findings).toEqual([]);
   expect(`file:vendor/${readdirSync(join(cwd, 'vendor'))}`).toBe(manifestIn(cwd).dependencies['cdk8s-rollouts']);
 });
 
