@@ -99,12 +99,12 @@ test('a live/ that Git ignores is not written', async () => {
 
 test('check wants the cluster pointed at live/, and plan says what comes only later', async () => {
   const repo = await behind();
-  const pointAt = (path: string) => {
+  const pointAt = (path: string, cluster = 'eu') => {
     const spec = { sourceRef: { kind: 'GitRepository', name: 'flux-system' }, path, interval: '10m', prune: true };
     const metadata = { name: 'apps', namespace: 'flux-system' };
     const root = { apiVersion: 'kustomize.toolkit.fluxcd.io/v1', kind: 'Kustomization', metadata, spec };
-    mkdirSync(join(repo.folder, 'clusters/eu'), { recursive: true });
-    writeFileSync(join(repo.folder, 'clusters/eu/apps.yaml'), JSON.stringify(root));
+    mkdirSync(join(repo.folder, 'clusters', cluster), { recursive: true });
+    writeFileSync(join(repo.folder, 'clusters', cluster, 'apps.yaml'), JSON.stringify(root));
   };
   const headline = async (...args: string[]) => (await call(['plan', ...args], repo.folder)).stdout;
 
@@ -112,6 +112,7 @@ test('check wants the cluster pointed at live/, and plan says what comes only la
   await call(['advance', '--force'], repo.folder);
   expect(await headline('--base', 'HEAD')).toMatch(/1 Job in live\/eu\.\n/);
 
+  pointAt('./dist/staging/flux', 'staging');
   pointAt('./live/eu/flux');
   expect(JSON.parse((await call(['check', '--format', 'json'], repo.folder)).stdout).findings).toEqual([]);
   pointAt('./dist/eu/flux');
