@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { contentHash } from '../lib/base/hash';
 import { exactInteger, parseJson, stringifyJson } from '../lib/base/json-text';
-import { printProgram } from '../lib/commands/import/print';
 import { programFor } from '../lib/commands/import/program';
+import { asOneFile } from '../lib/commands/import/source-files';
 import { renderText } from '../lib/commands/plan/text';
 import { send } from '../lib/runner/core/http';
 import { readManifests } from '../lib/sources/files/read-manifests';
@@ -64,7 +64,7 @@ test('import writes a bigint, also in a kind that has a typed construct', () => 
   const service = `{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {template: {spec: ${spec}}}}`;
   const inputs = [topic(MAX), service].map((text) => ({ object: objectIn(text), markers: [] }));
 
-  const code = printProgram(programFor(inputs, 'main', { ...cdk8s, ...library }).statements);
+  const code = asOneFile(programFor(inputs, { title: 'main' }, { ...cdk8s, ...library }));
 
   expect(code.match(/\w+: 9\d+n?/g)).toEqual([`limit: ${MAX}n`, `tolerationSeconds: ${MAX}n`]);
 });

@@ -83,6 +83,7 @@ const NOT_FAILURES = [
   "Google's metadata server",
   'Fix or revert the change first. To end the hold all the same, add --force.',
   'has not run for this change',
+  'ran it before it followed any environment.',
 ];
 
 function ancestorsInStatement(node: Node): Node[] {

@@ -27,7 +27,7 @@ export const command: Command = {
     'exit-code': { help: 'Exit with 1 if anything changes, even if the plan cannot show the change' },
   },
   formats: ['text', 'markdown', 'json'],
-  examples: ['rollouts plan', 'rollouts plan dist --base origin/main --format markdown'],
+  examples: ['rollouts plan', 'rollouts plan --base origin/main --format markdown'],
   run(call, io) {
     const { cwd } = io;
     const [path = '.'] = call.operands;

@@ -161,7 +161,7 @@ test('whatever the input, the printed charts ship each of its objects once and u
       const options = { title: 'main', split: { locks: new Map() } };
       const program = programFor(inputsOf(structuredClone(objects)), options, { ...cdk8s, ...rollouts });
       // A cycle of dependencies, or two Kustomizations of one name, would be an error here.
-      const shipped = rollouts.dryRun(appOf(asChartFiles(program, ''))).objects;
+      const shipped = rollouts.dryRun(appOf(asChartFiles(program, { extension: '', folder: '' }))).objects;
 
       for (const { input } of program.carried)
         delete shipped.find((made) => identityOf(made) === identityOf(input.object)).metadata.annotations;
