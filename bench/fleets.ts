@@ -2,6 +2,7 @@ import { deepStrictEqual } from 'node:assert';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { parseAllDocuments } from 'yaml';
+import { readTree } from '../lib/synth/tree/write';
 import { findTools } from '../test/cluster/harness/tools';
 import { type Contender, type Figures, lastOutput, race, time } from './measure';
 import { writeHelmChart, writeKustomization } from './peers';
@@ -66,7 +67,9 @@ function app(
     command: [process.execPath, '--require', join(apps, 'peak.js'), join(apps, file), ...args],
     cwd: scratch,
     prepare(round) {
-      if (!keepsOutput) rmSync(folder, { recursive: true, force: true });
+      // While the others take their turns, the system can drop the last output from its page cache.
+      if (keepsOutput) readTree(folder);
+      else rmSync(folder, { recursive: true, force: true });
       return { ...env, CDK8S_OUTDIR: folder, FIRST_VERSION: keepsOutput ? `2.0.${round + 1}` : '1.0.0' };
     },
   };
