@@ -3,7 +3,7 @@ import { meetsAll, type Requirement, requirementsOf } from '../../kube/label-sel
 import { type KubeObject, typeOf } from '../../kube/object';
 import { podTemplatePath } from '../../kube/pod-template';
 import { scopeOf } from '../../kube/scope';
-import { CANARY, PRIMARY_SUFFIX } from '../../systems/flagger/names';
+import { CANARY, canaryNameOf, primaryOf } from '../../systems/flagger/names';
 
 // How objects of any kind name each other. It goes by the usual names of fields, so it also reads kinds that we do not know.
 
@@ -62,9 +62,9 @@ export function secretFrom(object: KubeObject): Reference | undefined {
 
 /** The Services that Flagger creates for a Canary. */
 export function servicesFrom(object: KubeObject): Reference[] {
-  const name = textAt(object, 'spec', 'service', 'name') ?? textAt(object, 'spec', 'targetRef', 'name');
-  const suffixes = typeOf(object) === CANARY && name ? ['', PRIMARY_SUFFIX, '-canary'] : [];
-  return suffixes.map((suffix) => ({ kind: 'Service', namespace: object.metadata.namespace, name: name + suffix }));
+  const apex = textAt(object, 'spec', 'service', 'name') ?? textAt(object, 'spec', 'targetRef', 'name');
+  const names = typeOf(object) === CANARY && apex ? [apex, primaryOf(apex), canaryNameOf(apex)] : [];
+  return names.map((name) => ({ kind: 'Service', namespace: object.metadata.namespace, name }));
 }
 
 /** The workloads whose pods an object selects by their labels, or for a ServiceMonitor the Services. */
