@@ -51,13 +51,14 @@ async function scraped() {
 function counter(metric: MetricPlan, name: string) {
   const subject = (target: string) => ({ target, revision: target, pods: `${target}-.*` });
   const subjects = { canary: subject(`${name}-canary`), stable: subject(`${name}-stable`) };
-  const start = Date.now();
+  const offeredAt = Date.now();
   let cursor: Cursor | undefined;
   return async () => {
     const counted = await count(ask, metric.query, metric.confidence, {
       cursor,
       subjects,
-      loadedMs: Date.now() - start,
+      now: Date.now,
+      offeredAt,
     });
     if ('problem' in counted) return counted;
     cursor = JSON.parse(JSON.stringify(counted.cursor));

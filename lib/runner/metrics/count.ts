@@ -11,6 +11,17 @@ import { fillIn } from './placeholders';
 /** Runs a query, at `time` in epoch seconds or else at the server's present. */
 export type Query = (query: string, time?: number) => Promise<QueryResult | Problem>;
 
+/** Times are epoch milliseconds on the runner's clock. */
+export interface Counting {
+  readonly cursor?: Cursor;
+  readonly subjects: Subjects;
+  readonly now: () => number;
+  /** When the first of the pods can have had load. */
+  readonly offeredAt: number;
+  /** Set where the canary's pod names meant another version until then. */
+  readonly namedAt?: number;
+}
+
 /** One query goes at most this far beyond what is read again. After a long outage it takes several. */
 const MAX_TICKS = 120;
 /** A series that had no sample for this long, while others had, is taken for a new one. */
@@ -21,21 +32,18 @@ export async function count(
   ask: Query,
   query: string,
   plan: ConfidencePlan,
-  {
-    cursor: known,
-    subjects,
-    loadedMs,
-    offeredMs = loadedMs,
-    ageMs,
-  }: { cursor?: Cursor; subjects: Subjects; loadedMs: number; offeredMs?: number; ageMs?: number },
+  { cursor: known, subjects, now, offeredAt, namedAt }: Counting,
 ): Promise<{ cursor: Cursor; now: Totals } | Problem> {
   const { tickSeconds, slowerThanMs, buckets } = plan;
+  const askedAt = now();
   const reply = await ask('time()');
   const clock = 'problem' in reply ? reply : sampleOf(reply);
   if ('problem' in clock) return clock;
   const onTick = (seconds: number): number => Math.floor(seconds / tickSeconds) * tickSeconds;
-  let cursor = known ?? cursorAt(onTick(clock.value - offeredMs / 1000));
-  if (ageMs !== undefined) cursor = skipTo(cursor, onTick(clock.value - ageMs / 1000) + tickSeconds);
+  // Prometheus read its clock at some moment of that call. However slow the call was, the count must not begin after
+  // the first load, or before the names meant this version.
+  let cursor = known ?? cursorAt(onTick(clock.value - (now() - offeredAt) / 1000));
+  if (namedAt !== undefined) cursor = skipTo(cursor, onTick(clock.value - (askedAt - namedAt) / 1000) + tickSeconds);
   // The newest tick may hold half a scrape.
   const end = Math.max(onTick(clock.value) - tickSeconds, cursor.until, cursor.settledAt + tickSeconds);
 

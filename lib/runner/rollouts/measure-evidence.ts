@@ -7,7 +7,7 @@ import type { PrometheusPlan } from '../../protocol/metrics/prometheus';
 import type { MetricPlan } from '../../protocol/rollout-plan';
 import type { Session } from '../core/session';
 import { sampleFrom } from '../metrics';
-import { count, type Query } from '../metrics/count';
+import { type Counting, count, type Query } from '../metrics/count';
 import { fillIn } from '../metrics/placeholders';
 import { queryPrometheus } from '../metrics/prometheus';
 import { explainNoData } from './explain-no-data';
@@ -23,7 +23,7 @@ export function isCounted(metric: MetricPlan): metric is CountedMetric {
 export async function measureEvidence(
   session: Session,
   metric: CountedMetric,
-  round: MetricRound & EvidenceRound,
+  round: MetricRound & EvidenceRound & Omit<Counting, 'cursor'>,
   firstDataMs: number,
 ): Promise<Reading> {
   const { name, confidence: plan, source, suspect } = metric;

@@ -33,6 +33,11 @@ export async function measureRound(
   round: Round,
 ): Promise<Reading[]> {
   const { firstDataMs = 0 } = plan;
+  // Each query takes time, so the counts go by fixed points and not by how long ago those were.
+  const now = (): number => Date.parse(session.timestamp());
+  const at = now();
+  const offeredAt = at - (round.offeredMs ?? round.loadedMs);
+  const namedAt = Math.min(round.subjects.namedAt ?? at - round.loadedMs, at);
   if (round.share === 0) memory.unloadedMs = round.loadedMs;
   const dataMs = round.loadedMs - (round.share === 0 ? 0 : (memory.unloadedMs ?? 0));
 
@@ -48,7 +53,7 @@ export async function measureRound(
       continue;
     }
     const { lookbackMs } = metric;
-    const ageMs = lookbackMs === undefined ? undefined : (round.subjects.ageMs ?? round.loadedMs);
+    const ageMs = lookbackMs === undefined ? undefined : at - namedAt;
     if (lookbackMs && ageMs !== undefined && ageMs < lookbackMs) {
       const text = `${metric.name}: waits until its window of ${formatDuration(lookbackMs)} holds only the new pods' data`;
       readings.push({ metric: metric.name, outcome: 'wait', text });
@@ -56,9 +61,10 @@ export async function measureRound(
     }
     const earlyMs = Math.min(dataMs, ageMs ?? dataMs) < firstDataMs ? firstDataMs : undefined;
     const own = { ...round, memory, position, earlyMs, ageMs, traffic };
+    const times = { now, offeredAt, namedAt: lookbackMs === undefined ? undefined : namedAt };
     readings.push(
       await (isCounted(metric)
-        ? measureEvidence(session, metric, own, firstDataMs)
+        ? measureEvidence(session, metric, { ...own, ...times }, firstDataMs)
         : measureMetric(session, metric, own)),
     );
   }

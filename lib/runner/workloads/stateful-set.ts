@@ -129,7 +129,7 @@ export class StatefulSetWorkload implements Workload {
       canary: this.subject(live, stable, replicasOf(live), revision('updateRevision')),
       stable: stable > 0 ? this.subject(live, 0, stable, revision('currentRevision')) : undefined,
       // A pod's time is cut to the second, in the rest of which the old pod may still have been scraped.
-      ageMs: since === undefined ? 0 : Math.max(0, Date.parse(this.session.timestamp()) - since - 1000),
+      namedAt: since === undefined ? Infinity : since + 1000,
     };
   }
 

@@ -16,8 +16,11 @@ export interface Subjects {
   readonly canary: Subject;
   /** Absent in a watch or a step of all pods, where `canary` is the whole workload. */
   readonly stable?: Subject;
-  /** Where pods keep their names: for how long the canary's have meant this version. In a watch, since its start. */
-  readonly ageMs?: number;
+  /**
+   * Where pods keep their names: since when the canary's have meant this version, in epoch milliseconds, or `Infinity`
+   * if they do not yet. Absent in a watch, where that is its start.
+   */
+  readonly namedAt?: number;
 }
 
 /**

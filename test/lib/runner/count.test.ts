@@ -1,6 +1,6 @@
 import { Duration } from 'cdk8s';
 import { Metric } from 'cdk8s-rollouts';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import type { Cursor } from '../../../lib/protocol/evidence/cursor';
 import { count, type Query } from '../../../lib/runner/metrics/count';
 import { seeded } from '../../../scripts/simulation/traffic';
@@ -13,6 +13,8 @@ const { query, confidence } = metricPlanOf(Metric.failureRate({ ...JOBS, ofStabl
   interval: Duration.minutes(1),
 });
 const START = 1_900_000_000;
+/** A time on the runner's clock, which is an hour ahead of that of Prometheus. */
+const onRunner = (seconds: number) => (seconds + 3600) * 1000;
 
 test('each request counts once, whatever befalls the pods, Prometheus and the runner', async () => {
   for (let seed = 0; seed < 60; seed++) {
@@ -53,15 +55,49 @@ test('each request counts once, whatever befalls the pods, Prometheus and the ru
     for (let isLast = false; !isLast; ) {
       now += random() < 0.1 ? upTo(1200) : 1 + upTo(90);
       isLast = now > end + 200;
-      const ask: Query = async (text, time) =>
-        !isLast && random() < 0.1 ? { problem: 'unreachable', why: 'down' } : counters.query(text, time);
-      const counted = await count(ask, query, confidence, { cursor, subjects, loadedMs: (now - start) * 1000 });
+      const ask: Query = async (text, time) => {
+        now += random() * 10;
+        return !isLast && random() < 0.1 ? { problem: 'unreachable', why: 'down' } : counters.query(text, time);
+      };
+      const round = { cursor, subjects, now: () => onRunner(now), offeredAt: onRunner(start) };
+      const counted = await count(ask, query, confidence, round);
       // A runner that is killed before it saves leaves the cursor as it was.
       if ('problem' in counted || (!isLast && random() < 0.2)) continue;
       [cursor, totals] = [JSON.parse(JSON.stringify(counted.cursor)), counted.now.totals];
     }
     expect(totals, `seed ${seed}`).toEqual(served);
   }
+});
+
+describe.each([
+  ['the question', 20, 0],
+  ['the answer', 0, 20],
+])('when %s takes long to arrive', (_, there, back) => {
+  /** A pod that does 10 jobs every 5 seconds from `START` on, after `earlier` jobs under the same name. */
+  async function requestsCounted(earlier: number, times: { offeredAt: number; namedAt?: number }) {
+    let now = START + 100;
+    const counters = new Counters(() => now);
+    counters.scrape('jobs_total', 'canary-0', earlier, START - 1);
+    for (let i = 1; i <= 20; i++) counters.scrape('jobs_total', 'canary-0', 10 * i, START + 5 * i);
+    const ask: Query = async (text, time) => {
+      now += there;
+      const answer = counters.query(text, time);
+      now += back;
+      return answer;
+    };
+    const counted = await count(ask, query, confidence, { subjects, now: () => onRunner(now), ...times });
+    return 'problem' in counted ? counted : counted.now.totals.requests;
+  }
+
+  test('the first requests count', async () => {
+    expect(await requestsCounted(0, { offeredAt: onRunner(START) })).toBe(back ? 190 : 200);
+  });
+
+  test("another version's requests under the same name do not", async () => {
+    const times = { offeredAt: onRunner(START - 60), namedAt: onRunner(START) };
+
+    expect(await requestsCounted(1000, times)).toBe(back ? 180 : 150);
+  });
 });
 
 test('series that come back after hours with no scrape at all are not taken for new ones', async () => {
@@ -73,7 +109,7 @@ test('series that come back after hours with no scrape at all are not taken for 
   let counted: Awaited<ReturnType<typeof count>> | { cursor?: Cursor } = {};
   for (now += 60; now < START + 11_000; now += 600) {
     const { cursor } = Object(counted);
-    const round = { cursor, subjects, loadedMs: (now - START) * 1000 };
+    const round = { cursor, subjects, now: () => onRunner(now), offeredAt: onRunner(START) };
     counted = await count(async (text, time) => counters.query(text, time), query, confidence, round);
   }
 
@@ -83,7 +119,7 @@ test('series that come back after hours with no scrape at all are not taken for 
 test('the warm-up is the minute after the first request that is counted', async () => {
   const counters = new Counters(() => START + 900);
   for (let i = 0; i < 20; i++) counters.scrape('jobs_total', 'canary-0', Math.max(0, i - 9) * 10, START + 15 * (i + 1));
-  const round = { subjects, loadedMs: 900_000 };
+  const round = { subjects, now: () => onRunner(START + 900), offeredAt: onRunner(START) };
 
   expect(await count(async (text, time) => counters.query(text, time), query, confidence, round)).toMatchObject({
     now: { totals: { requests: 100 }, warmUp: { requests: 50 } },
@@ -97,6 +133,7 @@ test.each([
   { type: 'matrix', result: [{ metric: {}, values: [[START, '1']] }] },
 ])('the answer %j is no count', async (answer) => {
   const ask: Query = async (text) => (text === 'time()' ? { type: 'scalar', result: [0, String(START)] } : answer);
+  const round = { subjects, now: () => onRunner(START), offeredAt: onRunner(START - 60) };
 
-  expect(await count(ask, query, confidence, { subjects, loadedMs: 60_000 })).toMatchObject({ problem: 'unusable' });
+  expect(await count(ask, query, confidence, round)).toMatchObject({ problem: 'unusable' });
 });

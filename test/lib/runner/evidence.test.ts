@@ -90,6 +90,15 @@ test('what a canary does before its whole step is ready counts too', async () =>
   expect(openOf(cluster)?.memory?.confidence?.[0]?.cursor?.from).toBeLessThan(scrapes[0].at);
 });
 
+test('a Prometheus that is slow to answer loses none of the first requests', async () => {
+  const { cluster, counters, compare, scrapes } = await working(() => [20, 0]);
+  cluster.prometheus = (request) => cluster.clock.sleep(8000).then(() => counters.http(request));
+  cluster.push(two);
+  await cluster.until(() => compare() > 0);
+
+  expect(openOf(cluster)?.memory?.confidence?.[0]?.cursor?.from).toBeLessThan(scrapes[0].at);
+});
+
 describe.each([
   { name: 'a good canary', failed: 0, verdict: /^released$/, least: 180 },
   {
