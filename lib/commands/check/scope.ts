@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { CliError } from '../../base/errors';
 import { listAt, textAt } from '../../base/json';
 import { entryIn } from '../../base/maps';
@@ -9,7 +9,7 @@ import type { Problem } from '../../sources/files/problem';
 import { counterpartOf, type Repository, type View } from '../../sources/read-repository';
 import { KUSTOMIZATION } from '../../systems/flux/names';
 import { liveFolderOf, type Project } from '../shared/config';
-import { entryProblems } from '../shared/entry-points';
+import { ENTRY_FILE, entryProblems } from '../shared/entry-points';
 import type { Io } from '../shared/io';
 
 /** The part of a repository that a check reports on. */
@@ -33,9 +33,9 @@ export function pathsAround(project: Project): string[] {
  * the other, and their entry points, namespaces and variables.
  */
 export function scopeOf(project: Project, now: Repository, base: Repository | undefined, { cwd, env }: Io): Scope {
-  const trees = [project.output, liveFolderOf(project)].map((tree) =>
-    relative(realPathOf(cwd), realPathOf(tree)).replaceAll('\\', '/'),
-  );
+  const fromCwd = (path: string): string => relative(realPathOf(cwd), realPathOf(path)).replaceAll('\\', '/');
+  const trees = [project.output, liveFolderOf(project)].map(fromCwd);
+  const entryFile = fromCwd(join(project.folder, ENTRY_FILE));
   const hasFile = (file: string): boolean => trees.some((tree) => `${file}/`.startsWith(`${tree}/`));
 
   const known = new Map<View, Set<string>>();
@@ -58,7 +58,7 @@ export function scopeOf(project: Project, now: Repository, base: Repository | un
     return (
       hasFile(file) ||
       entries.has(keyOf(problem)) ||
-      (object ? !!files.get(file)?.has(nameOf(object)) : files.has(file))
+      (object ? !!files.get(file)?.has(nameOf(object)) : files.has(file) || file === entryFile)
     );
   };
   return { hasObject, hasProblem };

@@ -114,6 +114,19 @@ test('an entry point that can no longer be read fails a review', async () => {
   expect(await review()).toMatchObject({ status: 1, stdout: expect.stringContaining('::error file=clusters/prod/') });
 });
 
+test.each(['', 'deploy/'])("--project reports a './%sflux.yaml' that cannot be read, with no base", async (prefix) => {
+  const { top, synth, run } = setUp(prefix, []);
+  await synth([account('web')]);
+  writeFiles(top, { [`${prefix}flux.yaml`]: 'apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: [' });
+  const finding = (severity: string) =>
+    expect.stringContaining(`${severity}: flux.yaml:2 [kubernetes/unreadable-file]`);
+
+  // While the cluster has its own copy, Flux does not read this one.
+  expect(await run('check', '--project')).toMatchObject({ status: 0, stdout: finding('note') });
+  rmSync(join(top, 'clusters'), { recursive: true });
+  expect(await run('check', '--project')).toMatchObject({ status: 1, stdout: finding('error') });
+});
+
 test('--project checks the output with the variables that are in Git outside it', async () => {
   const { top, synth, run } = setUp('deploy/', []);
   const postBuild = { substituteFrom: [{ kind: 'ConfigMap', name: 'settings' }] };
