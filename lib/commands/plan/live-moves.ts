@@ -30,6 +30,14 @@ export interface LiveMove {
   fileOf(object: KubeObject, isGone: boolean): string | undefined;
 }
 
+/** Both are by the view of a follower's output. */
+export interface LiveMoves {
+  /** The folder in `live/` of each follower that has a tree there. */
+  readonly liveFolders: ReadonlyMap<View, string>;
+  /** What `advance` would do with this change. Absent for an output that cannot be read in full. */
+  readonly moves: ReadonlyMap<View, LiveMove>;
+}
+
 /** The output folder of each environment that follows others, from the working directory. */
 export function stagedRoots({ views, top }: Repository): Map<View, string> {
   return new Map(views.filter(({ isStaged }) => isStaged).map((view) => [view, posix.join(top, view.name, '..')]));
@@ -45,14 +53,16 @@ export function stagedOutputs(repository: Repository, cwd: string): Map<string, 
  *
  * @throws CliError if a tree in `live/` is damaged
  */
-export function liveMoves(now: Repository, base: ReadonlyMap<string, TreeFiles>, cwd: string): Map<View, LiveMove> {
-  const moves = new Map<View, LiveMove>();
+export function liveMoves(now: Repository, base: ReadonlyMap<string, TreeFiles>, cwd: string): LiveMoves {
+  const [liveFolders, moves] = [new Map<View, string>(), new Map<View, LiveMove>()];
   for (const [view, root] of stagedRoots(now)) {
     const folder = posix.join(root, '../..', LIVE_FOLDER, posix.basename(resolve(cwd, root).replaceAll('\\', '/')));
     const files = readGenerated(resolve(cwd, folder));
+    if (files.size === 0) continue;
+    liveFolders.set(view, folder);
     // What is wrong with the output itself is among the findings.
     const isWhole = view.unread.size === 0 && !now.problems.some((one) => losesObjects(one) && isUnder(one.file, root));
-    if (files.size === 0 || !isWhole) continue;
+    if (!isWhole) continue;
     const [live, output, earlier] = [files, readGenerated(resolve(cwd, root)), base.get(view.name) ?? new Map()].map(
       treeOf,
     );
@@ -60,7 +70,7 @@ export function liveMoves(now: Repository, base: ReadonlyMap<string, TreeFiles>,
       throw new CliError(`${folder} was changed after it was generated, and cannot be read.`, 'Restore it from Git.');
     if (output) moves.set(view, moveOf({ live, output, earlier: earlier ?? live }, folder, root));
   }
-  return moves;
+  return { liveFolders, moves };
 }
 
 function treeOf(files: TreeFiles): StoredTree | undefined {

@@ -23,7 +23,7 @@ export function planAgainst(
   });
   const now = readRepository([path], { cwd, env, cache });
   const name = new Disk(realPath(cwd)).nameOf(realPath(resolve(cwd, path)));
-  const pipeline = { moves: liveMoves(now, outputs, cwd), follows: followsIn(now, cwd) };
+  const pipeline = { ...liveMoves(now, outputs, cwd), follows: followsIn(now, cwd) };
   const report = reportOn(now, base, { ...options, ...found, ...pipeline, path: name });
   if (now.views.length + base.views.length + now.problems.length + report.unchecked.length > 0) return report;
   throw new CliError(

@@ -8,10 +8,10 @@ import { runRules } from '../../rules/engine';
 import { severityOf } from '../../rules/flux/files';
 import { historyRules } from '../../rules/history';
 import type { ChangedFile } from '../../sources/changed-files';
-import type { Repository, View } from '../../sources/read-repository';
+import type { Repository } from '../../sources/read-repository';
 import type { Cluster } from '../../systems/cluster';
 import { type Follows, folderOf, inPipelineOrder } from './environments';
-import type { LiveMove } from './live-moves';
+import type { LiveMove, LiveMoves } from './live-moves';
 import { isUnder, type Pair, pairsOf, type Side, sideOf } from './sides';
 import type { Unseen } from './unseen';
 import { type Comparison, unseenBuilds } from './unseen-builds';
@@ -43,6 +43,8 @@ export interface ClusterPlan {
   readonly isStaged?: true;
   /** For such an environment, what its changes are compared with. Absent if nothing has advanced to it yet. */
   readonly live?: LiveMove['live'];
+  /** Its folder in `live/`, if it has one and its changes could only be compared with the base. */
+  readonly skippedLive?: string;
   readonly stages: readonly Stage[];
   readonly changes: readonly ObjectChange[];
   /** How many more objects change that synth derives for the runner. */
@@ -68,15 +70,13 @@ export interface PlanFinding {
   readonly object?: ObjectName;
 }
 
-export interface PlanOptions {
+export interface PlanOptions extends Partial<LiveMoves> {
   /** The name of the base. */
   readonly label: string;
   readonly path: string;
   readonly changedFiles: readonly ChangedFile[];
   readonly cluster: Cluster;
   readonly requestsPerMinute?: number;
-  /** For the output of each follower, what `advance` would do with this change. */
-  readonly moves?: ReadonlyMap<View, LiveMove>;
   readonly follows?: Follows;
 }
 
@@ -118,9 +118,9 @@ export function reportOn(now: Repository, base: Repository, options: PlanOptions
     const environment = pairs.length > 1 || path !== '.' ? folderOf(pair, now.top) : undefined;
     const isStaged = (view ?? before)?.isStaged || undefined;
     const derived = changes.length - own.length;
-    const live = move?.live;
+    const live = move ? { live: move.live } : { skippedLive: view && options.liveFolders?.get(view) };
     return [
-      { name, environment, isUnapplied: isUnapplied || undefined, isStaged, live, stages, changes: own, derived },
+      { name, environment, isUnapplied: isUnapplied || undefined, isStaged, ...live, stages, changes: own, derived },
     ];
   });
   // An unused overlay often shares its files with a cluster, and then has nothing to add.

@@ -46,7 +46,9 @@ export function whereOf(cluster: ClusterPlan): string {
 }
 
 /** Why a follower's plan has more, or less, than the diff of its output. */
-export function liveNote({ live }: ClusterPlan): string | undefined {
+export function liveNote({ live, skippedLive }: ClusterPlan): string | undefined {
+  if (skippedLive)
+    return `This is compared with the base and not with ${skippedLive}, because the output cannot be read in full, or other files change with it. Earlier changes that have not advanced yet are not shown.`;
   if (!live || live.differs.length === 0) return undefined;
   return `This is compared with ${live.folder}, where ${listed(live.differs)} ${live.differs.length === 1 ? 'is' : 'are'} not as in the base.`;
 }

@@ -73,8 +73,18 @@ describe("a follower's plan is against live/", () => {
 
     const later = await laterIn(repo);
 
-    expect(later.live).toBeUndefined();
+    expect([later.live, later.skippedLive]).toEqual([undefined, undefined]);
     expect(later.changes).toContainEqual(expect.objectContaining({ action: 'update', type: 'core/ConfigMap' }));
+  });
+
+  test('if the output cannot be read in full, the plan says that it is against the base', async () => {
+    const repo = await settled(charts(), TWO);
+    repo.release({ db: { version: 'v2' } });
+    appendFileSync(join(repo.folder, 'dist/eu/web/release/configmap.version.yaml'), 'a: [\n');
+
+    expect(await laterIn(repo)).toMatchObject({ skippedLive: 'live/eu' });
+    for (const format of ['text', 'markdown'])
+      expect(await textOf(repo, '--format', format)).toContain('compared with the base and not with live/eu');
   });
 
   test('a damaged live/ is named, and not guessed at', async () => {
