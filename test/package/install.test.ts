@@ -120,6 +120,17 @@ describe.concurrent.each(SETUPS.map((setup, position) => [...setup, position] as
   },
 );
 
+test("the tarball has each example that the docs link to, and no example's output", async () => {
+  const sh = shellWith();
+  const packed = (await sh(`tar -tzf "${sources.tarball}"`, scratch)).split('\n');
+  const pages = await sh(`tar -xzOf "${sources.tarball}" package/README.md package/docs`, scratch);
+  const linked = [...pages.matchAll(/]\((?:\.\.\/)?(examples\/[^)#]+)/g)].map(([, path]) => `package/${path}`);
+
+  expect(linked.length).toBeGreaterThan(0);
+  expect(packed).toEqual(expect.arrayContaining(linked));
+  expect(packed.filter((path) => path.includes('/dist/'))).toEqual([]);
+});
+
 test("the README's commands lead from an empty folder to a plan, and the project passes its own test", async () => {
   const readme = readFileSync(join(checkout, 'README.md'), 'utf8');
   const [, commands] = /^## Start a project$[\s\S]*?^```sh\n([\s\S]*?)^```/m.exec(readme) ?? [];
