@@ -1,4 +1,5 @@
 import { at, type FieldPath, findField } from '../../lib/base/json';
+import { HASH_SUFFIX } from '../../lib/base/names';
 import type { KubeObject } from '../../lib/kube/object';
 import type { ObjectIndex } from '../../lib/kube/object-index';
 import { ROLE } from '../../lib/protocol/conventions';
@@ -29,7 +30,7 @@ export function variableFindings(
       .filter(({ object }) => !hasOnlyPlainText(object, index))
       .flatMap(({ object, source }): SynthFinding[] => {
         // The original of a ConfigMap's copy has the finding.
-        if (runner && object.kind === 'ConfigMap' && /-[0-9a-f]{10}$/.test(object.metadata.name)) return [];
+        if (runner && object.kind === 'ConfigMap' && HASH_SUFFIX.test(object.metadata.name)) return [];
         const warning = substitutes(owner) ? takenFromShell(object, owner) : leftAsWritten(object);
         if (!warning || isWaived(object, warning.rule)) return [];
         const { field, ...finding } = warning;

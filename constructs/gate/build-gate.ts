@@ -1,6 +1,6 @@
 import type { IConstruct } from 'constructs';
 import { mapAt, textAt } from '../../lib/base/json';
-import { compareText, withSuffix } from '../../lib/base/names';
+import { compareText, HASH_SUFFIX, withSuffix } from '../../lib/base/names';
 import { describe, type KubeObject, typeOf } from '../../lib/kube/object';
 import { describeRef, refTo } from '../../lib/kube/object-ref';
 import { runnerAccount, taskJobRef } from '../../lib/protocol/conventions';
@@ -206,7 +206,7 @@ function checkNames(gate: GateBuilder, plan: Plan, chart: IConstruct): void {
   const task = taskJobRef(plan);
   // Flux would take such a Job for the runner, and wait for its mark.
   const isRunnerName = (name: string): boolean =>
-    /-[0-9a-f]{10}$/.test(name) && name === withSuffix(runnerAccount(plan.chart), name.slice(-10));
+    HASH_SUFFIX.test(name) && name === withSuffix(runnerAccount(plan.chart), name.slice(-10));
   const taken = [
     gate.app.index.get(typeOf(task), task.namespace, task.name),
     ...gate.folders.gate.flatMap(({ object }) =>

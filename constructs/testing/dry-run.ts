@@ -5,6 +5,7 @@ import { Construct, type IConstruct } from 'constructs';
 import * as z from 'zod';
 import { formatPath } from '../../lib/base/json';
 import { parseJson, stringifyJson } from '../../lib/base/json-text';
+import { HASH_SUFFIX } from '../../lib/base/names';
 import { shapeFaults, strict, text } from '../../lib/base/schema';
 import { forecast } from '../../lib/forecast/forecast';
 import { describe, type KubeObject } from '../../lib/kube/object';
@@ -163,7 +164,7 @@ function inEnvironment({ environment }: GitOpsApp, findings: readonly SynthFindi
 function oneOf(objects: readonly KubeObject[], kind: string, name?: string, namespace?: string): KubeObject {
   const ofKind = objects.filter((object) => object.kind === kind);
   const found = ofKind.filter(({ metadata }) => {
-    const short = metadata.labels?.[ROLE] === 'template' ? metadata.name.replace(/-[0-9a-f]{10}$/, '') : undefined;
+    const short = metadata.labels?.[ROLE] === 'template' ? metadata.name.replace(HASH_SUFFIX, '') : undefined;
     const isNamed = name === undefined || name === metadata.name || name === short;
     return isNamed && (namespace === undefined || namespace === metadata.namespace);
   });

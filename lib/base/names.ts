@@ -44,6 +44,9 @@ export function withSuffix(base: string, suffix: string): string {
   return `${base.slice(0, MAX_LABEL - suffix.length - 1).replace(/[-.]+$/, '')}-${suffix}`;
 }
 
+/** The end of a name that synth gives to one version of an object: a dash and a `contentHash`. */
+export const HASH_SUFFIX = /-[0-9a-f]{10}$/;
+
 /** Orders by code unit, which unlike `localeCompare` is the same on every machine. */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);

@@ -1,4 +1,5 @@
 import { listAt, textAt } from '../base/json';
+import { HASH_SUFFIX } from '../base/names';
 import { identity, identityOf, type KubeObject, typeOf } from '../kube/object';
 import { CURRENT_GATE, ROLE } from '../protocol/conventions';
 import type { Snapshot } from '../systems/flux/snapshot';
@@ -32,12 +33,7 @@ export function machineryOf(commit: Snapshot): Set<string> {
     const isAccess = RBAC.test(typeOf(object)) && (roles.has(name) || roles.has(`${namespace}/${name}`));
     const isInGate = textAt(commit.appliedBy(object), 'metadata', 'annotations', CURRENT_GATE) !== undefined;
     const isVerdict = gatedReleaseOf(object, commit.index)?.verdict === object;
-    if (
-      isAccess ||
-      isVerdict ||
-      isStamp(object) ||
-      (isInGate && object.kind === 'ConfigMap' && /-[0-9a-f]{10}$/.test(name))
-    )
+    if (isAccess || isVerdict || isStamp(object) || (isInGate && object.kind === 'ConfigMap' && HASH_SUFFIX.test(name)))
       found.add(identityOf(object));
   }
   return found;

@@ -1,17 +1,16 @@
-import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { counted } from '../../base/counted';
 import { CliError } from '../../base/errors';
 import { pathWithin, realPathOf, repositoryTopOf } from '../../base/paths';
 import { printable } from '../../base/printable';
 import { HEADER } from '../../protocol/output-layout';
-import { realPath, upFrom } from '../../sources/files/disk';
+import { nearestWith, realPath } from '../../sources/files/disk';
 import type { Problem } from '../../sources/files/problem';
 import { readManifestFile } from '../../sources/files/read-manifests';
 import { isKustomization } from '../../sources/flux/follow';
 import type { Repository } from '../../sources/read-repository';
 import { KUSTOMIZATION } from '../../systems/flux/names';
-import { liveFolderOf, type Project, readProject } from '../shared/config';
+import { CONFIG_FILE, liveFolderOf, type Project, readProject } from '../shared/config';
 import { entryProblems, filesWithKustomizations } from '../shared/entry-points';
 import type { Io } from '../shared/io';
 
@@ -44,9 +43,7 @@ export function noteOnUnread(repository: Repository, { cwd, env }: Io): string |
 function projectsIn({ views, textOf }: Repository, cwd: string): Project[] {
   const files = views.flatMap((view) => view.index.ofType(KUSTOMIZATION).map((one) => view.sourceOf(one).file));
   const trees = new Set(files.filter((file) => textOf(file)?.startsWith(HEADER)).map((file) => dirname(file)));
-  const folders = [...trees].flatMap(
-    (tree) => [...upFrom(resolve(realPath(cwd), tree))].find((one) => existsSync(join(one, 'cdk8s.yaml'))) ?? [],
-  );
+  const folders = [...trees].flatMap((tree) => nearestWith(CONFIG_FILE, resolve(realPath(cwd), tree)) ?? []);
   return [...new Set(folders)].flatMap((folder) => {
     try {
       return readProject(folder);

@@ -1,11 +1,10 @@
-import { existsSync } from 'node:fs';
-import { dirname, extname, join, resolve } from 'node:path';
+import { dirname, extname, resolve } from 'node:path';
 import { CliError } from '../../base/errors';
 import { pathWithin, repositoryTopOf } from '../../base/paths';
 import { type Locks, readLocks } from '../../lock';
-import { upFrom } from '../../sources/files/disk';
+import { nearestWith } from '../../sources/files/disk';
 import { readManifest } from '../init/package';
-import { readProject } from '../shared/config';
+import { CONFIG_FILE, readProject } from '../shared/config';
 
 /** What the code has to fit in the project where it is written. */
 export interface Destination {
@@ -19,21 +18,22 @@ export interface Destination {
 }
 
 export function destinationOf(file: string): Destination {
-  const [project, inPackage] = [nearest(file, 'cdk8s.yaml'), nearest(file, 'package.json')];
+  const folder = dirname(resolve(file));
+  const [project, inPackage] = [nearestWith(CONFIG_FILE, folder), nearestWith('package.json', folder)];
   const top = project && repositoryTopOf(project);
   // An ES module needs the extension, and ts-node, which `cdk8s init` sets up, fails on one.
   const isPlain = extname(file) === '.ts' && !(inPackage && readManifest(inPackage).type === 'module');
   return {
     locks: project ? readLocks(project) : new Map(),
     path: top && top !== project ? pathWithin(top, readProject(project).output) : undefined,
-    folder: (project && pathWithin(project, dirname(resolve(file)))) ?? '',
+    folder: (project && pathWithin(project, folder)) ?? '',
     extension: isPlain ? '' : extname(file).replace('ts', 'js'),
   };
 }
 
 /** Whether the `app` line of the nearest cdk8s.yaml names this file. */
 export function isRunBySynth(file: string): boolean {
-  const project = nearest(file, 'cdk8s.yaml');
+  const project = nearestWith(CONFIG_FILE, dirname(resolve(file)));
   try {
     const words = project ? readProject(project).app.split(/\s+/) : [];
     return words.some((word) => resolve(project ?? '', word) === file);
@@ -42,8 +42,4 @@ export function isRunBySynth(file: string): boolean {
     if (error instanceof CliError) return false;
     throw error;
   }
-}
-
-function nearest(file: string, name: string): string | undefined {
-  return [...upFrom(dirname(resolve(file)))].find((folder) => existsSync(join(folder, name)));
 }

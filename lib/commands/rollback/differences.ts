@@ -1,5 +1,5 @@
 import { mapAt } from '../../base/json';
-import { compareText } from '../../base/names';
+import { compareText, HASH_SUFFIX } from '../../base/names';
 import { imageSites } from '../../kube/image-sites';
 import { describe, identityOf, type KubeObject } from '../../kube/object';
 import { ROLE, VERSION } from '../../protocol/conventions';
@@ -29,7 +29,7 @@ export function differencesOf(before: StoredChart | undefined, after: StoredChar
 export function declaredIn(chart: StoredChart | undefined): Map<string, KubeObject> {
   const isDerived = (path: string, { kind, metadata }: KubeObject): boolean =>
     metadata.labels?.[ROLE] === 'template' ||
-    (path.startsWith('gate/') && kind === 'ConfigMap' && /-[0-9a-f]{10}$/.test(metadata.name));
+    (path.startsWith('gate/') && kind === 'ConfigMap' && HASH_SUFFIX.test(metadata.name));
   const objects = chart ? [...ownObjects(chart)] : [];
   return new Map(objects.flatMap(([path, object]) => (isDerived(path, object) ? [] : [[identityOf(object), object]])));
 }

@@ -8,7 +8,7 @@ import { decodeText } from '../../base/text';
 import { LIVE_FOLDER } from '../../protocol/output-layout';
 import { yaml } from '../../yaml/library';
 
-const CONFIG_FILE = 'cdk8s.yaml';
+export const CONFIG_FILE = 'cdk8s.yaml';
 
 /** A folder with a `cdk8s.yaml`. */
 export interface Project {

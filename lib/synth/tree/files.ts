@@ -1,7 +1,7 @@
 import { contentHash } from '../../base/hash';
 import type { JsonObject } from '../../base/json';
 import { append } from '../../base/maps';
-import { compareText } from '../../base/names';
+import { compareText, HASH_SUFFIX } from '../../base/names';
 import { identityOf, type KubeObject } from '../../kube/object';
 import { ROLE } from '../../protocol/conventions';
 import { HEADER, RUNNER_FILE, RUNNER_FOLDER, SCRIPT_NAME } from '../../protocol/output-layout';
@@ -92,7 +92,7 @@ function scriptPatch({ name, namespace }: ScriptCopy): JsonObject {
  */
 function stemOf({ kind, metadata }: KubeObject, isBesideRunner: boolean): string {
   const isHashed = isBesideRunner || metadata.labels?.[ROLE] === 'stamp';
-  return `${kind}.${isHashed ? metadata.name.replace(/-[0-9a-f]{10}$/, '') : metadata.name}`
+  return `${kind}.${isHashed ? metadata.name.replace(HASH_SUFFIX, '') : metadata.name}`
     .toLowerCase()
     .replace(/[^a-z0-9.-]/g, '_')
     .slice(0, MAX_STEM);
