@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-85cf13e83d
+    cdk8s-rollouts/gate: orders-gate-30d81dda2b
 spec:
   sourceRef:
     kind: GitRepository

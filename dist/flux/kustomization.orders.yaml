@@ -5,7 +5,7 @@ metadata:
   name: orders
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: orders-content-f0599e5382
+    reconcile.fluxcd.io/requestedAt: orders-content-9caecce154
 spec:
   sourceRef:
     kind: GitRepository

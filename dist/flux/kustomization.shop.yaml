@@ -5,7 +5,7 @@ metadata:
   name: shop
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-f0599e5382 shop-order-ad79c3b293
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 orders-content-9caecce154 shop-order-dddf90bb02
 spec:
   sourceRef:
     kind: GitRepository

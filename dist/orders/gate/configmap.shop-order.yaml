@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-ad79c3b293
+  name: shop-order-dddf90bb02
   namespace: orders

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-85cf13e83d
+  name: orders-gate-30d81dda2b
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-85cf13e83d
+              value: orders-gate-30d81dda2b
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-d6b61e285b
+            name: orders-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: orders-gate-plan-861438870b
@@ -261,7 +261,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-33cea396e6
-      - orders-gate-85cf13e83d
+      - orders-gate-30d81dda2b
     verbs:
       - get
   - apiGroups:

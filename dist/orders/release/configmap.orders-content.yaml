@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: orders-content-f0599e5382
+  name: orders-content-9caecce154
   namespace: orders

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: web
-    cdk8s-rollouts/gate: web-gate-a927bd04f2
+    cdk8s-rollouts/gate: web-gate-c73bd0d731
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: checkout
-    cdk8s-rollouts/gate: checkout-gate-f5741895f3
+    cdk8s-rollouts/gate: checkout-gate-3208106393
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: shop
-    cdk8s-rollouts/gate: shop-gate-45669deaa7
+    cdk8s-rollouts/gate: shop-gate-f8524310eb
 spec:
   sourceRef:
     kind: GitRepository

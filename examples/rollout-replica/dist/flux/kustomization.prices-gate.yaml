@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: prices
-    cdk8s-rollouts/gate: prices-gate-9a0876b1f4
+    cdk8s-rollouts/gate: prices-gate-05a9c13c6c
 spec:
   sourceRef:
     kind: GitRepository

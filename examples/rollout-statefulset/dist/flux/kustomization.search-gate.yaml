@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: search
-    cdk8s-rollouts/gate: search-gate-e532fbc9e6
+    cdk8s-rollouts/gate: search-gate-b1ce6f5b41
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: mail
-    cdk8s-rollouts/gate: mail-gate-c800e7951e
+    cdk8s-rollouts/gate: mail-gate-bd0582d4bb
 spec:
   sourceRef:
     kind: GitRepository

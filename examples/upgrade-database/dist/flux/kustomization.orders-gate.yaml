@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-0dd8066353
+    cdk8s-rollouts/gate: orders-gate-1554fa6864
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: platform
-    cdk8s-rollouts/gate: platform-gate-fd07d09361
+    cdk8s-rollouts/gate: platform-gate-176c6a5d59
 spec:
   sourceRef:
     kind: GitRepository

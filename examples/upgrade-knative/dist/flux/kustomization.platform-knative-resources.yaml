@@ -5,7 +5,7 @@ metadata:
   name: platform-knative-resources
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: platform-knative-resources-gate-content-11bbacfea6 platform-content-850d3bbbe6 platform-knative-resources-order-b56f623242
+    cdk8s-rollouts/awaits: platform-knative-resources-gate-content-11bbacfea6 platform-content-ab53eca35d platform-knative-resources-order-b67ec4e44b
 spec:
   sourceRef:
     kind: GitRepository

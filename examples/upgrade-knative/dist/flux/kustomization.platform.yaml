@@ -5,7 +5,7 @@ metadata:
   name: platform
   namespace: flux-system
   annotations:
-    reconcile.fluxcd.io/requestedAt: platform-content-850d3bbbe6
+    reconcile.fluxcd.io/requestedAt: platform-content-ab53eca35d
 spec:
   sourceRef:
     kind: GitRepository

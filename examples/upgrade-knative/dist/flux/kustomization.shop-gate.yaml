@@ -5,7 +5,7 @@ metadata:
   name: shop-gate
   namespace: flux-system
   annotations:
-    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-850d3bbbe6 platform-knative-resources-content-f5c6c665e3 shop-order-9d4ef6029f
+    cdk8s-rollouts/awaits: shop-gate-content-ce770fa538 platform-content-ab53eca35d platform-knative-resources-content-cc876e4b63 shop-order-66dd5286e5
 spec:
   sourceRef:
     kind: GitRepository

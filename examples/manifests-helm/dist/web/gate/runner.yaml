@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: web-gate-a927bd04f2
+  name: web-gate-c73bd0d731
   namespace: web
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: web-gate-a927bd04f2
+              value: web-gate-c73bd0d731
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: web-gate-runner-d6b61e285b
+            name: web-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: web-gate-plan-00c188f14f
@@ -427,7 +427,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - web-gate-a927bd04f2
+      - web-gate-c73bd0d731
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-62655b1e86
+    cdk8s-rollouts/gate: orders-gate-c88feb32af
 spec:
   sourceRef:
     kind: GitRepository

@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-f0039fdb63
+    cdk8s-rollouts/gate: orders-gate-9f8161e002
 spec:
   sourceRef:
     kind: GitRepository

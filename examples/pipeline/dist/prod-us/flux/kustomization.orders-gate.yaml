@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-2a34c9e641
+    cdk8s-rollouts/gate: orders-gate-64513ed4d7
 spec:
   sourceRef:
     kind: GitRepository

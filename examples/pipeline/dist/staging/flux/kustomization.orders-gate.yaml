@@ -6,7 +6,7 @@ metadata:
   namespace: flux-system
   annotations:
     cdk8s-rollouts/chart: orders
-    cdk8s-rollouts/gate: orders-gate-829a9ea078
+    cdk8s-rollouts/gate: orders-gate-f083bed44f
 spec:
   sourceRef:
     kind: GitRepository

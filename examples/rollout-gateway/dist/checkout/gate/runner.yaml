@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: checkout-gate-f5741895f3
+  name: checkout-gate-3208106393
   namespace: checkout
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: checkout-gate-f5741895f3
+              value: checkout-gate-3208106393
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: checkout-gate-runner-d6b61e285b
+            name: checkout-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: checkout-gate-plan-8696ef8ed8
@@ -669,7 +669,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - checkout-gate-f5741895f3
+      - checkout-gate-3208106393
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: shop-gate-45669deaa7
+  name: shop-gate-f8524310eb
   namespace: shop
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: shop-gate-45669deaa7
+              value: shop-gate-f8524310eb
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: shop-gate-runner-d6b61e285b
+            name: shop-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: shop-gate-plan-f5534ad7b4
@@ -466,7 +466,7 @@ rules:
     resourceNames:
       - rollout-load-test-25a53dd754
       - rollout-smoke-test-fab6077db3
-      - shop-gate-45669deaa7
+      - shop-gate-f8524310eb
     verbs:
       - get
   - apiGroups:

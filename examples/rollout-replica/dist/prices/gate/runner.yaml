@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: prices-gate-9a0876b1f4
+  name: prices-gate-05a9c13c6c
   namespace: prices
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: prices-gate-9a0876b1f4
+              value: prices-gate-05a9c13c6c
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: prices-gate-runner-d6b61e285b
+            name: prices-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: prices-gate-plan-7ef21a52a9
@@ -692,7 +692,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - prices-gate-9a0876b1f4
+      - prices-gate-05a9c13c6c
       - rollout-smoke-test-82815b3006
     verbs:
       - get

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: search-gate-e532fbc9e6
+  name: search-gate-b1ce6f5b41
   namespace: search
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: search-gate-e532fbc9e6
+              value: search-gate-b1ce6f5b41
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: search-gate-runner-d6b61e285b
+            name: search-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: search-gate-plan-9e220da192
@@ -518,7 +518,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - search-gate-e532fbc9e6
+      - search-gate-b1ce6f5b41
     verbs:
       - get
   - apiGroups:

@@ -11,4 +11,4 @@ patches:
   - target:
       kind: ConfigMap
       name: cdk8s-rollouts-runner
-    patch: '[{"op":"add","path":"/metadata/name","value":"mail-gate-runner-d6b61e285b"},{"op":"add","path":"/metadata/namespace","value":"mail"}]'
+    patch: '[{"op":"add","path":"/metadata/name","value":"mail-gate-runner-7d176f1fc3"},{"op":"add","path":"/metadata/namespace","value":"mail"}]'

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: mail-gate-c800e7951e
+  name: mail-gate-bd0582d4bb
   namespace: mail
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: mail-gate-c800e7951e
+              value: mail-gate-bd0582d4bb
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: mail-gate-runner-d6b61e285b
+            name: mail-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: mail-gate-plan-2c4b175dde
@@ -705,7 +705,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - mail-gate-c800e7951e
+      - mail-gate-bd0582d4bb
       - sender-rollout-start-38c60b24c3
       - sender-rollout-stop-66b970ec98
     verbs:

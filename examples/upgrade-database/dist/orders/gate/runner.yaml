@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-0dd8066353
+  name: orders-gate-1554fa6864
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-0dd8066353
+              value: orders-gate-1554fa6864
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-d6b61e285b
+            name: orders-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: orders-gate-plan-cde755b882
@@ -429,7 +429,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-0dd8066353
+      - orders-gate-1554fa6864
       - schema-1-upgrade-293e226bcf
       - schema-2-down-upgrade-5327f4df94
       - schema-2-post-68875ca828

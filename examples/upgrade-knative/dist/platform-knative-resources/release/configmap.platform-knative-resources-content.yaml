@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-content-f5c6c665e3
+  name: platform-knative-resources-content-cc876e4b63
   namespace: flux-system

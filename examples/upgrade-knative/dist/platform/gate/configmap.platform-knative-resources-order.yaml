@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-knative-resources-order-b56f623242
+  name: platform-knative-resources-order-b67ec4e44b
   namespace: knative-operator

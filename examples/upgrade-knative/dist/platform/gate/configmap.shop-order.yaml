@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: shop-order-9d4ef6029f
+  name: shop-order-66dd5286e5
   namespace: knative-operator

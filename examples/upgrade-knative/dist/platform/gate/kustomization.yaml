@@ -14,4 +14,4 @@ patches:
   - target:
       kind: ConfigMap
       name: cdk8s-rollouts-runner
-    patch: '[{"op":"add","path":"/metadata/name","value":"platform-gate-runner-d6b61e285b"},{"op":"add","path":"/metadata/namespace","value":"knative-operator"}]'
+    patch: '[{"op":"add","path":"/metadata/name","value":"platform-gate-runner-7d176f1fc3"},{"op":"add","path":"/metadata/namespace","value":"knative-operator"}]'

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: platform-gate-fd07d09361
+  name: platform-gate-176c6a5d59
   namespace: knative-operator
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: platform-gate-fd07d09361
+              value: platform-gate-176c6a5d59
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: platform-gate-runner-d6b61e285b
+            name: platform-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: platform-gate-plan-2bb6b87363
@@ -310,7 +310,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - platform-gate-fd07d09361
+      - platform-gate-176c6a5d59
     verbs:
       - get
   - apiGroups:

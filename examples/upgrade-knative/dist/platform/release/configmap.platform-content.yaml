@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   labels:
     cdk8s-rollouts/role: stamp
-  name: platform-content-850d3bbbe6
+  name: platform-content-ab53eca35d
   namespace: knative-operator

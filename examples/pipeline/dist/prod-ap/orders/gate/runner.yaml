@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-62655b1e86
+  name: orders-gate-c88feb32af
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-62655b1e86
+              value: orders-gate-c88feb32af
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-d6b61e285b
+            name: orders-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: orders-gate-plan-f86274f270
@@ -533,7 +533,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-62655b1e86
+      - orders-gate-c88feb32af
     verbs:
       - get
   - apiGroups:

@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-f0039fdb63
+  name: orders-gate-9f8161e002
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-f0039fdb63
+              value: orders-gate-9f8161e002
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-d6b61e285b
+            name: orders-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: orders-gate-plan-46159b04ef
@@ -547,7 +547,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-313c6ca432
-      - orders-gate-f0039fdb63
+      - orders-gate-9f8161e002
     verbs:
       - get
   - apiGroups:

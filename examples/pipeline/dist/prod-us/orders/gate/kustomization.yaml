@@ -9,4 +9,4 @@ patches:
   - target:
       kind: ConfigMap
       name: cdk8s-rollouts-runner
-    patch: '[{"op":"add","path":"/metadata/name","value":"orders-gate-runner-d6b61e285b"},{"op":"add","path":"/metadata/namespace","value":"orders"}]'
+    patch: '[{"op":"add","path":"/metadata/name","value":"orders-gate-runner-7d176f1fc3"},{"op":"add","path":"/metadata/namespace","value":"orders"}]'

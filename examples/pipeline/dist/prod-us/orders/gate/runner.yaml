@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-2a34c9e641
+  name: orders-gate-64513ed4d7
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-2a34c9e641
+              value: orders-gate-64513ed4d7
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-d6b61e285b
+            name: orders-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: orders-gate-plan-3a0683fbca
@@ -533,7 +533,7 @@ rules:
     resources:
       - jobs
     resourceNames:
-      - orders-gate-2a34c9e641
+      - orders-gate-64513ed4d7
     verbs:
       - get
   - apiGroups:

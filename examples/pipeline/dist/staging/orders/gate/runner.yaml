@@ -6,7 +6,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
   labels:
     cdk8s-rollouts/role: gate
-  name: orders-gate-829a9ea078
+  name: orders-gate-f083bed44f
   namespace: orders
 spec:
   backoffLimit: 10
@@ -59,7 +59,7 @@ spec:
             - name: ROLLOUTS_MESSAGE_FILE
               value: /dev/termination-log
             - name: ROLLOUTS_JOB
-              value: orders-gate-829a9ea078
+              value: orders-gate-f083bed44f
           resources:
             requests:
               cpu: 20m
@@ -84,7 +84,7 @@ spec:
       volumes:
         - name: runner
           configMap:
-            name: orders-gate-runner-d6b61e285b
+            name: orders-gate-runner-7d176f1fc3
         - name: plan
           configMap:
             name: orders-gate-plan-c205006dd1
@@ -547,7 +547,7 @@ rules:
       - jobs
     resourceNames:
       - migrate-77e88d9ddc
-      - orders-gate-829a9ea078
+      - orders-gate-f083bed44f
     verbs:
       - get
   - apiGroups:
