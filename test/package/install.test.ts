@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { readTree } from '../support/app';
 import { checkout } from '../support/shared';
@@ -120,10 +120,11 @@ describe.concurrent.each(SETUPS.map((setup, position) => [...setup, position] as
   },
 );
 
+const filesIn = async (tarball: string) => (await shellWith()(`tar -tzf "${tarball}"`, scratch)).split('\n').sort();
+
 test("the tarball has each example that the docs link to, and no example's output", async () => {
-  const sh = shellWith();
-  const packed = (await sh(`tar -tzf "${sources.tarball}"`, scratch)).split('\n');
-  const pages = await sh(`tar -xzOf "${sources.tarball}" package/README.md package/docs`, scratch);
+  const packed = await filesIn(sources.tarball);
+  const pages = await shellWith()(`tar -xzOf "${sources.tarball}" package/README.md package/docs`, scratch);
   const linked = [...pages.matchAll(/]\((?:\.\.\/)?(examples\/[^)#]+)/g)].map(([, path]) => `package/${path}`);
 
   expect(linked.length).toBeGreaterThan(0);
@@ -140,6 +141,7 @@ test("the README's commands lead from an empty folder to a plan, and the project
 
   const printed = await shellWith()(['set -e', script, 'npm test'].join('\n'), project);
 
+  expect(await filesIn(join(project, 'vendor', basename(sources.tarball)))).toEqual(await filesIn(sources.tarball));
   expect(printed).toContain('6.7.1');
   expect(printed).toMatch(/20%[\s\S]*50%/);
   expect(printed).toMatch(/pass 4\b[\s\S]*fail 0/);

@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, wri
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CliError } from '../../base/errors';
-import { isMap, type JsonObject, mapAt, textAt } from '../../base/json';
+import { isMap, type JsonObject, listAt, mapAt, textAt } from '../../base/json';
 import { packageFolder } from '../../base/package-folder';
 import { decodeText } from '../../base/text';
 import { runManager } from './package-managers';
@@ -66,7 +66,8 @@ export function completeManifest(manifest: JsonObject, name: string): JsonObject
 export function packSelf(): Buffer {
   const folder = mkdtempSync(join(tmpdir(), 'rollouts-pack-'));
   try {
-    for (const part of ['build', 'docs', 'README.md', 'CHANGELOG.md', 'LICENSE']) {
+    const listed = listAt(own, 'files').flatMap((one) => (typeof one === 'string' && !one.startsWith('!') ? one : []));
+    for (const part of [...listed, 'README.md', 'LICENSE']) {
       const source = join(packageFolder(), part);
       if (existsSync(source)) cpSync(source, join(folder, part), { recursive: true });
     }
