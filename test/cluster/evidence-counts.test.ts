@@ -83,6 +83,8 @@ test('each request counts once, through new series, resets and pods that come an
   await scraped();
 
   const read = counter(successRate(), 'a');
+  // Making the plan blocks this process, and so a scrape, whose samples get the time at which it began.
+  await scraped();
   const served = { requests: 0, errors: 0, stableRequests: 0, stableErrors: 0 };
   const pods = ['a-stable-0', 'a-canary-0'];
   for (let change = 1; change <= 16; change++) {
