@@ -18,6 +18,11 @@ export function realPathOf(path: string): string {
 
 /** The nearest folder, from this one up, that has a `.git`. The folder need not exist. */
 export function repositoryTopOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryTopOf(dirname(folder));
+  return nearestWith('.git', folder);
+}
+
+/** The nearest folder that has an entry of this name, from `folder` upwards. */
+export function nearestWith(name: string, folder: string): string | undefined {
+  if (existsSync(join(folder, name))) return folder;
+  return dirname(folder) === folder ? undefined : nearestWith(name, dirname(folder));
 }

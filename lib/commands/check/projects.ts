@@ -1,10 +1,10 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { counted } from '../../base/counted';
 import { CliError } from '../../base/errors';
-import { pathWithin, realPathOf, repositoryTopOf } from '../../base/paths';
+import { nearestWith, pathWithin, realPathOf, repositoryTopOf } from '../../base/paths';
 import { printable } from '../../base/printable';
 import { HEADER } from '../../protocol/output-layout';
-import { nearestWith, realPath } from '../../sources/files/disk';
+import { realPath } from '../../sources/files/disk';
 import type { Problem } from '../../sources/files/problem';
 import { readManifestFile } from '../../sources/files/read-manifests';
 import { isKustomization } from '../../sources/flux/follow';

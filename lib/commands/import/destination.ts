@@ -1,8 +1,7 @@
 import { dirname, extname, resolve } from 'node:path';
 import { CliError } from '../../base/errors';
-import { pathWithin, repositoryTopOf } from '../../base/paths';
+import { nearestWith, pathWithin, repositoryTopOf } from '../../base/paths';
 import { type Locks, readLocks } from '../../lock';
-import { nearestWith } from '../../sources/files/disk';
 import { readManifest } from '../init/package';
 import { CONFIG_FILE, readProject } from '../shared/config';
 

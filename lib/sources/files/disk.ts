@@ -1,4 +1,4 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { entryIn } from '../../base/maps';
 import { compareText } from '../../base/names';
@@ -170,11 +170,6 @@ export function realPath(path: string): string {
 
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
-}
-
-/** The nearest folder that has a file of this name, from `folder` upwards. */
-export function nearestWith(name: string, folder: string): string | undefined {
-  return [...upFrom(folder)].find((one) => existsSync(join(one, name)));
 }
 
 /** A folder and those above it, nearest first. */
